@@ -1,0 +1,53 @@
+"""Write a file whole or not at all."""
+
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from phaseless.errors import InputError
+
+
+def check_output(path: str | Path, *, overwrite: bool) -> None:
+    """Refuse an output path that cannot be written, before the work that would fill it.
+
+    Raises
+    ------
+    InputError
+        If `path` is a folder, exists without `overwrite`, or lies in a folder that is missing or
+        cannot be written.
+    """
+    path = Path(path)
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if path.exists() and not overwrite:
+            raise InputError(
+                f"{path} already exists. Choose another name, or replace it with --force "
+                "(overwrite=True in Python)."
+            )
+        if not path.parent.is_dir():
+            raise InputError(f"The folder {path.parent} does not exist. Create it first.")
+        # Permission bits miss read-only mounts and access lists, so try for real.
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
+
+
+@contextmanager
+def replacing(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path to write, which becomes `path` if the block succeeds.
+
+    The temporary path lies beside `path` and has its suffix. After any exception, Ctrl-C included,
+    it is gone and `path` is as it was.
+    """
+    path = Path(path)
+    check_output(path, overwrite=overwrite)
+    # The caller creates the file, so it gets ordinary permissions rather than mkstemp's 0600.
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

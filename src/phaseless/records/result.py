@@ -1,0 +1,63 @@
+"""A reconstruction, with how it was made."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseless.records.store import Saveable, storable
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Saveable):
+    """A reconstructed field and everything that decided it.
+
+    Attributes
+    ----------
+    field
+        The object, in the square root of the intensities' units.
+    method, settings
+        The method's name and its settings object.
+    noise, optics
+        The models that were used, with whatever was estimated filled in.
+    prior
+        The prior that was learned or given, if the method has one.
+    history
+        Named arrays with one value an iteration.
+    patch_image
+        For dictionary methods, the image that the coded patches make, R(DA).
+    mean_atoms
+        For dictionary methods, the mean number of atoms in a patch.
+    seed
+        The seed of the run's random numbers.
+    notes
+        What was assumed or found out on the way, a sentence each.
+    """
+
+    field: NDArray[Any]
+    method: str
+    settings: Any
+    noise: Any
+    optics: Any
+    prior: Any = None
+    history: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    patch_image: NDArray[Any] | None = None
+    mean_atoms: float | None = None
+    seed: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def amplitude(self) -> NDArray[Any]:
+        """The field's modulus."""
+        return np.abs(self.field)
+
+    @property
+    def phase(self) -> NDArray[Any]:
+        """The field's phase in radians, wrapped to [−π, π]."""
+        return np.angle(self.field)
+
+    def __repr__(self) -> str:
+        return f"Result(method={self.method!r}, shape={self.field.shape}, noise={self.noise!r})"

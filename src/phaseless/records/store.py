@@ -1,0 +1,150 @@
+"""The HDF5 form of frozen dataclasses.
+
+Arrays and scalars are datasets; None is an empty dataset. Dataclasses, dicts, tuples and lists are
+groups, told apart by the attribute ``kind``. Nothing is pickled, so reading runs no foreign code.
+"""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, TypeVar
+
+import h5py
+import numpy as np
+
+from phaseless._version import __version__
+from phaseless.errors import InputError
+from phaseless.records.atomic import replacing
+
+FORMAT = "phaseless"
+FORMAT_VERSION = 1
+
+_KINDS: dict[str, type] = {}
+_T = TypeVar("_T")
+
+
+def storable(cls: type[_T]) -> type[_T]:
+    """Register a dataclass, under its name, as something that files can hold.
+
+    It is rebuilt by calling the class with its stored fields. A field that a file lacks takes its
+    default, so fields can be added without a new format version.
+    """
+    _KINDS[cls.__name__] = cls
+    return cls
+
+
+class Saveable:
+    """Mixin that lets a `storable` dataclass be a file of its own."""
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write an HDF5 file that `phaseless.load` reads back.
+
+        Parts that have no stored form, such as your own optics class, read back as None.
+
+        Parameters
+        ----------
+        path
+            Ends in ``.h5`` or ``.hdf5``.
+        overwrite
+            Whether to replace an existing file.
+        """
+        kind = type(self).__name__
+        if Path(path).suffix.lower() not in (".h5", ".hdf5"):
+            raise InputError(f"A {kind} is saved as HDF5, so {path} must end in .h5 or .hdf5.")
+        with replacing(path, overwrite=overwrite) as temporary, h5py.File(temporary, "w") as file:
+            file.attrs.update(
+                format=FORMAT, format_version=FORMAT_VERSION, package_version=__version__, kind=kind
+            )
+            for name, value in _fields(self).items():
+                _write(file, name, value)
+
+
+def read(path: str | Path) -> Any:
+    """Read a file written by `Saveable.save`. The kinds it holds must be registered already.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, another program's, or from a newer format version.
+    """
+    try:
+        with h5py.File(path, "r") as file:
+            _check_format(file, path)
+            return _read(file)
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the name.") from error
+    except (IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot open {path}: it is not a readable file.") from error
+    except (OSError, KeyError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"Cannot read {path}: it is truncated, damaged or not an HDF5 file ({error})."
+        ) from error
+
+
+def _check_format(file: h5py.File, path: str | Path) -> None:
+    if str(file.attrs.get("format")) != FORMAT:
+        raise InputError(f"{path} is not a scan, result or prior saved by phaseless.")
+    if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, but phaseless {__version__} reads only up to "
+            f"{FORMAT_VERSION}. Upgrade phaseless."
+        )
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.init}
+
+
+def _write(parent: h5py.Group, name: str, value: Any) -> None:
+    kind = type(value).__name__
+    if value is None:
+        parent[name] = h5py.Empty("f")
+    elif isinstance(value, str):
+        parent[name] = str(value)  # HDF5 has no type for NumPy's own strings.
+    elif isinstance(value, int | float | complex | np.number | np.bool_ | np.ndarray):
+        parent[name] = value
+    elif _KINDS.get(kind) is type(value):
+        _write_group(parent, name, kind, _fields(value))
+    elif isinstance(value, dict):
+        _write_group(parent, name, "dict", value)
+    elif isinstance(value, tuple | list):
+        items = {str(index): item for index, item in enumerate(value)}
+        _write_group(parent, name, "list" if isinstance(value, list) else "tuple", items)
+    else:
+        _write(parent, name, None)
+        parent[name].attrs["type"] = kind
+
+
+def _write_group(parent: h5py.Group, name: str, kind: str, members: dict[str, Any]) -> None:
+    group = parent.create_group(name, track_order=True)
+    group.attrs["kind"] = kind
+    for key, value in members.items():
+        _write(group, key, value)
+
+
+def _read(node: h5py.Group | h5py.Dataset) -> Any:
+    if isinstance(node, h5py.Dataset):
+        return _read_dataset(node)
+    kind = node.attrs["kind"]
+    if kind == "dict":
+        return {name: _read(member) for name, member in node.items()}
+    if kind in ("tuple", "list"):
+        items = [_read(node[str(index)]) for index in range(len(node))]
+        return tuple(items) if kind == "tuple" else items
+    if kind not in _KINDS:
+        raise InputError(
+            f"{node.file.filename} holds a {kind}, which phaseless {__version__} does not know. "
+            "Upgrade phaseless."
+        )
+    cls = _KINDS[kind]
+    names = [f.name for f in dataclasses.fields(cls) if f.init and f.name in node]
+    return cls(**{name: _read(node[name]) for name in names})
+
+
+def _read_dataset(dataset: h5py.Dataset) -> Any:
+    if dataset.shape is None:
+        return None
+    if h5py.check_string_dtype(dataset.dtype):
+        return dataset.asstr()[()]
+    return dataset[()] if dataset.ndim else dataset[()].item()
