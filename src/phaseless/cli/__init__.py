@@ -1,0 +1,51 @@
+"""The command line, one file a command.
+
+Commands import NumPy and all that needs it only when they run, so `--help` answers at once.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from phaseless import __version__
+from phaseless.cli import demo, learn, reconstruct, show, simulate
+from phaseless.errors import InputError
+
+# Without markup, brackets in help and in file names stay as they are.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(simulate.simulate)
+app.command()(reconstruct.reconstruct)
+app.command()(learn.learn)
+app.command()(show.show)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"phaseless {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _phaseless(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Phase retrieval from photon-starved intensities. Start with: phaseless demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with 0 when done, 2 on bad input and 130 when interrupted."""
+    try:
+        app(arguments, prog_name="phaseless")
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise SystemExit(2) from None

@@ -1,0 +1,48 @@
+"""`phaseless show`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import phaseless as pl
+from phaseless.cli.options import Force, Part, RealAs
+from phaseless.cli.outputs import check_destination
+from phaseless.errors import InputError
+
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def show(
+    source: Annotated[
+        Path, typer.Argument(metavar="RESULT", help="A .h5 result of 'phaseless reconstruct'.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The figure: .png, .pdf or .svg.")],
+    truth: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The true object, or a scan that holds it."),
+    ] = None,
+    real: RealAs = Part.PHASE,
+    force: Force = False,
+) -> None:
+    """Draw a result, and its error if the truth is known."""
+    from phaseless import io, plots
+
+    check_destination(output, FIGURE_SUFFIXES, inputs=[source, truth], force=force)
+    result = pl.load(source)
+    if not isinstance(result, pl.Result):
+        raise InputError(
+            f"{source} holds a {type(result).__name__.lower()}, not a result; "
+            "make one with 'phaseless reconstruct'."
+        )
+    field = None
+    if truth is not None:
+        field = io.read_field(truth, real=real.value, report=typer.echo)
+        if field.shape != result.field.shape:
+            raise InputError(
+                f"The truth in {truth} has shape {field.shape}, "
+                f"but the result has {result.field.shape}."
+            )
+        typer.echo(f"Phase RMSE: {pl.metrics.phase_rmse(result.field, field):.3f} rad.")
+    plots.save(plots.result_figure(result, truth=field), output, overwrite=force)
+    typer.echo(f"Wrote {output}.")

@@ -1,0 +1,134 @@
+"""Find the wanted array in a file: by `FILE:NAME`, by its usual name, or as the only candidate."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseless.errors import InputError
+from phaseless.io.formats import READERS
+
+# An array with one of these names is never taken for something else.
+_ROLES = ("intensities", "masks", "valid", "truth")
+
+
+class Source(NamedTuple):
+    """A file and, optionally, the name of one array in it."""
+
+    path: Path
+    name: str | None = None
+
+    @classmethod
+    def parse(cls, text: str | Path) -> Self:
+        """Split `FILE:NAME`. Only a colon after a known suffix counts, so `C:\\a.mat` is a path."""
+        suffixes = "|".join(map(re.escape, READERS))
+        match = re.fullmatch(rf"(.+(?:{suffixes})):(.+)", str(text), re.IGNORECASE)
+        if match and not Path(text).exists():
+            return cls(Path(match[1]).expanduser(), match[2].lstrip("/"))
+        return cls(Path(text).expanduser())
+
+
+class ArrayFile:
+    """The numeric arrays in the file that `FILE` or `FILE:NAME` names."""
+
+    def __init__(self, source: str | Path) -> None:
+        self.path, self.name = Source.parse(source)
+        self.suffix = self.path.suffix.lower()
+        with self._reading():
+            if not self.path.exists():
+                raise InputError(f"{self.path} does not exist.")
+            if self.path.is_dir():
+                raise InputError(f"{self.path} is a folder; name a file in it.")
+            if self.suffix not in READERS:
+                raise InputError(f"Cannot read {self.path}: use one of {', '.join(READERS)}.")
+            stored = READERS[self.suffix](self.path)
+        self._arrays = {name: a for name, a in stored.items() if a.dtype.kind in "biufc"}
+
+    def pick(self, *roles: str, ndim: int | None = None) -> NDArray[Any]:
+        """The array that was asked for, or one named after a role, or else the only candidate.
+
+        Among several candidates, the only one with `ndim` axes is taken.
+        """
+        if self.name is not None:
+            if self.name not in self._arrays:
+                raise InputError(f"{self.path} has no array '{self.name}'. {self.listing()}")
+            return self._load(self.name)
+        for role in roles:
+            if (array := self.find(role)) is not None:
+                return array
+
+        axes = {name: sum(n > 1 for n in a.shape) for name, a in self._arrays.items()}
+        names = [name for name in axes if axes[name] >= 2 and _leaf(name) not in _ROLES]
+        names = [name for name in names if axes[name] == ndim] or names
+        if not roles and len(axes) == 1:
+            names = list(axes)
+        if len(names) != 1:
+            raise InputError(
+                f"It is unclear which array in {self.path} to read"
+                f"{f' as the {roles[0]}' if roles else ''}; "
+                f"name one as {self.path}:NAME. {self.listing()}"
+            )
+        return self._load(names[0])
+
+    def find(self, role: str) -> NDArray[Any] | None:
+        """The array called `role`, if any. Beside `FILE:run2/frames`, that is `run2`'s own."""
+        names = [name for name in self._arrays if _leaf(name) == role]
+        if self.name is not None:
+            names = [name for name in names if _group(name) == _group(self.name)] or [
+                name for name in names if not _group(name)
+            ]
+        if len(names) > 1:
+            raise InputError(
+                f"It is unclear which array in {self.path} to read as the {role}; "
+                f"name one as {self.path}:NAME. {self.listing()}"
+            )
+        return self._load(names[0]) if names else None
+
+    def listing(self) -> str:
+        """A sentence that lists the arrays with their shapes."""
+        items = [f"{name} ({shape_text(a.shape)})" for name, a in sorted(self._arrays.items())]
+        return f"It holds {', '.join(items) or 'no numeric arrays'}."
+
+    def _load(self, name: str) -> NDArray[Any]:
+        with self._reading():
+            array = np.asarray(self._arrays[name])
+        if array.size == 0:
+            raise InputError(f"The array '{name}' in {self.path} is empty.")
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except PermissionError as error:
+            raise InputError(f"Cannot read {self.path}: permission denied.") from error
+        except Exception as error:  # parsers meet a damaged file with errors of every type
+            raise InputError(
+                f"Cannot read {self.path}: it is truncated, damaged or not a {self.suffix} file "
+                f"of plain arrays ({error})."
+            ) from error
+
+
+def read_array(source: str | Path) -> NDArray[Any]:
+    """Read the array `FILE:NAME`, or the only one in `FILE`, with its axes as they were saved."""
+    return ArrayFile(source).pick()
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    """A shape as messages give it."""
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def _leaf(name: str) -> str:
+    return name.removeprefix(_group(name)).lower()
+
+
+def _group(name: str) -> str:
+    """What precedes an array's own name: its HDF5 group or MATLAB struct."""
+    return name[: max(name.rfind("/"), name.rfind(".")) + 1]

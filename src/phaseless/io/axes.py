@@ -1,0 +1,80 @@
+"""Which axis of a stack counts the frames."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phaseless.errors import InputError
+from phaseless.io.arrays import ArrayFile, shape_text
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Frames as a file stores them, and the axes that may count them, likeliest first."""
+
+    array: NDArray[Any]
+    axes: tuple[int, ...]
+    file: ArrayFile
+
+    @classmethod
+    def of(cls, array: NDArray[Any], file: ArrayFile, frame_axis: int | None = None) -> "Stack":
+        """`frame_axis` is likeliest, then the format's habit: last for MATLAB, else first."""
+        if frame_axis is not None and not -3 <= frame_axis < 3:
+            raise InputError(f"The frame axis must be 0, 1, 2 or -1, not {frame_axis}.")
+        frames = array.squeeze()
+        if frames.ndim == 2:
+            return cls(frames[np.newaxis], (0,), file)
+        if frames.ndim != 3:
+            raise InputError(
+                f"The array in {file.path} is {shape_text(array.shape)}, "
+                "which is neither an image nor a stack of images."
+            )
+        axes = (2, 0) if file.suffix == ".mat" else (0, 2)
+        return cls(frames, axes if frame_axis is None else (frame_axis % 3, *axes), file)
+
+    def shape(self, axis: int) -> Shape:
+        """The shape `(S, H, W)` if `axis` counts the frames."""
+        return np.moveaxis(self.array, axis, 0).shape
+
+    def frames(self, axis: int) -> NDArray[Any]:
+        """The frames, first and in C order: the same bytes whichever way they were stored."""
+        return np.ascontiguousarray(np.moveaxis(self.array, axis, 0))
+
+    def axis_for(self, shape: Shape) -> int | None:
+        """The likeliest axis that gives `shape`, if any does."""
+        return next((axis for axis in self.axes if self.shape(axis) == shape), None)
+
+    def choose_axis(self, fitting: list[int]) -> int:
+        """Choose among the axes that fit the rest of the scan: by square frames, else by habit."""
+        if len(fitting) == 1:
+            return fitting[0]
+        usual, other = fitting
+        count, height, width = self.shape(usual)
+        other_count, other_height, other_width = self.shape(other)
+        if height == width:
+            return usual
+        if other_height == other_width:
+            # 16x16x24 is as likely 16 oblong frames as 24 square ones.
+            if other_count < other_height:
+                return other
+        # 77x93x12 is hardly 77 narrow strips, but nothing proves that it is not.
+        elif count <= 3 * other_count or other_count > min(other_height, other_width):
+            return usual
+        raise InputError(
+            f"The frame axis of {self.file.path} is unclear. Pass "
+            + " or ".join(f"--frame-axis {axis} for {self._reading(axis)}" for axis in fitting)
+            + "."
+        )
+
+    def describe(self, axis: int) -> str:
+        """A sentence that tells the user how the stack was read."""
+        where = ("first", "middle", "last")[axis]
+        return f"Read {self._reading(axis)} from {self.file.path}, frames on the {where} axis."
+
+    def _reading(self, axis: int) -> str:
+        count, *frame = self.shape(axis)
+        return f"{count} frame{'s' * (count != 1)} of {shape_text(tuple(frame))}"

@@ -1,0 +1,134 @@
+"""One reader a format. Each returns a file's arrays by name, with the axes their author saw."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import h5py
+import imageio.v3 as iio
+import numpy as np
+import pymatreader
+import tifffile
+from numpy.typing import NDArray
+
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs")
+PICTURE_SUFFIXES = (".png", ".tif", ".tiff")
+
+
+class Stored(Protocol):
+    """An array, or a promise of one: `numpy.asarray` gives the values."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+
+@dataclass(frozen=True)
+class _Dataset:
+    """An HDF5 dataset that is read on demand, because its neighbours may be huge."""
+
+    path: Path
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
+        with h5py.File(self.path, "r") as file:
+            return np.asarray(file[self.name][()])
+
+
+def _read_hdf5(path: Path) -> Mapping[str, Stored]:
+    arrays = {}
+    with h5py.File(path, "r") as file:
+        names: list[str] = []
+        # Links and not objects, because detectors' files link to their frames.
+        file.visit_links(names.append)
+        for name in names:
+            item = file.get(name)
+            if isinstance(item, h5py.Dataset) and item.shape is not None:
+                arrays[name] = _Dataset(path, name, item.shape, item.dtype)
+    return arrays
+
+
+def _read_npy(path: Path) -> Mapping[str, Stored]:
+    with path.open("rb") as file:
+        return {"array": np.lib.format.read_array(file, allow_pickle=False)}
+
+
+def _read_npz(path: Path) -> Mapping[str, Stored]:
+    arrays = {}
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        for name in archive:
+            try:
+                arrays[name] = np.asarray(archive[name])
+            except ValueError as error:
+                # A dict of settings saved beside the arrays is a pickle: leave it unread.
+                if "allow_pickle" not in str(error):
+                    raise
+    return arrays
+
+
+def _read_mat(path: Path) -> Mapping[str, Stored]:
+    with warnings.catch_warnings():
+        # It warns of MATLAB strings and objects, which are not wanted here.
+        warnings.simplefilter("ignore", UserWarning)
+        return dict(_mat_arrays(pymatreader.read_mat(path)))
+
+
+def _mat_arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Stored]]:
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            yield from _mat_arrays(value, f"{prefix}{name}.")
+        elif isinstance(value, np.ndarray | np.generic | int | float | complex):
+            yield prefix + name, np.asarray(value)
+        elif isinstance(value, list) and _are_frames(value):  # a cell array
+            yield prefix + name, np.stack(value, axis=-1)
+
+
+def _read_tiff(path: Path) -> Mapping[str, Stored]:
+    # tifffile logs a broken chain of pages and returns those before the break.
+    def refuse(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            raise OSError("some of its pages are missing")
+        return False
+
+    tifffile.logger().addFilter(refuse)
+    try:
+        with tifffile.TiffFile(path) as file:
+            series = [item.asarray() for item in file.series]
+    finally:
+        tifffile.logger().removeFilter(refuse)
+    if len(series) > 1 and _are_frames(series):  # written one page at a time
+        series = [np.stack(series)]
+    return {f"series{index}": array for index, array in enumerate(series)}
+
+
+def _read_png(path: Path) -> Mapping[str, Stored]:
+    image = iio.imread(path, plugin="pillow", index=0)
+    if image.ndim == 3:
+        colours = image[..., : 3 if image.shape[-1] >= 3 else 1]  # without alpha
+        image = colours[..., 0] if (colours == colours[..., :1]).all() else colours
+    return {"image": image}
+
+
+def _are_frames(items: list[Any]) -> bool:
+    return bool(items) and all(
+        isinstance(item, np.ndarray) and item.ndim == 2 and item.shape == items[0].shape
+        for item in items
+    )
+
+
+READERS: dict[str, Callable[[Path], Mapping[str, Stored]]] = {
+    ".npy": _read_npy,
+    ".npz": _read_npz,
+    ".mat": _read_mat,
+    **dict.fromkeys(HDF5_SUFFIXES, _read_hdf5),
+    ".tif": _read_tiff,
+    ".tiff": _read_tiff,
+    ".png": _read_png,
+}

@@ -1,0 +1,49 @@
+"""Write a result in the format that its file name asks for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import scipy.io
+import tifffile
+
+from phaseless.errors import InputError
+from phaseless.records import Result, replacing
+
+
+def _write_npz(file: BinaryIO, result: Result) -> None:
+    np.savez(file, field=result.field, amplitude=result.amplitude, phase=result.phase)
+
+
+def _write_mat(file: BinaryIO, result: Result) -> None:
+    arrays = {"field": result.field, "amplitude": result.amplitude, "phase": result.phase}
+    scipy.io.savemat(file, arrays)
+
+
+def _write_tiff(file: BinaryIO, result: Result) -> None:
+    channels = np.stack([result.amplitude, result.phase], dtype=np.float32)
+    metadata = {"axes": "CYX", "mode": "grayscale", "Labels": ["amplitude", "phase"]}
+    tifffile.imwrite(file, channels, imagej=True, metadata=metadata)
+
+
+_WRITERS: dict[str, Callable[[BinaryIO, Result], None]] = {
+    ".npz": _write_npz,
+    ".mat": _write_mat,
+    ".tif": _write_tiff,
+    ".tiff": _write_tiff,
+}
+RESULT_SUFFIXES = (".h5", ".hdf5", *_WRITERS)
+
+
+def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write the whole result as HDF5, or its field as `.npz`, `.mat` or an ImageJ TIFF."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in RESULT_SUFFIXES:
+        raise InputError(f"Cannot write {path}: use one of {', '.join(RESULT_SUFFIXES)}.")
+    if suffix in _WRITERS:
+        with replacing(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
+            _WRITERS[suffix](file, result)
+    else:
+        result.save(path, overwrite=overwrite)
