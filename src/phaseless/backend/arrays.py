@@ -1,0 +1,82 @@
+"""The few array operations that the array API standard leaves to each library."""
+
+from typing import Any, TypeAlias
+
+import array_api_compat
+import array_api_compat.numpy
+import numpy as np
+import scipy.fft
+
+from .threads import thread_count
+
+Array: TypeAlias = Any
+"""An array of NumPy or of another library that follows the array API."""
+
+# Below this many elements a threaded transform is slower than a plain one.
+_THREADED_FFT_SIZE = 1 << 16
+
+
+def namespace(array: Array) -> Any:
+    """The module whose functions work on `array`."""
+    if isinstance(array, np.ndarray):
+        return array_api_compat.numpy
+    return array_api_compat.array_namespace(array)
+
+
+def like(values: Any, reference: Array) -> Array:
+    """`values` in the library and on the device of `reference`."""
+    return namespace(reference).asarray(values, device=array_api_compat.device(reference))
+
+
+def to_numpy(values: Any) -> np.ndarray:
+    """`values` as a NumPy array, copied from its device if need be."""
+    if array_api_compat.is_torch_array(values):
+        values = values.detach().cpu().resolve_conj()
+    return np.asarray(values)
+
+
+def single(values: Any, *others: Any) -> np.ndarray:
+    """`values` contiguous in single precision; complex if it or any of `others` is."""
+    is_complex = any(np.iscomplexobj(array) for array in (values, *others))
+    return np.ascontiguousarray(values, np.complex64 if is_complex else np.float32)
+
+
+def power(array: Array) -> Array:
+    """The squared modulus."""
+    modulus = abs(array)
+    return modulus * modulus
+
+
+def median(array: Array) -> float:
+    """The median of all elements."""
+    return float(np.median(array) if isinstance(array, np.ndarray) else array.median())
+
+
+def normal(rng: np.random.Generator, reference: Array) -> Array:
+    """White noise of variance 1 shaped like `reference`, and complex if that is.
+
+    NumPy draws it, so that a seed means the same on every device.
+    """
+    shape = tuple(reference.shape)
+    if not namespace(reference).isdtype(reference.dtype, "complex floating"):
+        return like(rng.standard_normal(shape, np.float32), reference)
+    parts = rng.standard_normal((*shape, 2), np.float32) * 0.5**0.5
+    return like(parts.view(np.complex64)[..., 0], reference)
+
+
+def fft2(array: Array, *, overwrite: bool = False) -> Array:
+    """The unitary Fourier transform over the last two axes."""
+    if isinstance(array, np.ndarray):
+        return scipy.fft.fft2(array, norm="ortho", overwrite_x=overwrite, workers=_workers(array))
+    return namespace(array).fft.fftn(array, axes=(-2, -1), norm="ortho")
+
+
+def ifft2(array: Array, *, overwrite: bool = False) -> Array:
+    """The inverse of `fft2`."""
+    if isinstance(array, np.ndarray):
+        return scipy.fft.ifft2(array, norm="ortho", overwrite_x=overwrite, workers=_workers(array))
+    return namespace(array).fft.ifftn(array, axes=(-2, -1), norm="ortho")
+
+
+def _workers(array: np.ndarray) -> int:
+    return thread_count() if array.size >= _THREADED_FFT_SIZE else 1
