@@ -16,4 +16,5 @@ from .priors import Dictionary as Dictionary
 from .reconstruction import reconstruct as reconstruct
 from .records import Result as Result
 from .records import Scan as Scan
+from .simulation import noise_for as noise_for
 from .simulation import simulate as simulate

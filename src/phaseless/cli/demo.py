@@ -14,6 +14,7 @@ from phaseless.errors import InputError
 SHAPE = (100, 100)
 FRAMES = 12
 PHOTONS = 1.2
+GAIN = FRAMES / PHOTONS
 
 
 def demo(
@@ -27,7 +28,6 @@ def demo(
     from phaseless import plots
     from phaseless.methods import DEFAULT_METHOD
     from phaseless.records import check_output
-    from phaseless.simulation import noise_for
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,7 @@ def demo(
     typer.echo(f"Simulating {FRAMES} frames that share {PHOTONS} photons per object pixel.")
     truth = np.exp(1j * pl.objects.surface("truncated_gaussian", SHAPE)).astype(np.complex64)
     optics = pl.CodedDiffraction(pl.random_masks(FRAMES, SHAPE), centered=False)
-    noise = noise_for(truth, optics, photons=PHOTONS)
+    noise = pl.Poisson(GAIN)
     intensities = pl.simulate(truth, optics, noise)
 
     results = {}
@@ -50,7 +50,9 @@ def demo(
             typer.echo(f"{label} ({method}): phase RMSE {rmse:.3f} rad.")
             results[label] = result
 
-    plots.save(plots.demo_figure(intensities[0], truth, results), figure_path, overwrite=False)
+    plots.save(
+        plots.demo_figure(intensities[0] / GAIN, truth, results), figure_path, overwrite=False
+    )
     pl.Scan(intensities, optics, noise=noise, truth=truth).save(scan_path)
     result.save(result_path)
     typer.echo(f"Wrote {scan_path}, {result_path} and the figure {figure_path}.")

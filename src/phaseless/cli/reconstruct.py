@@ -96,11 +96,9 @@ def reconstruct(
 
 
 def _settings(name: str | None, iterations: int | None) -> Any:
-    from phaseless.methods import DEFAULT_METHOD, METHODS
+    from phaseless.methods import DEFAULT_METHOD, method_from
 
-    if name is not None and name.lower() not in METHODS:
-        raise InputError(f"There is no method '{name}'; choose from {', '.join(METHODS)}.")
-    settings: Any = METHODS[(name or DEFAULT_METHOD).lower()]()
+    settings = method_from(name or DEFAULT_METHOD)
     return settings if iterations is None else replace(settings, iterations=iterations)
 
 

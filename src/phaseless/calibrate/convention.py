@@ -1,0 +1,66 @@
+"""Tell from the data where coded-diffraction frames have their zero frequency.
+
+Frames in the other convention fit just as well, with the object multiplied by a steep phase ramp.
+Only the object's own spectrum tells: real objects have more power near zero frequency than near
+the highest one.
+"""
+
+import numpy as np
+
+from phaseless.backend import fft2, ifft2, parallel_map, power
+from phaseless.optics import CodedDiffraction
+
+# Deviations of the Gaussian windows in which power is compared, in radians per pixel.
+_BANDWIDTHS = (0.01, 0.03, 0.1, 0.3, 0.6)
+_SIGNIFICANCE = 4.5
+_POWER_RATIO = 3.0
+# A smaller share of the object's power does not speak for the object.
+_LEAST_SHARE = 0.02
+
+
+def find_centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction) -> bool | None:
+    """Whether the frames are centred, or None if the data give no clear margin."""
+    spectrum, noise = object_spectrum(frames, valid, optics)
+    shifted = np.fft.ifftshift(spectrum)
+    rows, columns = (2 * np.pi * np.fft.fftfreq(length) for length in spectrum.shape)
+    votes = set()
+    for width in _BANDWIDTHS:
+        window = np.outer(*(np.exp(-0.5 * (axis / width) ** 2) for axis in (rows, columns)))
+        plain, centered = (float(np.sum(window * candidate)) for candidate in (spectrum, shifted))
+        margin = _SIGNIFICANCE * noise * np.sqrt(2 * np.sum(window**2))
+        weaker, stronger = sorted((plain, centered))
+        if stronger - weaker > max(margin, _LEAST_SHARE) and stronger > _POWER_RATIO * weaker:
+            votes.add(centered > plain)
+    return votes.pop() if len(votes) == 1 else None
+
+
+def object_spectrum(
+    frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction
+) -> tuple[np.ndarray, float]:
+    """The share of the object's power at each frequency, and the deviation of each share's error.
+
+    A plane wave shifts the diffraction pattern of each mask by its frequency. So correlating the
+    frames with those patterns measures the object's power spectrum, with no reconstruction.
+    """
+
+    def correlate(index: int) -> tuple[np.ndarray, float, float]:
+        pattern = _contrast(power(fft2(optics.masks[index])), np.ones_like(valid[index]))
+        frame = _contrast(frames[index], valid[index])
+        product = fft2(frame) * fft2(pattern).conj() * pattern.size**0.5
+        strength = float(np.sum(pattern**2))
+        return product, strength * valid[index].mean(), strength * float(np.mean(frame**2))
+
+    product, strength, variance = np.zeros(frames.shape[1:], np.complex64), 1e-30, 0.0
+    for part, weight, spread in parallel_map(correlate, range(len(frames))):
+        product, strength, variance = product + part, strength + weight, variance + spread
+    return ifft2(product).real / strength, variance**0.5 / strength
+
+
+def _contrast(frame: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The frame's relative departure from its mean. Peaks are clipped, lest a few pixels rule."""
+    values = frame[valid]
+    if not values.size or values.mean() <= 0:
+        return np.zeros(frame.shape, np.float32)
+    ceiling = np.quantile(values[values > 0], 0.95)
+    mean = np.minimum(values, ceiling).mean()
+    return np.where(valid, np.minimum(frame, ceiling) / abs(mean) - 1, 0).astype(np.float32)

@@ -1,0 +1,33 @@
+"""The methods. Each is a frozen settings object whose `run` yields iterates."""
+
+from phaseless.errors import InputError
+
+from .dlpr import DLPR
+from .method import Iterate, Method
+from .problem import Problem
+from .projections import GS, GSF
+
+METHODS: dict[str, type[Method]] = {method.name: method for method in (DLPR, GS, GSF)}
+DEFAULT_METHOD = "dlpr"
+
+
+def method_from(choice: str | Method) -> Method:
+    """The settings that a name stands for, or the given settings themselves."""
+    if isinstance(choice, Method):
+        return choice
+    if not isinstance(choice, str) or choice.lower() not in METHODS:
+        raise InputError(f"There is no method {choice!r}. Choose from {', '.join(METHODS)}.")
+    return METHODS[choice.lower()]()
+
+
+__all__ = [
+    "DEFAULT_METHOD",
+    "DLPR",
+    "GS",
+    "GSF",
+    "METHODS",
+    "Iterate",
+    "Method",
+    "Problem",
+    "method_from",
+]

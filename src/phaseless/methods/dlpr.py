@@ -1,0 +1,118 @@
+"""Dictionary learning phase retrieval (Krishnan, Bioucas-Dias and Katkovnik 2018)."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from phaseless.backend import Array, like, single
+from phaseless.errors import InputError
+from phaseless.priors import Dictionary, difference_noise
+from phaseless.records import storable
+from phaseless.sparse.learning import cosine_dictionary, learn_online, unit_rows
+from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
+
+from .method import Iterate, Method
+from .problem import Problem
+from .starts import first_guess
+
+
+@storable
+@dataclass(frozen=True, kw_only=True)
+class DLPR(Method):
+    """Alternate between the measurements and sparse coding in a dictionary learned on the way.
+
+    This is the paper's Algorithm 3 or, given a prior, its Algorithm 4. The defaults are those of
+    the authors' program; `as_printed` has the paper's.
+
+    Parameters
+    ----------
+    iterations : int
+    patch, atoms : int
+        The side of a patch and the size of the dictionary. A prior brings its own.
+    data_weight, inertia : float
+        The pull of the measurements (γχ) and of the last patches (βγ) in the first iteration.
+    decay : float
+        Both pulls fall as the iteration's number to this power.
+    batches, batch_size, penalty, sweeps
+        Dictionary learning in each iteration: its batches, the patches in each, the lasso's λ,
+        and the most sweeps over the atoms for one batch.
+    normalize : bool
+        Learn from patches scaled to unit norm.
+    noise_margin, noise_floor : float
+        The noise estimated in the object is multiplied by the first and is at least the second.
+    prior_noise_margin : float
+        The margin under a given prior, whose atoms have not been fitted to the noise.
+    quantile : float
+        OMP stops at this quantile of the noise's energy in a patch.
+    training_batches : int
+        The batches from which `learn` makes a class prior.
+
+    Notes
+    -----
+    The authors also rotate each patch to zero mean phase. OMP and the lasso commute with that
+    rotation, and the atoms' update does not see it, so it is left out.
+    """
+
+    name: ClassVar[str] = "dlpr"
+    iterations: int = 20
+    patch: int = 10
+    atoms: int = 256
+    data_weight: float = 10.0
+    inertia: float = 0.001
+    decay: float = 1.0
+    batches: int = 30
+    batch_size: int = 64
+    penalty: float = 0.11
+    sweeps: int = 1
+    normalize: bool = True
+    noise_margin: float = 1.5
+    noise_floor: float = 0.05
+    prior_noise_margin: float = 1.2
+    quantile: float = 0.96
+    training_batches: int = 1000
+
+    @classmethod
+    def as_printed(cls) -> Self:
+        """The settings in the paper's text: constant weights, raw patches, sweeps to the end."""
+        return cls(data_weight=1.0, decay=0.0, normalize=False, sweeps=10)
+
+    def check(self, problem: Problem) -> None:
+        if problem.prior is not None and not isinstance(problem.prior, Dictionary):
+            raise InputError('DLPR takes a dictionary as its prior. Learn one with method "dlpr".')
+        check_patch_fits(problem.optics.field_shape, (problem.prior or self).patch)
+
+    def run(self, problem: Problem) -> Iterator[Iterate]:
+        field = first_guess(problem, polish=10)
+        dictionary = problem.prior or self._cosines()
+        margin = self.prior_noise_margin if problem.prior else self.noise_margin
+        overlap = like(PatchGrid.covering(field.shape, dictionary.patch).overlap(), field)
+        for iteration in range(1, self.iterations + 1):
+            fade = iteration**-self.decay
+            inertia = fade * self.inertia * problem.level * overlap
+            noisy = problem.filter(field, fade * self.data_weight, inertia)
+            if problem.prior is None:
+                dictionary = self._train(dictionary, [noisy] * self.batches, problem.rng)
+            sigma = max(margin * difference_noise(noisy), self.noise_floor)
+            field, mean_atoms = dictionary.denoise(noisy, sigma, self.quantile)
+            yield Iterate(field, dictionary, field, {"sigma": sigma, "mean_atoms": mean_atoms})
+
+    def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Dictionary:
+        for field in fields:
+            check_patch_fits(field.shape, self.patch)
+        images = [single(field, 1j) for field in fields]
+        order = rng.integers(len(images), size=self.training_batches)
+        return self._train(self._cosines(), (images[index] for index in order), rng)
+
+    def _cosines(self) -> Dictionary:
+        return Dictionary(single(cosine_dictionary(self.patch**2, self.atoms), 1j))
+
+    def _train(
+        self, dictionary: Dictionary, images: Iterable[Array], rng: np.random.Generator
+    ) -> Dictionary:
+        """Algorithm 2, with one batch of patches from each of `images`."""
+        batches = (sample_patches(image, self.patch, self.batch_size, rng) for image in images)
+        batches = (unit_rows(batch) if self.normalize else batch for batch in batches)
+        atoms = learn_online(single(dictionary.atoms.T), batches, self.penalty, self.sweeps)
+        return Dictionary(atoms.T)

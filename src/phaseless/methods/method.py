@@ -1,0 +1,59 @@
+"""What every method offers."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from phaseless.backend import Array
+from phaseless.errors import InputError
+
+from .problem import Problem
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """The state of a run after one iteration."""
+
+    field: Array
+    prior: Any = None
+    patch_image: Array | None = None
+    """The average of the coded patches, R(DA)."""
+    figures: dict[str, float] = dataclasses.field(default_factory=dict)
+    """Numbers that the result's history keeps."""
+    iteration: int = 0
+    """Counted from 1."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """A method's settings. `run` is the algorithm."""
+
+    name: ClassVar[str]
+    iterations: int = 50
+
+    def __post_init__(self) -> None:
+        for setting in dataclasses.fields(self):
+            value = getattr(self, setting.name)
+            if setting.type is int and not (isinstance(value, Integral) and int(value) > 0):
+                raise InputError(f"{setting.name} must be a whole number from 1 up, not {value}.")
+            if setting.type is float and not (isinstance(value, Real) and 0 <= float(value) < inf):
+                raise InputError(f"{setting.name} must be a number from 0 up, not {value}.")
+
+    def check(self, problem: Problem) -> None:
+        """Raise `InputError` if the method cannot take on `problem`."""
+        if problem.prior is not None:
+            raise InputError(f"Method {self.name} uses no prior. Leave it out, or change method.")
+
+    @abstractmethod
+    def run(self, problem: Problem) -> Iterator[Iterate]:
+        """Yield the iterates, at most `iterations` of them."""
+
+    def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Any:
+        """A prior for objects like these clean `fields`, which have unit mean power."""
+        raise InputError(f"Method {self.name} has no prior to learn. Choose dlpr.")

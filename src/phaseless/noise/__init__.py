@@ -1,0 +1,7 @@
+"""Detector noise: how to draw it, and what a measurement says about the field on a pixel."""
+
+from .gaussian import Gaussian
+from .model import Noise
+from .poisson import Poisson
+
+__all__ = ["Gaussian", "Noise", "Poisson"]

@@ -1,0 +1,77 @@
+"""Coded diffraction: the far field of the object behind each of several known masks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from phaseless.backend import Array, fft2, ifft2, namespace, power
+from phaseless.errors import InputError
+from phaseless.records import storable
+
+from .checks import complex_array, require_shape
+
+_AXES = (-2, -1)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class CodedDiffraction:
+    """Frame s is the unitary Fourier transform of ``masks[s] * field``.
+
+    Parameters
+    ----------
+    masks : (S, H, W) array
+        The complex transmission of each mask. One ``(H, W)`` mask means one frame.
+    centered : bool, optional
+        Where a frame has its zero frequency: at ``[H//2, W//2]`` if True, as a camera sees it,
+        and at ``[0, 0]`` if False. Left out, `forward` acts as for False, and `reconstruct` finds
+        the convention from the data.
+    """
+
+    masks: Array
+    centered: bool | None = None
+
+    def __post_init__(self) -> None:
+        masks = complex_array(self.masks, "masks", (2, 3))
+        object.__setattr__(self, "masks", masks.reshape(-1, *masks.shape[-2:]))
+
+    @property
+    def field_shape(self) -> tuple[int, ...]:
+        return tuple(self.masks.shape[1:])
+
+    @property
+    def frames_shape(self) -> tuple[int, ...]:
+        return tuple(self.masks.shape)
+
+    @cached_property
+    def coverage(self) -> Array:
+        """The diagonal of AᴴA: the power that the masks pass at each pixel."""
+        return sum(power(mask) for mask in self.masks)
+
+    def forward(self, field: Array) -> Array:
+        """The complex fields on the detector."""
+        require_shape(field, self.field_shape, "field")
+        frames = fft2(self.masks * field[..., None, :, :], overwrite=True)
+        return namespace(frames).fft.fftshift(frames, axes=_AXES) if self.centered else frames
+
+    def adjoint(self, frames: Array) -> Array:
+        """The conjugate transpose of `forward`."""
+        require_shape(frames, self.frames_shape, "frames")
+        xp = namespace(frames)
+        waves = ifft2(xp.fft.ifftshift(frames, axes=_AXES) if self.centered else frames)
+        waves *= self.masks.conj()
+        return xp.sum(waves, axis=-3)
+
+    def select(self, frames: slice) -> Self:
+        """The optics of some of the frames."""
+        return replace(self, masks=self.masks[frames])
+
+
+def random_masks(count: int, shape: tuple[int, int], seed: int = 0) -> np.ndarray:
+    """`count` phase masks whose pixels are drawn evenly from {1, i, −1, −i}."""
+    if count < 1 or len(shape) != 2 or min(shape) < 1:
+        raise InputError(f"Cannot make {count} masks of shape {shape}: give positive sizes.")
+    quarter_turns = np.array([1, 1j, -1, -1j], np.complex64)
+    return quarter_turns[np.random.default_rng(seed).integers(4, size=(count, *shape))]

@@ -1,0 +1,59 @@
+"""The prior of DLPR: every patch is a sum of a few atoms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+
+import numpy as np
+from scipy.special import chdtri
+
+from phaseless.backend import Array, single
+from phaseless.errors import InputError
+from phaseless.records import Saveable, storable
+from phaseless.sparse.learning import unit_rows
+from phaseless.sparse.patches import PatchGrid
+from phaseless.sparse.pursuit import Pursuit
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Dictionary(Saveable):
+    """A ``(patch², count)`` array of `atoms`, each a square patch flattened row by row."""
+
+    atoms: Array
+
+    def __post_init__(self) -> None:
+        atoms = np.asarray(self.atoms)
+        if atoms.ndim != 2 or not atoms.size or isqrt(len(atoms)) ** 2 != len(atoms):
+            raise InputError(f"A dictionary must be (patch², atoms), not {atoms.shape}.")
+        if not np.isfinite(atoms).all() or not atoms.any():
+            raise InputError("The dictionary is all zero, or holds NaN or infinite values.")
+        object.__setattr__(self, "atoms", atoms)
+
+    def __repr__(self) -> str:
+        return f"Dictionary({self.atoms.shape[1]} atoms of {self.patch}×{self.patch})"
+
+    @property
+    def patch(self) -> int:
+        """The side of a patch, in pixels."""
+        return isqrt(self.atoms.shape[0])
+
+    def denoise(self, image: Array, sigma: float, quantile: float = 0.96) -> tuple[Array, float]:
+        """Code all patches of a complex image by OMP and average them.
+
+        A patch takes atoms until its residual is as small as noise of deviation `sigma` is with
+        probability `quantile`. Returns the image and the mean number of atoms in a patch.
+        """
+        length, count = self.atoms.shape
+        tolerance = sigma**2 / 2 * chdtri(2 * length, 1 - quantile)
+        pursuit = self._pursuit
+
+        def approximate(patches: Array) -> tuple[Array, float]:
+            codes = pursuit.code(patches, min(length, count), tolerance)
+            return pursuit.synthesize(codes), float(codes.counts.sum())
+
+        return PatchGrid.covering(image.shape, self.patch).average(image, approximate)
+
+    @cached_property
+    def _pursuit(self) -> Pursuit:
+        return Pursuit(unit_rows(single(self.atoms.T, 1j)))

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+import phaseless as pl
+
+
+def test_follows_numpys_transform_and_shift_at_odd_sizes():
+    masks, field = pl.random_masks(2, (5, 8)), np.random.default_rng(0).random((5, 8))
+    expected = np.fft.fft2(masks * field, norm="ortho")
+    np.testing.assert_allclose(pl.CodedDiffraction(masks).forward(field), expected, atol=1e-6)
+    centred = pl.CodedDiffraction(masks, centered=True).forward(field)
+    np.testing.assert_allclose(centred[:, 2, 4], expected[:, 0, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("masks", "message"), [(np.zeros((2, 4, 4)), "zero"), ([[np.nan]], "NaN"), (np.ones(4), "axes")]
+)
+def test_bad_masks(masks, message):
+    with pytest.raises(ValueError, match=message):
+        pl.CodedDiffraction(masks)

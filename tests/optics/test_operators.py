@@ -1,0 +1,64 @@
+"""The checks that every optics passes."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import phaseless as pl
+from phaseless.optics import NormalEquations
+
+
+def normal(shape, seed=0):
+    return (np.random.default_rng(seed).standard_normal((*shape, 2)) @ [1, 1j]).astype("complex64")
+
+
+OPTICS = {
+    "coded": pl.CodedDiffraction(normal((3, 7, 10))),
+    "coded, centred": pl.CodedDiffraction(normal((3, 7, 10)), centered=True),
+}
+
+
+@pytest.fixture(params=OPTICS)
+def optics(request):
+    return OPTICS[request.param]
+
+
+def test_adjoint(optics):
+    field, frames = normal(optics.field_shape, 1), normal(optics.frames_shape, 2)
+    expected = np.vdot(optics.adjoint(frames), field)
+    assert np.vdot(frames, optics.forward(field)) == pytest.approx(expected, rel=1e-3)
+
+
+def test_linear_and_single_precision(optics):
+    a, b = normal(optics.field_shape, 1), normal(optics.field_shape, 2)
+    waves = optics.forward(a + 2j * b)
+    assert (waves.dtype, waves.shape) == (np.complex64, optics.frames_shape)
+    np.testing.assert_allclose(waves, optics.forward(a) + 2j * optics.forward(b), atol=1e-3)
+
+
+def test_normal_equations(optics):
+    field = normal(optics.field_shape, 1)
+    equations = NormalEquations(optics, field)
+    extra = equations.coverage.mean()
+    right_side = optics.adjoint(optics.forward(field)) + extra * field
+    np.testing.assert_allclose(equations.solve(right_side, extra, 0 * field), field, atol=0.05)
+
+
+def test_selected_frames(optics):
+    if not hasattr(optics, "select"):
+        pytest.skip("one frame")
+    field = normal(optics.field_shape, 1)
+    part = optics.select(slice(1, 3)).forward(field)
+    np.testing.assert_allclose(part, optics.forward(field)[1:3], atol=1e-4)
+
+
+def test_pickles(optics):
+    field = normal(optics.field_shape, 1)
+    twin = pickle.loads(pickle.dumps(optics))
+    np.testing.assert_array_equal(twin.forward(field), optics.forward(field))
+
+
+def test_a_field_does_not_broadcast(optics):
+    with pytest.raises(ValueError, match="shape"):
+        optics.forward(normal((1, optics.field_shape[1])))

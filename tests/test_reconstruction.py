@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+import phaseless as pl
+
+SHAPE = (33, 40)
+TRUTH = pl.objects.signal(2, SHAPE)
+MASKS = pl.random_masks(8, SHAPE)
+OPTICS = pl.CodedDiffraction(MASKS)
+COUNTS = pl.simulate(2 * TRUTH, OPTICS, pl.Poisson())
+QUICK = pl.DLPR(iterations=4, atoms=32, patch=6, batches=4)
+
+
+def run(intensities=COUNTS, optics=OPTICS, method=QUICK, **options):
+    return pl.reconstruct(intensities, optics, method, **options)
+
+
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+@pytest.mark.parametrize("noise", [pl.Poisson(), pl.Gaussian(2.0)])
+def test_units_only_scale_the_field(noise, factor):
+    scaled = run(COUNTS * factor, noise=noise.scaled(factor)).field / factor**0.5
+    assert np.linalg.norm(scaled - run(noise=noise).field) < 0.02 * np.linalg.norm(scaled)
+
+
+def test_integer_and_centred_frames_give_the_same_field():
+    centred = run(np.fft.fftshift(COUNTS, axes=(1, 2)).astype(np.uint8))
+    np.testing.assert_array_equal(centred.field, run().field)
+    assert centred.optics.centered
+    assert "centre" in centred.notes[0]
+
+
+def test_invalid_pixels_are_never_read_and_input_is_kept():
+    valid = np.random.default_rng(0).random(SHAPE) > 0.1
+    spoiled = np.where(valid, COUNTS, np.nan)
+    np.testing.assert_array_equal(run(spoiled, valid=valid).field, run(valid=valid).field)
+    np.testing.assert_array_equal(spoiled, np.where(valid, COUNTS, np.nan))
+
+
+def test_the_sum_of_the_field_is_real_and_positive():
+    assert np.angle(run().field.sum()) == pytest.approx(0, abs=1e-4)
+
+
+def test_the_callback_sees_iterates_and_stops_the_run():
+    seen = []
+    result = run(callback=lambda iterate: seen.append(iterate) or iterate.iteration == 2)
+    assert len(seen) == len(result.history["change"]) == 2
+    np.testing.assert_array_equal(seen[-1].field, result.field)
+
+
+def test_a_start_is_in_the_users_units():
+    clean = pl.simulate(30 * TRUTH, OPTICS)
+    result = run(clean, method=pl.GSF(iterations=1), noise=pl.Poisson(), start=30 * TRUTH)
+    np.testing.assert_allclose(result.amplitude, 30, rtol=1e-3)
+
+
+def test_the_result_and_its_prior_survive_a_file(tmp_path):
+    result = run()
+    result.save(tmp_path / "result.h5")
+    loaded = pl.load(tmp_path / "result.h5")
+    assert (loaded.settings, loaded.noise) == (QUICK, result.noise)
+    np.testing.assert_array_equal(run(prior=loaded.prior).field, run(prior=result.prior).field)
+
+
+def spoil(value):
+    frames = COUNTS.copy()
+    frames[1, 2, 3] = value
+    return frames
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"intensities": spoil(np.nan)}, "NaN"),
+        ({"intensities": spoil(np.inf)}, "infinite"),
+        ({"intensities": spoil(-1), "noise": pl.Poisson()}, "negative"),
+        ({"intensities": 0 * COUNTS}, "all zero"),
+        ({"intensities": COUNTS + 0j}, "real numbers"),
+        ({"intensities": np.moveaxis(COUNTS, 0, -1)}, "first axis"),
+        ({"valid": np.zeros(SHAPE, bool)}, "All pixels"),
+        ({"valid": np.ones(SHAPE[::-1], bool)}, "shape"),
+        ({"optics": pl.CodedDiffraction(MASKS[0])}, "own mask"),
+        ({"optics": MASKS}, "CodedDiffraction"),
+        ({"method": pl.DLPR(patch=34)}, "smaller than a patch"),
+        ({"method": "magic"}, "Choose from"),
+        ({"method": "gs", "prior": pl.Dictionary(np.eye(4))}, "no prior"),
+        ({"start": np.ones((3, 3))}, "start"),
+    ],
+)
+def test_bad_input_names_its_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        run(**options)
