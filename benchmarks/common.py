@@ -1,0 +1,67 @@
+"""What the benchmarks share: the unit of time, the test data and the tables."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+
+import phaseless as pl
+
+DLPR_CASES = ("truncated_gaussian", "shear_plane", "octants", "mri")
+
+
+def arguments(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    if data:
+        parser.add_argument("--data", type=Path, required=True, help="the folder of test data")
+    return parser
+
+
+def best_time(work: Callable[[], object], repeats: int = 3) -> float:
+    """The shortest of several runs, in seconds, after one that compiles and warms the caches."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def unit_time() -> float:
+    """Seconds for one complex64 product (8281×100)·(100×256): the unit of all timings."""
+    left, right = np.ones((8281, 100), np.complex64), np.ones((100, 256), np.complex64)
+    return best_time(lambda: left @ right, repeats=30)
+
+
+def dlpr_case(data: Path, name: str) -> pl.Scan:
+    """One of the scans that the DLPR authors' program drew."""
+    arrays = scipy.io.loadmat(data / "dlpr-cases" / f"{name}.mat")
+    intensities, masks = (np.moveaxis(arrays[key], -1, 0) for key in ("intensities", "masks"))
+    return pl.Scan(intensities, pl.CodedDiffraction(masks), truth=arrays["truth"])
+
+
+def coded_scan(
+    field: np.ndarray, seed: int = 0, *, photons: float | None = None, snr: float | None = None
+) -> pl.Scan:
+    """Twelve frames of `field` behind the DLPR paper's masks."""
+    optics = pl.CodedDiffraction(pl.random_masks(12, field.shape, seed), centered=False)
+    noise = pl.noise_for(field, optics, photons=photons, snr=snr)
+    return pl.Scan(pl.simulate(field, optics, noise, seed), optics, noise=noise, truth=field)
+
+
+def error(scan: pl.Scan, method: object, **options: object) -> float:
+    """The phase RMSE of a method that is told the scan's noise, if the scan knows it."""
+    result = pl.reconstruct(scan.intensities, scan.optics, method, noise=scan.noise, **options)
+    return pl.metrics.phase_rmse(result.field, scan.truth)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is measured."""
+    print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)
