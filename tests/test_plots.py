@@ -32,7 +32,7 @@ def test_real_field_is_a_picture_and_atoms_are_in_reading_order():
     shown = pictures(plots.result_figure(result_of(TRUTH.real, atoms=atoms), TRUTH.real + 0.5))
     assert {"Image", "Truth", "Error\nRMSE 0.5"} < shown.keys()
     np.testing.assert_array_equal(
-        shown["Learned atoms\n3 most used of 3"].filled(9),
+        shown["Learned atoms\n3 of 3"].filled(9),
         [[1, 0, 9, 0, 1], [0, 0, 9, 0, 0], [9] * 5, [0, 0, 9, 9, 9], [-1, 0, 9, 9, 9]],
     )
 

@@ -157,7 +157,7 @@ def _draw_error(axes: Axes, error: NDArray[Any], title: str) -> None:
 
 def _draw_atoms(axes: Axes, atoms: NDArray[Any]) -> None:
     shown = atoms[:, :_ATOMS_SHOWN]
-    count = f"{shown.shape[1]} most used of {atoms.shape[1]}"
+    count = f"{shown.shape[1]} of {atoms.shape[1]}"
     if np.iscomplexobj(atoms):
         # An atom's global phase is arbitrary; a zero-phase sum gives like atoms like colours.
         phases = np.angle(shown * np.exp(-1j * np.angle(shown.sum(axis=0))))

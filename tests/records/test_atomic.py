@@ -18,8 +18,8 @@ def test_file_appears_only_at_the_end_with_ordinary_permissions(tmp_path):
     assert set(tmp_path.iterdir()) == {path, ordinary}
 
 
-@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
-def test_interrupted_write_keeps_the_old_file(tmp_path, error):
+@pytest.mark.parametrize(("error", "seen"), [(OSError, ValueError), (KeyboardInterrupt,) * 2])
+def test_interrupted_write_keeps_the_old_file(tmp_path, error, seen):
     path = tmp_path / "out.h5"
     path.write_text("old")
 
@@ -28,7 +28,7 @@ def test_interrupted_write_keeps_the_old_file(tmp_path, error):
             temporary.write_text("half")
             raise error
 
-    with pytest.raises(error):
+    with pytest.raises(seen):
         write()
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]

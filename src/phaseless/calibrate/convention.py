@@ -20,14 +20,16 @@ _LEAST_SHARE = 0.02
 
 def find_centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction) -> bool | None:
     """Whether the frames are centred, or None if the data give no clear margin."""
-    spectrum, noise = object_spectrum(frames, valid, optics)
+    spectrum, variance = object_spectrum(frames, valid, optics)
     shifted = np.fft.ifftshift(spectrum)
     rows, columns = (2 * np.pi * np.fft.fftfreq(length) for length in spectrum.shape)
     votes = set()
     for width in _BANDWIDTHS:
         window = np.outer(*(np.exp(-0.5 * (axis / width) ** 2) for axis in (rows, columns)))
         plain, centered = (float(np.sum(window * candidate)) for candidate in (spectrum, shifted))
-        margin = _SIGNIFICANCE * noise * np.sqrt(2 * np.sum(window**2))
+        margin = (
+            _SIGNIFICANCE * np.sum(variance * power(fft2(window - np.fft.fftshift(window)))) ** 0.5
+        )
         weaker, stronger = sorted((plain, centered))
         if stronger - weaker > max(margin, _LEAST_SHARE) and stronger > _POWER_RATIO * weaker:
             votes.add(centered > plain)
@@ -36,24 +38,27 @@ def find_centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffractio
 
 def object_spectrum(
     frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction
-) -> tuple[np.ndarray, float]:
-    """The share of the object's power at each frequency, and the deviation of each share's error.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The share of the object's power at each frequency, and the variance of its transform.
 
     A plane wave shifts the diffraction pattern of each mask by its frequency. So correlating the
     frames with those patterns measures the object's power spectrum, with no reconstruction.
     """
+    contrasts = np.stack([_contrast(*pair) for pair in zip(frames, valid, strict=True)])
+    if len(frames) > 2:
+        # What all frames share, such as a zero order, does not come from the masks' speckle.
+        contrasts -= contrasts.mean(axis=0)
 
-    def correlate(index: int) -> tuple[np.ndarray, float, float]:
+    def correlate(index: int) -> tuple[np.ndarray, float]:
         pattern = _contrast(power(fft2(optics.masks[index])), np.ones_like(valid[index]))
-        frame = _contrast(frames[index], valid[index])
-        product = fft2(frame) * fft2(pattern).conj() * pattern.size**0.5
-        strength = float(np.sum(pattern**2))
-        return product, strength * valid[index].mean(), strength * float(np.mean(frame**2))
+        product = fft2(contrasts[index]) * fft2(pattern).conj() * pattern.size**0.5
+        return product, float(np.sum(pattern**2) * valid[index].mean())
 
-    product, strength, variance = np.zeros(frames.shape[1:], np.complex64), 1e-30, 0.0
-    for part, weight, spread in parallel_map(correlate, range(len(frames))):
-        product, strength, variance = product + part, strength + weight, variance + spread
-    return ifft2(product).real / strength, variance**0.5 / strength
+    total, variance = np.zeros(frames.shape[1:], np.complex64), np.zeros(frames.shape[1:])
+    strength = 1e-15
+    for product, weight in parallel_map(correlate, range(len(frames))):
+        total, variance, strength = total + product, variance + power(product), strength + weight
+    return ifft2(total).real / strength, variance / strength**2
 
 
 def _contrast(frame: np.ndarray, valid: np.ndarray) -> np.ndarray:
