@@ -31,7 +31,7 @@ def find_centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffractio
             _SIGNIFICANCE * np.sum(variance * power(fft2(window - np.fft.fftshift(window)))) ** 0.5
         )
         weaker, stronger = sorted((plain, centered))
-        if stronger - weaker > max(margin, _LEAST_SHARE) and stronger > _POWER_RATIO * weaker:
+        if stronger - max(weaker, 0) > max(margin, _LEAST_SHARE) and stronger > _POWER_RATIO * weaker:
             votes.add(centered > plain)
     return votes.pop() if len(votes) == 1 else None
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from phaseless.backend import Array, kernel, own_threads, parallel_map, single
+from phaseless.backend import Array, inlined, kernel, own_threads, parallel_map, single
 from phaseless.errors import InputError
 
 from .atoms import as_rows, finite, squared, strongest
@@ -98,7 +98,7 @@ def _descend(gram: Array, correlations: Array, penalty: float, accuracy: float) 
     return codes
 
 
-@kernel
+@inlined
 def _sweep(
     gram: Array,
     working: Array,
