@@ -111,3 +111,9 @@ def test_ctrl_c_while_writing_leaves_the_old_file(run, monkeypatch):
     monkeypatch.setattr(np, "savez", interrupt)
     assert run("reconstruct a.npz --method gs-f --centered -o out.npz --force").status == 130
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("name", ["r.tif", "r.npz", "r.mat"])
+def test_show_asks_for_the_whole_result(run, refused, name):
+    assert run(f"reconstruct a.npz --method gs-f --centered -o {name}").status == 0
+    refused(f"show {name} -o out.png", r"needs the \.h5 result")

@@ -110,3 +110,18 @@ def test_numbers_are_radians_even_when_whole(tmp_path):
     np.testing.assert_allclose(read_fields(tmp_path / "a.mat"), np.exp(1j * STACK), atol=1e-5)
     with pytest.raises(InputError, match="one image"):
         read_field(tmp_path / "a.mat")
+
+
+def test_lzw_tiff(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, compression="lzw")
+    np.testing.assert_array_equal(read_array(tmp_path / "a.tif"), STACK, strict=True)
+
+
+@pytest.mark.parametrize("names", [("real", "imag"), ("r", "i"), ("Re", "Im")])
+@pytest.mark.parametrize("dtype", ["f4", ">f8", "i2"])
+def test_an_hdf5_pair_is_complex(tmp_path, names, dtype):
+    pairs = np.empty(STACK.shape, [(name, dtype) for name in names])
+    pairs[names[0]], pairs[names[1]] = STACK, 2 * STACK
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["masks"] = pairs
+    np.testing.assert_array_equal(read_array(tmp_path / "a.h5"), STACK * (1 + 2j))

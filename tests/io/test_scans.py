@@ -2,6 +2,7 @@ import h5py
 import numpy as np
 import pytest
 import scipy.io
+import scipy.sparse
 
 import phaseless as pl
 from phaseless.io import read_scan
@@ -45,15 +46,31 @@ def test_square_frames_overrule_the_habit(tmp_path, name, axis):
     assert_same(read_scan(save(tmp_path / name, arrays((4, 9, 9)), axis)), arrays((4, 9, 9)))
 
 
+@pytest.mark.parametrize("name", ["a.npz", "a.mat"])
+@pytest.mark.parametrize("axis", [0, 2])
+@pytest.mark.parametrize("shape", [(12, 77, 93), (24, 16, 16), (100, 32, 32)])
+def test_the_shape_tells_the_frame_axis(tmp_path, name, shape, axis):
+    notes = []
+    scan = read_scan(save(tmp_path / name, arrays(shape), axis), report=notes.append)
+    assert_same(scan, arrays(shape))
+    assert ("last" if axis else "first") in notes[-1]
+
+
 @pytest.mark.parametrize(
     ("name", "shape", "axis"),
-    [("a.npz", (7, 7, 9), 0), ("a.mat", (7, 9, 7), 2), ("a.npz", (4, 17, 19), 2)],
+    [("a.npz", (12, 12, 100), 0), ("a.mat", (12, 100, 12), 2), ("a.npz", (200, 32, 48), 0)],
 )
-def test_an_ambiguous_shape_is_settled_by_an_option_or_an_image(tmp_path, name, shape, axis):
+def test_a_sensible_habit_is_kept(tmp_path, name, shape, axis):
+    assert_same(read_scan(save(tmp_path / name, arrays(shape), axis)), arrays(shape))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "axis"),
+    [("a.npz", (7, 7, 9), 0), ("a.mat", (7, 9, 7), 2), ("a.npz", (17, 19, 4), 0)],
+)
+def test_an_option_or_an_image_overrules_the_shape(tmp_path, name, shape, axis):
     stacks = arrays(shape)
     path = save(tmp_path / name, stacks, axis)
-    with pytest.raises(pl.InputError, match="--frame-axis"):
-        read_scan(path)
     assert_same(read_scan(path, frame_axis=axis), stacks)
     assert_same(read_scan(save(path, stacks, axis, truth=np.ones(shape[1:]))), stacks)
 
@@ -105,3 +122,61 @@ def test_valid_must_be_yes_or_no_for_each_pixel(tmp_path, valid):
     np.save(tmp_path / "valid.npy", valid)
     with pytest.raises(pl.InputError, match="valid pixels"):
         read_scan(save(tmp_path / "a.npz", arrays((4, 7, 9))), valid=tmp_path / "valid.npy")
+
+
+@pytest.mark.parametrize("name", ["frames.npy", "scan.h5"])
+def test_valid_may_lie_in_the_masks_file(tmp_path, name):
+    stacks, notes = arrays((4, 7, 9)), []
+    np.save(tmp_path / "frames.npy", stacks["intensities"])
+    pl.Scan(stacks["intensities"], pl.CodedDiffraction(stacks["masks"])).save(tmp_path / "scan.h5")
+    setup = save(tmp_path / "setup.npz", {}, masks=stacks["masks"], valid=stacks["valid"])
+    assert_same(read_scan(tmp_path / name, masks=setup, report=notes.append), stacks)
+    assert any("setup.npz:valid" in note for note in notes)
+
+
+def test_two_valid_arrays_must_agree(tmp_path):
+    stacks = arrays((4, 7, 9))
+    frames = save(tmp_path / "a.npz", stacks)
+    assert_same(read_scan(frames, masks=save(tmp_path / "b.mat", stacks, 2)), stacks)
+    other = save(tmp_path / "b.npz", stacks, valid=~stacks["valid"])
+    with pytest.raises(pl.InputError, match=r"--valid \S+a.npz:valid or --valid \S+b.npz:valid"):
+        read_scan(frames, masks=other)
+    assert_same(read_scan(frames, masks=other, valid=frames), stacks)
+
+
+@pytest.mark.parametrize("masks", [None, "g.h5", "g.h5:entry/setup/masks"])
+def test_the_setup_may_have_a_group_of_its_own(tmp_path, masks):
+    stacks = arrays((4, 7, 9))
+    with h5py.File(tmp_path / "g.h5", "w") as file:
+        file["entry/data/frames"] = stacks["intensities"]
+        file["entry/setup/masks"], file["entry/setup/valid"] = stacks["masks"], stacks["valid"]
+    scan = read_scan(tmp_path / "g.h5:entry/data/frames", masks=masks and tmp_path / masks)
+    assert_same(scan, stacks)
+
+
+def test_another_run_lends_nothing_unasked(tmp_path):
+    stacks, path = arrays((4, 7, 9)), tmp_path / "a.h5"
+    with h5py.File(path, "w") as file:
+        file["run2/intensities"] = stacks["intensities"]
+        for name, stack in stacks.items():
+            file[f"run1/{name}"] = stack
+    with pytest.raises(pl.InputError, match="--masks"):
+        read_scan(f"{path}:run2/intensities")
+    assert read_scan(f"{path}:run2/intensities", masks=path).valid is None
+
+
+def test_valid_may_be_sparse(tmp_path):
+    valid = np.eye(7, 9) == 0
+    path = save(tmp_path / "a.mat", arrays((4, 7, 9)), 2, valid=scipy.sparse.csc_matrix(valid))
+    np.testing.assert_array_equal(read_scan(path).valid, valid)
+
+
+@pytest.mark.parametrize("name", ["a.npz", "scan.h5"])
+def test_a_truth_with_nan_is_not_used(tmp_path, name):
+    stacks, notes = arrays((4, 7, 9)), []
+    truth = np.where(np.eye(7, 9), np.nan, 1j)
+    save(tmp_path / "a.npz", stacks, truth=truth)
+    optics = pl.CodedDiffraction(stacks["masks"])
+    pl.Scan(stacks["intensities"], optics, truth=truth).save(tmp_path / "scan.h5")
+    assert read_scan(tmp_path / name, report=notes.append).truth is None
+    assert "NaN" in notes[-1]

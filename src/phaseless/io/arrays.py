@@ -56,7 +56,7 @@ class ArrayFile:
         if self.name is not None:
             if self.name not in self._arrays:
                 raise InputError(f"{self.path} has no array '{self.name}'. {self.listing()}")
-            return self._load(self.name)
+            return self.load(self.name)
         for role in roles:
             if (array := self.find(role)) is not None:
                 return array
@@ -72,28 +72,47 @@ class ArrayFile:
                 f"{f' as the {roles[0]}' if roles else ''}; "
                 f"name one as {self.path}:NAME. {self.listing()}"
             )
-        return self._load(names[0])
+        return self.load(names[0])
+
+    def names(self, role: str) -> list[str]:
+        """The nearest arrays called `role`. Beside `FILE:run2/frames`, that is `run2`'s own."""
+        names = [name for name in self._arrays if _leaf(name) == role]
+        if self.name is None:
+            return names
+        for group in (_group(self.name), ""):
+            if near := [name for name in names if _group(name) == group]:
+                return near
+        # Instruments keep their setup in a group apart from the frames.
+        return [n for n in names if role in ("masks", "valid") and not self.of_another_run(n)]
+
+    def of_another_run(self, name: str) -> bool:
+        """Whether `name` lies beside a namesake of the array asked for, and so belongs to that."""
+        return (
+            self.name is not None
+            and _group(name) not in ("", _group(self.name))
+            and any(
+                _group(other) == _group(name) and _leaf(other) == _leaf(self.name)
+                for other in self._arrays
+            )
+        )
 
     def find(self, role: str) -> NDArray[Any] | None:
-        """The array called `role`, if any. Beside `FILE:run2/frames`, that is `run2`'s own."""
-        names = [name for name in self._arrays if _leaf(name) == role]
-        if self.name is not None:
-            names = [name for name in names if _group(name) == _group(self.name)] or [
-                name for name in names if not _group(name)
-            ]
+        """The one array that `names` gives, if any."""
+        names = self.names(role)
         if len(names) > 1:
             raise InputError(
                 f"It is unclear which array in {self.path} to read as the {role}; "
                 f"name one as {self.path}:NAME. {self.listing()}"
             )
-        return self._load(names[0]) if names else None
+        return self.load(names[0]) if names else None
 
     def listing(self) -> str:
         """A sentence that lists the arrays with their shapes."""
         items = [f"{name} ({shape_text(a.shape)})" for name, a in sorted(self._arrays.items())]
         return f"It holds {', '.join(items) or 'no numeric arrays'}."
 
-    def _load(self, name: str) -> NDArray[Any]:
+    def load(self, name: str) -> NDArray[Any]:
+        """The values of the array with this full name."""
         with self._reading():
             array = np.asarray(self._arrays[name])
         if array.size == 0:

@@ -11,6 +11,8 @@ from phaseless.io.arrays import ArrayFile, shape_text
 
 Shape = tuple[int, ...]
 
+_FEW_FRAMES = 16
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -58,17 +60,11 @@ class Stack:
         if height == width:
             return usual
         if other_height == other_width:
-            # 16x16x24 is as likely 16 oblong frames as 24 square ones.
-            if other_count < other_height:
-                return other
-        # 77x93x12 is hardly 77 narrow strips, but nothing proves that it is not.
-        elif count <= 3 * other_count or other_count > min(other_height, other_width):
-            return usual
-        raise InputError(
-            f"The frame axis of {self.file.path} is unclear. Pass "
-            + " or ".join(f"--frame-axis {axis} for {self._reading(axis)}" for axis in fitting)
-            + "."
-        )
+            # 12x12x100 is a few oblong frames sooner than a hundred tiny ones.
+            return usual if count <= _FEW_FRAMES and other_count > 3 * count else other
+        # 77x93x12 is hardly 77 narrow strips. But 200x32x48 is no better as 48 frames of 200x32.
+        strips = count > min(height, width) and count > 3 * other_count
+        return other if strips and other_count <= min(other_height, other_width) else usual
 
     def describe(self, axis: int) -> str:
         """A sentence that tells the user how the stack was read."""

@@ -11,6 +11,7 @@ import h5py
 import imageio.v3 as iio
 import numpy as np
 import pymatreader
+import scipy.sparse
 import tifffile
 from numpy.typing import NDArray
 
@@ -39,7 +40,31 @@ class _Dataset:
 
     def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
         with h5py.File(self.path, "r") as file:
-            return np.asarray(file[self.name][()])
+            array = np.asarray(file[self.name][()])
+        if parts := _complex_parts(array.dtype):
+            return np.asarray(array[parts[0]] + 1j * array[parts[1]], self.dtype)
+        return array
+
+
+@dataclass(frozen=True)
+class _Sparse:
+    """A MATLAB sparse array that is filled in on demand, because an unwanted one may be huge."""
+
+    matrix: Any
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
+        return np.asarray(self.matrix.toarray())
+
+
+def _complex_parts(dtype: np.dtype[Any]) -> tuple[str, str] | None:
+    """The real and imaginary members of a compound: HDF5 writers agree on no names for them."""
+    members = {name.lower(): name for name in dtype.names or () if dtype[name].kind in "iuf"}
+    for real, imag in (("real", "imag"), ("re", "im"), ("r", "i")):
+        if members.keys() == {real, imag}:
+            return members[real], members[imag]
+    return None
 
 
 def _read_hdf5(path: Path) -> Mapping[str, Stored]:
@@ -51,7 +76,10 @@ def _read_hdf5(path: Path) -> Mapping[str, Stored]:
         for name in names:
             item = file.get(name)
             if isinstance(item, h5py.Dataset) and item.shape is not None:
-                arrays[name] = _Dataset(path, name, item.shape, item.dtype)
+                dtype = item.dtype
+                if parts := _complex_parts(dtype):
+                    dtype = np.result_type(np.complex64, *(dtype[part] for part in parts))
+                arrays[name] = _Dataset(path, name, item.shape, dtype)
     return arrays
 
 
@@ -86,6 +114,8 @@ def _mat_arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield from _mat_arrays(value, f"{prefix}{name}.")
         elif isinstance(value, np.ndarray | np.generic | int | float | complex):
             yield prefix + name, np.asarray(value)
+        elif scipy.sparse.issparse(value):
+            yield prefix + name, _Sparse(value, value.shape, value.dtype)
         elif isinstance(value, list) and _are_frames(value):  # a cell array
             yield prefix + name, np.stack(value, axis=-1)
 

@@ -34,7 +34,8 @@ def read_scan(
     frames
         `FILE` or `FILE:NAME` of the intensities, or a scan file.
     masks, valid
-        Likewise. By default, the arrays of those names in the frames' file.
+        Likewise. By default, the arrays of those names in the frames' file; `valid` may also
+        lie in the masks' file.
     frame_axis
         The axis that counts the frames. By default the last in a `.mat` file and otherwise the
         first, unless the shapes say otherwise.
@@ -54,20 +55,23 @@ def read_scan(
         if masks_stack:
             optics = replace(scan.optics, masks=_align_masks(masks_stack, shape))
             scan = replace(scan, optics=optics)
+            valid_stack = valid_stack or _find_valid(file, masks_stack.file, frame_axis, report)
     else:
         stack = Stack.of(file.pick("intensities", ndim=3), file, frame_axis)
         masks_stack = masks_stack or _stack_beside(file, "masks", frame_axis)
         if masks_stack is None:
             raise InputError(
-                f"No array in {file.path} is called 'masks'; give the masks with --masks FILE "
+                f"Found no masks for the frames in {file.path}; give them with --masks FILE "
                 f"or --masks FILE:NAME. {file.listing()}"
             )
-        if valid_stack is None and (valid_stack := _stack_beside(file, "valid", frame_axis)):
-            report(f"Using only the pixels marked in {file.path}:valid.")
+        valid_stack = valid_stack or _find_valid(file, masks_stack.file, frame_axis, report)
         scan = _assemble(stack, masks_stack, valid_stack, frame_axis, report)
 
     if valid_stack:
         scan = replace(scan, valid=_align_valid(valid_stack, scan.intensities.shape))
+    if scan.truth is not None and not np.isfinite(scan.truth).all():
+        report(f"Not using the truth in {file.path}: it holds NaN or infinite values.")
+        scan = replace(scan, truth=None)
     if centered is not None:
         scan = replace(scan, optics=replace(scan.optics, centered=centered))
     return scan
@@ -99,6 +103,32 @@ def _named_stack(source: str | Path | None, role: str, frame_axis: int | None) -
 def _stack_beside(file: ArrayFile, role: str, frame_axis: int | None) -> Stack | None:
     array = file.find(role)
     return None if array is None else Stack.of(array, file, frame_axis)
+
+
+def _find_valid(
+    frames: ArrayFile, masks: ArrayFile, frame_axis: int | None, report: Callable[[str], object]
+) -> Stack | None:
+    """The `valid` that goes with the frames or with the masks. Several must agree."""
+    same_file = frames.path.samefile(masks.path)
+    places = [(frames, name) for name in frames.names("valid")] + [
+        (masks, name)
+        for name in masks.names("valid")
+        if not (same_file and frames.of_another_run(name))
+    ]
+    found = {
+        f"{file.path}:{name}": Stack.of(file.load(name), file, frame_axis) for file, name in places
+    }
+    if not found:
+        return None
+    (source, first), *others = found.items()
+    marks = first.frames(first.axes[0]) != 0
+    for _, other in others:
+        axis = other.axis_for(marks.shape)
+        if axis is None or not np.array_equal(other.frames(axis) != 0, marks):
+            options = " or ".join(f"--valid {place}" for place in found)
+            raise InputError(f"It is unclear which pixels are valid. Pass {options}.")
+    report(f"Using only the pixels marked in {source}.")
+    return first
 
 
 def _assemble(

@@ -77,6 +77,11 @@ def read(path: str | Path) -> Any:
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot open {path}: it is not a readable file.") from error
     except (OSError, KeyError, RuntimeError, TypeError) as error:
+        if Path(path).suffix.lower() in (".npz", ".mat", ".tif", ".tiff"):
+            raise InputError(
+                f"{path} holds only arrays. 'show' needs the .h5 result of 'reconstruct -o "
+                "NAME.h5'; priors and phaseless.load need .h5 files too."
+            ) from error
         raise InputError(
             f"Cannot read {path}: it is truncated, damaged or not an HDF5 file ({error})."
         ) from error
