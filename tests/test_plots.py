@@ -43,6 +43,26 @@ def test_mismatched_truth_is_refused(field):
         plots.result_figure(result_of(field), field.T)
 
 
+def test_the_headline_has_the_verdict_and_the_expected_error():
+    trusted = plots.result_figure(result_of(TRUTH, trusted=True, phase_error=0.125))
+    assert trusted.get_suptitle() == "gs: trusted\nExpected phase error 0.125 rad"
+    assert plots.result_figure(result_of(TRUTH)).get_suptitle() == "gs: NOT TRUSTED"
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_prior_may_have_few_atoms_or_none(count):
+    shown = pictures(plots.result_figure(result_of(TRUTH, atoms=np.ones((9, count), complex))))
+    assert len(shown) == 2 + count
+
+
+def test_compared_phases_are_aligned_and_real_fields_are_pictures():
+    shown = pictures(plots.comparison_figure({"a": TRUTH, "b": 1j * TRUTH}))
+    np.testing.assert_allclose(np.exp(1j * shown["b"]), TRUTH, atol=1e-5)
+    shown = pictures(plots.comparison_figure({"a": TRUTH.real}, TRUTH.real + 0j))
+    assert list(shown) == ["Truth", "a"]
+    np.testing.assert_array_equal(shown["a"], TRUTH.real)
+
+
 def test_demo_row():
     results = {"Plain": result_of(TRUTH), "Prior": result_of(-TRUTH, atoms=np.ones((9, 5)) * 1j)}
     titles = list(pictures(plots.demo_figure(np.ones((20, 30)), TRUTH, results)))

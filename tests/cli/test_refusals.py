@@ -69,7 +69,15 @@ def test_bad_values(refused, changes, cause):
         ("reconstruct unclear.npz -o out.h5", r"a \(4x16x16\), b \(4x16x16\)"),
         ("reconstruct unclear.npz:a -o out.h5", "--masks"),
         ("reconstruct a.npz --method magic -o out.h5", "gs-f"),
-        ("reconstruct a.npz --gain 1 --sigma 1 -o out.h5", "not both"),
+        ("reconstruct a.npz --gain 1 --sigma -1 -o out.h5", "sigma"),
+        ("reconstruct a.npz --bounds 1 0 --centered -o out.h5", "bounds"),
+        ("reconstruct a.npz --dark small.npy -o out.h5", "do not match"),
+        ("reconstruct a.npz --dark a.npz:masks -o out.h5", "complex"),
+        ("reconstruct a.npz --support small.npy --centered -o out.h5", "support"),
+        ("compare a.npz --dark 2", "no light"),
+        ("compare a.npz --methods gs --prior prior.h5", "is for dlpr"),
+        ("compare b.npz --methods gs,magic", "magic"),
+        ("learn b.png --method magic -o out.h5", "magic"),
         ("reconstruct a.npz --gain 0 -o out.h5", "gain"),
         ("reconstruct a.npz --frame-axis 3 -o out.h5", "frame axis"),
         ("reconstruct a.npz --prior scan.h5 -o out.h5", "not a prior"),
@@ -82,6 +90,7 @@ def test_bad_values(refused, changes, cause):
         # The input is missing too, so these show that the output is checked first.
         ("reconstruct b.npz -o cut.npz", "--force"),
         ("reconstruct b.npz -o nowhere/out.h5", "nowhere"),
+        ("compare b.npz -o out.txt", r"\.png"),
         ("reconstruct b.npz -o out.txt", r"\.h5"),
     ],
 )
@@ -89,11 +98,20 @@ def test_bad_files_and_options(refused, line, cause):
     Path("cut.npz").write_bytes(Path("a.npz").read_bytes()[:1000])
     np.savez("unclear.npz", a=ONES, b=ONES)
     pl.Scan(ONES, pl.CodedDiffraction(ONES)).save("scan.h5")
+    np.save("small.npy", ONES[0, :5])
+    pl.Dictionary(np.eye(4, dtype=np.complex64)).save("prior.h5")
     refused(line, cause)
 
 
 @pytest.mark.parametrize("output", ["a.npz", "soft.npz", "hard.npz"])
-@pytest.mark.parametrize("inputs", ["a.npz:intensities", "soft.npz", "b.npy --masks a.npz"])
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "a.npz:intensities",
+        "soft.npz",
+        *(f"b.npy --{name} a.npz" for name in ("masks", "dark", "support")),
+    ],
+)
 def test_an_input_is_never_replaced(refused, inputs, output):
     Path("soft.npz").symlink_to("a.npz")
     Path("hard.npz").hardlink_to("a.npz")
@@ -115,5 +133,6 @@ def test_ctrl_c_while_writing_leaves_the_old_file(run, monkeypatch):
 
 @pytest.mark.parametrize("name", ["r.tif", "r.npz", "r.mat"])
 def test_show_asks_for_the_whole_result(run, refused, name):
-    assert run(f"reconstruct a.npz --method gs-f --centered -o {name}").status == 0
+    run("simulate gaussian --shape 16 16 --photons 2000 -o scan.h5")
+    assert run(f"reconstruct scan.h5 --method gs-f -o {name}").status == 0
     refused(f"show {name} -o out.png", r"needs the \.h5 result")

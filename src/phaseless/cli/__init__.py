@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from phaseless import __version__
-from phaseless.cli import demo, learn, reconstruct, show, simulate
+from phaseless.cli import compare, demo, learn, reconstruct, show, simulate
 from phaseless.errors import InputError
 
 # Without markup, brackets in help and in file names stay as they are.
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(simulate.simulate)
 app.command()(reconstruct.reconstruct)
+app.command()(compare.compare)
 app.command()(learn.learn)
 app.command()(show.show)
 
@@ -43,7 +44,7 @@ def _phaseless(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: with 0 when done, 2 on bad input and 130 when interrupted."""
+    """Run a command and exit: 0 when done, 2 on bad input, 3 if not trusted, 130 on Ctrl-C."""
     try:
         app(arguments, prog_name="phaseless")
     except InputError as error:

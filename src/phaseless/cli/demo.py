@@ -47,7 +47,8 @@ def demo(
         for label, method in [("Without a prior", "gs-f"), ("Learned prior", DEFAULT_METHOD)]:
             result = pl.reconstruct(intensities, optics, method=method, noise=noise, progress=True)
             rmse = pl.metrics.phase_rmse(result.field, truth)
-            typer.echo(f"{label} ({method}): phase RMSE {rmse:.3f} rad.")
+            verdict = "trusted" if result.trusted else "not trusted"
+            typer.echo(f"{label} ({method}): phase RMSE {rmse:.3f} rad, {verdict}.")
             results[label] = result
 
     plots.save(

@@ -22,8 +22,8 @@ def learn(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The prior: .h5.")],
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="The method that will use the prior.")
-    ] = "dlpr",
+        str, typer.Option(metavar="NAME", help="The method that will use it: adaptive or dlpr.")
+    ] = "adaptive",
     real: RealAs = Part.PHASE,
     frame_axis: FrameAxis = None,
     seed: Seed = 0,
@@ -31,8 +31,10 @@ def learn(
 ) -> None:
     """Learn a prior from clean images of one class of objects."""
     from phaseless import io
+    from phaseless.methods import method_from
 
     check_destination(output, RECORD_SUFFIXES, inputs=images, force=force)
+    settings = method_from(method)
     fields = []
     for source in images:
         if (field := built_in(source)) is not None:
@@ -41,7 +43,9 @@ def learn(
             fields.extend(
                 io.read_fields(source, real=real.value, frame_axis=frame_axis, report=typer.echo)
             )
+    if real is Part.AMPLITUDE and not any(field.imag.any() for field in fields):
+        fields = [field.real for field in fields]  # --bounds needs a real prior
     with explain_compilation():
-        prior = pl.learn(fields, method=method.lower(), seed=seed, progress=True)
+        prior = pl.learn(fields, settings, seed=seed, progress=True)
     prior.save(output, overwrite=force)
     typer.echo(f"Wrote {output}, learned from {len(fields)} image{'s' * (len(fields) != 1)}.")

@@ -4,6 +4,11 @@ from contextlib import AbstractContextManager
 
 import typer
 
+import phaseless as pl
+
+NOT_TRUSTED = 3
+"""The exit status when the work is done and written, but not trusted."""
+
 
 def explain_compilation() -> AbstractContextManager[object]:
     """Inside this context, say why the command waits if it has to compile."""
@@ -11,3 +16,16 @@ def explain_compilation() -> AbstractContextManager[object]:
 
     message = "Compiling for this computer. This happens once; later runs start at once."
     return on_compile(lambda: typer.echo(message, err=True))
+
+
+def print_verdict(result: "pl.Result") -> None:
+    """Say whether to believe a result, and how far. The doubts go to standard error."""
+    if result.trusted:
+        typer.echo("Trusted: the field predicts detector pixels that it had not seen.")
+    else:
+        typer.echo("NOT TRUSTED.")
+    for doubt in result.doubts:
+        typer.echo(doubt, err=True)
+    if result.phase_error is not None:
+        caveat = "" if result.trusted else ", but only if the model is right"
+        typer.echo(f"Expected phase error: {result.phase_error:.3f} rad{caveat}.")

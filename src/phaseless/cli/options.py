@@ -13,6 +13,13 @@ class Part(StrEnum):
     AMPLITUDE = "amplitude"
 
 
+Frames = Annotated[
+    str,
+    typer.Argument(
+        metavar="FRAMES",
+        help="A scan, or intensities as FILE or FILE:NAME: .npy, .npz, .mat, HDF5, TIFF or PNG.",
+    ),
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 FrameAxis = Annotated[

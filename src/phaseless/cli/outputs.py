@@ -6,6 +6,7 @@ from pathlib import Path
 from phaseless.errors import InputError
 
 RECORD_SUFFIXES = (".h5", ".hdf5")
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def check_destination(

@@ -7,10 +7,9 @@ import typer
 
 import phaseless as pl
 from phaseless.cli.options import Force, Part, RealAs
-from phaseless.cli.outputs import check_destination
+from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
+from phaseless.cli.scores import score
 from phaseless.errors import InputError
-
-FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def show(
@@ -37,12 +36,15 @@ def show(
         )
     field = None
     if truth is not None:
+        if result.field.dtype.kind != "c":  # a real result has no phase to compare
+            real = Part.AMPLITUDE
         field = io.read_field(truth, real=real.value, report=typer.echo)
         if field.shape != result.field.shape:
             raise InputError(
                 f"The truth in {truth} has shape {field.shape}, "
                 f"but the result has {result.field.shape}."
             )
-        typer.echo(f"Phase RMSE: {pl.metrics.phase_rmse(result.field, field):.3f} rad.")
+    if scored := score(result.field, field):
+        typer.echo(f"{scored.name}: {scored.value}.")
     plots.save(plots.result_figure(result, truth=field), output, overwrite=force)
     typer.echo(f"Wrote {output}.")

@@ -13,7 +13,7 @@ from phaseless.errors import InputError
 from phaseless.io.formats import READERS
 
 # An array with one of these names is never taken for something else.
-_ROLES = ("intensities", "masks", "valid", "truth")
+_ROLES = ("intensities", "masks", "valid", "truth", "dark", "support")
 
 
 class Source(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import scipy.io
@@ -12,19 +12,35 @@ from phaseless.errors import InputError
 from phaseless.records import Result, replacing
 
 
+def _verdict(result: Result) -> dict[str, Any]:
+    # These formats have no None.
+    error = np.nan if result.phase_error is None else float(result.phase_error)
+    return {"trusted": bool(result.trusted), "phase_error": error}
+
+
+def _variables(result: Result) -> dict[str, Any]:
+    images = {"field": result.field, "amplitude": result.amplitude, "phase": result.phase}
+    return images | _verdict(result)
+
+
 def _write_npz(file: BinaryIO, result: Result) -> None:
-    np.savez(file, field=result.field, amplitude=result.amplitude, phase=result.phase)
+    np.savez(file, **_variables(result))
 
 
 def _write_mat(file: BinaryIO, result: Result) -> None:
-    arrays = {"field": result.field, "amplitude": result.amplitude, "phase": result.phase}
-    scipy.io.savemat(file, arrays)
+    scipy.io.savemat(file, _variables(result))
 
 
 def _write_tiff(file: BinaryIO, result: Result) -> None:
     channels = np.stack([result.amplitude, result.phase], dtype=np.float32)
-    metadata = {"axes": "CYX", "mode": "grayscale", "Labels": ["amplitude", "phase"]}
-    tifffile.imwrite(file, channels, imagej=True, metadata=metadata)
+    verdict = _verdict(result)
+    metadata = {
+        "axes": "CYX",
+        "mode": "grayscale",
+        "Labels": ["amplitude", "phase"],
+        "Info": "\n".join(f"{name} = {value}" for name, value in verdict.items()),  # for Fiji
+    }
+    tifffile.imwrite(file, channels, imagej=True, metadata=metadata | verdict)
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, Result], None]] = {
@@ -37,7 +53,7 @@ RESULT_SUFFIXES = (".h5", ".hdf5", *_WRITERS)
 
 
 def write_result(result: Result, path: str | Path, *, overwrite: bool = False) -> None:
-    """Write the whole result as HDF5, or its field as `.npz`, `.mat` or an ImageJ TIFF."""
+    """Write the whole result as HDF5, or its field and verdict as `.npz`, `.mat` or a TIFF."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in RESULT_SUFFIXES:

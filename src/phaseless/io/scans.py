@@ -25,6 +25,7 @@ def read_scan(
     valid: str | Path | None = None,
     frame_axis: int | None = None,
     centered: bool | None = None,
+    real_object: bool = False,
     report: Callable[[str], object] = lambda note: None,
 ) -> Scan:
     """Read a coded-diffraction scan, with its frames first however they were stored.
@@ -41,6 +42,8 @@ def read_scan(
         first, unless the shapes say otherwise.
     centered
         Whether the zero frequency is at the frames' centre. By default, what the file records.
+    real_object
+        The object is known to be real, so a real-valued `truth` is the object and not its phase.
     report
         Is told, in sentences, how the files were read.
     """
@@ -65,7 +68,7 @@ def read_scan(
                 f"or --masks FILE:NAME. {file.listing()}"
             )
         valid_stack = valid_stack or _find_valid(file, masks_stack.file, frame_axis, report)
-        scan = _assemble(stack, masks_stack, valid_stack, frame_axis, report)
+        scan = _assemble(stack, masks_stack, valid_stack, frame_axis, real_object, report)
 
     if valid_stack:
         scan = replace(scan, valid=_align_valid(valid_stack, scan.intensities.shape))
@@ -136,6 +139,7 @@ def _assemble(
     masks: Stack,
     valid: Stack | None,
     frame_axis: int | None,
+    real_object: bool,
     report: Callable[[str], object],
 ) -> Scan:
     truth, centered = stack.file.find("truth"), stack.file.find("centered")
@@ -155,8 +159,9 @@ def _assemble(
         centered=bool(centered.item()) if centered is not None and centered.size == 1 else None,
     )
     report(stack.describe(axis))
-    # A real `truth` could be a phase or an amplitude, so it cannot score anything.
-    if truth is not None and (truth.shape != optics.field_shape or truth.dtype.kind != "c"):
+    # Unless the object is real, a real `truth` could be its phase or its amplitude.
+    kinds = "biufc" if real_object else "c"
+    if truth is not None and (truth.shape != optics.field_shape or truth.dtype.kind not in kinds):
         truth = None
     return Scan(intensities, optics, truth=truth)
 

@@ -1,0 +1,90 @@
+"""`phaseless compare`."""
+
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phaseless.cli.groups import with_groups
+from phaseless.cli.job import Job
+from phaseless.cli.messages import NOT_TRUSTED, explain_compilation
+from phaseless.cli.options import Force, Frames
+from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
+from phaseless.cli.scan_options import ScanOptions
+from phaseless.cli.scores import score
+from phaseless.cli.table import Run, caption, table
+from phaseless.errors import InputError
+
+if TYPE_CHECKING:
+    from phaseless.methods import Method
+
+
+@with_groups
+def compare(
+    frames: Frames,
+    *,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A figure: .png, .pdf or .svg.")
+    ] = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="The methods; may be repeated. By default all."),
+    ] = None,
+    options: ScanOptions,
+    force: Force = False,
+) -> None:
+    """Run several methods on one scan, and set them side by side.
+
+    A prior goes only to the method that it was learned for. If no result is trusted, the exit
+    status is 3.
+    """
+    if output is not None:
+        check_destination(output, FIGURE_SUFFIXES, inputs=[frames, *options.files], force=force)
+    chosen = _methods(methods)
+    job = Job.read(frames, options, report=typer.echo)
+    if job.prior is not None and (owner := job.default_method) not in chosen:
+        raise InputError(f"The prior {options.prior} is for {owner.name}; add that to --methods.")
+
+    with explain_compilation():
+        outcomes = {method.name: _attempt(job, method) for method in chosen}
+    runs = [run for run in outcomes.values() if isinstance(run, Run)]
+    if not runs:  # the fault is the scan's
+        raise InputError(" ".join(dict.fromkeys(map(str, outcomes.values()))))
+
+    for note in dict.fromkeys(note for run in runs for note in run.result.notes):
+        typer.echo(note)
+    typer.echo(f"\n{table(outcomes)}\n")
+    for run in runs:
+        for doubt in run.result.doubts:
+            typer.echo(f"{run.result.method}: {doubt}", err=True)
+    if output is not None:
+        from phaseless import plots
+
+        fields = {caption(run): run.result.field for run in runs}
+        plots.save(plots.comparison_figure(fields, job.scan.truth), output, overwrite=force)
+        typer.echo(f"Wrote {output}.")
+    if not any(run.result.trusted for run in runs):
+        raise typer.Exit(NOT_TRUSTED)
+
+
+def _methods(lists: list[str] | None) -> list["Method"]:
+    """The methods that comma-separated lists name, each once and in their order."""
+    from phaseless.methods import METHODS, method_from
+
+    names = ",".join(lists or METHODS).split(",")
+    return list(dict.fromkeys(method_from(name.strip()) for name in names))
+
+
+def _attempt(job: Job, method: "Method") -> Run | InputError:
+    """A timed run, or the method's reason to refuse the scan."""
+    if method != job.default_method:
+        job = replace(job, prior=None)
+    start = perf_counter()
+    try:
+        result = job.run(method)
+    except InputError as refusal:
+        return refusal
+    seconds = perf_counter() - start
+    return Run(result, score(result.field, job.scan.truth), seconds)

@@ -1,0 +1,74 @@
+"""The options of every command that reconstructs. `Job.read` acts on them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phaseless.cli.options import FrameAxis, Seed
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    """What the user knows about a scan, and how each run on it is to go."""
+
+    masks: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The masks, unless the frames' file has them."),
+    ] = None
+    valid: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Detector pixels: non-zero to use, zero to leave out."),
+    ] = None
+    dark: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NUMBER|FILE",
+            help="What the detector reads without light. A stack of dark frames is averaged.",
+        ),
+    ] = None
+    gain: Annotated[
+        float | None,
+        typer.Option(
+            help="Photon noise: intensities are this times the counts. Without --gain and "
+            "--sigma the noise is as the scan records, or else estimated."
+        ),
+    ] = None
+    sigma: Annotated[
+        float | None,
+        typer.Option(help="Gaussian noise, or with --gain the read noise, in the frames' units."),
+    ] = None
+    centered: Annotated[
+        bool | None,
+        typer.Option(
+            "--centered/--no-centered",
+            help="Zero frequency at the frames' centre, or at their corner. By default as the "
+            "scan records, or else found from the data.",
+            show_default=False,
+        ),
+    ] = None
+    frame_axis: FrameAxis = None
+    bounds: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LOW HIGH",
+            help="The object is real and in this range, in the square root of the frames' units.",
+        ),
+    ] = None
+    support: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="An image that is zero where the object is zero."),
+    ] = None
+    prior: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A prior from 'phaseless learn'.")
+    ] = None
+    iterations: Annotated[
+        int | None, typer.Option(min=1, help="Iterations, in place of the method's own number.")
+    ] = None
+    seed: Seed = 0
+
+    @property
+    def files(self) -> list[str | Path | None]:
+        """Whatever may name an input file, which no output may replace."""
+        return [self.masks, self.valid, self.dark, self.support, self.prior]

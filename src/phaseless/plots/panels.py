@@ -1,0 +1,98 @@
+"""The panels that figures are made of."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+_PANEL_INCHES = 2.6
+_DPI = 130
+_SHARP_UP_TO = 256  # Pixels a side. Larger images shrink to fit, and would alias.
+_ATOMS_SHOWN = 64
+_CYCLIC = "twilight_shifted"
+
+
+def blank_figure(width: float, height: float) -> Figure:
+    """An empty figure, its size given in panels."""
+    size = (_PANEL_INCHES * width, _PANEL_INCHES * height)
+    return Figure(figsize=size, dpi=_DPI, layout="constrained")
+
+
+def draw(axes: Axes, image: NDArray[Any], title: str, **style: Any) -> AxesImage:
+    """Draw an image, or the channels of a colour image side by side."""
+    axes.set_title(title, fontsize=11, parse_math=False)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
+    flat = np.concatenate(image, axis=1) if image.ndim == 3 else image
+    interpolation = "nearest" if max(flat.shape) <= _SHARP_UP_TO else "hanning"
+    # Resample colours, not values: the mean of −π and π is not 0.
+    return axes.imshow(flat, interpolation=interpolation, interpolation_stage="rgba", **style)
+
+
+def draw_phase(axes: Axes, field: NDArray[Any], title: str) -> AxesImage:
+    return draw(axes, np.angle(field), title, cmap=_CYCLIC, vmin=-np.pi, vmax=np.pi)
+
+
+def draw_error(axes: Axes, error: NDArray[Any], title: str) -> None:
+    limit = np.abs(error).max() or 1
+    colour_bar(draw(axes, error, title, cmap="RdBu_r", vmin=-limit, vmax=limit))
+
+
+def atoms_of(prior: Any) -> NDArray[Any] | None:
+    """The atoms that a prior has to show. One learned on an empty field of view may have none."""
+    atoms = getattr(prior, "atoms", None)
+    return atoms if atoms is not None and atoms.size else None
+
+
+def draw_atoms(axes: Axes, atoms: NDArray[Any]) -> None:
+    shown = atoms[:, :_ATOMS_SHOWN]
+    count = f"{shown.shape[1]} of {atoms.shape[1]}"
+    if np.iscomplexobj(atoms):
+        # An atom's global phase is arbitrary; a zero-phase sum gives like atoms like colours.
+        phases = np.angle(shown * np.exp(-1j * np.angle(shown.sum(axis=0))))
+        cmap = colormaps[_CYCLIC].with_extremes(bad="0.25")
+        title = f"Learned atoms, phase\n{count}"
+        draw(axes, _mosaic(phases), title, cmap=cmap, vmin=-np.pi, vmax=np.pi)
+    else:
+        peaks = np.abs(shown).max(axis=0)
+        scaled = shown / np.where(peaks > 0, peaks, 1)
+        draw(axes, _mosaic(scaled), f"Learned atoms\n{count}", cmap="gray", vmin=-1, vmax=1)
+
+
+def _mosaic(atoms: NDArray[Any]) -> NDArray[Any]:
+    """Tile the columns of `atoms` as square patches in reading order, with NaN between them."""
+    patch, across = math.isqrt(len(atoms)), math.ceil(math.sqrt(atoms.shape[1]))
+    tiles = np.full((across**2, patch + 1, patch + 1), np.nan)
+    tiles[: atoms.shape[1], :patch, :patch] = atoms.T.reshape(-1, patch, patch)
+    grid = tiles.reshape(across, across, patch + 1, patch + 1).swapaxes(1, 2)
+    return grid.reshape(across * (patch + 1), -1)[:-1, :-1]
+
+
+def draw_history(axes: Axes, history: dict[str, NDArray[Any]]) -> None:
+    lines = [axes.plot(range(1, len(v) + 1), v, marker=".")[0] for v in history.values()]
+    if any(np.any(np.asarray(values) > 0) for values in history.values()):
+        axes.set_yscale("log", nonpositive="mask")
+    for text in axes.legend(lines, list(history), frameon=False).get_texts():
+        text.set_parse_math(False)
+    axes.set_title("History", fontsize=11)
+    axes.set_xlabel("Iteration")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def colour_bar(image: AxesImage, beside: Axes | None = None) -> Colorbar:
+    # An inset keeps the bar as tall as the image, whatever its aspect.
+    bar = Colorbar((beside or image.axes).inset_axes((1.04, 0, 0.04, 1)), image)
+    bar.outline.set_linewidth(0.4)
+    return bar
+
+
+def phase_bar(image: AxesImage, beside: Axes | None = None) -> None:
+    colour_bar(image, beside).set_ticks([-np.pi, 0, np.pi], labels=["−π", "0", "π"])

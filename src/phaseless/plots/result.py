@@ -1,0 +1,93 @@
+"""The figure of one result."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from phaseless import metrics
+from phaseless.errors import InputError
+from phaseless.plots.panels import (
+    atoms_of,
+    blank_figure,
+    colour_bar,
+    draw,
+    draw_atoms,
+    draw_error,
+    draw_history,
+    draw_phase,
+    phase_bar,
+)
+from phaseless.records import Result
+
+
+def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
+    """Draw a result's verdict, its phase and amplitude (if real, its picture), atoms and history.
+
+    Parameters
+    ----------
+    result
+        The reconstruction.
+    truth
+        The true field. It adds a row with the truth and the error. A real array beside a complex
+        result is taken as a phase in radians.
+    """
+    is_complex = np.iscomplexobj(result.field)
+    atoms = atoms_of(result.prior)
+    top = ["phase", "amplitude"] if is_complex else ["image"]
+    bottom = [] if truth is None else ["truth", "error"]
+    if atoms is not None:
+        top.append("atoms")
+    if result.history:
+        (bottom or top).append("history")
+
+    rows = [row for row in (top, bottom) if row]
+    columns = max(map(len, rows))
+    figure = blank_figure(1.3 * columns, 1.1 * len(rows) + 0.1)
+    colour = "black" if result.trusted else "firebrick"
+    figure.suptitle(_headline(result), color=colour, fontweight="bold", parse_math=False)
+    layout: Any = [row + ["."] * (columns - len(row)) for row in rows]
+    axes = figure.subplot_mosaic(layout)
+
+    (_draw_complex if is_complex else _draw_real)(axes, result.field, truth)
+    if atoms is not None:
+        draw_atoms(axes["atoms"], atoms)
+    if result.history:
+        draw_history(axes["history"], result.history)
+    return figure
+
+
+def _headline(result: Result) -> str:
+    headline = f"{result.method}: {'trusted' if result.trusted else 'NOT TRUSTED'}"
+    if result.phase_error is None:
+        return headline
+    caveat = "" if result.trusted else " if the model is right"
+    return f"{headline}\nExpected phase error {result.phase_error:.3f} rad{caveat}"
+
+
+def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any] | None) -> None:
+    if truth is not None:
+        truth = truth if np.iscomplexobj(truth) else np.exp(1j * truth)
+        field = metrics.align(field, truth)
+        phase_bar(draw_phase(axes["truth"], truth, "True phase"))
+        title = f"Phase error\nRMSE {metrics.phase_rmse(field, truth, where=truth != 0):.3f} rad"
+        draw_error(axes["error"], np.angle(field * truth.conj()), title)
+    phase_bar(draw_phase(axes["phase"], field, "Phase"))
+    colour_bar(draw(axes["amplitude"], np.abs(field), "Amplitude", cmap="gray", vmin=0))
+
+
+def _draw_real(axes: dict[str, Axes], image: NDArray[Any], truth: NDArray[Any] | None) -> None:
+    picture = draw(axes["image"], image, "Image", cmap="gray")
+    colour_bar(picture)
+    if truth is None:
+        return
+    if truth.shape != image.shape or np.any(truth.imag):
+        raise InputError(
+            f"The truth must be real and of shape {image.shape} like the result, but it is "
+            f"{truth.dtype} of shape {truth.shape}."
+        )
+    colour_bar(draw(axes["truth"], truth.real, "Truth", cmap="gray", norm=picture.norm))
+    error = image - truth.real.astype(float)
+    draw_error(axes["error"], error, f"Error\nRMSE {np.sqrt(np.mean(error**2)):.3g}")
