@@ -3,10 +3,13 @@
 import argparse
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 import scipy.io
+from threadpoolctl import threadpool_limits
 
 import phaseless as pl
 
@@ -35,6 +38,31 @@ def unit_time() -> float:
     """Seconds for one complex64 product (8281×100)·(100×256): the unit of all timings."""
     left, right = np.ones((8281, 100), np.complex64), np.ones((100, 256), np.complex64)
     return best_time(lambda: left @ right, repeats=30)
+
+
+def in_parallel(work: Callable[..., object], jobs: Iterable[tuple]) -> list:
+    """`work(*job)` for each job, on one process a core."""
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+        return list(pool.map(work, *zip(*jobs, strict=True)))
+
+
+def mri_slices(data: Path) -> np.ndarray:
+    """Nine slices of a head's phase, as fields of unit amplitude."""
+    return np.exp(1j * np.load(data / "mri" / "head_phase.npy")).astype(np.complex64)
+
+
+def picture(path: Path) -> np.ndarray:
+    """An 8-bit picture in [0, 1], with any colour axis first."""
+    values = iio.imread(path) / 255
+    return np.moveaxis(values, -1, 0) if values.ndim == 3 else values
+
+
+def ternary_scan(image: np.ndarray, seed: int = 0, snr: float = 20) -> pl.Scan:
+    """The DOLPHIn poster's coded diffraction: two masks of +1, −1 and 0."""
+    masks = np.random.default_rng(seed).choice([1, -1, 0, 0], (2, *image.shape[-2:]))
+    optics = pl.CodedDiffraction(masks, centered=False)
+    noise = pl.noise_for(image, optics, snr=snr)
+    return pl.Scan(pl.simulate(image, optics, noise, seed), optics, noise=noise, truth=image)
 
 
 def dlpr_case(data: Path, name: str) -> pl.Scan:

@@ -13,7 +13,7 @@ if __name__ == "__main__":
     scans["quadratic, 120 photons"] = coded_scan(
         np.exp(1j * pl.objects.surface("quadratic")), photons=120
     )
-    methods = ("gs-f", "dlpr")
+    methods = ("gs-f", "dlpr", "adaptive")
     print_table(
         ["Scan", "Authors' DLPR", *methods],
         (

@@ -18,6 +18,7 @@ def methods(unit: float) -> Iterator[list[str]]:
     run = partial(pl.reconstruct, counts, pl.CodedDiffraction(scan.optics.masks))
     prior = pl.learn(pl.objects.gaussian_family(), "dlpr")
     runs = {
+        "adaptive": run,
         "dlpr": partial(run, "dlpr"),
         "dlpr with a prior": partial(run, "dlpr", prior=prior),
         "gs-f": partial(run, "gs-f"),

@@ -8,11 +8,14 @@ from .loading import load as load
 from .methods import DLPR as DLPR
 from .methods import GS as GS
 from .methods import GSF as GSF
+from .methods import Adaptive as Adaptive
 from .noise import Gaussian as Gaussian
 from .noise import Poisson as Poisson
+from .noise import PoissonGaussian as PoissonGaussian
 from .optics import CodedDiffraction as CodedDiffraction
 from .optics import random_masks as random_masks
 from .priors import Dictionary as Dictionary
+from .priors import PatchMixtures as PatchMixtures
 from .reconstruction import reconstruct as reconstruct
 from .records import Result as Result
 from .records import Scan as Scan

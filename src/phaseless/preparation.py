@@ -5,107 +5,144 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, power, single, to_numpy
-from phaseless.calibrate.convention import find_centered
-from phaseless.calibrate.frames import checked_frames
-from phaseless.calibrate.noise import checked_noise
+from phaseless.backend import Array, power, to_numpy
+from phaseless.calibrate import knowledge, symmetry
+from phaseless.calibrate.convention import ASK_FOR_CENTERED, centered_from_field, find_centered
+from phaseless.calibrate.first_guess import first_guess
+from phaseless.calibrate.frames import checked_frames, in_own_units
+from phaseless.calibrate.noise import check_noise, speckle_noise
+from phaseless.calibrate.outliers import beam_peaks, suspects
+from phaseless.calibrate.survey import survey
+from phaseless.calibrate.verdict import HoldOut
 from phaseless.errors import InputError
 from phaseless.methods import Iterate, Method, Problem
 from phaseless.noise import Noise, Poisson
-from phaseless.optics import CodedDiffraction, NormalEquations, Optics
+from phaseless.optics import CodedDiffraction, Optics
 
 
 @dataclass(frozen=True)
-class PreparedScan:
-    """A problem, with what was found out on the way to it."""
+class Request:
+    """The arguments of `reconstruct` that define the problem."""
+
+    intensities: Array
+    optics: Optics
+    noise: Noise | None
+    valid: Array | None
+    dark: Array | None
+    bounds: tuple[float, float] | None
+    support: Array | None
+    prior: Any
+    start: Array | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A problem, with what was found out on the way to it, in the user's units."""
 
     problem: Problem
+    held_out: HoldOut
     unit: float
     """The user's intensity that the problem calls 1."""
     optics: Optics
     noise: Noise
-    notes: tuple[str, ...]
+    offset: float
+    outliers: int
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     def in_user_units(self, iterate: Iterate) -> Iterate:
         """The iterate at the scale of the intensities, with its global phase fixed."""
-        factor = self.unit**0.5 * _upright(iterate.field)
+        factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(iterate.field))
         patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
         return replace(iterate, field=factor * iterate.field, patch_image=patch_image)
 
 
-def prepare(
-    intensities: Array,
-    optics: Optics,
-    method: Method,
-    *,
-    noise: Noise | None,
-    valid: Array | None,
-    prior: Any,
-    start: Array | None,
-    seed: int,
-) -> PreparedScan:
-    """Check the input, settle the conventions and scale the object to unit amplitude."""
-    frames, valid = checked_frames(intensities, optics, valid)
-    noise = checked_noise(frames, noise)
-    if isinstance(noise, Poisson):
-        # Counts are the same in any units, and so is all that follows from them, to the last bit.
-        frames, unit = _snapped(frames / noise.gain), noise.gain
-    else:
-        unit = 1.0
-    brightness = frames.sum(dtype=np.float64) / valid.mean()
-    if brightness <= 0:
-        raise InputError("The frames' mean is not positive. Was too much background subtracted?")
-    brightness = float(brightness / NormalEquations(optics, frames).coverage.sum(dtype=np.float64))
-    frames = single(frames / brightness)
-    unit *= brightness
+def prepare(request: Request, method: Method) -> Prepared:
+    """Check the input, settle conventions, noise and outliers, and scale to unit amplitude."""
+    optics = request.optics
+    frames, valid = checked_frames(request.intensities, optics, request.valid, request.dark)
+    check_noise(frames, request.noise, dark_subtracted=request.dark is not None)
+    frames, unit = in_own_units(frames)
+    if not isinstance(optics, CodedDiffraction) or optics.centered is not None:
+        return _survey(request, method, frames, valid, unit)
 
+    # The correlation with the masks is quick. The first reconstruction is surer in low light.
+    centered = find_centered(frames, valid, optics)
+    if centered is None:
+        trial = _survey(request, method, frames, valid, unit)
+        if trial.held_out.doubts(trial.problem, trial.problem.start):
+            return replace(
+                trial, doubts=("Where the frames have their zero frequency is unknown.",)
+            )
+        if (centered := centered_from_field(to_numpy(trial.problem.start))) is None:
+            raise InputError(ASK_FOR_CENTERED)
+    request = replace(request, optics=replace(optics, centered=centered))
+    prepared = _survey(request, method, frames, valid, unit)
+    note = f"The frames have their zero frequency at the {'centre' if centered else 'corner'}."
+    return replace(prepared, notes=(note, *prepared.notes))
+
+
+def _survey(request: Request, method: Method, frames: Array, valid: Array, unit: float) -> Prepared:
+    problem = _pose(request, frames, valid, unit)
+    method.check(problem)
+    usable, exempt = problem.valid, beam_peaks(problem)
+    problem.use(usable & (exempt | ~suspects(problem.intensities, usable)))
+    if problem.level <= 0:
+        raise InputError("The frames' mean is not positive. Was too much background subtracted?")
+    unit *= problem.normalize()
+    held_out = HoldOut(problem, problem.valid & ~exempt)
+    problem.use(problem.valid & ~held_out.pixels)
+
+    if find_noise := request.noise is None:
+        problem.noise = speckle_noise(problem.intensities[problem.valid])
+    either = getattr(request.optics, "centered", False) is None
+    problem.start, problem.start_variance = first_guess(problem, held_out, either=either)
+    found = survey(problem, held_out.pixels, usable, exempt, find_noise=find_noise)
+    held_out.pixels &= ~found.outliers
+    offset = unit * found.offset
+    unit *= problem.normalize()
+
+    if request.start is not None:
+        problem.start = knowledge.checked_start(request.start, problem.start.shape, unit)
+    if callable(request.prior):
+        problem.prior = knowledge.InUserUnits(request.prior, unit**0.5)
+    readings = 2 if problem.mirrored else 1
+    noise = request.noise or symmetry.averaged(problem.noise, 1 / readings).scaled(unit)
+    outliers = -(-int(found.outliers.sum()) // readings)
+    notes = [
+        f"Estimated a gain of {noise.gain:.3g} and a read noise of {noise.sigma:.3g}." * find_noise,
+        f"Estimated an offset of {offset:.4g} and subtracted it." * bool(offset),
+        f"Left out {outliers} pixels that are too bright to be explained." * bool(outliers),
+    ]
+    return Prepared(
+        problem, held_out, unit, request.optics, noise, offset, outliers, tuple(filter(None, notes))
+    )
+
+
+def _pose(request: Request, frames: Array, valid: Array, unit: float) -> Problem:
+    """The problem as it was stated, with zero frequency at the corner."""
+    optics, noise = request.optics, (request.noise or Poisson()).scaled(1 / unit)
+    if isinstance(optics, CodedDiffraction):
+        if optics.centered:
+            frames, valid = (np.fft.ifftshift(array, axes=(-2, -1)) for array in (frames, valid))
+        optics = replace(optics, centered=False)
+    if mirrored := request.bounds is not None and symmetry.has_real_masks(optics):
+        (frames, valid), noise = symmetry.folded(frames, valid), symmetry.averaged(noise, 2)
     problem = Problem(
         optics,
         frames,
         valid,
-        Poisson(1 / brightness) if isinstance(noise, Poisson) else noise.scaled(1 / unit),
-        np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2,))),
-        start=None if start is None else _checked_start(start, optics, unit),
-        prior=prior,
+        noise,
+        # A stream of its own, or it would repeat the draws of masks made from the same seed.
+        np.random.default_rng(np.random.SeedSequence(request.seed, spawn_key=(2,))),
+        start=knowledge.checked_start(request.start, optics.field_shape, unit),
+        prior=request.prior,
+        bounds=knowledge.checked_bounds(request.bounds, unit),
+        mirrored=mirrored,
     )
-    method.check(problem)
-
-    notes = []
-    if isinstance(optics, CodedDiffraction):
-        if optics.centered is None:
-            optics = replace(optics, centered=_centered(frames, valid, optics))
-            place = "the centre" if optics.centered else "the corner"
-            notes.append(f"The frames have their zero frequency at {place}.")
-        if optics.centered:
-            frames, valid = (np.fft.ifftshift(array, axes=(-2, -1)) for array in (frames, valid))
-        plain = replace(optics, centered=False)
-        problem = replace(problem, optics=plain, intensities=frames, valid=valid)
-    return PreparedScan(problem, unit, optics, noise, tuple(notes))
-
-
-def _centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction) -> bool:
-    centered = find_centered(frames, valid, optics)
-    if centered is None:
-        raise InputError(
-            "The data do not show where the frames have their zero frequency: the object is "
-            "random or very steep, or the masks are not those of the frames. Give centered=True "
-            "(--centered) for the centre, or centered=False (--no-centered) for the corner."
-        )
-    return centered
-
-
-def _snapped(counts: np.ndarray) -> np.ndarray:
-    whole = np.rint(counts)
-    return single(whole) if np.allclose(counts, whole, rtol=1e-6, atol=0) else counts
-
-
-def _checked_start(start: Array, optics: Optics, unit: float) -> Array:
-    field = to_numpy(start)
-    if field.shape != tuple(optics.field_shape):
-        raise InputError(f"The start must have shape {optics.field_shape}, not {field.shape}.")
-    if not np.isfinite(field).all() or not field.any():
-        raise InputError("The start is all zero, or holds NaN or infinite values.")
-    return single(field / unit**0.5, 1j)
+    problem.support = knowledge.checked_support(request.support, problem.normal.coverage)
+    return problem
 
 
 def _upright(field: Array) -> complex:

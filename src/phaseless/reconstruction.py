@@ -11,7 +11,7 @@ from phaseless.backend import Array, own_threads, power
 from phaseless.methods import DEFAULT_METHOD, Iterate, Method, method_from
 from phaseless.noise import Noise
 from phaseless.optics import Optics
-from phaseless.preparation import prepare
+from phaseless.preparation import Request, prepare
 from phaseless.progress import tracked
 from phaseless.records import Result
 
@@ -24,6 +24,9 @@ def reconstruct(
     *,
     noise: Noise | None = None,
     valid: Array | None = None,
+    dark: Array | None = None,
+    bounds: tuple[float, float] | None = None,
+    support: Array | None = None,
     prior: Any = None,
     start: Array | None = None,
     seed: int = 0,
@@ -39,12 +42,19 @@ def reconstruct(
     optics : Optics
     method : str or settings object
         A name means that method's defaults; an object such as ``DLPR(patch=8)`` changes them.
-    noise : Poisson or Gaussian, optional
-        Left out, whole numbers are taken for photon counts.
+    noise : Poisson, Gaussian or PoissonGaussian, optional
+        Left out, the gain, the read noise and any offset are estimated from the intensities.
     valid : bool array, optional
         True where a detector pixel is to be used; for each frame, or one for all.
+    dark : number or array, optional
+        What the detector reads without light: an offset, one frame, or one for each frame.
+    bounds : (lowest, highest), optional
+        The object is real and lies in this range, in the square root of the intensities' units.
+    support : bool array of ``optics.field_shape``, optional
+        False where the object is known to be zero.
     prior : optional
-        From `learn`. Left out, the method learns its prior from the intensities.
+        From `learn` or, for "adaptive", your own ``denoiser(image, sigma)``. Left out, the method
+        learns its prior from the intensities.
     start : array of ``optics.field_shape``, optional
         A first guess of the field.
     seed : int
@@ -59,15 +69,13 @@ def reconstruct(
         A `ValueError` that names what is wrong with the input, before any long work.
     """
     settings = method_from(method)
-    scan = prepare(
-        intensities, optics, settings, noise=noise, valid=valid, prior=prior, start=start, seed=seed
-    )
+    request = Request(intensities, optics, noise, valid, dark, bounds, support, prior, start, seed)
+    scan = prepare(request, settings)
+    problem, held_out = scan.problem, scan.held_out
 
     history = defaultdict(list)
-    last = None
-    iterates = tracked(
-        settings.run(scan.problem), settings.name, settings.iterations, show=progress
-    )
+    last = doubts = None
+    iterates = tracked(settings.run(problem), settings.name, settings.iterations, show=progress)
     for number, iterate in enumerate(iterates, start=1):
         change = 1.0 if last is None else _relative_change(last.field, iterate.field)
         for name, value in {"change": change, **iterate.figures}.items():
@@ -75,7 +83,12 @@ def reconstruct(
         last = replace(iterate, iteration=number)
         if callback is not None and callback(scan.in_user_units(last)):
             break
+        if doubts is None and (last.settled or number >= settings.judged_at * settings.iterations):
+            doubts = held_out.doubts(problem, last.field)
+            held_out.reveal(problem)
     assert last is not None
+    if doubts is None:
+        doubts = held_out.doubts(problem, last.field)
 
     final = scan.in_user_units(last)
     return Result(
@@ -84,12 +97,17 @@ def reconstruct(
         settings=settings,
         noise=scan.noise,
         optics=scan.optics,
-        prior=final.prior,
+        prior=prior if callable(prior) else final.prior,
         history={name: np.array(values) for name, values in history.items()},
         patch_image=final.patch_image,
         mean_atoms=final.figures.get("mean_atoms"),
         seed=seed,
         notes=scan.notes,
+        trusted=not doubts and not scan.doubts,
+        doubts=(*doubts, *scan.doubts),
+        phase_error=final.figures.get("phase_error"),
+        outliers=scan.outliers,
+        offset=scan.offset,
     )
 
 

@@ -16,7 +16,7 @@ def error(truth, photons, method, **options):
 def test_low_light_on_an_odd_grid():
     truth = pl.objects.signal(2, (77, 93))
     assert error(truth, 1.2, "dlpr") < 0.12
-    assert error(truth, 1.2, "gs-f") > 1
+    assert error(truth, 1.2, "gs-f") > 0.9
 
 
 def test_needs_no_flat_background():

@@ -21,7 +21,7 @@ def test_proximal_step_against_a_grid_search(noise, weight):
     np.testing.assert_allclose(noise.proximal(modulus, measured, weight, 2.0), best, atol=1e-3)
 
 
-@pytest.mark.parametrize("noise", MISFITS)
+@pytest.mark.parametrize("noise", [*MISFITS, pl.PoissonGaussian(2, 1)])
 def test_samples_have_the_stated_moments(noise):
     samples = noise.sample(np.full(100_000, 3.0), np.random.default_rng(0))
     assert samples.mean() == pytest.approx(3, rel=0.01)

@@ -59,7 +59,7 @@ def test_result_is_plain_hdf5(path):
     result = read(path)
     np.testing.assert_allclose(result.amplitude, [[2, 3]])
     np.testing.assert_allclose(result.phase, [[np.pi / 2, np.pi]], rtol=1e-6)
-    assert repr(result) == "Result(method='gs', shape=(1, 2), noise=None)"
+    assert repr(result) == "Result(method='gs', shape=(1, 2), trusted=False)"
 
 
 def test_own_optics_leave_only_their_name(path):

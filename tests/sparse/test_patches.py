@@ -22,12 +22,16 @@ def test_assembling_undoes_extracting(draw, stride):
 @pytest.mark.parametrize("shape", [(77, 93), (5, 900), (900, 5), (5, 5)])
 def test_blocks_average_like_the_whole(shape):
     image = np.random.default_rng(0).random(shape, np.float32)
-    averaged, tally = PatchGrid.covering(shape, 5).average(
-        image, lambda patches: (patches * patches[:, :1], 2.0 * len(patches))
-    )
+    grid = PatchGrid.covering(shape, 5)
+
+    def work(block):
+        patches = block.extract(image)
+        return block.add_up(patches * patches[:, :1]), block.spread(patches[:, 0])
+
+    total, spread = grid.sum_blocks(work) / grid.overlap()
     patches = extract_patches(image, 5)
-    np.testing.assert_allclose(averaged, assemble_patches(patches * patches[0], shape), atol=1e-5)
-    assert tally == 2
+    np.testing.assert_allclose(total, assemble_patches(patches * patches[0], shape), atol=1e-5)
+    np.testing.assert_allclose(spread, assemble_patches(0 * patches + patches[0], shape), atol=1e-5)
 
 
 def test_a_patch_must_fit():

@@ -1,14 +1,33 @@
 """Arrays, Fourier transforms, threads and compiled kernels. Knows nothing of optics."""
 
-from .arrays import Array, fft2, ifft2, like, median, namespace, normal, power, single, to_numpy
+from .arrays import (
+    Array,
+    blur,
+    fft2,
+    ifft2,
+    inner,
+    is_complex,
+    like,
+    median,
+    namespace,
+    normal,
+    positive,
+    power,
+    single,
+    to_numpy,
+    zeros,
+)
 from .kernels import inlined, kernel, on_compile
 from .threads import own_threads, parallel_map, thread_count
 
 __all__ = [
     "Array",
+    "blur",
     "fft2",
     "ifft2",
     "inlined",
+    "inner",
+    "is_complex",
     "kernel",
     "like",
     "median",
@@ -17,8 +36,10 @@ __all__ = [
     "on_compile",
     "own_threads",
     "parallel_map",
+    "positive",
     "power",
     "single",
     "thread_count",
     "to_numpy",
+    "zeros",
 ]

@@ -35,16 +35,47 @@ def to_numpy(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
+def zeros(shape: tuple[int, ...], reference: Array) -> Array:
+    """Zeros of the type and on the device of `reference`."""
+    return namespace(reference).zeros(shape, dtype=reference.dtype, device=reference.device)
+
+
+def is_complex(array: Array) -> bool:
+    """Whether the array's type is complex."""
+    return namespace(array).isdtype(array.dtype, "complex floating")
+
+
 def single(values: Any, *others: Any) -> np.ndarray:
     """`values` contiguous in single precision; complex if it or any of `others` is."""
-    is_complex = any(np.iscomplexobj(array) for array in (values, *others))
-    return np.ascontiguousarray(values, np.complex64 if is_complex else np.float32)
+    any_complex = any(np.iscomplexobj(array) for array in (values, *others))
+    return np.ascontiguousarray(values, np.complex64 if any_complex else np.float32)
 
 
 def power(array: Array) -> Array:
     """The squared modulus."""
     modulus = abs(array)
     return modulus * modulus
+
+
+def inner(left: Array, right: Array) -> float:
+    """The real part of the inner product."""
+    return float((left.conj() * right).real.sum())
+
+
+def positive(array: Array) -> Array:
+    """Negative values replaced by zero."""
+    return array.clip(min=0)
+
+
+def blur(image: Array, width: float) -> Array:
+    """A real image convolved, around its edges, with a Gaussian of deviation `width` pixels."""
+    down, across = (
+        np.exp(-2 * (np.pi * width * frequencies) ** 2).astype(np.float32)
+        for frequencies in (np.fft.fftfreq(image.shape[-2]), np.fft.rfftfreq(image.shape[-1]))
+    )
+    fft = scipy.fft if isinstance(image, np.ndarray) else namespace(image).fft
+    spectrum = fft.rfftn(image, axes=(-2, -1)) * like(np.outer(down, across), image)
+    return fft.irfftn(spectrum, s=image.shape[-2:], axes=(-2, -1))
 
 
 def median(array: Array) -> float:
@@ -58,7 +89,7 @@ def normal(rng: np.random.Generator, reference: Array) -> Array:
     NumPy draws it, so that a seed means the same on every device.
     """
     shape = tuple(reference.shape)
-    if not namespace(reference).isdtype(reference.dtype, "complex floating"):
+    if not is_complex(reference):
         return like(rng.standard_normal(shape, np.float32), reference)
     parts = rng.standard_normal((*shape, 2), np.float32) * 0.5**0.5
     return like(parts.view(np.complex64)[..., 0], reference)

@@ -17,21 +17,61 @@ _POWER_RATIO = 3.0
 # A smaller share of the object's power does not speak for the object.
 _LEAST_SHARE = 0.02
 
+ASK_FOR_CENTERED = (
+    "The data do not show where the frames have their zero frequency: the object is random or very "
+    "steep, or the masks are not those of the frames. Give centered=True (--centered) for the "
+    "centre, or centered=False (--no-centered) for the corner."
+)
+
 
 def find_centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction) -> bool | None:
     """Whether the frames are centred, or None if the data give no clear margin."""
+    return _vote(*object_spectrum(frames, valid, optics))
+
+
+def centered_from_field(field: np.ndarray) -> bool | None:
+    """The same, from a field that was reconstructed as if the frames were not centred."""
+    spectrum = power(fft2(field))
+    return _vote(spectrum / spectrum.sum(), 0.0)
+
+
+def likely_band(
+    frames: np.ndarray, valid: np.ndarray, optics: CodedDiffraction, *, either: bool
+) -> np.ndarray:
+    """Weights for the frequencies where the object's power is, or else probably is.
+
+    With `either`, the frames may be in either convention.
+    """
     spectrum, variance = object_spectrum(frames, valid, optics)
-    shifted = np.fft.ifftshift(spectrum)
-    rows, columns = (2 * np.pi * np.fft.fftfreq(length) for length in spectrum.shape)
+    band = low_band(spectrum.shape)
+    if either:
+        band = np.maximum(band, np.fft.fftshift(band))
+    for width in _BANDWIDTHS[:-1]:
+        window = fft2(_window(spectrum.shape, width))
+        local = ifft2(fft2(spectrum) * window).real * spectrum.size**0.5
+        band[local > _SIGNIFICANCE * np.sum(variance * power(window)) ** 0.5] = 1
+    return band
+
+
+def low_band(shape: tuple[int, ...]) -> np.ndarray:
+    """Weights for the frequencies where most objects have most of their power."""
+    return _window(shape, _BANDWIDTHS[-1])
+
+
+def _window(shape: tuple[int, ...], width: float) -> np.ndarray:
+    rows, columns = (np.exp(-2 * (np.pi * np.fft.fftfreq(length) / width) ** 2) for length in shape)
+    return np.outer(rows, columns).astype(np.float32)
+
+
+def _vote(spectrum: np.ndarray, variance: np.ndarray | float) -> bool | None:
     votes = set()
     for width in _BANDWIDTHS:
-        window = np.outer(*(np.exp(-0.5 * (axis / width) ** 2) for axis in (rows, columns)))
-        plain, centered = (float(np.sum(window * candidate)) for candidate in (spectrum, shifted))
-        margin = (
-            _SIGNIFICANCE * np.sum(variance * power(fft2(window - np.fft.fftshift(window)))) ** 0.5
-        )
-        weaker, stronger = sorted((plain, centered))
-        if stronger - max(weaker, 0) > max(margin, _LEAST_SHARE) and stronger > _POWER_RATIO * weaker:
+        corner = _window(spectrum.shape, width)
+        centre = np.fft.fftshift(corner)
+        plain, centered = (float(np.sum(window * spectrum)) for window in (corner, centre))
+        margin = _SIGNIFICANCE * np.sum(variance * power(fft2(corner - centre))) ** 0.5
+        weaker, stronger = sorted((max(plain, 0), max(centered, 0)))
+        if stronger - weaker > max(margin, _LEAST_SHARE) and stronger > _POWER_RATIO * weaker:
             votes.add(centered > plain)
     return votes.pop() if len(votes) == 1 else None
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from phaseless.backend import Array, to_numpy
+from phaseless.backend import Array, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.optics import Optics
 
 
 def checked_frames(
-    intensities: Array, optics: Optics, valid: Array | None
+    intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A floating-point copy of the frames with zeros where they are not valid, and that mask."""
+    """The frames less `dark`, as floats with zeros where they are not valid, and that mask."""
     if not isinstance(optics, Optics):
         raise InputError(
             "The optics must have forward, adjoint, field_shape and frames_shape, but is a "
@@ -38,22 +38,53 @@ def checked_frames(
         raise InputError("All pixels are marked invalid. `valid` is True where a pixel is good.")
     values = np.zeros(shape, np.result_type(frames.dtype, np.float32))
     np.copyto(values, frames, where=usable)
+    if dark is not None:
+        np.subtract(values, _per_pixel(dark, "dark", shape), out=values, where=usable)
     if broken := np.count_nonzero(~np.isfinite(values)):
         raise InputError(
-            f"The frames hold NaN or infinite values in {broken} valid pixels. "
+            f"The frames{'' if dark is None else ' or `dark`'} hold NaN or infinite values in "
+            f"{broken} valid pixels. "
             "Mark those as not valid."
         )
-    if not values.any():
-        raise InputError("The frames are all zero: there is no light to reconstruct from.")
+    if not (values > 0).any():
+        raise InputError(
+            "The frames are all zero or negative: there is no light to reconstruct from."
+        )
     return values, usable
+
+
+def in_own_units(frames: np.ndarray) -> tuple[np.ndarray, float]:
+    """The frames in single precision, in a unit that scales with them, and that unit.
+
+    Counts come back as whole numbers, so that any gain gives the same result to the last bit.
+    """
+    step = common_step(frames.reshape(-1)[:: frames.size // 100_000 + 1])
+    if step and np.allclose(steps := frames / step, whole := np.rint(steps), rtol=1e-6, atol=0):
+        return single(whole), step
+    unit = float(abs(frames).mean(dtype=np.float64))
+    return single(frames / unit), unit
+
+
+def common_step(values: np.ndarray) -> float | None:
+    """The least difference between values, if they are all multiples of it."""
+    levels = np.unique(np.append(values, 0)).astype(np.float64)
+    if len(levels) < 2 or (count := np.rint(abs(levels).max() / np.diff(levels).min())) > 1e5:
+        return None
+    step = abs(levels).max() / count
+    return float(step) if np.allclose(levels / step, np.rint(levels / step), atol=0.01) else None
+
+
+def _per_pixel(values: Array, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    array = to_numpy(values)
+    if array.shape not in (shape, shape[-2:], shape[-3:], ()):
+        raise InputError(f"`{name}` must have shape {shape[-2:]} or {shape}, not {array.shape}.")
+    return array
 
 
 def _checked_valid(valid: Array | None, shape: tuple[int, ...]) -> np.ndarray:
     if valid is None:
         return np.ones(shape, bool)
-    mask = to_numpy(valid)
-    if mask.shape not in (shape, shape[-2:], shape[-3:]):
-        raise InputError(f"`valid` must have shape {shape[-2:]} or {shape}, not {mask.shape}.")
+    mask = _per_pixel(valid, "valid", shape)
     if mask.dtype.kind not in "buif" or not np.isfinite(mask).all():
         raise InputError("`valid` must be True, or not zero, at good pixels, and hold no NaN.")
     return np.broadcast_to(mask != 0, shape).copy()

@@ -1,25 +1,82 @@
-"""Settle which noise the frames carry."""
+"""Find the detector's gain, read noise and offset from how the frames scatter about a model."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
+from phaseless.backend import Array, power
 from phaseless.errors import InputError
-from phaseless.noise import Noise, Poisson
+from phaseless.noise import Noise, Poisson, PoissonGaussian
+
+from .frames import common_step
 
 
-def checked_noise(frames: np.ndarray, noise: Noise | None) -> Noise:
-    """The given noise model if the frames can follow it; for None, counts if they are whole."""
-    if noise is None:
-        if not np.array_equal(frames, np.rint(frames)):
-            raise InputError(
-                "The intensities are not whole numbers, so they are not photon counts. State the "
-                "noise: Poisson(gain) or Gaussian(sigma); on the command line, --gain or --sigma."
-            )
-        noise = Poisson()
-    if not isinstance(noise, Noise):
+class Scatter(NamedTuple):
+    """Measurements beside the intensities of waves that were predicted without them."""
+
+    measured: np.ndarray
+    predicted: np.ndarray
+    spread: float
+    """The variance of the predicted waves' errors."""
+
+    def _variances(self, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+        """What the prediction's error adds to the scatter, and the whole scatter."""
+        model = self.spread * (self.spread + 2 * self.predicted)
+        total = model + noise.variance(self.predicted + self.spread)
+        return model, total + 0.02 * total.mean()
+
+    def fit_noise(self, guess: Noise) -> PoissonGaussian:
+        """Regress the squared residuals on the intensity. `guess` only sets the weights."""
+        mean = self.predicted + self.spread
+        model, total = self._variances(guess)
+        squares = np.minimum((self.measured - mean) ** 2, 100 * (total + guess.gain**2))
+        # Few photons have heavier tails than a normal variable, which the second term is for.
+        weights = 1 / (total * (2 * total + guess.gain**2))
+        design = np.stack([mean, np.ones_like(mean)])
+        weighted = design * (weights / weights.mean())
+        root = np.linalg.cholesky(weighted @ design.T + 1e-6 * np.eye(2))
+        (gain, read), _ = nnls(root.T, np.linalg.solve(root, weighted @ (squares - model)))
+        return PoissonGaussian(gain, read**0.5)
+
+    def fit_offset(self, noise: Noise) -> tuple[float, float]:
+        """What the detector reads where no light is predicted, and the standard error of that."""
+        weights = 1 / self._variances(noise)[1]
+        design = np.stack([self.predicted, np.ones_like(weights)])
+        covariance = np.linalg.pinv((design * weights) @ design.T)
+        intercept = (covariance @ (design @ (weights * self.measured)))[1]
+        return float(intercept) - self.spread, float(abs(covariance[1, 1])) ** 0.5
+
+
+def speckle_noise(measured: Array) -> PoissonGaussian:
+    """A first guess: speckle's variance is its mean squared, and the rest is photon noise."""
+    mean = float(measured.mean())
+    return PoissonGaussian(max(float(power(measured).mean()) / mean - 2 * mean, 0.01 * mean), 0.0)
+
+
+def as_photon_counts(measured: np.ndarray, noise: Noise) -> Noise:
+    """Pure photon noise, if the values come in equal steps of about the gain; else `noise`."""
+    step, level = common_step(measured), float(measured.mean())
+    if step is None or measured.min() < 0 or noise.gain < 0.6 * step:
+        return noise
+    is_close = 0.75 < noise.variance(level) / (step * level) < 1.33
+    return PoissonGaussian(step, 0.0) if is_close else noise
+
+
+def check_noise(frames: np.ndarray, noise: Noise | None, *, dark_subtracted: bool) -> None:
+    """Refuse negative values that can only be negative photon counts."""
+    if noise is not None and not isinstance(noise, Noise):
         raise InputError(f"The noise must be a model such as Poisson(), not {noise!r}.")
-    if isinstance(noise, Poisson) and (negative := np.count_nonzero(frames < 0)):
+    negative = frames[frames < 0]
+    if noise is not None and max(noise.gain, noise.sigma) > 1e6 * frames.max():
+        raise InputError(f"{noise} is far larger than any intensity. Check its units.")
+    if noise is None and negative.size and not dark_subtracted:
+        # Read noise spreads over many values. Counting detectors flag pixels with a few.
+        are_counts = len(np.unique(negative)) <= 3 and np.array_equal(frames, np.rint(frames))
+    else:
+        are_counts = isinstance(noise, Poisson)
+    if negative.size and are_counts:
         raise InputError(
-            f"{negative} photon counts are negative. Mark those pixels as not valid or, if a "
-            "background was subtracted, use Gaussian noise."
+            f"{negative.size} photon counts are negative. Mark those pixels as not valid or, if "
+            "they are read noise, state it: PoissonGaussian(gain, sigma), or --gain and --sigma."
         )
-    return noise

@@ -2,13 +2,14 @@
 
 from phaseless.errors import InputError
 
+from .adaptive import Adaptive
 from .dlpr import DLPR
 from .method import Iterate, Method
 from .problem import Problem
 from .projections import GS, GSF
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (DLPR, GS, GSF)}
-DEFAULT_METHOD = "dlpr"
+METHODS: dict[str, type[Method]] = {method.name: method for method in (Adaptive, DLPR, GS, GSF)}
+DEFAULT_METHOD = "adaptive"
 
 
 def method_from(choice: str | Method) -> Method:
@@ -26,6 +27,7 @@ __all__ = [
     "GS",
     "GSF",
     "METHODS",
+    "Adaptive",
     "Iterate",
     "Method",
     "Problem",

@@ -15,7 +15,6 @@ from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
 
 from .method import Iterate, Method
 from .problem import Problem
-from .starts import first_guess
 
 
 @storable
@@ -84,7 +83,7 @@ class DLPR(Method):
         check_patch_fits(problem.optics.field_shape, (problem.prior or self).patch)
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        field = first_guess(problem, polish=10)
+        field = problem.start
         dictionary = problem.prior or self._cosines()
         margin = self.prior_noise_margin if problem.prior else self.noise_margin
         overlap = like(PatchGrid.covering(field.shape, dictionary.patch).overlap(), field)
@@ -93,9 +92,10 @@ class DLPR(Method):
             inertia = fade * self.inertia * problem.level * overlap
             noisy = problem.filter(field, fade * self.data_weight, inertia)
             if problem.prior is None:
-                dictionary = self._train(dictionary, [noisy] * self.batches, problem.rng)
+                dictionary = self._train(dictionary, [noisy + 0j] * self.batches, problem.rng)
             sigma = max(margin * difference_noise(noisy), self.noise_floor)
             field, mean_atoms = dictionary.denoise(noisy, sigma, self.quantile)
+            field = problem.constrain(field)
             yield Iterate(field, dictionary, field, {"sigma": sigma, "mean_atoms": mean_atoms})
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Dictionary:

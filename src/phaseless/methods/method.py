@@ -26,6 +26,8 @@ class Iterate:
     """The average of the coded patches, R(DA)."""
     figures: dict[str, float] = dataclasses.field(default_factory=dict)
     """Numbers that the result's history keeps."""
+    settled: bool = False
+    """The method has converged, and only its last few iterations follow."""
     iteration: int = 0
     """Counted from 1."""
 
@@ -35,6 +37,8 @@ class Method(ABC):
     """A method's settings. `run` is the algorithm."""
 
     name: ClassVar[str]
+    judged_at: ClassVar[float] = 0.8
+    """The share of the run after which it is judged by the held-out pixels, and then gets them."""
     iterations: int = 50
 
     def __post_init__(self) -> None:
@@ -56,4 +60,4 @@ class Method(ABC):
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Any:
         """A prior for objects like these clean `fields`, which have unit mean power."""
-        raise InputError(f"Method {self.name} has no prior to learn. Choose dlpr.")
+        raise InputError(f"Method {self.name} has no prior to learn. Choose adaptive or dlpr.")

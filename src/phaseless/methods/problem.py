@@ -1,5 +1,6 @@
 """One scan as a method sees it: checked, in single precision, and of about unit amplitude."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -27,12 +28,18 @@ class Problem:
 
     optics: Optics
     intensities: Array
-    """Zero where not valid."""
     valid: Array
     noise: Noise
     rng: np.random.Generator
-    start: Array | None = None
+    start: Array = None
+    start_variance: float = 0.5
+    """The share of the object's power that `start` misses."""
     prior: Any = None
+    support: Array | None = None
+    bounds: tuple[float, float] | None = None
+    """The object is real and lies in this range."""
+    mirrored: bool = False
+    """Each wave is the conjugate of its mirror image, and both pixels hold their mean."""
 
     @cached_property
     def groups(self) -> list[FrameGroup]:
@@ -42,10 +49,37 @@ class Problem:
     def normal(self) -> NormalEquations:
         return NormalEquations(self.optics, self.intensities)
 
-    @cached_property
-    def level(self) -> float:
-        """The mean intensity of the valid pixels."""
-        return float(self.intensities.sum()) / float(self.valid.sum())
+    level: float = dataclasses.field(init=False)
+    """The mean intensity of the valid pixels."""
+
+    def __post_init__(self) -> None:
+        self.use(self.valid)
+
+    def use(self, valid: Array) -> None:
+        """Change which pixels are read."""
+        self.valid = valid
+        self.level = float((self.intensities * valid).sum()) / max(float(valid.sum()), 1)
+
+    def subtract(self, offset: float) -> None:
+        """Take an offset off the intensities."""
+        if offset:
+            self.intensities, self.level = self.intensities - offset, self.level - offset
+
+    def normalize(self) -> float:
+        """Give the object unit power. Returns the old intensity that is now called 1."""
+        unit = self.power
+        self.intensities, self.level = self.intensities / unit, self.level / unit
+        self.noise = self.noise.scaled(1 / unit)
+        if self.start is not None:
+            self.start = self.start / unit**0.5
+        if self.bounds is not None:
+            self.bounds = (self.bounds[0] / unit**0.5, self.bounds[1] / unit**0.5)
+        return unit
+
+    @property
+    def power(self) -> float:
+        """The object's mean power where it is lit."""
+        return self.level * prod(self.optics.frames_shape) / float(self.normal.coverage.sum())
 
     @property
     def photons(self) -> float:
@@ -57,6 +91,12 @@ class Problem:
     def oversampling(self) -> float:
         """Measurements per lit object pixel."""
         return prod(self.optics.frames_shape) / float((self.normal.coverage > 0).sum())
+
+    def constrain(self, field: Array) -> Array:
+        """The nearest field within the bounds and the support."""
+        if self.bounds is not None:
+            field = field.real.clip(*self.bounds)
+        return field if self.support is None else field * self.support
 
     def backproject(self, field: Array, detector: Callable[[Array, Array, Array], Array]) -> Array:
         """``Aᴴ detector(A field, intensities, valid)``, computed for a few frames at a time."""
@@ -84,7 +124,7 @@ class Problem:
             return waves * xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
 
         pull = self.backproject(field, detector) + inertia * field
-        return self.normal.solve(pull, inertia, field)
+        return self.constrain(self.normal.solve(pull, inertia, field))
 
     def filter(self, field: Array, weight: float = 1.0, inertia: Array = 0.0) -> Array:
         """`project` with the noise model's proximal step: steps 2 to 4 of DLPR's Algorithm 3."""

@@ -9,7 +9,6 @@ from phaseless.records import storable
 
 from .method import Iterate, Method
 from .problem import Problem
-from .starts import first_guess
 
 
 def measured_modulus(_: Array, intensities: Array) -> Array:
@@ -26,7 +25,7 @@ class GS(Method):
     name: ClassVar[str] = "gs"
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        field = first_guess(problem)
+        field = problem.start
         for _ in range(self.iterations):
             field = problem.project(field, measured_modulus)
             yield Iterate(field)
@@ -48,7 +47,7 @@ class GSF(Method):
     data_weight: float = 1.0
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        field = first_guess(problem)
+        field = problem.start
         for _ in range(self.iterations):
             field = problem.filter(field, self.data_weight)
             yield Iterate(field)

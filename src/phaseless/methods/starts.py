@@ -1,28 +1,13 @@
 """First guesses of the field."""
 
-import numpy as np
+from collections.abc import Callable
 
-from phaseless.backend import Array, like, namespace, power
+import numpy as np
+from scipy.linalg import eigh_tridiagonal
+
+from phaseless.backend import Array, fft2, ifft2, inner, like, namespace, normal, positive, power
 
 from .problem import Problem
-
-# With fewer photons per object pixel, the spectral start is worse than a flat one.
-_SPECTRAL_PHOTONS = 5.0
-
-
-def first_guess(problem: Problem, polish: int = 0) -> Array:
-    """The user's start, else a spectral one where the light allows, else a flat one.
-
-    A spectral start is refined by `polish` iterations of GS-F.
-    """
-    if problem.start is not None:
-        return problem.start
-    field = flat_start(problem)
-    if problem.photons >= _SPECTRAL_PHOTONS:
-        field = spectral_start(problem, field)
-        for _ in range(polish):
-            field = problem.filter(field, weight=4.0)
-    return field
 
 
 def flat_start(problem: Problem) -> Array:
@@ -31,20 +16,46 @@ def flat_start(problem: Problem) -> Array:
     return like(np.exp(1j * phase).astype(np.complex64), problem.intensities)
 
 
-def spectral_start(problem: Problem, field: Array, iterations: int = 30) -> Array:
-    """The field whose waves are strongest where the frames are bright, by power iteration."""
-    xp = namespace(field)
+def spectral_start(problem: Problem, band: Array | None = None, steps: int = 30) -> Array:
+    """The field of unit power whose waves are strongest where the frames are bright.
+
+    `band` weights the frequencies that it may hold. The narrower, the fewer photons it needs.
+    """
+    xp = namespace(problem.intensities)
+    coverage = problem.normal.coverage
+    whiten = xp.where(coverage > 0, coverage, xp.inf) ** -0.5
+    # Bright pixels saturate, the sooner the less noise there is.
+    knee = problem.level * (0.3 + 2 * problem.oversampling / problem.photons)
+
+    def brightness(intensities: Array) -> Array:
+        return positive(intensities) / (positive(intensities) + knee)
+
+    middle = float((brightness(problem.intensities) * problem.valid).sum() / problem.valid.sum())
 
     def emphasise(waves: Array, intensities: Array, valid: Array) -> Array:
-        # Saturating weights keep a few bright pixels from ruling. Their mean stands in elsewhere.
-        brightness = xp.where(intensities > 0, intensities, 0.0)
-        return waves * xp.where(valid, brightness / (brightness + problem.level), 0.4)
+        return waves * ((brightness(intensities) - middle) * valid)
 
-    last = 0 * field
-    for _ in range(iterations):
-        step = problem.normal.solve(problem.backproject(field, emphasise), 0.0, 0.4 * field)
-        # Most of the spectrum lies under 0.6. Shifting it and adding momentum speed up the rest.
-        step = step - 0.35 * field - 0.015 * last
-        scale = float(xp.mean(power(step))) ** -0.5
-        field, last = step * scale, field * scale
-    return field
+    def limit(field: Array) -> Array:
+        return field if band is None else ifft2(band * fft2(field))
+
+    def apply(field: Array) -> Array:
+        return limit(whiten * problem.backproject(whiten * limit(field), emphasise))
+
+    seed = limit(normal(problem.rng, coverage + 0j))
+    field = whiten * limit(leading_eigenvector(apply, seed, steps))
+    return field / (float(power(field).mean()) ** 0.5 + 1e-30)
+
+
+def leading_eigenvector(apply: Callable[[Array], Array], vector: Array, steps: int) -> Array:
+    """The eigenvector with the largest eigenvalue of a Hermitian map, by Lanczos's iteration."""
+    basis, diagonal, lengths = [0 * vector], [], []
+    for _ in range(steps):
+        if (length := inner(vector, vector) ** 0.5) < 1e-12:
+            break
+        basis.append(vector / length)
+        vector = apply(basis[-1])
+        lengths.append(length)
+        diagonal.append(inner(basis[-1], vector))
+        vector = vector - diagonal[-1] * basis[-1] - length * basis[-2]
+    weights = eigh_tridiagonal(diagonal, lengths[1:])[1][:, -1]
+    return sum(float(weight) * part for weight, part in zip(weights, basis[1:], strict=True))

@@ -3,5 +3,7 @@
 from .gaussian import Gaussian
 from .model import Noise
 from .poisson import Poisson
+from .poisson_gaussian import PoissonGaussian
+from .posterior import posterior
 
-__all__ = ["Gaussian", "Noise", "Poisson"]
+__all__ = ["Gaussian", "Noise", "Poisson", "PoissonGaussian", "posterior"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Gaussian:
     """Normal noise of deviation `sigma` is added to the intensities, which may turn negative."""
 
     sigma: float
+    gain: ClassVar[float] = 0.0
 
     def __post_init__(self) -> None:
         if not 0 <= self.sigma < inf:

@@ -11,6 +11,14 @@ from phaseless.backend import Array
 class Noise(Protocol):
     """The distribution of a measured intensity, given the clean one."""
 
+    @property
+    def gain(self) -> float:
+        """The intensity that one photon makes; 0 if there is no photon noise."""
+
+    @property
+    def sigma(self) -> float:
+        """The deviation of the noise that does not depend on the light."""
+
     def sample(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Noisy measurements of the `clean` intensities."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Poisson:
     """Intensities are `gain` times a number of photons."""
 
     gain: float = 1.0
+    sigma: ClassVar[float] = 0.0
 
     def __post_init__(self) -> None:
         if not 0 < self.gain < inf:

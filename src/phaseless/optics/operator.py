@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from phaseless.backend import Array, like, namespace, normal, power
+from phaseless.backend import Array, inner, like, namespace, normal, power
 
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
@@ -73,17 +73,13 @@ class NormalEquations:
 
         solution, residual = guess, right_side - apply(guess)
         direction = inverse * residual
-        size = first_size = _inner(residual, direction)
+        size = first_size = inner(residual, direction)
         for _ in range(_CONJUGATE_GRADIENT_STEPS):
             if size <= 1e-5 * first_size:
                 break
             image = apply(direction)
-            step = size / _inner(direction, image)
+            step = size / inner(direction, image)
             solution, residual = solution + step * direction, residual - step * image
-            last_size, size = size, _inner(residual, inverse * residual)
+            last_size, size = size, inner(residual, inverse * residual)
             direction = inverse * residual + (size / last_size) * direction
         return solution
-
-
-def _inner(left: Array, right: Array) -> float:
-    return float((left.conj() * right).real.sum())

@@ -1,6 +1,17 @@
 """Models of what objects look like. Each is learned from images and then denoises them."""
 
+from .denoiser import Denoised, ProbedDenoiser
 from .dictionary import Dictionary
+from .multiscale import MultiscaleDenoiser, PatchMixtures
 from .noise_level import difference_noise
+from .spectrum import wiener
 
-__all__ = ["Dictionary", "difference_noise"]
+__all__ = [
+    "Denoised",
+    "Dictionary",
+    "MultiscaleDenoiser",
+    "PatchMixtures",
+    "ProbedDenoiser",
+    "difference_noise",
+    "wiener",
+]

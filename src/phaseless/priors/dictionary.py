@@ -7,7 +7,7 @@ from math import isqrt
 import numpy as np
 from scipy.special import chdtri
 
-from phaseless.backend import Array, single
+from phaseless.backend import Array, is_complex, like, single
 from phaseless.errors import InputError
 from phaseless.records import Saveable, storable
 from phaseless.sparse.learning import unit_rows
@@ -39,20 +39,27 @@ class Dictionary(Saveable):
         return isqrt(self.atoms.shape[0])
 
     def denoise(self, image: Array, sigma: float, quantile: float = 0.96) -> tuple[Array, float]:
-        """Code all patches of a complex image by OMP and average them.
+        """Code all patches of an image by OMP and average them.
 
         A patch takes atoms until its residual is as small as noise of deviation `sigma` is with
         probability `quantile`. Returns the image and the mean number of atoms in a patch.
         """
         length, count = self.atoms.shape
         tolerance = sigma**2 / 2 * chdtri(2 * length, 1 - quantile)
-        pursuit = self._pursuit
+        is_real = not is_complex(image)
+        pursuit, image = self._pursuit, image + 0j
 
-        def approximate(patches: Array) -> tuple[Array, float]:
-            codes = pursuit.code(patches, min(length, count), tolerance)
-            return pursuit.synthesize(codes), float(codes.counts.sum())
+        atoms_used = []
 
-        return PatchGrid.covering(image.shape, self.patch).average(image, approximate)
+        def work(block: PatchGrid) -> tuple[Array]:
+            codes = pursuit.code(block.extract(image), min(length, count), tolerance)
+            atoms_used.append(int(codes.counts.sum()))
+            return (block.add_up(pursuit.synthesize(codes)),)
+
+        grid = PatchGrid.covering(image.shape, self.patch)
+        (total,) = grid.sum_blocks(work)
+        total = total.real if is_real else total
+        return total / like(grid.overlap(), image), sum(atoms_used) / len(grid)
 
     @cached_property
     def _pursuit(self) -> Pursuit:

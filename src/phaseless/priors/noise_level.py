@@ -2,7 +2,7 @@
 
 from math import hypot
 
-from phaseless.backend import Array, median, namespace
+from phaseless.backend import Array, is_complex, median
 
 # The median modulus of a sum of four standard normal values.
 _MEDIAN_OF_FOUR = 1.349
@@ -12,6 +12,5 @@ def difference_noise(image: Array) -> float:
     """The noise's deviation, from the median of row differences of column differences."""
     across = image[:, 1:] - image[:, :-1]
     detail = across[1:] - across[:-1]
-    is_complex = namespace(image).isdtype(image.dtype, "complex floating")
-    parts = (detail.real, detail.imag) if is_complex else (detail,)
+    parts = (detail.real, detail.imag) if is_complex(image) else (detail,)
     return hypot(*(median(abs(part)) for part in parts)) / _MEDIAN_OF_FOUR

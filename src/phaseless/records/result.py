@@ -35,6 +35,16 @@ class Result(Saveable):
         The seed of the run's random numbers.
     notes
         What was assumed or found out on the way, a sentence each.
+    trusted
+        Whether the field predicts detector pixels that it had not seen.
+    doubts
+        If not, what was observed and the likely causes.
+    phase_error
+        The expected RMSE of the phase where the object is lit, in radians; only from `adaptive`.
+    outliers
+        How many detector pixels were left out as hot pixels or cosmic rays.
+    offset
+        The camera offset that was estimated and subtracted, beyond any `dark`.
     """
 
     field: NDArray[Any]
@@ -48,6 +58,11 @@ class Result(Saveable):
     mean_atoms: float | None = None
     seed: int = 0
     notes: tuple[str, ...] = ()
+    trusted: bool = False
+    doubts: tuple[str, ...] = ()
+    phase_error: float | None = None
+    outliers: int = 0
+    offset: float = 0.0
 
     @property
     def amplitude(self) -> NDArray[Any]:
@@ -60,4 +75,4 @@ class Result(Saveable):
         return np.angle(self.field)
 
     def __repr__(self) -> str:
-        return f"Result(method={self.method!r}, shape={self.field.shape}, noise={self.noise!r})"
+        return f"Result(method={self.method!r}, shape={self.field.shape}, trusted={self.trusted})"

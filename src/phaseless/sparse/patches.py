@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, kernel, parallel_map, single
+from phaseless.backend import Array, kernel, like, parallel_map, single, zeros
 from phaseless.errors import InputError
 
 # With a few hundred atoms, this many patches and their correlations stay in a core's cache.
@@ -77,6 +78,11 @@ class PatchGrid:
         """The sum of the patches, each in its place, over `window`: the adjoint of `extract`."""
         return _paste(patches, self.rows - self.rows[0], self.columns - self.columns[0], self.size)
 
+    def spread(self, values: Array) -> Array:
+        """`add_up` for patches that are constant, each at its one of `values`."""
+        down, across = (like(cover, values) for cover in self._covers)
+        return down @ values.reshape(len(self.rows), len(self.columns)) @ across.T
+
     def overlap(self) -> np.ndarray:
         """How many patches lie over each pixel of `window`."""
         down, across = (
@@ -85,29 +91,31 @@ class PatchGrid:
         )
         return np.outer(down, across)
 
-    def average(
-        self, image: Array, transform: Callable[[Array], tuple[Array, float]]
-    ) -> tuple[Array, float]:
-        """Replace each patch of `image` by its transform and average the overlaps evenly.
+    def sum_blocks(self, work: Callable[["PatchGrid"], tuple[Array, ...]]) -> list[Array]:
+        """Run `work` on each block, in parallel, and add its tiles into images of `window`."""
+        blocks, shape = self.blocks(), tuple(side.stop for side in self.window)
+        images: list[Array] = []
+        for block, tiles in zip(blocks, parallel_map(work, blocks), strict=True):
+            images = images or [zeros(shape, tile) for tile in tiles]
+            for image, tile in zip(images, tiles, strict=True):
+                image[block.window] += tile
+        return images
 
-        `transform` returns a block's new patches and a tally, whose mean per patch is returned.
-        """
-
-        def work(block: PatchGrid) -> tuple[Array, float]:
-            patches, tally = transform(block.extract(image))
-            return block.add_up(patches), tally
-
-        blocks = self.blocks()
-        total, tallies = np.zeros_like(image), 0.0
-        for block, (tile, tally) in zip(blocks, parallel_map(work, blocks), strict=True):
-            total[block.window] += tile
-            tallies += tally
-        return total / self.overlap(), tallies / len(self)
+    @cached_property
+    def _covers(self) -> list[np.ndarray]:
+        """For rows and for columns, a matrix that says which patches lie over which pixel."""
+        distances = (
+            np.arange(corners[0], corners[-1] + self.size)[:, None] - corners
+            for corners in (self.rows, self.columns)
+        )
+        return [single((distance >= 0) & (distance < self.size)) for distance in distances]
 
 
 def sample_patches(image: Array, size: int, count: int, rng: np.random.Generator) -> Array:
-    """`count` patches from random places, one in each row."""
-    rows, columns = (rng.integers(length - size + 1, size=count) for length in image.shape)
+    """`count` patches from different random places, or all if there are fewer. One in each row."""
+    down, across = (length - size + 1 for length in image.shape)
+    places = rng.choice(down * across, min(count, down * across), replace=False)
+    rows, columns = np.divmod(np.sort(places), across)
     return _cut(image, rows, columns, size)
 
 

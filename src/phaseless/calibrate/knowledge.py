@@ -1,0 +1,53 @@
+"""Check what the user knows about the object, and bring it to the problem's units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from phaseless.backend import Array, blur, single, to_numpy
+from phaseless.errors import InputError
+
+
+def checked_bounds(bounds: Any, unit: float) -> tuple[float, float] | None:
+    if bounds is None:
+        return None
+    if np.shape(bounds) != (2,) or None in bounds or not bounds[0] < bounds[1]:
+        raise InputError(f"bounds must be (lowest, highest), such as (0, 1), not {bounds}.")
+    return float(bounds[0]) / unit**0.5, float(bounds[1]) / unit**0.5
+
+
+def checked_start(start: Array | None, shape: tuple[int, ...], unit: float) -> Array | None:
+    return None if start is None else single(_image(start, "start", shape) / unit**0.5, 1j)
+
+
+def checked_support(support: Array | None, coverage: Array) -> Array | None:
+    """The user's support, less any region that no light passes through. Small gaps stay."""
+    lit = to_numpy(coverage) > 0
+    inside = lit | (blur(single(lit), 2.0) > 0.03)
+    if support is not None:
+        inside &= _image(support, "support", lit.shape) != 0
+    if not (inside & lit).any():
+        raise InputError("No light passes through the support.")
+    return None if inside.all() else inside
+
+
+@dataclass(frozen=True)
+class InUserUnits:
+    """A user's denoiser, which sees images at the scale that the user knows."""
+
+    denoiser: Callable[[Array, float], Array]
+    scale: float
+
+    def __call__(self, image: Array, sigma: float) -> Array:
+        return self.denoiser(self.scale * image, self.scale * sigma) / self.scale
+
+
+def _image(values: Array, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    image = to_numpy(values)
+    if image.shape != tuple(shape):
+        raise InputError(f"The {name} must have shape {tuple(shape)}, not {image.shape}.")
+    if not np.isfinite(image).all() or not image.any():
+        raise InputError(f"The {name} is all zero, or holds NaN or infinite values.")
+    return image

@@ -1,0 +1,99 @@
+"""Expectation propagation between the detector and the object.
+
+Each side tells the other what it knows *beyond* what it was told: a Gaussian message whose error
+is white, and whose variance is computed rather than tuned (Schniter, Rangan and Fletcher 2016).
+"""
+
+from functools import reduce
+from math import prod
+from operator import add
+from typing import NamedTuple
+
+from phaseless.backend import Array, namespace, parallel_map, power
+from phaseless.noise import posterior
+
+from .problem import Problem
+
+# As shares of the mean intensity. Below these, single precision has nothing more to give.
+_LEAST_SIGMA = 1e-5
+_LEAST_SPREAD = 1e-10
+
+
+class Evidence(NamedTuple):
+    """What the data say: `field`, with white errors of variance ``1 / precision``."""
+
+    field: Array
+    precision: Array
+
+
+class Messages:
+    """The detector's side of the exchange. Call `listen` and `answer` in turn."""
+
+    def __init__(self, problem: Problem, field: Array, variance: float) -> None:
+        """Start from `field`, whose pixels are off by about `variance`."""
+        self.problem = problem
+        self.waves = list(parallel_map(lambda group: group.optics.forward(field), problem.groups))
+        """For each group of frames, the waves that are expected before their pixels are read."""
+        self.spread = max(variance, _LEAST_SPREAD) * problem.level
+        """The variance of those waves' errors."""
+        self._field = field
+        self._size = prod(problem.optics.frames_shape)
+
+    def listen(self) -> Evidence:
+        """Read the detector, and carry what it adds back to the object."""
+        problem, spread, xp = self.problem, self.spread, namespace(self._field)
+        gain, sigma = problem.noise.gain, problem.noise.sigma
+        if problem.noise.variance(problem.level) < (_LEAST_SIGMA * problem.level) ** 2:
+            gain, sigma = _LEAST_SIGMA**2 * problem.level, 0.0
+
+        def read(index: int) -> tuple[Array, float, float]:
+            frames = problem.groups[index].frames
+            intensity, valid = power(self.waves[index]), problem.valid[frames]
+            factor, variance = posterior(
+                intensity, spread, problem.intensities[frames], gain, sigma
+            )
+            stretch = (factor - 1) * valid
+            learned = float(xp.sum((spread - variance) * valid))
+            return stretch, learned, float(xp.sum(stretch * stretch * intensity))
+
+        indices = range(len(self.waves))
+        stretches, *sums = zip(*parallel_map(read, indices), strict=True)
+        learned, moved = (sum(parts) / (self._size * spread) for parts in sums)
+        # The two agree when the messages are right. Either may be the safer one when they are not.
+        learned = min(max(learned, 0.5 * min(moved, 0.5), 1e-6), 0.99)
+        self._doubt = spread * (max(moved, learned) / learned**2 - 1)
+
+        def send(index: int) -> Array:
+            self.waves[index] = self.waves[index] * (1 + stretches[index] / learned)
+            return problem.groups[index].optics.adjoint(self.waves[index])
+
+        field = problem.normal.solve(reduce(add, parallel_map(send, indices)), 0.0, self._field)
+        precision = problem.normal.coverage / self._doubt
+        if problem.bounds is None:
+            return Evidence(field, precision)
+        return Evidence(field.real, precision * (1 if problem.mirrored else 2))
+
+    def answer(self, field: Array, divergence: Array) -> None:
+        """Take the object's posterior mean, and its derivative by the evidence at each pixel."""
+        problem = self.problem
+        share = float((divergence * (problem.normal.coverage > 0)).sum()) / self._size
+        if problem.bounds is not None and not problem.mirrored:
+            share /= 2
+        share = min(max(share, 1e-6), 0.95)
+
+        def expect(index: int) -> float:
+            waves = problem.groups[index].optics.forward(field)
+            self.waves[index] = (waves - share * self.waves[index]) * (1 / (1 - share))
+            return float(
+                (power(self.waves[index]) * problem.valid[problem.groups[index].frames]).sum()
+            )
+
+        explained = sum(parallel_map(expect, range(len(self.waves)))) / float(problem.valid.sum())
+        self.spread = max(self._doubt * share / (1 - share), _LEAST_SPREAD * problem.level)
+        # Waves and errors together carry the measured power. Left free, their scale would swing.
+        scale = problem.level / (explained + self.spread)
+        if self.spread > 1e-3 * problem.level:
+            self.spread *= scale
+            for waves in self.waves:
+                waves *= scale**0.5
+        self._field = field

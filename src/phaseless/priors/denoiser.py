@@ -1,0 +1,42 @@
+"""What expectation propagation needs of a prior, and how to get that from any denoiser."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from phaseless.backend import Array, inner, is_complex, like, namespace, normal, power
+from phaseless.errors import InputError
+
+_PROBE_STEP = 0.1  # in deviations of the noise
+
+
+class Denoised(NamedTuple):
+    """A denoised image, and each of its pixels' derivative by the same pixel of the input."""
+
+    image: Array
+    divergence: Array
+
+
+class ProbedDenoiser:
+    """A user's ``denoiser(image, sigma)``, whose divergence is measured with a random probe."""
+
+    def __init__(self, denoiser: Callable[[Array, float], Array], rng: np.random.Generator) -> None:
+        self.prior, self._rng = denoiser, rng
+
+    def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
+        sigma = noise**0.5
+        probe = _PROBE_STEP * sigma * normal(self._rng, image)
+        moved = self._checked(image + probe, sigma)
+        clean = self._checked(1 * image, sigma)  # a copy, should the denoiser work in place
+        divergence = inner(probe, moved - clean) / inner(probe, probe)
+        return Denoised(clean, 0 * power(image) + min(max(divergence, 1e-4), 1.0))
+
+    def _checked(self, image: Array, sigma: float) -> Array:
+        xp = namespace(image)
+        clean = like(self.prior(image, sigma), image)
+        if clean.shape != image.shape or not xp.all(xp.isfinite(clean)):
+            raise InputError("The denoiser must return a finite image of the shape it was given.")
+        if is_complex(image) and not is_complex(clean):
+            raise InputError("The denoiser returned a real image for a complex one. Give bounds.")
+        return xp.astype(clean if is_complex(image) else clean.real, image.dtype)

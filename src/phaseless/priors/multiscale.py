@@ -1,0 +1,146 @@
+"""Patch mixtures of several sizes, each believed where it does best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from phaseless.backend import Array, blur, is_complex, namespace, power
+from phaseless.records import Saveable, storable
+from phaseless.sparse.patches import PatchGrid, sample_patches
+
+from .denoiser import Denoised
+from .mixture import Judge, Mixture, MixtureFilter
+from .mixture_learning import MixtureLearner
+
+_SAMPLE = 12_000  # patches for one step of learning
+_WARM_UP = 3  # calls before the estimate guides learning, and before a size may be dropped
+_LARGE = 15
+_LEAST_WEIGHT = 0.04
+
+_RISK_WINDOW = 4.0  # pixels
+_RISK_CHARGE = 3.0
+_RISK_TEMPERATURE = 0.25
+
+_CLASS_STEPS = 30
+_CLASS_NOISE = (0.3, 0.003)  # the variance at which clean patches are grouped, first and last
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class PatchMixtures(Saveable):
+    """The prior of the adaptive method: a Gaussian mixture for each of a few patch sizes."""
+
+    mixtures: tuple[Mixture, ...]
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{mixture.patch}×{mixture.patch}" for mixture in self.mixtures)
+        return f"PatchMixtures({sizes})"
+
+    @property
+    def atoms(self) -> np.ndarray:
+        """The ``(patch², A)`` atoms of the middle size, those that carry most power first."""
+        mixture = self.mixtures[len(self.mixtures) // 2]
+        strength = mixture.weights[mixture.groups] * mixture.variances
+        return mixture.atoms[:, np.argsort(-strength)]
+
+    @property
+    def is_complex(self) -> bool:
+        return is_complex(self.mixtures[0].atoms)
+
+    @classmethod
+    def learned(
+        cls, images: Sequence[Array], sizes: Sequence[int], count: int, rng: np.random.Generator
+    ) -> Self:
+        """Mixtures of `count` Gaussians, from clean images of unit power."""
+        each = -(-2 * _SAMPLE // len(images))
+        mixtures = []
+        for size in sizes:
+            learner = MixtureLearner(size, count, rng)
+            for noise in np.geomspace(*_CLASS_NOISE, _CLASS_STEPS).tolist():
+                patches = np.vstack([sample_patches(image, size, each, rng) for image in images])
+                mixture = learner.step(patches, noise, len(patches), clean=True)
+            # These Gaussians have not seen the noise that they will filter.
+            mixtures.append(replace(mixture, leverages=0 * mixture.leverages))
+        return cls(tuple(mixtures))
+
+
+class MultiscaleDenoiser:
+    """Denoises a sequence of ever better images of one object, and learns from each."""
+
+    def __init__(
+        self, sizes: Sequence[int], count: int, known: Sequence[Mixture], rng: np.random.Generator
+    ) -> None:
+        """Mixtures of `sizes` are learned on the way. `known` ones compete with them unchanged."""
+        self._learners = [MixtureLearner(size, count, rng) for size in sizes]
+        self._known, self._rng, self._calls = tuple(known), rng, 0
+        self._last: Denoised | None = None
+
+    @property
+    def prior(self) -> PatchMixtures:
+        learned = (learner.mixture for learner in self._learners if learner.mixture)
+        return PatchMixtures((*learned, *self._known))
+
+    def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
+        """`final` asks for the best image: denser patches, and the mixtures as they stand."""
+        self._calls += 1
+        guide, guide_noise = self._guide(image, noise)
+        if not final or self._last is None:
+            self._learn(guide, guide_noise)
+        estimates = []
+        for mixture in self.prior.mixtures:
+            stride = max(mixture.patch // (7 if final else 2), 1)
+            offset = (3 * self._calls, 3 * self._calls + self._calls // 4)
+            grid = PatchGrid.covering(image.shape, mixture.patch, stride, offset)
+            judge = None
+            if final and guide is not image:
+                judge = Judge(guide, MixtureFilter(mixture, guide_noise, image, faint=1.0))
+            estimates.append(MixtureFilter(mixture, noise, image).denoise(image, grid, judge))
+        weights = _local_weights(image, noise, estimates)
+        if self._calls > _WARM_UP and not final:
+            pairs = zip(self._learners, weights, strict=False)
+            self._learners = [one for one, weight in pairs if float(weight.mean()) > _LEAST_WEIGHT]
+        xp = namespace(image)
+        blends = (
+            xp.sum(weights * xp.stack(parts), axis=0) for parts in zip(*estimates, strict=True)
+        )
+        self._last = Denoised(*blends)
+        return self._last
+
+    def _guide(self, image: Array, noise: float) -> tuple[Array, float]:
+        """The image to learn from and to group patches by, and its noise.
+
+        The last estimate pools all sizes and shifts. Where it is far cleaner than the image, a
+        blend of the two is the better teacher.
+        """
+        if self._calls <= _WARM_UP or self._last is None:
+            return image, noise
+        if (share := 0.35 + 3 * float(self._last.divergence.mean())) >= 1:
+            return image, noise
+        return self._last.image + share * (image - self._last.image), share**2 * noise
+
+    def _learn(self, image: Array, noise: float) -> None:
+        for learner in self._learners:
+            population = prod(length - learner.patch + 1 for length in image.shape)
+            # Large patches one pixel apart are nearly the same, and cost the most.
+            count = min(_SAMPLE, population) // (2 if learner.patch > _LARGE else 1)
+            patches = sample_patches(image, learner.patch, count, self._rng)
+            for _ in range(1 if learner.mixture else _WARM_UP):
+                learner.step(patches, noise, population)
+
+
+def _local_weights(image: Array, noise: float, estimates: Sequence[Denoised]) -> Array:
+    """Weights that sum to 1 at each pixel and favour the least error, by Stein's estimate of it.
+
+    That estimate charges the divergence twice. A third charge stands for the grouping of the
+    patches, which also adapts to the noise but has no derivative.
+    """
+    xp = namespace(image)
+    divergences = xp.stack([estimate.divergence for estimate in estimates])
+    misfits = xp.stack([power(estimate.image - image) for estimate in estimates]) / noise
+    risks = blur(misfits + _RISK_CHARGE * divergences, _RISK_WINDOW)
+    scale = blur(xp.mean(divergences, axis=0), _RISK_WINDOW).clip(min=1e-4)
+    odds = xp.exp(((xp.min(risks, axis=0) - risks) / (_RISK_TEMPERATURE * scale)).clip(min=-30))
+    return odds / xp.sum(odds, axis=0)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+import phaseless as pl
+
+TRUTH = pl.objects.signal(1, (64, 64))
+MASKS = pl.random_masks(12, TRUTH.shape)
+WRONG = {
+    "another seed": pl.random_masks(12, TRUTH.shape, seed=1),
+    "transposed": MASKS.mT,
+    "shuffled": np.random.default_rng(0).permutation(MASKS),
+}
+
+
+def run(masks, photons, method, centered=None):
+    frames = pl.simulate(TRUTH, pl.CodedDiffraction(MASKS), pl.Poisson(12 / photons))
+    return pl.reconstruct(frames, pl.CodedDiffraction(masks, centered), method)
+
+
+@pytest.mark.parametrize(("method", "centered"), [("adaptive", None), ("gs-f", False)])
+@pytest.mark.parametrize("photons", [1.2, 120])
+@pytest.mark.parametrize("masks", WRONG.values(), ids=WRONG)
+def test_wrong_masks_are_not_trusted(masks, photons, method, centered):
+    result = run(masks, photons, method, centered)
+    assert not result.trusted
+    assert "masks" in result.doubts[0]
+    assert np.isfinite(result.field).all()
+
+
+def test_two_swapped_frames_are_named():
+    assert "not 0, 1" in run(MASKS[[1, 0, *range(2, 12)]], 12, "adaptive").doubts[0]
+
+
+def test_the_verdict_follows_the_error():
+    assert run(MASKS, 120, "gs-f").trusted
+    assert not run(MASKS, 1.2, "gs-f").trusted
+
+
+def test_wrong_real_masks_do_not_pass_by_symmetry():
+    right, wrong = np.random.default_rng(0).choice([1, -1, 0, 0], (2, 2, 64, 64))
+    frames = pl.simulate(TRUTH.real**2, pl.CodedDiffraction(right), pl.Gaussian(0.01))
+    optics = pl.CodedDiffraction(wrong, centered=False)
+    assert not pl.reconstruct(frames, optics, "gs-f", bounds=(0, 1)).trusted
