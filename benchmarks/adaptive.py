@@ -42,7 +42,10 @@ def against_dlpr(data: Path) -> None:
     outcomes = np.reshape(in_parallel(contest, jobs), (len(fields), len(LIGHTS), -1))
     ours, trusted, expected, dlpr, gsf = outcomes.T
     rows = [
-        [light, *map(gmean, (ours[n], dlpr[n], gsf[n], ours[n] / dlpr[n]))]
+        [
+            " ".join(f"{key} {value}" for key, value in light.items()),
+            *map(gmean, (ours[n], dlpr[n], gsf[n], ours[n] / dlpr[n])),
+        ]
         for n, light in enumerate(LIGHTS)
     ]
     print_table(["Light", "adaptive", "dlpr", "gs-f", "adaptive / dlpr"], rows)

@@ -62,7 +62,9 @@ def test_fills_in_a_real_picture_behind_masks_with_zeros():
 
 
 def test_a_class_prior_helps_and_survives_a_file(tmp_path):
-    pl.learn([OCTANTS.T, OCTANTS[::-1]], pl.Adaptive(patches=(6, 10))).save(tmp_path / "prior.h5")
+    pl.learn([np.roll(OCTANTS, 3, axis=0), OCTANTS[::-1, ::-1]], pl.Adaptive(patches=(7, 12))).save(
+        tmp_path / "prior.h5"
+    )
     assert run(OCTANTS, 1.2, prior=pl.load(tmp_path / "prior.h5"))[1] < run(OCTANTS, 1.2)[1]
 
 

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, blur, is_complex, namespace, power
+from phaseless.backend import Array, is_complex
 from phaseless.records import Saveable, storable
 from phaseless.sparse.patches import PatchGrid, sample_patches
 
+from .blending import blend, with_simpler_phase
 from .denoiser import Denoised
 from .mixture import Judge, Mixture, MixtureFilter
 from .mixture_learning import MixtureLearner
@@ -20,9 +21,8 @@ _WARM_UP = 3  # calls before the estimate guides learning, and before a size may
 _LARGE = 15
 _LEAST_WEIGHT = 0.04
 
-_RISK_WINDOW = 4.0  # pixels
-_RISK_CHARGE = 3.0
-_RISK_TEMPERATURE = 0.25
+# Filters told of this many times the noise keep ever fewer atoms, and offer a simpler phase.
+_BOLDNESS = (7, 70, 700)
 
 _CLASS_STEPS = 30
 _CLASS_NOISE = (0.3, 0.003)  # the variance at which clean patches are grouped, first and last
@@ -98,16 +98,15 @@ class MultiscaleDenoiser:
             if final and guide is not image:
                 judge = Judge(guide, MixtureFilter(mixture, guide_noise, image, faint=1.0))
             estimates.append(MixtureFilter(mixture, noise, image).denoise(image, grid, judge))
-        weights = _local_weights(image, noise, estimates)
+        self._last, weights = blend(image, noise, estimates)
         if self._calls > _WARM_UP and not final:
             pairs = zip(self._learners, weights, strict=False)
-            self._learners = [one for one, weight in pairs if float(weight.mean()) > _LEAST_WEIGHT]
-        xp = namespace(image)
-        blends = (
-            xp.sum(weights * xp.stack(parts), axis=0) for parts in zip(*estimates, strict=True)
-        )
-        self._last = Denoised(*blends)
-        return self._last
+            self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
+        estimate = self._last
+        for boldness in _BOLDNESS if final and is_complex(image) else ():
+            bold = MixtureFilter(mixture, boldness * noise, image).denoise(image, grid)
+            estimate = with_simpler_phase(estimate, bold.image, noise)
+        return estimate
 
     def _guide(self, image: Array, noise: float) -> tuple[Array, float]:
         """The image to learn from and to group patches by, and its noise.
@@ -129,18 +128,3 @@ class MultiscaleDenoiser:
             patches = sample_patches(image, learner.patch, count, self._rng)
             for _ in range(1 if learner.mixture else _WARM_UP):
                 learner.step(patches, noise, population)
-
-
-def _local_weights(image: Array, noise: float, estimates: Sequence[Denoised]) -> Array:
-    """Weights that sum to 1 at each pixel and favour the least error, by Stein's estimate of it.
-
-    That estimate charges the divergence twice. A third charge stands for the grouping of the
-    patches, which also adapts to the noise but has no derivative.
-    """
-    xp = namespace(image)
-    divergences = xp.stack([estimate.divergence for estimate in estimates])
-    misfits = xp.stack([power(estimate.image - image) for estimate in estimates]) / noise
-    risks = blur(misfits + _RISK_CHARGE * divergences, _RISK_WINDOW)
-    scale = blur(xp.mean(divergences, axis=0), _RISK_WINDOW).clip(min=1e-4)
-    odds = xp.exp(((xp.min(risks, axis=0) - risks) / (_RISK_TEMPERATURE * scale)).clip(min=-30))
-    return odds / xp.sum(odds, axis=0)

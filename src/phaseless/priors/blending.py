@@ -1,0 +1,39 @@
+"""Combine estimates of one image, pixel by pixel, without the truth."""
+
+from collections.abc import Sequence
+
+from phaseless.backend import Array, blur, namespace, power
+
+from .denoiser import Denoised
+
+_WINDOW = 4.0  # pixels
+# Stein's estimate of the error charges the divergence twice. The third charge stands for the
+# grouping of the patches, which also adapts to the noise but has no derivative.
+_CHARGE = 3.0
+_TEMPERATURE = 0.25
+# Two unbiased estimates differ in phase by about this share of the posterior variance.
+_AGREEMENT = 0.15
+
+
+def blend(image: Array, noise: float, estimates: Sequence[Denoised]) -> tuple[Denoised, Array]:
+    """The mix that favours the least error around each pixel, and each estimate's mean weight."""
+    xp = namespace(image)
+    images, divergences = (xp.stack(parts) for parts in zip(*estimates, strict=True))
+    risks = blur(power(images - image) / noise + _CHARGE * divergences, _WINDOW)
+    scale = _TEMPERATURE * blur(xp.mean(divergences, axis=0), _WINDOW).clip(min=1e-4)
+    weights = xp.exp(((xp.min(risks, axis=0) - risks) / scale).clip(min=-30))
+    weights /= xp.sum(weights, axis=0)
+    mixed = Denoised(xp.sum(weights * images, axis=0), xp.sum(weights * divergences, axis=0))
+    return mixed, xp.mean(weights, axis=(1, 2))
+
+
+def with_simpler_phase(estimate: Denoised, bold: Array, noise: float) -> Denoised:
+    """Take the phase of a `bold` estimate wherever it differs by no more than noise would explain.
+
+    Atoms that follow a changing amplitude let noise into the phase too, even where that is plain.
+    """
+    image, divergence = estimate
+    turn = bold * (abs(image) / (abs(bold) + 1e-18)) - image
+    expected = _AGREEMENT * noise * blur(divergence, _WINDOW).clip(min=1e-6)
+    ratio = (blur(power(turn), _WINDOW) / expected).clip(0, 100)
+    return Denoised(image + turn / (1 + ratio * ratio), divergence)
