@@ -1,0 +1,5 @@
+"""Two-dimensional phase unwrapping by minimum cuts. Knows nothing of phase retrieval."""
+
+from phaseless.unwrapping.images import unwrap
+
+__all__ = ["unwrap"]

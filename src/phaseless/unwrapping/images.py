@@ -1,0 +1,130 @@
+"""`unwrap`: from a user's images to PUMA and back."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from phaseless.errors import InputError
+from phaseless.unwrapping.puma import TURN, Reals, puma
+
+_LARGEST_EXPONENT = 4  # beyond it the costs outgrow their integers
+
+
+def unwrap(
+    phase: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    valid: ArrayLike | None = None,
+    exponent: float = 0.5,
+    start: ArrayLike | None = None,
+) -> NDArray[Any]:
+    """Unwrap a phase image by PUMA, keeping its cliffs.
+
+    Parameters
+    ----------
+    phase
+        Radians, or a complex field, of shape `(H, W)`. The channels of `(C, H, W)` are unwrapped
+        one by one. Pixels that are NaN, infinite or masked are invalid.
+    weights
+        How far to believe each pixel, on any scale: an amplitude or a coherence, say. A pair of
+        neighbours has the smaller of its two weights.
+    valid
+        True where a pixel is to be used. Values under False are never read.
+    exponent
+        A difference d between neighbours costs ``|d/π|**exponent``. Below 1 cliffs are kept,
+        differences under π cost ``(d/π)**2``, and the minimum found is a local one. From 1 to 4
+        it is global, and cliffs are smoothed.
+    start
+        A rough unwrapped phase, such as that of the previous frame. A good one saves time.
+
+    Returns
+    -------
+    numpy.ndarray
+        The phase plus a whole number of turns at each pixel, in the input's precision and NaN
+        where invalid. Each connected region is free by whole turns: its median pixel gains none,
+        or lies nearest to `start`.
+
+    References
+    ----------
+    Bioucas-Dias and Valadão, "Phase unwrapping via graph cuts", IEEE Trans. Image Process. 16,
+    698 (2007).
+    """
+    if not 0 < exponent <= _LARGEST_EXPONENT:
+        raise InputError(
+            f"The exponent must be above 0 and at most {_LARGEST_EXPONENT}, not {exponent}. "
+            "Use 0.5 to keep cliffs, or 2 for a smooth surface."
+        )
+    values = np.asarray(phase)
+    if values.dtype.kind not in "iufc" or values.ndim not in (2, 3) or values.size == 0:
+        raise InputError(
+            f"The phase must be an image of numbers, (H, W) or (C, H, W), but it is {values.dtype} "
+            f"of shape {values.shape}. Pass a single row as phase[None]."
+        )
+    used = np.isfinite(values) & ~np.ma.getmaskarray(phase)
+    if valid is not None:
+        mask = _beside(values, valid, "valid")
+        used &= (mask != 0) & ~np.isnan(mask)
+    if not used.any(axis=(-2, -1)).all():
+        raise InputError(
+            "There is no valid pixel to unwrap: all are NaN or left out. "
+            "Check that valid is True, or non-zero, at the pixels to use."
+        )
+    values = np.where(used, values, 0)
+    radians = np.angle(values) if values.dtype.kind == "c" else values
+    strength = _strength(used, None if weights is None else _beside(values, weights, "weights"))
+    rough = None if start is None else _beside(values, start, "start")
+
+    unwrapped = np.empty(values.shape, np.result_type(radians, np.float32))
+    for channel in np.ndindex(values.shape[:-2]):
+        unwrapped[channel] = _unwrap_image(
+            radians[channel].astype(np.float64),
+            strength[channel],
+            exponent,
+            None if rough is None else rough[channel],
+        )
+    unwrapped[~used] = np.nan
+    return unwrapped
+
+
+def _unwrap_image(phase: Reals, strength: Reals, exponent: float, start: Reals | None) -> Reals:
+    wrapped = phase - TURN * np.rint(phase / TURN)
+    first = np.zeros(phase.shape, np.int64)
+    if start is not None:
+        gap = np.where(np.isfinite(start) & (strength > 0), start - wrapped, 0)
+        # Were the two half a turn apart, noise would decide how each pixel rounds.
+        offset = np.angle(np.sum(strength * np.exp(1j * gap)))
+        first += np.rint((gap - offset) / TURN).astype(np.int64)
+    gained = puma(wrapped, first, strength, exponent) - first
+
+    regions, count = ndimage.label(strength > 0)
+    if count == 1:  # the usual case needs no sorting
+        medians = np.median(gained[regions > 0])
+    else:
+        medians = ndimage.median(gained, regions, np.arange(1, count + 1))
+    return wrapped + TURN * (first + gained - np.append(0, np.floor(medians))[regions])
+
+
+def _beside(phase: NDArray[Any], image: ArrayLike, name: str) -> Reals:
+    """A real image that goes with `phase`, repeated for each channel."""
+    values = np.asarray(image)
+    if values.dtype.kind not in "biuf" or values.shape not in (phase.shape, phase.shape[-2:]):
+        raise InputError(
+            f"{name} must be real and of the phase's shape {phase.shape}, "
+            f"but it is {values.dtype} of shape {values.shape}."
+        )
+    return np.broadcast_to(values.astype(np.float64), phase.shape)
+
+
+def _strength(used: NDArray[np.bool_], weights: Reals | None) -> Reals:
+    """The weights scaled to [0, 1], and zero at invalid pixels."""
+    strength = np.where(used, 1.0 if weights is None else weights, 0.0)
+    if not np.isfinite(strength).all() or strength.min() < 0:
+        raise InputError(
+            "The weights must be finite and not negative. Leave bad pixels out with valid."
+        )
+    largest = strength.max(axis=(-2, -1), keepdims=True)
+    if not largest.all():
+        raise InputError("The weights are zero at every valid pixel. Give some weight, or none.")
+    return strength / largest
