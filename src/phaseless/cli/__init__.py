@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from phaseless import __version__
-from phaseless.cli import compare, demo, learn, reconstruct, show, simulate
+from phaseless.cli import compare, demo, learn, reconstruct, show, simulate, unwrap
 from phaseless.errors import InputError
 
 # Without markup, brackets in help and in file names stay as they are.
@@ -25,6 +25,7 @@ app.command()(simulate.simulate)
 app.command()(reconstruct.reconstruct)
 app.command()(compare.compare)
 app.command()(learn.learn)
+app.command()(unwrap.unwrap)
 app.command()(show.show)
 
 

@@ -1,10 +1,12 @@
 """`phaseless reconstruct`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import phaseless as pl
 from phaseless.cli.groups import with_groups
 from phaseless.cli.job import Job
 from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdict
@@ -12,6 +14,7 @@ from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import check_destination
 from phaseless.cli.scan_options import ScanOptions
 from phaseless.cli.scores import score
+from phaseless.errors import InputError
 
 
 @with_groups
@@ -28,6 +31,9 @@ def reconstruct(
             help="A method such as dlpr or gs-f. By default adaptive, or that of --prior.",
         ),
     ] = None,
+    unwrap: Annotated[
+        bool, typer.Option("--unwrap", help="Store the unwrapped phase too.")
+    ] = False,
     options: ScanOptions,
     force: Force = False,
 ) -> None:
@@ -39,10 +45,14 @@ def reconstruct(
     from phaseless.methods import method_from
 
     check_destination(output, io.RESULT_SUFFIXES, inputs=[frames, *options.files], force=force)
+    if unwrap and options.bounds is not None:
+        raise InputError("--bounds makes the object real, with no phase to --unwrap; drop one.")
     chosen = None if method is None else method_from(method)
     job = Job.read(frames, options, report=typer.echo)
     with explain_compilation():
         result = job.run(chosen or job.default_method)
+        if unwrap:
+            result = _with_unwrapped(result)
     io.write_result(result, output, overwrite=force)
 
     for note in result.notes:
@@ -53,3 +63,12 @@ def reconstruct(
     typer.echo(f"Wrote {output}.")
     if not result.trusted:
         raise typer.Exit(NOT_TRUSTED)
+
+
+def _with_unwrapped(result: "pl.Result") -> "pl.Result":
+    """Add the unwrapped phase. Failing that, say why, and keep the reconstruction."""
+    try:
+        # A zero, as outside the support, has no phase.
+        return replace(result, unwrapped=pl.unwrap(result.field, valid=result.field != 0))
+    except InputError:
+        return replace(result, notes=(*result.notes, "The field is zero: no phase to unwrap."))

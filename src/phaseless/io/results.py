@@ -18,9 +18,13 @@ def _verdict(result: Result) -> dict[str, Any]:
     return {"trusted": bool(result.trusted), "phase_error": error}
 
 
+def _images(result: Result) -> dict[str, Any]:
+    images = {"amplitude": result.amplitude, "phase": result.phase}
+    return images if result.unwrapped is None else images | {"unwrapped": result.unwrapped}
+
+
 def _variables(result: Result) -> dict[str, Any]:
-    images = {"field": result.field, "amplitude": result.amplitude, "phase": result.phase}
-    return images | _verdict(result)
+    return {"field": result.field} | _images(result) | _verdict(result)
 
 
 def _write_npz(file: BinaryIO, result: Result) -> None:
@@ -32,12 +36,13 @@ def _write_mat(file: BinaryIO, result: Result) -> None:
 
 
 def _write_tiff(file: BinaryIO, result: Result) -> None:
-    channels = np.stack([result.amplitude, result.phase], dtype=np.float32)
+    images = _images(result)
+    channels = np.stack(list(images.values()), axis=-3, dtype=np.float32)
     verdict = _verdict(result)
     metadata = {
-        "axes": "CYX",
+        "axes": "ZCYX"[-channels.ndim :],  # colours become slices
         "mode": "grayscale",
-        "Labels": ["amplitude", "phase"],
+        "Labels": list(images) * (len(channels) if channels.ndim == 4 else 1),
         "Info": "\n".join(f"{name} = {value}" for name, value in verdict.items()),  # for Fiji
     }
     tifffile.imwrite(file, channels, imagej=True, metadata=metadata | verdict)

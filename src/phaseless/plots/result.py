@@ -26,6 +26,8 @@ from phaseless.records import Result
 def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     """Draw a result's verdict, its phase and amplitude (if real, its picture), atoms and history.
 
+    An unwrapped phase, if the result has one, stands beside the wrapped one.
+
     Parameters
     ----------
     result
@@ -37,6 +39,8 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     is_complex = np.iscomplexobj(result.field)
     atoms = atoms_of(result.prior)
     top = ["phase", "amplitude"] if is_complex else ["image"]
+    if result.unwrapped is not None:
+        top.insert(1, "unwrapped")
     bottom = [] if truth is None else ["truth", "error"]
     if atoms is not None:
         top.append("atoms")
@@ -52,6 +56,8 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     axes = figure.subplot_mosaic(layout)
 
     (_draw_complex if is_complex else _draw_real)(axes, result.field, truth)
+    if result.unwrapped is not None:
+        colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
     if atoms is not None:
         draw_atoms(axes["atoms"], atoms)
     if result.history:

@@ -45,6 +45,8 @@ class Result(Saveable):
         How many detector pixels were left out as hot pixels or cosmic rays.
     offset
         The camera offset that was estimated and subtracted, beyond any `dark`.
+    unwrapped
+        The unwrapped phase, if it was asked for; NaN where the field is zero.
     """
 
     field: NDArray[Any]
@@ -63,6 +65,7 @@ class Result(Saveable):
     phase_error: float | None = None
     outliers: int = 0
     offset: float = 0.0
+    unwrapped: NDArray[Any] | None = None
 
     @property
     def amplitude(self) -> NDArray[Any]:

@@ -32,7 +32,7 @@ class _Forest(NamedTuple):
     depth: NDArray[np.int32]  # arcs between a node and its terminal ...
     checked: Integers  # ... as of this augmentation
     following: NDArray[np.int32]  # the queue of active nodes as a linked list; 0 if not in it
-    orphans: NDArray[np.int32]  # a stack
+    orphans: NDArray[np.int32]  # a ring: first come, first served keeps the trees shallow
 
 
 def minimum_cut(forward: Integers, backward: Integers, flow: Integers) -> NDArray[np.bool_]:
@@ -192,7 +192,7 @@ def _send(forest: _Forest, side: int, node: int, amount: int, count: int) -> int
 @inlined
 def _orphan(forest: _Forest, count: int, node: int) -> int:
     forest.parent[node] = _ORPHAN
-    forest.orphans[count] = node
+    forest.orphans[count % len(forest.orphans)] = node
     return count + 1
 
 
@@ -200,9 +200,10 @@ def _orphan(forest: _Forest, count: int, node: int) -> int:
 def _adopt(forest: _Forest, count: int, clock: int, last: int) -> int:
     """Give each orphan the parent nearest to its terminal, or set it free. Return `last`."""
     steps, tree, parent = forest.steps, forest.tree, forest.parent
-    while count > 0:
-        count -= 1
-        node = forest.orphans[count]
+    done = 0
+    while done < count:
+        node = forest.orphans[done % len(forest.orphans)]
+        done += 1
         side, nearest = tree[node], _FAR
         choice = _ORPHAN
         for arc in range(4):

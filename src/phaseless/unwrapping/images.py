@@ -56,13 +56,14 @@ def unwrap(
             f"The exponent must be above 0 and at most {_LARGEST_EXPONENT}, not {exponent}. "
             "Use 0.5 to keep cliffs, or 2 for a smooth surface."
         )
-    values = np.asarray(phase)
+    given: NDArray[Any] = np.ma.asarray(phase)
+    values = np.asarray(given)
     if values.dtype.kind not in "iufc" or values.ndim not in (2, 3) or values.size == 0:
         raise InputError(
             f"The phase must be an image of numbers, (H, W) or (C, H, W), but it is {values.dtype} "
             f"of shape {values.shape}. Pass a single row as phase[None]."
         )
-    used = np.isfinite(values) & ~np.ma.getmaskarray(phase)
+    used = np.isfinite(values) & ~np.ma.getmaskarray(given)
     if valid is not None:
         mask = _beside(values, valid, "valid")
         used &= (mask != 0) & ~np.isnan(mask)
