@@ -1,0 +1,269 @@
+"""Dictionary learning for phase retrieval (Tillmann, Eldar and Mairal 2016)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import hypot, inf
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.fft
+
+from phaseless.backend import Array, inner, like, namespace, parallel_map, single, to_numpy, zeros
+from phaseless.errors import InputError
+from phaseless.priors import Dictionary
+from phaseless.records import storable
+from phaseless.sparse.ista import Ista
+from phaseless.sparse.learning import learn_online, sweep_atoms, unit_rows
+from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
+from phaseless.sparse.pursuit import omp
+
+from .intensity_fit import descend, gradient, misfit
+from .method import Iterate, Method
+from .problem import Problem
+from .starts import random_start
+
+# The threshold without noise. Unmeasured pixels fill in at a speed that is proportional to it.
+_LEAST_THRESHOLD = 0.1
+_TRAINING_BATCHES, _BATCH_PATCHES = 500, 128
+
+
+@storable
+@dataclass(frozen=True, kw_only=True)
+class DOLPHIn(Method):
+    """Recover a real image within bounds, and a dictionary in which its patches are sparse.
+
+    It minimises ``¼‖Y − |F(X)|²‖² + (μ/2)‖E(X) − DA‖² + λ‖A‖₁`` over the codes A, the image X and
+    the unit-norm atoms D in turn; E cuts out the patches. No step raises this objective. Both X
+    and the average of the coded patches, R(DA), are results.
+
+    Parameters
+    ----------
+    iterations, fixed_iterations : int
+        All iterations (K₁ + K₂), and the first ones (K₁), which keep the dictionary as it starts.
+        A prior is kept throughout.
+    patch : int
+        The side of a patch. A prior brings its own.
+    stride : int, optional
+        Less than `patch` makes patches overlap. Left out, they do so only at the edges of an image
+        whose size is no multiple of the patch.
+    coupling : float
+        The pull of the patches on a pixel (μ times the patches over it), as a multiple of the
+        measurements' pull (the mean intensity times the diagonal of FᴴF).
+    threshold : float, optional
+        λ/μ, as a share of the image's root mean square. Left out, it follows the noise.
+    ista_steps : int
+        Steps of soft thresholding in each iteration.
+    max_atoms : int, optional
+        The OMP variant: at most this many atoms a patch, in place of the ℓ₁ term.
+    random_start : bool
+        Start from uniform noise, as the poster does, and not from a quick first reconstruction.
+
+    Notes
+    -----
+    On the poster's coded diffraction the defaults come to about its own μ and λ.
+    """
+
+    name: ClassVar[str] = "dolphin"
+    judged_at: ClassVar[float] = 1.0  # more pixels would make the objective jump
+    iterations: int = 75
+    fixed_iterations: int = 25
+    patch: int = 8
+    stride: int | None = None
+    coupling: float = 1.0
+    threshold: float | None = None
+    ista_steps: int = 5
+    max_atoms: int | None = None
+    random_start: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("stride", "max_atoms"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Integral) and int(value) > 0):
+                raise InputError(f"{name} must be a whole number from 1 up, not {value}.")
+        value = self.threshold
+        if value is not None and not (isinstance(value, Real) and 0 <= float(value) < inf):
+            raise InputError(f"threshold must be a number from 0 up, not {value}.")
+        if self.threshold is not None and self.max_atoms is not None:
+            raise InputError("Give a threshold for ISTA or max_atoms for OMP, not both.")
+
+    def check(self, problem: Problem) -> None:
+        if problem.bounds is None:
+            raise InputError(
+                "Method dolphin recovers real images. Give their bounds, such as (0, 1), or "
+                "choose adaptive or dlpr for a complex object."
+            )
+        prior = problem.prior
+        if prior is not None and (not isinstance(prior, Dictionary) or prior.atoms.imag.any()):
+            raise InputError(
+                'Method dolphin takes a real dictionary as its prior. Learn one with "dolphin".'
+            )
+        self._grid(problem)
+        if (self.max_atoms or 0) > (count := len(self._first_atoms(prior))):
+            raise InputError(f"max_atoms is {self.max_atoms}, but there are only {count} atoms.")
+
+    def run(self, problem: Problem) -> Iterator[Iterate]:
+        image = problem.constrain(random_start(problem) if self.random_start else problem.start)
+        atoms = like(self._first_atoms(problem.prior), image)
+        model = _PatchModel(self._grid(problem), atoms, image)
+        mu = self.coupling * _curvature(problem) / float(model.overlap.mean())
+        threshold = self._threshold(problem)
+        descent = _ImageDescent(problem, image, mu * model.overlap)
+
+        for iteration in range(1, self.iterations + 1):
+            if self.max_atoms is None:
+                model.shrink(image, threshold, self.ista_steps)
+            else:
+                model.pursue(image, self.max_atoms)
+            patch_image = model.assemble()
+            image = descent.towards(patch_image)
+
+            distance, l1_norm, mean_atoms = model.measure(image)
+            objective = descent.misfit + mu * (distance / 2 + threshold * l1_norm)
+            figures = {"objective": objective, "mean_atoms": mean_atoms}
+            dictionary = problem.prior or Dictionary(to_numpy(model.atoms).T)
+            yield Iterate(image, dictionary, problem.constrain(patch_image), figures)
+
+            if problem.prior is None and iteration >= self.fixed_iterations:
+                model.refit_atoms(image, problem.rng)
+
+    def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Dictionary:
+        for field in fields:
+            check_patch_fits(field.shape, self.patch)
+            if field.imag.any():
+                raise InputError("Method dolphin learns from real images. For fields choose dlpr.")
+        images = [single(field.real) for field in fields]
+        order = rng.integers(len(images), size=_TRAINING_BATCHES)
+        batches = (sample_patches(images[n], self.patch, _BATCH_PATCHES, rng) for n in order)
+        penalty = self.threshold or _LEAST_THRESHOLD
+        return Dictionary(learn_online(self._first_atoms(None), batches, penalty).T)
+
+    def _grid(self, problem: Problem) -> PatchGrid:
+        patch = (problem.prior or self).patch
+        return PatchGrid.covering(problem.optics.field_shape, patch, self.stride or patch)
+
+    def _first_atoms(self, prior: Dictionary | None) -> np.ndarray:
+        """In rows: the prior's, or else single pixels and the 2-D cosine transform."""
+        if prior is not None:
+            return unit_rows(single(prior.atoms.real.T))
+        cosines = scipy.fft.dct(np.eye(self.patch), norm="ortho", axis=0)
+        return single(np.vstack([np.eye(self.patch**2), np.kron(cosines, cosines)]))
+
+    def _threshold(self, problem: Problem) -> float:
+        """λ/μ. By default it grows with the error that noise leaves in a least-squares pixel."""
+        if self.max_atoms is not None:
+            return 0.0
+        if self.threshold is not None:
+            return self.threshold
+        # Mirror pixels hold the same noise, so together they are worth one.
+        variance = problem.noise.variance(problem.level) * (2 if problem.mirrored else 1)
+        return hypot(_LEAST_THRESHOLD, (variance / (2 * _curvature(problem))) ** 0.5)
+
+
+def _curvature(problem: Problem) -> float:
+    """The misfit's second derivative by a typical lit pixel, near the solution."""
+    coverage = problem.normal.coverage
+    return problem.level * float(coverage[coverage > 0].mean())
+
+
+class _ImageDescent:
+    """Projected gradient steps on the image, which remember their length and the misfit.
+
+    Up to a constant, ``μ‖E(X) − DA‖²`` is the squared distance from X to R(DA) with `weights` of μ
+    times the patches over each pixel. So the line search never cuts patches.
+    """
+
+    def __init__(self, problem: Problem, image: Array, weights: Array) -> None:
+        self._problem, self._image, self._weights = problem, image, weights
+        self._step = 1 / _curvature(problem)
+        self.misfit = misfit(problem, image)
+
+    def towards(self, patch_image: Array) -> Array:
+        """The next image, given R(DA)."""
+        problem, image = self._problem, self._image
+
+        def strain(trial: Array) -> float:
+            gap = trial - patch_image
+            return inner(gap, self._weights * gap) / 2
+
+        def objective(trial: Array) -> float:
+            return misfit(problem, trial) + strain(trial)
+
+        slope = gradient(problem, image) + self._weights * (image - patch_image)
+        self._image, value, self._step = descend(
+            objective, problem.constrain, image, self.misfit + strain(image), slope, self._step
+        )
+        self.misfit = value - strain(self._image)
+        return self._image
+
+
+class _PatchModel:
+    """``E(X) ≈ DA``: the atoms, and a code for each patch. Work goes a block of patches at a time.
+
+    Atoms and codes are rows. Only the codes are kept for the whole image, never its patches.
+    """
+
+    def __init__(self, grid: PatchGrid, atoms: Array, image: Array) -> None:
+        self.atoms, self.blocks = atoms, grid.blocks()
+        self.overlap = like(grid.overlap(), image)
+        least_squares = like(np.linalg.pinv(to_numpy(atoms), 1e-4), atoms)
+        self.codes = [block.extract(image) @ least_squares for block in self.blocks]
+
+    def shrink(self, image: Array, threshold: float, steps: int) -> None:
+        """Improve the codes by ISTA."""
+        self._recode(image, partial(Ista(self.atoms, threshold).improve, steps=steps))
+
+    def pursue(self, image: Array, max_atoms: int) -> None:
+        """Code afresh by OMP. Being greedy it can do worse, and then a patch keeps its code."""
+        xp, dictionary = namespace(image), to_numpy(self.atoms).T
+
+        def better(old: Array, patches: Array) -> Array:
+            new = like(omp(dictionary, to_numpy(patches).T, max_atoms).T.toarray(), old)
+            before, after = (((codes @ self.atoms - patches) ** 2).sum(1) for codes in (old, new))
+            keep = (before < after) & ((old != 0).sum(1) <= max_atoms)
+            return xp.where(keep[:, None], old, new)
+
+        self._recode(image, better)
+
+    def assemble(self) -> Array:
+        """R(DA): the coded patches, averaged where they overlap."""
+        total = zeros(self.overlap.shape, self.overlap)
+        tiles = self._each(lambda block, codes: block.add_up(codes @ self.atoms))
+        for block, tile in zip(self.blocks, tiles, strict=True):
+            total[block.window] += tile
+        return total / self.overlap
+
+    def measure(self, image: Array) -> tuple[float, float, float]:
+        """``‖E(X) − DA‖²``, ``‖A‖₁`` and the mean number of atoms in a patch."""
+
+        def sums(block: PatchGrid, codes: Array) -> tuple[float, ...]:
+            residual = block.extract(image) - codes @ self.atoms
+            used = namespace(codes).count_nonzero(codes != 0)
+            return inner(residual, residual), float(abs(codes).sum()), float(used), len(block)
+
+        distance, size, used, patches = map(sum, zip(*self._each(sums), strict=True))
+        return distance, size, used / patches
+
+    def refit_atoms(self, image: Array, rng: np.random.Generator) -> None:
+        """One sweep of block-coordinate descent over the atoms. Unused ones are drawn afresh."""
+        usage = to_numpy(sum(self._each(lambda _, codes: codes.T @ codes)))
+        evidence = to_numpy(sum(self._each(lambda block, codes: codes.T @ block.extract(image))))
+        atoms = to_numpy(self.atoms).copy()
+        sweep_atoms(atoms, usage, evidence)
+        # An atom that ends inside the unit ball hands its length to its codes: ‖A‖₁ only falls.
+        lengths = like(np.linalg.norm(atoms, axis=1), self.atoms)
+        for codes in self.codes:
+            codes *= lengths
+        unused = usage.diagonal() == 0
+        atoms[unused] = rng.standard_normal(atoms[unused].shape)
+        self.atoms = like(unit_rows(atoms), self.atoms)
+
+    def _recode(self, image: Array, coder: Callable[[Array, Array], Array]) -> None:
+        improved = self._each(lambda block, codes: coder(codes, block.extract(image)))
+        for number, codes in enumerate(improved):
+            self.codes[number] = codes
+
+    def _each(self, work: Callable[[PatchGrid, Array], Any]) -> Iterator[Any]:
+        return parallel_map(lambda n: work(self.blocks[n], self.codes[n]), range(len(self.blocks)))
