@@ -8,11 +8,19 @@ from .loading import load as load
 from .methods import DLPR as DLPR
 from .methods import GS as GS
 from .methods import GSF as GSF
+from .methods import HIO as HIO
+from .methods import SPAR as SPAR
+from .methods import TWF as TWF
+from .methods import WF as WF
 from .methods import Adaptive as Adaptive
+from .methods import DOLPHIn as DOLPHIn
 from .noise import Gaussian as Gaussian
 from .noise import Poisson as Poisson
 from .noise import PoissonGaussian as PoissonGaussian
 from .optics import CodedDiffraction as CodedDiffraction
+from .optics import MatrixOptics as MatrixOptics
+from .optics import NearField as NearField
+from .optics import Ptychography as Ptychography
 from .optics import random_masks as random_masks
 from .priors import Dictionary as Dictionary
 from .priors import PatchMixtures as PatchMixtures
@@ -21,3 +29,4 @@ from .records import Result as Result
 from .records import Scan as Scan
 from .simulation import noise_for as noise_for
 from .simulation import simulate as simulate
+from .unwrapping import unwrap as unwrap

@@ -7,17 +7,24 @@ import numpy as np
 
 from phaseless.backend import Array, power, to_numpy
 from phaseless.calibrate import knowledge, symmetry
-from phaseless.calibrate.convention import ASK_FOR_CENTERED, centered_from_field, find_centered
+from phaseless.calibrate.ascent_survey import survey_by_ascent
+from phaseless.calibrate.convention import (
+    ASK_FOR_CENTERED,
+    centered_from_field,
+    centered_like_probe,
+    find_centered,
+)
 from phaseless.calibrate.first_guess import first_guess
 from phaseless.calibrate.frames import checked_frames, in_own_units
 from phaseless.calibrate.noise import check_noise, speckle_noise
 from phaseless.calibrate.outliers import beam_peaks, suspects
-from phaseless.calibrate.survey import survey
+from phaseless.calibrate.residuals import darkest
+from phaseless.calibrate.survey import survey_by_messages
 from phaseless.calibrate.verdict import HoldOut
 from phaseless.errors import InputError
 from phaseless.methods import Iterate, Method, Problem
 from phaseless.noise import Noise, Poisson
-from phaseless.optics import CodedDiffraction, Optics
+from phaseless.optics import CodedDiffraction, MatrixOptics, Optics, Ptychography
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,26 @@ class Request:
     prior: Any
     start: Array | None
     seed: int
+
+    def channels(self) -> list["Request"]:
+        """One request for each colour channel; none if the frames have no axis for them."""
+        shape, axes = np.shape(self.intensities), len(getattr(self.optics, "frames_shape", ()))
+        if len(shape) != axes + 1 or tuple(shape[1:]) != tuple(self.optics.frames_shape):
+            return []
+
+        def pick(array: Array, channel: int, axes: int) -> Array:
+            return array[channel] if np.ndim(array) > axes and len(array) == shape[0] else array
+
+        return [
+            replace(
+                self,
+                intensities=self.intensities[channel],
+                valid=pick(self.valid, channel, axes),
+                dark=pick(self.dark, channel, axes),
+                start=pick(self.start, channel, 2),
+            )
+            for channel in range(shape[0])
+        ]
 
 
 @dataclass(frozen=True)
@@ -64,11 +91,17 @@ def prepare(request: Request, method: Method) -> Prepared:
     frames, valid = checked_frames(request.intensities, optics, request.valid, request.dark)
     check_noise(frames, request.noise, dark_subtracted=request.dark is not None)
     frames, unit = in_own_units(frames)
-    if not isinstance(optics, CodedDiffraction) or optics.centered is not None:
-        return _survey(request, method, frames, valid, unit)
+    if not isinstance(optics, CodedDiffraction | Ptychography) or optics.centered is not None:
+        prepared = _survey(request, method, frames, valid, unit)
+        if isinstance(optics, MatrixOptics) and optics.right is None and request.bounds is None:
+            return replace(prepared, doubts=("Each column has an unknown phase. Give bounds.",))
+        return prepared
 
     # The correlation with the masks is quick. The first reconstruction is surer in low light.
-    centered = find_centered(frames, valid, optics)
+    if isinstance(optics, Ptychography):
+        centered = centered_like_probe(frames, valid, to_numpy(optics.probe))
+    else:
+        centered = find_centered(frames, valid, optics)
     if centered is None:
         trial = _survey(request, method, frames, valid, unit)
         if trial.held_out.doubts(trial.problem, trial.problem.start):
@@ -91,6 +124,8 @@ def _survey(request: Request, method: Method, frames: Array, valid: Array, unit:
     if problem.level <= 0:
         raise InputError("The frames' mean is not positive. Was too much background subtracted?")
     unit *= problem.normalize()
+    light = 1 - darkest(problem) / problem.level
+    knowledge.check_brightness(problem.bounds, light**0.5, unit)
     held_out = HoldOut(problem, problem.valid & ~exempt)
     problem.use(problem.valid & ~held_out.pixels)
 
@@ -98,6 +133,7 @@ def _survey(request: Request, method: Method, frames: Array, valid: Array, unit:
         problem.noise = speckle_noise(problem.intensities[problem.valid])
     either = getattr(request.optics, "centered", False) is None
     problem.start, problem.start_variance = first_guess(problem, held_out, either=either)
+    survey = survey_by_messages if problem.scrambles else survey_by_ascent
     found = survey(problem, held_out.pixels, usable, exempt, find_noise=find_noise)
     held_out.pixels &= ~found.outliers
     offset = unit * found.offset
@@ -113,7 +149,8 @@ def _survey(request: Request, method: Method, frames: Array, valid: Array, unit:
     notes = [
         f"Estimated a gain of {noise.gain:.3g} and a read noise of {noise.sigma:.3g}." * find_noise,
         f"Estimated an offset of {offset:.4g} and subtracted it." * bool(offset),
-        f"Left out {outliers} pixels that are too bright to be explained." * bool(outliers),
+        f"Left out {outliers} pixels that are too bright or too dark to be explained."
+        * bool(outliers),
     ]
     return Prepared(
         problem, held_out, unit, request.optics, noise, offset, outliers, tuple(filter(None, notes))
@@ -123,7 +160,7 @@ def _survey(request: Request, method: Method, frames: Array, valid: Array, unit:
 def _pose(request: Request, frames: Array, valid: Array, unit: float) -> Problem:
     """The problem as it was stated, with zero frequency at the corner."""
     optics, noise = request.optics, (request.noise or Poisson()).scaled(1 / unit)
-    if isinstance(optics, CodedDiffraction):
+    if isinstance(optics, CodedDiffraction | Ptychography):
         if optics.centered:
             frames, valid = (np.fft.ifftshift(array, axes=(-2, -1)) for array in (frames, valid))
         optics = replace(optics, centered=False)
@@ -137,6 +174,7 @@ def _pose(request: Request, frames: Array, valid: Array, unit: float) -> Problem
         # A stream of its own, or it would repeat the draws of masks made from the same seed.
         np.random.default_rng(np.random.SeedSequence(request.seed, spawn_key=(2,))),
         start=knowledge.checked_start(request.start, optics.field_shape, unit),
+        start_is_given=request.start is not None,
         prior=request.prior,
         bounds=knowledge.checked_bounds(request.bounds, unit),
         mirrored=mirrored,

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, own_threads, power
+from phaseless.backend import Array, own_threads
 from phaseless.methods import DEFAULT_METHOD, Iterate, Method, method_from
 from phaseless.noise import Noise
-from phaseless.optics import Optics
+from phaseless.optics import Optics, sized
 from phaseless.preparation import Request, prepare
 from phaseless.progress import tracked
 from phaseless.records import Result
+from phaseless.running import Run, in_colour
 
 
 @own_threads()
@@ -38,7 +38,8 @@ def reconstruct(
     Parameters
     ----------
     intensities : array of ``optics.frames_shape``
-        In any units, such that ``intensities ≈ abs(optics.forward(field))**2``.
+        In any units, such that ``intensities ≈ abs(optics.forward(field))**2``. One more axis
+        in front counts colour channels, which are solved separately.
     optics : Optics
     method : str or settings object
         A name means that method's defaults; an object such as ``DLPR(patch=8)`` changes them.
@@ -69,47 +70,41 @@ def reconstruct(
         A `ValueError` that names what is wrong with the input, before any long work.
     """
     settings = method_from(method)
+    optics = sized(optics, np.shape(intensities))
     request = Request(intensities, optics, noise, valid, dark, bounds, support, prior, start, seed)
-    scan = prepare(request, settings)
-    problem, held_out = scan.problem, scan.held_out
+    channels = request.channels()
+    runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
+
+    def current() -> Iterate:
+        return in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
 
     history = defaultdict(list)
-    last = doubts = None
-    iterates = tracked(settings.run(problem), settings.name, settings.iterations, show=progress)
-    for number, iterate in enumerate(iterates, start=1):
-        change = 1.0 if last is None else _relative_change(last.field, iterate.field)
-        for name, value in {"change": change, **iterate.figures}.items():
-            history[name].append(value)
-        last = replace(iterate, iteration=number)
-        if callback is not None and callback(scan.in_user_units(last)):
+    for _ in tracked(range(settings.iterations), settings.name, settings.iterations, show=progress):
+        if not sum(run.advance() for run in runs):
             break
-        if doubts is None and (last.settled or number >= settings.judged_at * settings.iterations):
-            doubts = held_out.doubts(problem, last.field)
-            held_out.reveal(problem)
-    assert last is not None
-    if doubts is None:
-        doubts = held_out.doubts(problem, last.field)
+        iterate = current()
+        for name, value in iterate.figures.items():
+            history[name].append(value)
+        if callback is not None and callback(iterate):
+            break
 
-    final = scan.in_user_units(last)
+    scans = [run.scan for run in runs]
+    doubts = tuple(dict.fromkeys(doubt for run in runs for doubt in run.doubts()))
     return Result(
-        field=final.field,
+        field=iterate.field,
         method=settings.name,
         settings=settings,
-        noise=scan.noise,
-        optics=scan.optics,
-        prior=prior if callable(prior) else final.prior,
+        noise=scans[0].noise,
+        optics=scans[0].optics,
+        prior=prior if callable(prior) else iterate.prior,
         history={name: np.array(values) for name, values in history.items()},
-        patch_image=final.patch_image,
-        mean_atoms=final.figures.get("mean_atoms"),
+        patch_image=iterate.patch_image,
+        mean_atoms=iterate.figures.get("mean_atoms"),
         seed=seed,
-        notes=scan.notes,
-        trusted=not doubts and not scan.doubts,
-        doubts=(*doubts, *scan.doubts),
-        phase_error=final.figures.get("phase_error"),
-        outliers=scan.outliers,
-        offset=scan.offset,
+        notes=tuple(dict.fromkeys(note for scan in scans for note in scan.notes)),
+        trusted=not doubts,
+        doubts=doubts,
+        phase_error=iterate.figures.get("phase_error"),
+        outliers=sum(scan.outliers for scan in scans),
+        offset=scans[0].offset,
     )
-
-
-def _relative_change(before: Array, after: Array) -> float:
-    return (float(power(after - before).sum()) / max(float(power(after).sum()), 1e-30)) ** 0.5

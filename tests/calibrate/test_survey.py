@@ -51,6 +51,23 @@ def test_hot_pixels_are_left_out(mean):
     assert error < 1.1 * pl.metrics.phase_rmse(run(counts(mean)).field, TRUTH)
 
 
+def test_dead_pixels_do_not_hide_the_offset():
+    frames = np.rint(3.7 * np.random.default_rng(0).normal(counts(10), 2) + 2000)
+    frames[:, 3:6, 4] = 0
+    result = run(frames)
+    assert (result.offset, result.outliers) == (pytest.approx(2000, abs=1), 36)
+
+
+def test_the_masks_units_do_not_matter():
+    noise = run(counts(10), pl.CodedDiffraction(1e-4 * OPTICS.masks)).noise
+    assert (noise.gain, noise.sigma) == pytest.approx((1, 0))
+
+
+def test_faint_read_noise_is_not_taken_for_flags():
+    noise = run(np.rint(np.random.default_rng(0).normal(counts(4), 0.5))).noise
+    assert (noise.gain, noise.sigma) == pytest.approx((1, 0.55), rel=0.2)
+
+
 def test_a_zero_order_is_no_outlier():
     optics = pl.CodedDiffraction(np.random.default_rng(0).random(OPTICS.frames_shape) < 0.5)
     frames = counts(100, optics)

@@ -41,3 +41,15 @@ def test_wrong_real_masks_do_not_pass_by_symmetry():
     frames = pl.simulate(TRUTH.real**2, pl.CodedDiffraction(right), pl.Gaussian(0.01))
     optics = pl.CodedDiffraction(wrong, centered=False)
     assert not pl.reconstruct(frames, optics, "gs-f", bounds=(0, 1)).trusted
+
+
+def test_bounds_in_other_units_are_refused():
+    optics = pl.CodedDiffraction(MASKS)
+    with pytest.raises(ValueError, match="amplitude about 8"):
+        pl.reconstruct(pl.simulate(np.full(TRUTH.shape, 8.01), optics), optics, bounds=(0, 1))
+
+
+def test_a_phase_object_does_not_pass_as_real():
+    optics = pl.CodedDiffraction(MASKS)
+    frames = pl.simulate(2 * TRUTH, optics, pl.Poisson())
+    assert not pl.reconstruct(frames, optics, "gs-f", bounds=(0, 20)).trusted

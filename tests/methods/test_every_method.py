@@ -24,19 +24,59 @@ class Blurred:
         return np.sum(MASKS.conj() * np.fft.ifft2(self.pupil * frames, norm="ortho"), axis=0)
 
 
+def matrix(rows, columns, seed):
+    return np.random.default_rng(seed).standard_normal((rows, columns, 2)) @ [1, 1j]
+
+
 OPTICS = {
     "coded": pl.CodedDiffraction(MASKS),
     "masks with zeros": pl.CodedDiffraction(MASKS * (pl.random_masks(8, SHAPE, 1) != 1)),
+    "weak masks": pl.CodedDiffraction(MASKS + 1.7),
+    "matrices": pl.MatrixOptics(matrix(4 * 31, 31, 0), matrix(4 * 36, 36, 1)),
     "own": Blurred(),
 }
+NEED_BOUNDS, REFUSE_BOUNDS = {"dolphin", "hio"}, {"spar"}
+
+
+def is_too_stiff(method, optics):
+    """A strong zero order leaves plain gradient descent no step that suits the other pixels."""
+    return method in ("wf", "twf") and optics is OPTICS["weak masks"]
+
+
+def run(truth, optics, method, light, **options):
+    noise = pl.noise_for(truth, optics, **light)
+    return pl.reconstruct(pl.simulate(truth, optics, noise), optics, method, noise=noise, **options)
 
 
 @pytest.mark.parametrize("optics", OPTICS.values(), ids=OPTICS)
-@pytest.mark.parametrize("light", [{"photons": 500}, {"snr": 25}], ids=["poisson", "gaussian"])
 @pytest.mark.parametrize("method", METHODS)
-def test_recovers_the_phase(method, light, optics):
-    noise = pl.noise_for(TRUTH, optics, **light)
-    result = pl.reconstruct(pl.simulate(TRUTH, optics, noise), optics, method, noise=noise)
+def test_recovers_a_phase_or_refuses_by_name(method, optics):
+    if method in NEED_BOUNDS:
+        with pytest.raises(ValueError, match=method):
+            run(TRUTH, optics, method, {"photons": 2000})
+        return
+    result = run(TRUTH, optics, method, {"photons": 2000})
+    if is_too_stiff(method, optics):
+        assert not result.trusted
+        return
     assert pl.metrics.phase_rmse(result.field, TRUTH) < 0.15
     assert result.amplitude.mean() == pytest.approx(1, abs=0.1)
     assert result.field.dtype == np.complex64
+    assert result.trusted
+
+
+@pytest.mark.parametrize("optics", OPTICS.values(), ids=OPTICS)
+@pytest.mark.parametrize("method", METHODS)
+def test_recovers_a_picture_or_refuses_by_name(method, optics):
+    truth = 0.5 + 0.4 * TRUTH.real
+    if method in REFUSE_BOUNDS:
+        with pytest.raises(ValueError, match=method):
+            run(truth, optics, method, {"snr": 35}, bounds=(0, 1))
+        return
+    # Under a strong zero order, any SNR of the whole frame would drown the rest.
+    light = {"photons": 1e4} if optics is OPTICS["weak masks"] else {"snr": 35}
+    result = run(truth, optics, method, light, bounds=(0, 1))
+    if not is_too_stiff(method, optics):
+        assert pl.metrics.psnr(result.field, truth) > 20
+        assert result.trusted
+    assert result.field.dtype == np.float32

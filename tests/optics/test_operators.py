@@ -13,9 +13,18 @@ def normal(shape, seed=0):
     return (np.random.default_rng(seed).standard_normal((*shape, 2)) @ [1, 1j]).astype("complex64")
 
 
+LIGHT = {"wavelength": 5e-7, "pixel_size": 1e-6}
+POSITIONS = [[0, 0], [2.3, 4], [5, 0.6], [4.5, 7.2]]
 OPTICS = {
     "coded": pl.CodedDiffraction(normal((3, 7, 10))),
     "coded, centred": pl.CodedDiffraction(normal((3, 7, 10)), centered=True),
+    "oversampled": pl.CodedDiffraction(normal((3, 7, 10)), True, (15, 13)),
+    "near field": pl.NearField([1e-5, -3e-5, 1e-4], **LIGHT, shape=(17, 20)),
+    "near field, masks": pl.NearField(2e-5, **LIGHT, masks=normal((3, 17, 20))),
+    "ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, centered=True),
+    "near-field ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, 1e-5, **LIGHT),
+    "G X": pl.MatrixOptics(normal((28, 7)), width=10),
+    "G X Hᴴ": pl.MatrixOptics(normal((28, 7)), normal((40, 10), 3)),
 }
 
 
@@ -42,12 +51,19 @@ def test_normal_equations(optics):
     equations = NormalEquations(optics, field)
     extra = equations.coverage.mean()
     right_side = optics.adjoint(optics.forward(field)) + extra * field
-    np.testing.assert_allclose(equations.solve(right_side, extra, 0 * field), field, atol=0.05)
+    np.testing.assert_allclose(equations.solve(right_side, extra, 0.9 * field), field, atol=0.05)
+
+
+def test_coverage_is_the_whole_of_the_normal_operator(optics):
+    if not hasattr(optics, "coverage"):
+        pytest.skip("not diagonal")
+    field = normal(optics.field_shape, 1)
+    np.testing.assert_allclose(
+        optics.adjoint(optics.forward(field)), optics.coverage * field, atol=1e-3
+    )
 
 
 def test_selected_frames(optics):
-    if not hasattr(optics, "select"):
-        pytest.skip("one frame")
     field = normal(optics.field_shape, 1)
     part = optics.select(slice(1, 3)).forward(field)
     np.testing.assert_allclose(part, optics.forward(field)[1:3], atol=1e-4)

@@ -95,11 +95,12 @@ def normal(rng: np.random.Generator, reference: Array) -> Array:
     return like(parts.view(np.complex64)[..., 0], reference)
 
 
-def fft2(array: Array, *, overwrite: bool = False) -> Array:
-    """The unitary Fourier transform over the last two axes."""
+def fft2(array: Array, *, shape: tuple[int, ...] | None = None, overwrite: bool = False) -> Array:
+    """The unitary Fourier transform over the last two axes, padded with zeros to `shape`."""
     if isinstance(array, np.ndarray):
-        return scipy.fft.fft2(array, norm="ortho", overwrite_x=overwrite, workers=_workers(array))
-    return namespace(array).fft.fftn(array, axes=(-2, -1), norm="ortho")
+        workers = _workers(array)
+        return scipy.fft.fft2(array, shape, norm="ortho", overwrite_x=overwrite, workers=workers)
+    return namespace(array).fft.fftn(array, s=shape, axes=(-2, -1), norm="ortho")
 
 
 def ifft2(array: Array, *, overwrite: bool = False) -> Array:

@@ -29,6 +29,18 @@ def find_centered(frames: np.ndarray, valid: np.ndarray, optics: CodedDiffractio
     return _vote(*object_spectrum(frames, valid, optics))
 
 
+def centered_like_probe(frames: np.ndarray, valid: np.ndarray, probe: np.ndarray) -> bool | None:
+    """The same for ptychography, where most light stays in the probe's own pattern."""
+    mean, pattern = (frames * valid).mean(axis=0), power(fft2(probe))
+    mean = mean - np.median(mean)
+    plain, centered = (float(np.sum(mean * shape)) for shape in (pattern, np.fft.fftshift(pattern)))
+    return (
+        centered > plain
+        if max(plain, centered) > _POWER_RATIO * abs(min(plain, centered))
+        else None
+    )
+
+
 def centered_from_field(field: np.ndarray) -> bool | None:
     """The same, from a field that was reconstructed as if the frames were not centred."""
     spectrum = power(fft2(field))
@@ -90,7 +102,9 @@ def object_spectrum(
         contrasts -= contrasts.mean(axis=0)
 
     def correlate(index: int) -> tuple[np.ndarray, float]:
-        pattern = _contrast(power(fft2(optics.masks[index])), np.ones_like(valid[index]))
+        pattern = _contrast(
+            power(fft2(optics.masks[index], shape=frames.shape[1:])), np.ones_like(valid[index])
+        )
         product = fft2(contrasts[index]) * fft2(pattern).conj() * pattern.size**0.5
         return product, float(np.sum(pattern**2) * valid[index].mean())
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from phaseless.backend import Array, like, to_numpy
+from phaseless.backend import Array, like, positive, to_numpy
 from phaseless.methods import Problem
-from phaseless.methods.starts import spectral_start
+from phaseless.methods.starts import real_start, spectral_start
 from phaseless.optics import CodedDiffraction
 
 from .convention import likely_band, low_band
@@ -18,9 +18,8 @@ def first_guess(problem: Problem, held_out: HoldOut, *, either: bool) -> tuple[A
     """
     tried = []
     for field in _candidates(problem, either):
-        if problem.bounds is not None:
-            field = _real(field, problem.bounds)
-        score, _ = held_out.scores(problem, field)
+        field = real_start(field, problem.bounds)
+        score, *_ = held_out.scores(problem, field)
         tried.append((score.share, field))
         if score.share > 0.1 + 2 * score.error:
             break
@@ -33,17 +32,18 @@ def _candidates(problem: Problem, either: bool) -> Iterator[Array]:
     if problem.start is not None:
         yield problem.start
     yield (problem.normal.coverage > 0) * (1 + 0j * problem.normal.coverage)
-    if isinstance(problem.optics, CodedDiffraction):
+    if getattr(problem.optics, "is_bright_field", False):
+        return  # a spectral start would turn the frames' contrast into phase
+    if isinstance(problem.optics, CodedDiffraction) and problem.optics.detector_shape is None:
         frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
         band = likely_band(frames, valid, problem.optics, either=either)
     else:
         band = low_band(problem.optics.field_shape)
-    yield spectral_start(problem, like(band, problem.intensities), steps=12)
-    yield spectral_start(problem)
+    # Bright pixels saturate, the sooner the less noise there is.
+    knee = problem.level * (0.3 + 2 * problem.oversampling / problem.photons)
 
+    def brightness(intensities: Array) -> Array:
+        return positive(intensities) / (positive(intensities) + knee)
 
-def _real(field: Array, bounds: tuple[float, float]) -> Array:
-    """The real part at the global phase that makes it largest, with the sign of the bounds."""
-    turn = (complex((field * field).sum()) or 1) ** -0.5
-    image = (field * (turn / abs(turn))).real
-    return image if (float(image.sum()) >= 0) == (bounds[1] >= -bounds[0]) else -image
+    yield spectral_start(problem, brightness, like(band, problem.intensities), steps=12)
+    yield spectral_start(problem, brightness)

@@ -11,11 +11,15 @@ def checked_frames(
     intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The frames less `dark`, as floats with zeros where they are not valid, and that mask."""
-    if not isinstance(optics, Optics):
+    if not all(
+        hasattr(optics, name) for name in ("forward", "adjoint", "field_shape", "frames_shape")
+    ):
         raise InputError(
             "The optics must have forward, adjoint, field_shape and frames_shape, but is a "
             f"{type(optics).__name__}. For masks, pass CodedDiffraction(masks)."
         )
+    if hasattr(optics, "check"):
+        optics.check()
     frames, shape = to_numpy(intensities), tuple(optics.frames_shape)
     if frames.dtype.kind not in "buif":
         raise InputError(f"Intensities must be real numbers, not {frames.dtype}.")
@@ -25,10 +29,10 @@ def checked_frames(
         hint = (
             "Put the frames on the first axis."
             if frames.shape == (*shape[1:], shape[0])
-            else "Each frame needs its own mask, of the same size."
+            else "Each frame needs its own mask, distance or position, and the size must agree."
         )
         raise InputError(
-            f"The frames have shape {frames.shape}, but the optics (masks) make {shape}. {hint}"
+            f"The frames have shape {frames.shape}, but the optics make {shape}. {hint}"
         )
 
     usable = _checked_valid(valid, shape)
@@ -50,6 +54,8 @@ def checked_frames(
         raise InputError(
             "The frames are all zero or negative: there is no light to reconstruct from."
         )
+    if not 1e-60 < float(values.max()) < 1e60:
+        raise InputError("The intensities are beyond single precision. Change their units.")
     return values, usable
 
 

@@ -18,6 +18,15 @@ def checked_bounds(bounds: Any, unit: float) -> tuple[float, float] | None:
     return float(bounds[0]) / unit**0.5, float(bounds[1]) / unit**0.5
 
 
+def check_brightness(bounds: tuple[float, float] | None, amplitude: float, unit: float) -> None:
+    """Refuse bounds that cannot supply the measured light: they are in other units."""
+    if bounds is not None and amplitude > 1.3 * max(map(abs, bounds)):
+        raise InputError(
+            f"The frames need an object of amplitude about {amplitude * unit**0.5:.3g}, which is "
+            "beyond the bounds. These are in the square root of the intensities' units."
+        )
+
+
 def checked_start(start: Array | None, shape: tuple[int, ...], unit: float) -> Array | None:
     return None if start is None else single(_image(start, "start", shape) / unit**0.5, 1j)
 

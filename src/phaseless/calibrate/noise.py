@@ -24,7 +24,12 @@ class Scatter(NamedTuple):
         """What the prediction's error adds to the scatter, and the whole scatter."""
         model = self.spread * (self.spread + 2 * self.predicted)
         total = model + noise.variance(self.predicted + self.spread)
-        return model, total + 0.02 * total.mean()
+        return model, total + 0.02 * np.median(total) + 1e-20 * self.predicted.mean() ** 2
+
+    def misfit(self, noise: Noise) -> float:
+        """The mean squared residual, in units of the variance that `noise` expects."""
+        squares = (self.measured - self.predicted - self.spread) ** 2 / self._variances(noise)[1]
+        return float(np.minimum(squares, 100).mean()) + 1e-30
 
     def fit_noise(self, guess: Noise) -> PoissonGaussian:
         """Regress the squared residuals on the intensity. `guess` only sets the weights."""
@@ -33,16 +38,17 @@ class Scatter(NamedTuple):
         squares = np.minimum((self.measured - mean) ** 2, 100 * (total + guess.gain**2))
         # Few photons have heavier tails than a normal variable, which the second term is for.
         weights = 1 / (total * (2 * total + guess.gain**2))
-        design = np.stack([mean, np.ones_like(mean)])
+        level = mean.mean()
+        design = np.stack([mean / level, np.ones_like(mean)])
         weighted = design * (weights / weights.mean())
         root = np.linalg.cholesky(weighted @ design.T + 1e-6 * np.eye(2))
         (gain, read), _ = nnls(root.T, np.linalg.solve(root, weighted @ (squares - model)))
-        return PoissonGaussian(gain, read**0.5)
+        return PoissonGaussian(gain / level, read**0.5)
 
     def fit_offset(self, noise: Noise) -> tuple[float, float]:
         """What the detector reads where no light is predicted, and the standard error of that."""
         weights = 1 / self._variances(noise)[1]
-        design = np.stack([self.predicted, np.ones_like(weights)])
+        design = np.stack([self.predicted / self.predicted.mean(), np.ones_like(weights)])
         covariance = np.linalg.pinv((design * weights) @ design.T)
         intercept = (covariance @ (design @ (weights * self.measured)))[1]
         return float(intercept) - self.spread, float(abs(covariance[1, 1])) ** 0.5
@@ -71,8 +77,7 @@ def check_noise(frames: np.ndarray, noise: Noise | None, *, dark_subtracted: boo
     if noise is not None and max(noise.gain, noise.sigma) > 1e6 * frames.max():
         raise InputError(f"{noise} is far larger than any intensity. Check its units.")
     if noise is None and negative.size and not dark_subtracted:
-        # Read noise spreads over many values. Counting detectors flag pixels with a few.
-        are_counts = len(np.unique(negative)) <= 3 and np.array_equal(frames, np.rint(frames))
+        are_counts = np.array_equal(frames, np.rint(frames)) and _are_flags(frames, negative)
     else:
         are_counts = isinstance(noise, Poisson)
     if negative.size and are_counts:
@@ -80,3 +85,13 @@ def check_noise(frames: np.ndarray, noise: Noise | None, *, dark_subtracted: boo
             f"{negative.size} photon counts are negative. Mark those pixels as not valid or, if "
             "they are read noise, state it: PoissonGaussian(gain, sigma), or --gain and --sigma."
         )
+
+
+def _are_flags(frames: np.ndarray, negative: np.ndarray) -> bool:
+    """Whether negative whole numbers look like a detector's marks rather than like read noise."""
+    if len(np.unique(negative)) > 3:
+        return False
+    # Read noise makes −1 a fair share as common as 0, and at other pixels in each frame.
+    share = np.count_nonzero(negative == -1) / max(np.count_nonzero(frames == 0), 1)
+    always = np.count_nonzero((frames < 0).all(axis=0)) * len(frames)
+    return not 0.02 < share < 0.8 or negative.size < 20 or always > negative.size / 2

@@ -1,4 +1,4 @@
-"""Hot pixels and cosmic rays: far brighter than the model can explain."""
+"""Hot pixels, cosmic rays and dead pixels: far from anything that the model can explain."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def beam_peaks(problem: Problem) -> Array:
 
 
 def suspects(frames: Array, valid: Array) -> Array:
-    """Pixels that tower over the scan and over most of their neighbours.
+    """Pixels that tower over the scan and most of their neighbours, or lie far below it.
 
     They could rule the first estimate, so they stay out until a model can speak for them.
     """
@@ -35,11 +35,14 @@ def suspects(frames: Array, valid: Array) -> Array:
     around = [values[*frame, (rows + i) % height, (columns + j) % width] for i, j in _NEIGHBOURS]
     found = np.zeros(values.shape, bool)
     found[*frame, rows, columns] = values[*frame, rows, columns] > 8 * np.median(around, axis=0)
+    # A dead pixel reads less than the camera's offset.
+    low, middle = np.quantile(values[to_numpy(valid)][:: values.size // 100_000 + 1], [0.02, 0.5])
+    found |= (values < low - 3 * (middle - low)) & (middle > low)
     return like(found, valid)
 
 
 def unexplained(measured: Array, expected: Array, spread: float, noise: Noise) -> Array:
-    """Pixels too bright for waves of intensity `expected` whose error has variance `spread`.
+    """Pixels too bright or dark for waves of intensity `expected` whose error has variance `spread`.
 
     An imperfect model misses a true peak by many deviations, but not by a large factor.
     """
@@ -49,4 +52,4 @@ def unexplained(measured: Array, expected: Array, spread: float, noise: Noise) -
 
     mean = expected + spread
     margin = _DEVIATIONS / 2 * (deviation(mean) + deviation(positive(measured)))
-    return measured > 2 * mean + margin
+    return (measured > 2 * mean + margin) | (measured < mean / 4 - margin)

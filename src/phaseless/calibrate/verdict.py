@@ -45,32 +45,35 @@ class HoldOut:
         contrast = (
             float((power(problem.intensities) * valid).sum() / valid.sum()) / problem.level**2
         )
+        self._contrast = contrast
         wanted = max(contrast / _PRECISION**2, _LEAST_PER_FRAME * prod(shape[:-2]))
         chosen = problem.rng.random(shape, np.float32) < min(wanted / prod(shape), _MOST_HELD_OUT)
         if problem.mirrored:
             chosen |= mirror(chosen)  # a pixel's twin would give it away
         self.pixels: Array = like(chosen, valid) & candidates
 
-    def scores(self, problem: Problem, field: Array) -> tuple[Score, list[Score]]:
-        """The score over all frames, and that of each."""
+    def scores(self, problem: Problem, field: Array) -> tuple[Score, list[Score], float]:
+        """The score over all frames, that of each, and the predicted light over the measured."""
 
         def gather(group: FrameGroup) -> tuple[np.ndarray, float]:
             frames, pixels = group.frames, self.pixels[group.frames]
             predicted = power(group.optics.forward(field + 0j))
-            numbers = (frames.start or 0) + np.nonzero(to_numpy(pixels))[0] * (pixels.ndim > 2)
+            numbers = ((frames.start or 0) + np.nonzero(to_numpy(pixels))[0]) * (pixels.ndim > 2)
             values = (to_numpy(array[pixels]) for array in (problem.intensities[frames], predicted))
             return np.stack([numbers, *values]), float((predicted * problem.valid[frames]).sum())
 
         parts, totals = zip(*parallel_map(gather, problem.groups), strict=True)
         numbers, measured, predicted = np.hstack(parts)
         # A cautious estimate is dim. Scaled to the measured power, it answers for all of it.
-        predicted *= problem.level * float(problem.valid.sum()) / max(sum(totals), 1e-30)
+        brightness = sum(totals) / (problem.level * float(problem.valid.sum()))
+        predicted /= max(brightness, 1e-30)
         # Weights that fall with brightness keep any one peak from deciding.
         knee = problem.level + problem.noise.variance(problem.level) / problem.level
         rows = np.stack([measured, predicted, (predicted + knee) ** -2])
         repeats = 2 if problem.mirrored else 1
         frames = range(int(numbers.max(initial=0)) + 1)
-        return _slope(rows, repeats), [_slope(rows[:, numbers == n], repeats) for n in frames]
+        each = [_slope(rows[:, numbers == n], repeats) for n in frames]
+        return _slope(rows, repeats), each, brightness
 
     def reveal(self, problem: Problem) -> None:
         """Hand the pixels to the method for its last iterations, so that no light is wasted."""
@@ -78,14 +81,23 @@ class HoldOut:
 
     def doubts(self, problem: Problem, field: Array) -> list[str]:
         """Why `field` should not be trusted; nothing if it should."""
-        whole, frames = self.scores(problem, field)
-        # The more light there is, the less is left to excuse.
-        needed = max(0.5, 0.8 - 3 / problem.photons)
-        if not whole.is_significant or whole.share + whole.error < needed:
-            share, error = min(max(whole.share, 0), 1), min(whole.error, 1)
+        whole, frames, brightness = self.scores(problem, field)
+        if not 0.3 < brightness < 2:
             return [
-                f"The field explains {share:.0%} (±{error:.0%}) of the contrast in detector pixels "
-                f"that it has not seen, where {needed:.0%} is needed. {_CAUSES}"
+                f"The field makes {brightness:.2g} times the measured light. Check the bounds, the "
+                f"support and any denoiser. {_CAUSES}"
+            ]
+        # The more light there is, the less is left to excuse. Model error can pass for noise, but
+        # not in the frames' own contrast: speckle's is 2, and the rest is noise.
+        photons = problem.oversampling / max(self._contrast - 2, 0.1) * problem.scrambles
+        needed = max(0.5, (0.9 if problem.scrambles else 0.8) - 3 / max(photons, problem.photons))
+        if (not whole.is_significant and whole.share > needed) or whole.error > 1:
+            return [f"Too few pixels or photons were held out to judge the field. {_CAUSES}"]
+        if not whole.is_significant or whole.share + whole.error < needed:
+            return [
+                f"The field explains {max(whole.share, 0):.0%} (±{whole.error:.0%}) of the "
+                f"contrast in detector pixels that it has not seen, where {needed:.0%} is needed. "
+                f"{_CAUSES}"
             ]
         strays = [
             str(number)

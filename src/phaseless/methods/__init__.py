@@ -4,11 +4,16 @@ from phaseless.errors import InputError
 
 from .adaptive import Adaptive
 from .dlpr import DLPR
+from .dolphin import DOLPHIn
 from .method import Iterate, Method
 from .problem import Problem
-from .projections import GS, GSF
+from .projections import GS, GSF, HIO
+from .spar import SPAR
+from .wirtinger import TWF, WF
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (Adaptive, DLPR, GS, GSF)}
+METHODS: dict[str, type[Method]] = {
+    method.name: method for method in (Adaptive, DLPR, DOLPHIn, SPAR, GS, GSF, HIO, WF, TWF)
+}
 DEFAULT_METHOD = "adaptive"
 
 
@@ -26,8 +31,13 @@ __all__ = [
     "DLPR",
     "GS",
     "GSF",
+    "HIO",
     "METHODS",
+    "SPAR",
+    "TWF",
+    "WF",
     "Adaptive",
+    "DOLPHIn",
     "Iterate",
     "Method",
     "Problem",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count, islice
 from typing import ClassVar
 
 import numpy as np
@@ -13,12 +14,14 @@ from phaseless.priors import MultiscaleDenoiser, PatchMixtures, ProbedDenoiser
 from phaseless.records import storable
 from phaseless.sparse.patches import check_patch_fits
 
+from .ascent import Ascent
 from .levelling import Leveller
 from .messages import Messages
 from .method import Iterate, Method
 from .phase_error import expected_phase_error
 from .problem import Problem
 
+W = dict(mom=0.9, its=50, kap=1.0, every=3, avg=15)
 _DAMPING = 0.8
 # Iterations before the run may settle, and those that are averaged after. Gaps in the coverage
 # fill slowly, and the noise that levels them has to average out.
@@ -44,7 +47,7 @@ class Adaptive(Method):
     """
 
     name: ClassVar[str] = "adaptive"
-    iterations: int = 60
+    iterations: int = 100
     patches: tuple[int, ...] = (4, 7, 12, 20)
     gaussians: int = 32
 
@@ -71,6 +74,10 @@ class Adaptive(Method):
             )
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
+        iterates = self._propagate(problem) if problem.scrambles else self._ascend(problem)
+        return islice(iterates, self.iterations)
+
+    def _propagate(self, problem: Problem) -> Iterator[Iterate]:
         field = problem.constrain(problem.start)
         messages = Messages(problem, field, problem.start_variance)
         leveller, denoiser = Leveller(problem), self._denoiser(problem)
@@ -79,7 +86,7 @@ class Adaptive(Method):
         finals: list[Array] = []
         memory, settled = None, False
 
-        for iteration in range(self.iterations):
+        for iteration in count():
             evidence = messages.listen()
             noise = leveller.noise(evidence)
             if leveller.has_gaps:
@@ -103,6 +110,24 @@ class Adaptive(Method):
             yield Iterate(estimate, denoiser.prior, figures=figures, settled=settled)
             if len(finals) == averaged:
                 return
+
+    def _ascend(self, problem: Problem) -> Iterator[Iterate]:
+        ascent = Ascent(problem, problem.constrain(problem.start), W["mom"])
+        denoiser = self._denoiser(problem)
+        mean, total = 0, 0
+        for iteration in range(W["its"]):
+            denoised = denoiser(
+                ascent.step(), W["kap"] * ascent.noise, learn=iteration % W["every"] == 0
+            )
+            ascent.accept(problem.constrain(denoised.image))
+            if iteration % 10 == 9:
+                ascent.retune()
+            settled = iteration >= W["its"] - W["avg"]
+            total += settled
+            mean = mean + (ascent.field - mean) / max(total, 1)
+            yield Iterate(
+                mean, denoiser.prior, figures={"sigma": ascent.noise**0.5}, settled=settled
+            )
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> PatchMixtures:
         shape = (min(min(field.shape) for field in fields),) * 2

@@ -32,7 +32,7 @@ class Messages:
     def __init__(self, problem: Problem, field: Array, variance: float) -> None:
         """Start from `field`, whose pixels are off by about `variance`."""
         self.problem = problem
-        self.waves = list(parallel_map(lambda group: group.optics.forward(field), problem.groups))
+        self.waves = problem.waves(field)
         """For each group of frames, the waves that are expected before their pixels are read."""
         self.spread = max(variance, _LEAST_SPREAD) * problem.level
         """The variance of those waves' errors."""

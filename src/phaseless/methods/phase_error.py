@@ -8,13 +8,15 @@ from phaseless.priors import Denoised
 from .messages import Evidence
 
 _RANDOM_PHASE_VARIANCE = pi**2 / 3
-_DARK = 0.05  # of the mean power
+_DARK = 0.05  # of the mean brightness, or of the mean illumination
 
 
 def expected_phase_error(denoised: Denoised, evidence: Evidence) -> float:
     """The root mean square of the phase's posterior deviation, over the pixels that are lit."""
     brightness = power(denoised.image)
-    lit = (evidence.precision > 0) & (brightness > _DARK * brightness.mean())
+    lit = (evidence.precision > _DARK * evidence.precision.mean()) & (
+        brightness > _DARK * brightness.mean()
+    )
     if not lit.any():
         return _RANDOM_PHASE_VARIANCE**0.5
     noise = 1 / evidence.precision[lit]
@@ -25,4 +27,5 @@ def expected_phase_error(denoised: Denoised, evidence: Evidence) -> float:
     # little on a rough one. Stein's estimate tells which, but is too noisy to stand alone.
     stein = power(denoised.image - evidence.field)[lit] + 2 * variance - noise
     ratio = float(stein.mean()) / max(float(variance.mean()), 1e-30)
-    return (float(phase_variance.mean()) * (0.2 + 0.6 * min(max(ratio, 0.1), 2.0))) ** 0.5
+    least = 0.1 + 0.4 * min(float(noise.mean() / brightness.mean()), 1.0)
+    return (float(phase_variance.mean()) * (0.2 + 0.6 * min(max(ratio, least), 3.0))) ** 0.5

@@ -32,6 +32,8 @@ class Problem:
     noise: Noise
     rng: np.random.Generator
     start: Array = None
+    start_is_given: bool = False
+    """If not, `start` is the survey's field."""
     start_variance: float = 0.5
     """The share of the object's power that `start` misses."""
     prior: Any = None
@@ -77,6 +79,11 @@ class Problem:
         return unit
 
     @property
+    def scrambles(self) -> bool:
+        """Whether each detector pixel sees a fresh random mix of the whole object."""
+        return bool(getattr(self.optics, "scrambles", False))
+
+    @property
     def power(self) -> float:
         """The object's mean power where it is lit."""
         return self.level * prod(self.optics.frames_shape) / float(self.normal.coverage.sum())
@@ -98,15 +105,22 @@ class Problem:
             field = field.real.clip(*self.bounds)
         return field if self.support is None else field * self.support
 
+    def waves(self, field: Array) -> list[Array]:
+        """The waves on the detector, for each group of frames."""
+        return list(parallel_map(lambda group: group.optics.forward(field), self.groups))
+
+    def sum_over_frames(self, work: Callable[[slice, Optics], Any]) -> Any:
+        """The sum of ``work(frames, optics)`` over the groups of frames, done in parallel."""
+        return reduce(add, parallel_map(lambda group: work(*group), self.groups))
+
     def backproject(self, field: Array, detector: Callable[[Array, Array, Array], Array]) -> Array:
         """``Aᴴ detector(A field, intensities, valid)``, computed for a few frames at a time."""
 
-        def work(group: FrameGroup) -> Array:
-            frames, optics = group
+        def work(frames: slice, optics: Optics) -> Array:
             waves = optics.forward(field)
             return optics.adjoint(detector(waves, self.intensities[frames], self.valid[frames]))
 
-        return reduce(add, parallel_map(work, self.groups))
+        return self.sum_over_frames(work)
 
     def project(
         self, field: Array, new_modulus: Callable[[Array, Array], Array], inertia: Array = 0.0
@@ -124,12 +138,12 @@ class Problem:
             return waves * xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
 
         pull = self.backproject(field, detector) + inertia * field
-        return self.constrain(self.normal.solve(pull, inertia, field))
+        return self.normal.solve(pull, inertia, field)
 
     def filter(self, field: Array, weight: float = 1.0, inertia: Array = 0.0) -> Array:
-        """`project` with the noise model's proximal step: steps 2 to 4 of DLPR's Algorithm 3."""
+        """`project` with the noise model's proximal step, constrained: DLPR's steps 2 to 4."""
 
         def new_modulus(modulus: Array, intensities: Array) -> Array:
             return self.noise.proximal(modulus, intensities, weight, self.level)
 
-        return self.project(field, new_modulus, inertia)
+        return self.constrain(self.project(field, new_modulus, inertia))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from phaseless.backend import Array, namespace
+from phaseless.backend import Array, namespace, positive
+from phaseless.errors import InputError
 from phaseless.records import storable
 
 from .method import Iterate, Method
@@ -13,8 +14,7 @@ from .problem import Problem
 
 def measured_modulus(_: Array, intensities: Array) -> Array:
     """The modulus that the measurements give if taken at their word."""
-    xp = namespace(intensities)
-    return xp.sqrt(xp.where(intensities > 0, intensities, 0.0))
+    return positive(intensities) ** 0.5
 
 
 @storable
@@ -27,7 +27,7 @@ class GS(Method):
     def run(self, problem: Problem) -> Iterator[Iterate]:
         field = problem.start
         for _ in range(self.iterations):
-            field = problem.project(field, measured_modulus)
+            field = problem.constrain(problem.project(field, measured_modulus))
             yield Iterate(field)
 
 
@@ -50,4 +50,38 @@ class GSF(Method):
         field = problem.start
         for _ in range(self.iterations):
             field = problem.filter(field, self.data_weight)
+            yield Iterate(field)
+
+
+@storable
+@dataclass(frozen=True, kw_only=True)
+class HIO(Method):
+    """Fienup's hybrid input-output (1982). It needs a support or bounds.
+
+    Parameters
+    ----------
+    iterations : int
+    feedback : float
+        How hard the input is pushed against the output's violations; Fienup's β.
+    """
+
+    name: ClassVar[str] = "hio"
+    iterations: int = 200
+    feedback: float = 0.9
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        if problem.bounds is None and problem.support is None:
+            raise InputError("Method hio needs a support or bounds. Without either it is gs.")
+
+    def run(self, problem: Problem) -> Iterator[Iterate]:
+        xp = namespace(problem.start)
+        driver = problem.start + 0j
+        for _ in range(self.iterations):
+            output = problem.project(driver, measured_modulus)
+            field = problem.constrain(output)
+            violation = output - field
+            pushed = driver - self.feedback * violation
+            real = xp.where(violation.real == 0, output.real, pushed.real)
+            driver = real + 1j * xp.where(violation.imag == 0, output.imag, pushed.imag)
             yield Iterate(field)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from phaseless.backend import Array, fft2, ifft2, inner, like, namespace, normal, positive, power
+from phaseless.backend import Array, fft2, ifft2, inner, like, namespace, normal, power
 
 from .problem import Problem
 
@@ -16,20 +16,37 @@ def flat_start(problem: Problem) -> Array:
     return like(np.exp(1j * phase).astype(np.complex64), problem.intensities)
 
 
-def spectral_start(problem: Problem, band: Array | None = None, steps: int = 30) -> Array:
+def random_start(problem: Problem) -> Array:
+    """Uniform within the bounds, as on the DOLPHIn poster. An open side ends at twice the mean."""
+    assert problem.bounds is not None
+    low, high = (bound if np.isfinite(bound) else np.sign(bound) * 2 for bound in problem.bounds)
+    values = problem.rng.uniform(low, high, problem.optics.field_shape).astype(np.float32)
+    return problem.constrain(like(values, problem.intensities))
+
+
+def real_start(field: Array, bounds: tuple[float, float] | None) -> Array:
+    """Under bounds, the real part at the global phase that makes it largest, with their sign."""
+    if bounds is None:
+        return field
+    turn = (complex((field * field).sum()) or 1) ** -0.5
+    image = (field * (turn / abs(turn))).real
+    return image if (float(image.sum()) >= 0) == (bounds[1] >= -bounds[0]) else -image
+
+
+def spectral_start(
+    problem: Problem,
+    brightness: Callable[[Array], Array],
+    band: Array | None = None,
+    steps: int = 30,
+) -> Array:
     """The field of unit power whose waves are strongest where the frames are bright.
 
-    `band` weights the frequencies that it may hold. The narrower, the fewer photons it needs.
+    `brightness` maps intensities to weights. `band` weights the frequencies that the field may
+    hold: the narrower, the fewer photons it needs.
     """
     xp = namespace(problem.intensities)
     coverage = problem.normal.coverage
     whiten = xp.where(coverage > 0, coverage, xp.inf) ** -0.5
-    # Bright pixels saturate, the sooner the less noise there is.
-    knee = problem.level * (0.3 + 2 * problem.oversampling / problem.photons)
-
-    def brightness(intensities: Array) -> Array:
-        return positive(intensities) / (positive(intensities) + knee)
-
     middle = float((brightness(problem.intensities) * problem.valid).sum() / problem.valid.sum())
 
     def emphasise(waves: Array, intensities: Array, valid: Array) -> Array:

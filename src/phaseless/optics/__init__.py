@@ -1,6 +1,19 @@
 """Instruments as linear maps from the object's field to the fields on the detector."""
 
 from .coded import CodedDiffraction, random_masks
-from .operator import NormalEquations, Optics, split_frames
+from .matrix import MatrixOptics
+from .near_field import NearField
+from .operator import NormalEquations, Optics, sized, split_frames
+from .ptychography import Ptychography
 
-__all__ = ["CodedDiffraction", "NormalEquations", "Optics", "random_masks", "split_frames"]
+__all__ = [
+    "CodedDiffraction",
+    "MatrixOptics",
+    "NearField",
+    "NormalEquations",
+    "Optics",
+    "Ptychography",
+    "random_masks",
+    "sized",
+    "split_frames",
+]

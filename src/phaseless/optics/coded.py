@@ -6,13 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, namespace, power
+from phaseless.backend import Array, fft2, ifft2, median, namespace, power
 from phaseless.errors import InputError
 from phaseless.records import storable
 
 from .checks import complex_array, require_shape
 
 _AXES = (-2, -1)
+_SPECKLE_MEDIAN = 0.69  # of its mean
+_LEAST_SCRAMBLED = 0.35
 
 
 @storable
@@ -28,14 +30,25 @@ class CodedDiffraction:
         Where a frame has its zero frequency: at ``[H//2, W//2]`` if True, as a camera sees it,
         and at ``[0, 0]`` if False. Left out, `forward` acts as for False, and `reconstruct` finds
         the convention from the data.
+    detector_shape : (M, N), optional
+        The size of a frame, if the detector samples the pattern more finely than the masks do.
+    pixel_size : float, optional
+        The masks' pixel in metres. It is only passed on to the result.
     """
 
     masks: Array
     centered: bool | None = None
+    detector_shape: tuple[int, int] | None = None
+    pixel_size: float | None = None
 
     def __post_init__(self) -> None:
         masks = complex_array(self.masks, "masks", (2, 3))
         object.__setattr__(self, "masks", masks.reshape(-1, *masks.shape[-2:]))
+        detector = self.detector_shape
+        if detector is not None and (
+            len(detector) != 2 or np.less(detector, self.field_shape).any()
+        ):
+            raise InputError(f"The detector, {detector}, must be as large as the masks or larger.")
 
     @property
     def field_shape(self) -> tuple[int, ...]:
@@ -43,17 +56,25 @@ class CodedDiffraction:
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
-        return tuple(self.masks.shape)
+        return len(self.masks), *(self.detector_shape or self.field_shape)
 
     @cached_property
     def coverage(self) -> Array:
         """The diagonal of AᴴA: the power that the masks pass at each pixel."""
         return sum(power(mask) for mask in self.masks)
 
+    @cached_property
+    def scrambles(self) -> bool:
+        """Whether the masks spread a good share of the light evenly over the detector."""
+        patterns = power(fft2(self.masks[:3]))
+        return median(patterns) > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(patterns.mean())
+
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
-        frames = fft2(self.masks * field[..., None, :, :], overwrite=True)
+        frames = fft2(
+            self.masks * field[..., None, :, :], shape=self.frames_shape[1:], overwrite=True
+        )
         return namespace(frames).fft.fftshift(frames, axes=_AXES) if self.centered else frames
 
     def adjoint(self, frames: Array) -> Array:
@@ -61,8 +82,8 @@ class CodedDiffraction:
         require_shape(frames, self.frames_shape, "frames")
         xp = namespace(frames)
         waves = ifft2(xp.fft.ifftshift(frames, axes=_AXES) if self.centered else frames)
-        waves *= self.masks.conj()
-        return xp.sum(waves, axis=-3)
+        height, width = self.field_shape
+        return xp.sum(waves[..., :height, :width] * self.masks.conj(), axis=-3)
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""

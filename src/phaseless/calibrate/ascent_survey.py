@@ -1,0 +1,61 @@
+"""The survey for optics that do not scramble the object, by ascent of the likelihood.
+
+Its residuals understate the noise, because the field is fitted to them, and those of the held-out
+pixels overstate it by the same factor. Their geometric mean is the noise, model error included.
+"""
+
+import numpy as np
+
+from phaseless.backend import Array, power
+from phaseless.methods import Problem
+from phaseless.methods.ascent import Ascent
+from phaseless.noise import PoissonGaussian
+from phaseless.priors import wiener
+
+from .noise import Scatter, as_photon_counts
+from .residuals import Findings, darkest, find_outliers, sample_scatter
+
+_ROUNDS, _STEPS = 5, 5
+_MOMENTUM = 0.9
+# For telling outliers, the waves are taken to be off by this share of the mean intensity.
+_MODEL_ERROR = 0.02
+
+
+def survey_by_ascent(
+    problem: Problem, hidden: Array, usable: Array, exempt: Array, *, find_noise: bool
+) -> Findings:
+    """As `survey_by_messages`."""
+    # Only frames with dark places show their offset.
+    has_dark_places = not getattr(problem.optics, "is_bright_field", False)
+    offset = darkest(problem) if find_noise and has_dark_places else 0.0
+    problem.subtract(offset)
+    start = problem.start * (problem.power / float(power(problem.start).mean())) ** 0.5
+    ascent = Ascent(problem, problem.constrain(start), _MOMENTUM)
+
+    for _ in range(_ROUNDS):
+        for _ in range(_STEPS):
+            ascent.accept(
+                problem.constrain(wiener(ascent.step(), ascent.noise, problem.power).image)
+            )
+        waves = problem.waves(ascent.field)
+        if find_noise:
+            seen = sample_scatter(problem, waves, 0.0, problem.valid)
+            problem.noise = _balanced(seen, sample_scatter(problem, waves, 0.0, hidden, 1), problem)
+            if offset:
+                problem.subtract(shift := min(seen.fit_offset(problem.noise)[0], problem.level / 2))
+                offset += shift
+        outliers = find_outliers(problem, waves, _MODEL_ERROR * problem.level) & usable & ~exempt
+        problem.use(usable & ~outliers & ~hidden)
+        ascent.retune()
+
+    if find_noise and not offset:
+        problem.noise = as_photon_counts(seen.measured, problem.noise)
+    problem.start = ascent.field
+    return Findings(outliers, offset)
+
+
+def _balanced(seen: Scatter, unseen: Scatter, problem: Problem) -> PoissonGaussian:
+    noise = seen.fit_noise(problem.noise)
+    ratio = unseen.misfit(noise) / seen.misfit(noise) if len(unseen.measured) else 1.0
+    factor = float(np.sqrt(np.clip(ratio, 1, 100)))
+    return PoissonGaussian(noise.gain * factor, noise.sigma * factor**0.5)

@@ -1,0 +1,77 @@
+"""Accelerated ascent of the likelihood, for optics whose messages would not be white.
+
+Expectation propagation needs every detector pixel to see a fresh random mix of the object. Without
+that, the prior and the likelihood are fitted together: a step along the score, then the denoiser.
+The step's length is also the noise variance that makes the fixed point the right one.
+"""
+
+from phaseless.backend import Array, inner, is_complex, normal, positive, power
+from phaseless.optics import Optics
+
+from .problem import Problem
+
+_LEAST_VARIANCE = 1e-10  # as a share of the mean intensity squared
+
+
+class Ascent:
+    """The data's side of the fit. Call `step` and `accept` in turn."""
+
+    def __init__(self, problem: Problem, field: Array, inertia: float) -> None:
+        self._problem, self._inertia = problem, inertia
+        self.field = self._ahead = field
+        self._steepest = normal(problem.rng, field)
+        self._streak = 0
+        self.retune(8)
+
+    def retune(self, rounds: int = 2) -> None:
+        """Set `noise` to the longest stable step, by power iteration on the Fisher information."""
+        for _ in range(rounds):
+            direction = self._steepest / inner(self._steepest, self._steepest) ** 0.5
+            self._steepest = self.information(direction)
+        self.noise = 0.9 / inner(self._steepest, self._steepest) ** 0.5
+
+    def step(self) -> Array:
+        """The field moved along the score, which holds noise of variance at most `noise`."""
+
+        def detector(waves: Array, intensities: Array, valid: Array) -> Array:
+            predicted = power(waves)
+            return waves * (
+                (intensities - predicted) * self._weights(predicted, intensities, valid)
+            )
+
+        score = self._matched(self._problem.backproject(self._ahead, detector))
+        return self._ahead + self.noise * score
+
+    def accept(self, field: Array) -> None:
+        """Take the denoised field, and look ahead along the way that it came."""
+        move = field - self.field
+        is_uphill = inner(field - self._ahead, move) < -0.5 * inner(move, move)
+        self._streak = 0 if is_uphill else self._streak + 1
+        momentum = min(self._streak / (self._streak + 3), self._inertia)
+        self.field, self._ahead = field, field + momentum * move
+
+    def information(self, change: Array) -> Array:
+        """The Fisher information at `field`, applied to a `change` of it."""
+        problem = self._problem
+
+        def work(frames: slice, optics: Optics) -> Array:
+            waves = optics.forward(self.field)
+            weights = self._weights(
+                power(waves), problem.intensities[frames], problem.valid[frames]
+            )
+            return optics.adjoint(
+                waves * (2 * weights * (waves.conj() * optics.forward(change)).real)
+            )
+
+        return self._matched(problem.sum_over_frames(work))
+
+    def _weights(self, predicted: Array, measured: Array, valid: Array) -> Array:
+        """One over each pixel's variance. A pixel that is predicted far too dark must not rule."""
+        noise, level = self._problem.noise, self._problem.level
+        expected = predicted + positive((measured - 2 * noise.gain) / 4 - predicted)
+        variance = noise.variance(expected + min(noise.gain / 4, level / 10))
+        return valid / (variance + _LEAST_VARIANCE * level * (level + expected))
+
+    def _matched(self, field: Array) -> Array:
+        """A real pixel has half the parts of a complex one, and so twice the information each."""
+        return field if is_complex(self.field) else 2 * field.real

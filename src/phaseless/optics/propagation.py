@@ -1,0 +1,60 @@
+"""Free-space propagation by the angular spectrum."""
+
+from math import inf
+from numbers import Real
+
+import numpy as np
+
+from phaseless.errors import InputError
+
+
+def transfer_function(
+    shape: tuple[int, ...],
+    distance: float,
+    wavelength: float,
+    pixel_size: float,
+    reach: tuple[float, ...] = (inf, inf),
+) -> np.ndarray:
+    """What propagation multiplies the spectrum by. A plane wave along the axis stays as it is.
+
+    Evanescent waves are cut, and so are those that stray sideways by more than `reach` pixels.
+    """
+    down, across = np.ix_(*(np.fft.fftfreq(length, pixel_size) for length in shape))
+    squared = down**2 + across**2
+    axial = np.sqrt(np.maximum(wavelength**-2 - squared, 0))
+    # The textbook 1/λ − axial cancels at X-ray wavelengths.
+    transfer = np.exp(-2j * np.pi * distance * squared / (axial + 1 / wavelength)) * (axial > 0)
+    for frequency, limit in zip((down, across), reach, strict=True):
+        if limit < inf:
+            stray = abs(distance * frequency) / (np.maximum(axial, 1e-30) * pixel_size * limit)
+            # A soft edge, over the last fifth, does not ring.
+            transfer *= np.sin(np.pi / 2 * np.clip(5 * (1 - stray), 0, 1)) ** 2
+    return transfer.astype(np.complex64)
+
+
+def farthest_stray(distance: float, wavelength: float, pixel_size: float) -> float:
+    """How many pixels sideways the finest detail that the grid holds travels."""
+    sine = wavelength / (2 * pixel_size)
+    return inf if 2 * sine**2 >= 1 else abs(distance) * sine / (1 - 2 * sine**2) ** 0.5 / pixel_size
+
+
+def checked_length(value: object, name: str) -> float:
+    """A positive length in metres."""
+    if not isinstance(value, Real | np.ndarray) or not 0 < float(value) < inf:
+        raise InputError(f"The {name} must be a positive length in metres, not {value}.")
+    return float(value)
+
+
+def check_geometry(distance: float, wavelength: float, pixel_size: float, side: int) -> None:
+    """Refuse lengths that no working near-field instrument has. They are in the wrong unit."""
+    stated = f"wavelength {wavelength:g} m, distance {distance:g} m, pixel size {pixel_size:g} m"
+    fresnel = (wavelength * abs(distance)) ** 0.5 / pixel_size
+    if wavelength > 30 * pixel_size:
+        fault = f"the wavelength is {wavelength / pixel_size:.0f} pixels, so almost no wave travels"
+    elif fresnel > side:
+        fault = f"one fringe, {fresnel:.0f} pixels, is wider than the frame"
+    elif fresnel < 0.2:
+        fault = f"fringes are {fresnel:.2g} pixels wide, so the phase leaves no trace"
+    else:
+        return
+    raise InputError(f"Check the units of the {stated}: {fault}.")

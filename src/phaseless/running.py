@@ -1,0 +1,62 @@
+"""Step a method through a prepared scan, and judge it on the way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.backend import Array, inner, namespace
+from phaseless.methods import Iterate, Method
+from phaseless.preparation import Prepared
+
+
+class Run:
+    """One method on one channel of a scan."""
+
+    iterate: Iterate
+    """The latest, in the user's units."""
+
+    def __init__(self, scan: Prepared, method: Method) -> None:
+        self.scan = scan
+        self._iterates = enumerate(method.run(scan.problem), start=1)
+        self._due = method.judged_at * method.iterations
+        self._field: Array = None
+        self._doubts: list[str] | None = None
+
+    def advance(self) -> bool:
+        """Take one iteration, unless the method has finished."""
+        if (step := next(self._iterates, None)) is None:
+            return False
+        number, iterate = step
+        change = iterate.field if self._field is None else iterate.field - self._field
+        self._field = iterate.field
+        size = (inner(change, change) / max(inner(self._field, self._field), 1e-30)) ** 0.5
+        figures = {"change": size, **iterate.figures}
+        self.iterate = self.scan.in_user_units(replace(iterate, iteration=number, figures=figures))
+        if iterate.settled or number >= self._due:
+            self.doubts()
+        return True
+
+    def doubts(self) -> list[str]:
+        """The verdict. It is reached once, and then the method gets the held-out pixels."""
+        if self._doubts is None:
+            problem, held_out = self.scan.problem, self.scan.held_out
+            self._doubts = [*held_out.doubts(problem, self._field), *self.scan.doubts]
+            held_out.reveal(problem)
+        return self._doubts
+
+
+def in_colour(channels: Sequence[Iterate]) -> Iterate:
+    """The channels' iterates as one: images stacked, figures averaged, and the first's prior."""
+    first, xp = channels[0], namespace(channels[0].field)
+    patch_images = [channel.patch_image for channel in channels]
+    return replace(
+        first,
+        field=xp.stack([channel.field for channel in channels]),
+        patch_image=None if first.patch_image is None else xp.stack(patch_images),
+        figures={
+            name: float(np.mean([channel.figures[name] for channel in channels]))
+            for name in first.figures
+        },
+        iteration=max(channel.iteration for channel in channels),
+    )

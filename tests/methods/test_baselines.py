@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import phaseless as pl
+from phaseless.methods import METHODS, Problem
+from phaseless.methods.intensity_fit import gradient, misfit
+from phaseless.methods.starts import leading_eigenvector
+
+SHAPE = (40, 45)
+OPTICS = pl.CodedDiffraction(pl.random_masks(12, SHAPE), centered=False)
+
+
+def normal(shape, seed=0):
+    return np.random.default_rng(seed).standard_normal((*shape, 2)) @ [1, 1j]
+
+
+@pytest.mark.parametrize("method", ["wf", "twf", "gs"])
+def test_a_random_object_is_recovered_from_clean_frames(method):
+    truth = normal(SHAPE)
+    field = pl.reconstruct(pl.simulate(truth, OPTICS), OPTICS, method).field
+    assert np.linalg.norm(pl.metrics.align(field, truth) - truth) < 1e-4 * np.linalg.norm(truth)
+
+
+def test_the_gradient_is_the_slope_of_the_misfit():
+    frames = pl.simulate(normal(SHAPE), OPTICS)
+    problem = Problem(OPTICS, frames, frames > 0.1, pl.Poisson(), np.random.default_rng())
+    field, direction = normal(SHAPE, 1), normal(SHAPE, 2)
+    slope = (
+        misfit(problem, field + 1e-5 * direction) - misfit(problem, field - 1e-5 * direction)
+    ) / 2e-5
+    assert np.vdot(gradient(problem, field), direction).real == pytest.approx(slope, rel=1e-4)
+
+
+def test_lanczos_finds_the_largest_eigenvalue_not_the_strongest():
+    basis = np.linalg.qr(normal((40, 40))).Q
+    matrix = basis * np.r_[1, np.linspace(-5, 0.5, 39)] @ basis.conj().T
+    found = leading_eigenvector(lambda vector: matrix @ vector, normal((40,)), 25)
+    assert abs(np.vdot(basis[:, 0], found)) == pytest.approx(1, abs=1e-3)
+
+
+def test_hio_recovers_an_object_from_one_pattern_and_its_support():
+    rows, columns = np.indices((32, 32))
+    support = rows + columns < 12  # a triangle has no twin image
+    truth = support * np.random.default_rng(0).uniform(0.2, 1, support.shape)
+    optics = pl.CodedDiffraction(pl.random_masks(1, support.shape), centered=False)
+    frames = pl.simulate(truth, optics)
+    result = pl.reconstruct(
+        frames, optics, "hio", support=support, bounds=(0, 1), noise=pl.Gaussian(0)
+    )
+    assert pl.metrics.psnr(result.field, truth) > 50
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_frames_that_are_mostly_zero_stay_finite(method):
+    frames = pl.simulate(np.ones(SHAPE), OPTICS, pl.Poisson(10))
+    assert np.mean(frames == 0) > 0.9
+    bounds = (0, 2) if method in ("hio", "dolphin") else None
+    assert abs(pl.reconstruct(frames, OPTICS, method, bounds=bounds).field).max() < 100
+
+
+def test_colour_channels_share_the_optics():
+    truth = np.random.default_rng(0).random((3, *SHAPE))
+    result = pl.reconstruct(pl.simulate(truth, OPTICS), OPTICS, "gs", bounds=(0, 1))
+    np.testing.assert_allclose(result.field, truth, atol=1e-3)
+    assert result.trusted
