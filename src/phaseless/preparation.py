@@ -36,6 +36,8 @@ class Request:
     noise: Noise | None
     valid: Array | None
     dark: Array | None
+    flat: Array | None
+    saturation: float | None
     bounds: tuple[float, float] | None
     support: Array | None
     prior: Any
@@ -57,6 +59,7 @@ class Request:
                 intensities=self.intensities[channel],
                 valid=pick(self.valid, channel, axes),
                 dark=pick(self.dark, channel, axes),
+                flat=pick(self.flat, channel, axes),
                 start=pick(self.start, channel, 2),
             )
             for channel in range(shape[0])

@@ -25,6 +25,8 @@ def reconstruct(
     noise: Noise | None = None,
     valid: Array | None = None,
     dark: Array | None = None,
+    flat: Array | None = None,
+    saturation: float | None = None,
     bounds: tuple[float, float] | None = None,
     support: Array | None = None,
     prior: Any = None,
@@ -49,6 +51,11 @@ def reconstruct(
         True where a detector pixel is to be used; for each frame, or one for all.
     dark : number or array, optional
         What the detector reads without light: an offset, one frame, or one for each frame.
+    flat : array, optional
+        What the detector reads in the empty beam, `dark` included; for each frame, or one for all.
+        It evens out the frames and leaves their scale. Pixels without light in it are not used.
+    saturation : number, optional
+        Pixels that read this much or more are not used. Left out, it is found from the frames.
     bounds : (lowest, highest), optional
         The object is real and lies in this range, in the square root of the intensities' units.
     support : bool array of ``optics.field_shape``, optional
@@ -71,7 +78,20 @@ def reconstruct(
     """
     settings = method_from(method)
     optics = sized(optics, np.shape(intensities))
-    request = Request(intensities, optics, noise, valid, dark, bounds, support, prior, start, seed)
+    request = Request(
+        intensities,
+        optics,
+        noise,
+        valid,
+        dark,
+        flat,
+        saturation,
+        bounds,
+        support,
+        prior,
+        start,
+        seed,
+    )
     channels = request.channels()
     runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
 
