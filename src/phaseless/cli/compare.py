@@ -63,7 +63,10 @@ def compare(
         from phaseless import plots
 
         fields = {caption(run): run.result.field for run in runs}
-        plots.save(plots.comparison_figure(fields, job.scan.truth), output, overwrite=force)
+        pixel_size = getattr(job.scan.optics, "pixel_size", None)
+        plots.save(
+            plots.comparison_figure(fields, job.scan.truth, pixel_size), output, overwrite=force
+        )
         typer.echo(f"Wrote {output}.")
     if not any(run.result.trusted for run in runs):
         raise typer.Exit(NOT_TRUSTED)

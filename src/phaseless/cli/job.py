@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import phaseless as pl
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.errors import InputError
+from phaseless.cli.scores import where_lit
 
 if TYPE_CHECKING:
     from phaseless.methods import Method
@@ -21,6 +20,7 @@ class Job:
     scan: "pl.Scan"
     options: ScanOptions
     dark: Any
+    flat: Any
     support: Any
     prior: Any
 
@@ -30,29 +30,41 @@ class Job:
         from phaseless import io
 
         noise = _noise(options.gain, options.sigma)
-        prior = None if options.prior is None else _load_prior(options.prior)
+        prior = None if options.prior is None else io.read_prior(options.prior, report=report)
         scan = io.read_scan(
             frames,
             masks=options.masks,
+            masks_as=options.masks_as.value if options.masks_as else None,
+            levels_per_turn=options.levels_per_turn,
+            probe=options.probe,
+            positions=options.positions,
+            geometry=options.geometry,
             valid=options.valid,
             frame_axis=options.frame_axis,
             centered=options.centered,
             real_object=options.bounds is not None,
             report=report,
         )
+        shape, axis = scan.intensities.shape, options.frame_axis
         dark: Any = None
         if options.dark is not None and (dark := _number(options.dark)) is None:
-            shape = scan.intensities.shape[-2:]
-            dark = io.read_dark(options.dark, shape, frame_axis=options.frame_axis, report=report)
+            dark = io.read_dark(options.dark, shape[-2:], frame_axis=axis, report=report)
+        flat = None
+        if options.flat is not None:
+            flat = io.read_flat(options.flat, shape, frame_axis=axis, report=report)
         support = None if options.support is None else io.ArrayFile(options.support).pick("support")
-        return cls(replace(scan, noise=noise or scan.noise), options, dark, support, prior)
+        truth = scan.truth if options.bounds else where_lit(scan.truth, scan.optics)
+        scan = replace(scan, noise=noise or scan.noise, truth=truth)
+        return cls(scan, options, dark, flat, support, prior)
 
     @property
     def default_method(self) -> "Method":
         """The method that the prior was learned for or, without a prior, the package's default."""
         from phaseless.methods import DEFAULT_METHOD, method_from
 
-        return method_from("dlpr" if isinstance(self.prior, pl.Dictionary) else DEFAULT_METHOD)
+        if isinstance(self.prior, pl.Dictionary):
+            return method_from("dlpr" if self.prior.atoms.dtype.kind == "c" else "dolphin")
+        return method_from(DEFAULT_METHOD)
 
     def run(self, method: "Method", *, progress: bool = True) -> "pl.Result":
         if self.options.iterations is not None:
@@ -64,6 +76,8 @@ class Job:
             noise=self.scan.noise,
             valid=self.scan.valid,
             dark=self.dark,
+            flat=self.flat,
+            saturation=self.options.saturation,
             bounds=self.options.bounds,
             support=self.support,
             prior=self.prior,
@@ -83,13 +97,3 @@ def _number(text: str) -> float | None:
         return float(text)
     except ValueError:
         return None
-
-
-def _load_prior(path: Path) -> Any:
-    prior = pl.load(path)
-    if isinstance(prior, pl.Scan | pl.Result):
-        raise InputError(
-            f"{path} holds a {type(prior).__name__.lower()}, not a prior; "
-            "make one with 'phaseless learn'."
-        )
-    return prior

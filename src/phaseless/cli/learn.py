@@ -22,7 +22,10 @@ def learn(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The prior: .h5.")],
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="The method that will use it: adaptive or dlpr.")
+        str,
+        typer.Option(
+            metavar="NAME", help="The method that will use it: adaptive, dlpr or dolphin."
+        ),
     ] = "adaptive",
     real: RealAs = Part.PHASE,
     frame_axis: FrameAxis = None,

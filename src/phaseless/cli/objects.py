@@ -16,7 +16,7 @@ def built_in(name: str, shape: tuple[int, int] = DEFAULT_SHAPE) -> "NDArray[Any]
     """The built-in field of this name, or None if `name` is a file's."""
     import numpy as np
 
-    if Path(name).suffix:
+    if Path(name).suffix or Path(name).is_dir() or "*" in name:
         return None
     surfaces = {surface.replace("-", "_"): surface for surface in pl.objects.SURFACES}
     signals = {f"signal{number}": number for number in range(1, 10)}

@@ -17,7 +17,8 @@ Frames = Annotated[
     str,
     typer.Argument(
         metavar="FRAMES",
-        help="A scan, or intensities as FILE or FILE:NAME: .npy, .npz, .mat, HDF5, TIFF or PNG.",
+        help="A scan, a CXI file, a folder or quoted glob of frames, or intensities as FILE or "
+        "FILE:NAME: .npy, .npz, .mat, HDF5, TIFF or PNG.",
     ),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]

@@ -16,7 +16,8 @@ def check_destination(
     from phaseless.io import Source
     from phaseless.records import check_output
 
-    for path in (Source.parse(source).path for source in inputs if source is not None):
+    sources = (Source.parse(source) for source in inputs if source is not None)
+    for path in (path for source in sources for path in source.files()):
         if _same_file(output, path):
             raise InputError(
                 f"The output {output} is the input {path}, and an input is never replaced; "

@@ -1,22 +1,18 @@
 """The options of every command that reconstructs. `Job.read` acts on them."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from phaseless.cli.optics_options import OpticsOptions
 from phaseless.cli.options import FrameAxis, Seed
 
 
 @dataclass(frozen=True)
-class ScanOptions:
+class ScanOptions(OpticsOptions):
     """What the user knows about a scan, and how each run on it is to go."""
 
-    masks: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="The masks, unless the frames' file has them."),
-    ] = None
     valid: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Detector pixels: non-zero to use, zero to leave out."),
@@ -27,6 +23,14 @@ class ScanOptions:
             metavar="NUMBER|FILE",
             help="What the detector reads without light. A stack of dark frames is averaged.",
         ),
+    ] = None
+    flat: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The empty beam: one frame, or one for each frame."),
+    ] = None
+    saturation: Annotated[
+        float | None,
+        typer.Option(help="Leave out pixels that read this or more. By default it is found."),
     ] = None
     gain: Annotated[
         float | None,
@@ -61,7 +65,8 @@ class ScanOptions:
         typer.Option(metavar="FILE", help="An image that is zero where the object is zero."),
     ] = None
     prior: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A prior from 'phaseless learn'.")
+        str | None,
+        typer.Option(metavar="FILE", help="A prior from 'phaseless learn', or a dictionary."),
     ] = None
     iterations: Annotated[
         int | None, typer.Option(min=1, help="Iterations, in place of the method's own number.")
@@ -69,6 +74,6 @@ class ScanOptions:
     seed: Seed = 0
 
     @property
-    def files(self) -> list[str | Path | None]:
+    def files(self) -> list[str | None]:
         """Whatever may name an input file, which no output may replace."""
-        return [self.masks, self.valid, self.dark, self.support, self.prior]
+        return [*super().files, self.valid, self.dark, self.flat, self.support, self.prior]

@@ -7,12 +7,21 @@ import phaseless as pl
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_LIT = 0.2  # of the greatest exposure
+
 
 class Score(NamedTuple):
     """A measure's name, and its value as text with the unit."""
 
     name: str
     value: str
+
+
+def where_lit(truth: "NDArray[Any] | None", optics: Any) -> "NDArray[Any] | None":
+    """The truth, with zero, which is not scored, where a scanned probe has hardly been."""
+    if truth is None or not isinstance(optics, pl.Ptychography):
+        return truth
+    return truth * (optics.coverage > _LIT * optics.coverage.max())
 
 
 def score(field: "NDArray[Any]", truth: "NDArray[Any] | None") -> Score | None:

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
+from phaseless.cli.groups import with_groups
 from phaseless.cli.objects import DEFAULT_SHAPE, built_in
+from phaseless.cli.optics_options import OpticsOptions
 from phaseless.cli.options import Force, Part, RealAs, Seed
 from phaseless.cli.outputs import RECORD_SUFFIXES, check_destination
 from phaseless.errors import InputError
@@ -14,6 +16,7 @@ from phaseless.errors import InputError
 DEFAULT_PHOTONS = 1.2
 
 
+@with_groups
 def simulate(
     source: Annotated[
         str,
@@ -23,8 +26,15 @@ def simulate(
             "or an image as FILE or FILE:NAME.",
         ),
     ],
+    *,
     output: Annotated[Path, typer.Option("--output", "-o", help="The scan: .h5.")],
-    frames: Annotated[int, typer.Option(min=1, help="Frames, each with a random mask.")] = 12,
+    frames: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="Random masks, a frame each: 12, or none in the near field.",
+        ),
+    ] = None,
     photons: Annotated[
         float | None,
         typer.Option(
@@ -39,17 +49,23 @@ def simulate(
         typer.Option(metavar="H W", help="Size of a built-in object; 100 100 by default."),
     ] = None,
     real: RealAs = Part.PHASE,
+    options: OpticsOptions,
+    detector_shape: Annotated[
+        tuple[int, int] | None,
+        typer.Option(metavar="M N", help="Size of a frame, for a detector that oversamples."),
+    ] = None,
     centered: Annotated[
         bool, typer.Option(help="Zero frequency at the frames' centre, or at their corner.")
     ] = False,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Simulate a noisy coded-diffraction scan of an object."""
+    """Simulate a noisy scan: coded diffraction, the near field or ptychography."""
     from phaseless import io
+    from phaseless.cli.bench import bench
     from phaseless.simulation import noise_for
 
-    check_destination(output, RECORD_SUFFIXES, inputs=[source], force=force)
+    check_destination(output, RECORD_SUFFIXES, inputs=[source, *options.files], force=force)
     if photons is not None and snr is not None:
         raise InputError("Give --photons for photon noise or --snr for Gaussian noise, not both.")
     if photons is None and snr is None:
@@ -63,11 +79,20 @@ def simulate(
             raise InputError("--shape is for built-in objects; a file's image keeps its size.")
         field = io.read_field(source, real=real.value, report=typer.echo)
     height, width = field.shape
-    masks = pl.random_masks(frames, (height, width), seed=seed)
-    optics = pl.CodedDiffraction(masks, centered=centered)
+    optics = bench(
+        options,
+        (height, width),
+        frames=frames,
+        detector=detector_shape,
+        centered=centered,
+        seed=seed,
+    )
+    if check := getattr(optics, "check", None):
+        check()
     noise = noise_for(field, optics, photons=photons, snr=snr)
     intensities = pl.simulate(field, optics, noise, seed=seed)
     pl.Scan(intensities, optics, noise=noise, truth=field).save(output, overwrite=force)
 
+    frames, height, width = optics.frames_shape
     dose = f"{photons:g} photons per pixel" if snr is None else f"an SNR of {snr:g} dB"
     typer.echo(f"Wrote {output}: {frames} frames of {height}x{width} at {dose}.")

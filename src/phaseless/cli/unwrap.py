@@ -51,7 +51,7 @@ def unwrap(
             valid=None if valid is None else io.ArrayFile(valid).pick("valid"),
             exponent=exponent,
         )
-    io.write_unwrapped(unwrapped, output, overwrite=force)
+    io.write_unwrapped(unwrapped, output, pixel_size=io.read_pixel_size(source), overwrite=force)
     if invalid := np.isnan(unwrapped).sum():
         typer.echo(f"Left out {invalid} of {unwrapped.size} pixels, which are written as NaN.")
     low, high = np.nanmin(unwrapped), np.nanmax(unwrapped)

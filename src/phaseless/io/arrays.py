@@ -1,8 +1,9 @@
 """Find the wanted array in a file: by `FILE:NAME`, by its usual name, or as the only candidate."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -10,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.formats import READERS
+from phaseless.io.formats import READERS, Stored, check_sizes
+from phaseless.io.series import Series, find_series, images_in, is_series
+from phaseless.io.sizes import check_size, shape_text
 
 # An array with one of these names is never taken for something else.
-_ROLES = ("intensities", "masks", "valid", "truth", "dark", "support")
+_ROLES = ("intensities", "masks", "valid", "truth", "dark", "flat", "support", "probe", "positions")
 
 
 class Source(NamedTuple):
@@ -31,22 +34,34 @@ class Source(NamedTuple):
             return cls(Path(match[1]).expanduser(), match[2].lstrip("/"))
         return cls(Path(text).expanduser())
 
+    def files(self) -> list[Path]:
+        """The files that may be read: the one that is named, or the images of a folder or glob."""
+        return images_in(self.path) if is_series(self.path) else [self.path]
+
 
 class ArrayFile:
-    """The numeric arrays in the file that `FILE` or `FILE:NAME` names."""
+    """The numeric arrays in the file that `FILE` or `FILE:NAME` names.
+
+    A folder or glob of images is a file of one array, their stack, and has a `series`.
+    """
 
     def __init__(self, source: str | Path) -> None:
         self.path, self.name = Source.parse(source)
         self.suffix = self.path.suffix.lower()
+        self.series: Series | None = None
+        stored: Mapping[str, Stored]
         with self._reading():
-            if not self.path.exists():
+            if is_series(self.path):
+                self.series = find_series(self.path)
+                self.suffix = self.series.files[0].suffix.lower()
+                stored = {"frames": _stacked(self.series.files)}
+            elif not self.path.exists():
                 raise InputError(f"{self.path} does not exist.")
-            if self.path.is_dir():
-                raise InputError(f"{self.path} is a folder; name a file in it.")
-            if self.suffix not in READERS:
+            elif self.suffix not in READERS:
                 raise InputError(f"Cannot read {self.path}: use one of {', '.join(READERS)}.")
-            stored = READERS[self.suffix](self.path)
-        self._arrays = {name: a for name, a in stored.items() if a.dtype.kind in "biufc"}
+            else:
+                stored = READERS[self.suffix](self.path)
+        self.arrays = {name: a for name, a in stored.items() if a.dtype.kind in "biufc"}
 
     def pick(self, *roles: str, ndim: int | None = None) -> NDArray[Any]:
         """The array that was asked for, or one named after a role, or else the only candidate.
@@ -54,14 +69,14 @@ class ArrayFile:
         Among several candidates, the only one with `ndim` axes is taken.
         """
         if self.name is not None:
-            if self.name not in self._arrays:
+            if self.name not in self.arrays:
                 raise InputError(f"{self.path} has no array '{self.name}'. {self.listing()}")
             return self.load(self.name)
         for role in roles:
             if (array := self.find(role)) is not None:
                 return array
 
-        axes = {name: sum(n > 1 for n in a.shape) for name, a in self._arrays.items()}
+        axes = {name: sum(n > 1 for n in a.shape) for name, a in self.arrays.items()}
         names = [name for name in axes if axes[name] >= 2 and _leaf(name) not in _ROLES]
         names = [name for name in names if axes[name] == ndim] or names
         if not roles and len(axes) == 1:
@@ -74,9 +89,15 @@ class ArrayFile:
             )
         return self.load(names[0])
 
+    def at(self, name: str) -> Self:
+        """The same file, as `FILE:NAME` would give it."""
+        file = copy(self)
+        file.name = name
+        return file
+
     def names(self, role: str) -> list[str]:
         """The nearest arrays called `role`. Beside `FILE:run2/frames`, that is `run2`'s own."""
-        names = [name for name in self._arrays if _leaf(name) == role]
+        names = [name for name in self.arrays if _leaf(name) == role]
         if self.name is None:
             return names
         for group in (_group(self.name), ""):
@@ -92,7 +113,7 @@ class ArrayFile:
             and _group(name) not in ("", _group(self.name))
             and any(
                 _group(other) == _group(name) and _leaf(other) == _leaf(self.name)
-                for other in self._arrays
+                for other in self.arrays
             )
         )
 
@@ -108,13 +129,14 @@ class ArrayFile:
 
     def listing(self) -> str:
         """A sentence that lists the arrays with their shapes."""
-        items = [f"{name} ({shape_text(a.shape)})" for name, a in sorted(self._arrays.items())]
+        items = [f"{name} ({shape_text(a.shape)})" for name, a in sorted(self.arrays.items())]
         return f"It holds {', '.join(items) or 'no numeric arrays'}."
 
     def load(self, name: str) -> NDArray[Any]:
         """The values of the array with this full name."""
+        check_sizes(self.path, {name: self.arrays[name]})
         with self._reading():
-            array = np.asarray(self._arrays[name])
+            array = np.asarray(self.arrays[name])
         if array.size == 0:
             raise InputError(f"The array '{name}' in {self.path} is empty.")
         return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -139,9 +161,18 @@ def read_array(source: str | Path) -> NDArray[Any]:
     return ArrayFile(source).pick()
 
 
-def shape_text(shape: tuple[int, ...]) -> str:
-    """A shape as messages give it."""
-    return "x".join(map(str, shape)) or "scalar"
+def _stacked(files: list[Path]) -> NDArray[Any]:
+    first = read_array(files[0]).squeeze()
+    check_size(f"The stack in {files[0].parent}", (len(files), *first.shape), first.itemsize)
+    frames = [first, *(read_array(file).squeeze() for file in files[1:])]
+    for file, frame in zip(files, frames, strict=True):
+        if frame.ndim != 2:
+            raise InputError(f"{file} is {shape_text(frame.shape)}, not one grey image.")
+        if frame.shape != first.shape:
+            raise InputError(
+                f"{file} is {shape_text(frame.shape)}, but {files[0]} is {shape_text(first.shape)}."
+            )
+    return np.stack(frames)
 
 
 def _leaf(name: str) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.arrays import ArrayFile, shape_text
+from phaseless.io.arrays import ArrayFile
+from phaseless.io.sizes import shape_text
 
 Shape = tuple[int, ...]
 
@@ -35,6 +36,8 @@ class Stack:
                 f"The array in {file.path} is {shape_text(array.shape)}, "
                 "which is neither an image nor a stack of images."
             )
+        if file.series:
+            return cls(frames, (0,), file)
         axes = (2, 0) if file.suffix == ".mat" else (0, 2)
         return cls(frames, axes if frame_axis is None else (frame_axis % 3, *axes), file)
 
@@ -68,6 +71,8 @@ class Stack:
 
     def describe(self, axis: int) -> str:
         """A sentence that tells the user how the stack was read."""
+        if series := self.file.series:
+            return f"Read {self._reading(axis)} from {self.file.path}, {series.describe()}."
         where = ("first", "middle", "last")[axis]
         return f"Read {self._reading(axis)} from {self.file.path}, frames on the {where} axis."
 

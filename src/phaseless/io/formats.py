@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
+from zipfile import ZipFile
 
 import h5py
 import imageio.v3 as iio
@@ -15,7 +16,9 @@ import scipy.sparse
 import tifffile
 from numpy.typing import NDArray
 
-HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs")
+from phaseless.io.sizes import check_size
+
+HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".cxi")
 PICTURE_SUFFIXES = (".png", ".tif", ".tiff")
 
 
@@ -58,6 +61,12 @@ class _Sparse:
         return np.asarray(self.matrix.toarray())
 
 
+def check_sizes(path: Path, arrays: Mapping[str, Stored]) -> None:
+    """Refuse a file in which one of `arrays` claims an absurd size."""
+    for name, array in arrays.items():
+        check_size(f"By its header, '{name}' in {path}", array.shape, array.dtype.itemsize)
+
+
 def _complex_parts(dtype: np.dtype[Any]) -> tuple[str, str] | None:
     """The real and imaginary members of a compound: HDF5 writers agree on no names for them."""
     members = {name.lower(): name for name in dtype.names or () if dtype[name].kind in "iuf"}
@@ -85,23 +94,35 @@ def _read_hdf5(path: Path) -> Mapping[str, Stored]:
 
 def _read_npy(path: Path) -> Mapping[str, Stored]:
     with path.open("rb") as file:
+        _npy_dtype(file, str(path))
         return {"array": np.lib.format.read_array(file, allow_pickle=False)}
 
 
 def _read_npz(path: Path) -> Mapping[str, Stored]:
     arrays = {}
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        for name in archive:
-            try:
-                arrays[name] = np.asarray(archive[name])
-            except ValueError as error:
+    with ZipFile(path) as archive:
+        for member in archive.namelist():
+            name = member.removesuffix(".npy")
+            with archive.open(member) as file:
                 # A dict of settings saved beside the arrays is a pickle: leave it unread.
-                if "allow_pickle" not in str(error):
-                    raise
+                if name != member and not _npy_dtype(file, f"'{name}' in {path}").hasobject:
+                    arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
     return arrays
 
 
+def _npy_dtype(file: IO[bytes], name: str) -> np.dtype[Any]:
+    """Check the size in a `.npy` header, which NumPy would allocate unseen, and rewind."""
+    npy = np.lib.format
+    is_first = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
+    check_size(f"By its header, {name}", shape, dtype.itemsize)
+    file.seek(0)
+    return dtype
+
+
 def _read_mat(path: Path) -> Mapping[str, Stored]:
+    if h5py.is_hdf5(path):  # earlier versions cannot exceed 2 GiB an array
+        check_sizes(path, _read_hdf5(path))
     with warnings.catch_warnings():
         # It warns of MATLAB strings and objects, which are not wanted here.
         warnings.simplefilter("ignore", UserWarning)
@@ -130,6 +151,8 @@ def _read_tiff(path: Path) -> Mapping[str, Stored]:
     tifffile.logger().addFilter(refuse)
     try:
         with tifffile.TiffFile(path) as file:
+            for item in file.series:
+                check_size(f"By its header, {path}", item.shape, item.dtype.itemsize)
             series = [item.asarray() for item in file.series]
     finally:
         tifffile.logger().removeFilter(refuse)

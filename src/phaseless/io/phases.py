@@ -11,8 +11,10 @@ import tifffile
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.arrays import ArrayFile, shape_text
+from phaseless.io.arrays import ArrayFile
 from phaseless.io.formats import PICTURE_SUFFIXES
+from phaseless.io.pixels import tiff_options
+from phaseless.io.sizes import shape_text
 from phaseless.records import replacing
 
 
@@ -26,7 +28,11 @@ def read_phase(
     """
     file = ArrayFile(source)
     array = file.pick("phase", "field")
-    if file.suffix in (".tif", ".tiff") and "phase" in (labels := _labels(file.path)):
+    if (
+        file.suffix in (".tif", ".tiff")
+        and not file.series
+        and "phase" in (labels := _labels(file.path))
+    ):
         array = array[..., labels.index("phase"), :, :]
     elif array.ndim != 2 and not (array.ndim == 3 and array.dtype.kind == "c"):
         raise InputError(
@@ -47,31 +53,38 @@ def _labels(path: Path) -> list[str]:
     return labels if isinstance(labels, list) and len(labels) > 1 else []
 
 
-def _write_hdf5(file: BinaryIO, image: NDArray[Any]) -> None:
+def _write_hdf5(file: BinaryIO, variables: dict[str, Any]) -> None:
     with h5py.File(file, "w") as root:
-        root["unwrapped"] = image
+        root.update(variables)
 
 
-def _write_tiff(file: BinaryIO, image: NDArray[Any]) -> None:
-    tifffile.imwrite(file, image.astype(np.float32), imagej=True)
+def _write_tiff(file: BinaryIO, variables: dict[str, Any]) -> None:
+    image = variables["unwrapped"].astype(np.float32)
+    tifffile.imwrite(file, image, **tiff_options(variables.get("pixel_size")))
 
 
-_WRITERS: dict[str, Callable[[BinaryIO, NDArray[Any]], None]] = {
+_WRITERS: dict[str, Callable[[BinaryIO, dict[str, Any]], None]] = {
     ".tif": _write_tiff,
     ".tiff": _write_tiff,
-    ".npy": np.save,
-    ".npz": lambda file, image: np.savez(file, unwrapped=image),
-    ".mat": lambda file, image: scipy.io.savemat(file, {"unwrapped": image}),
+    ".npy": lambda file, variables: np.save(file, variables["unwrapped"]),
+    ".npz": lambda file, variables: np.savez(file, **variables),
+    ".mat": scipy.io.savemat,
     ".h5": _write_hdf5,
     ".hdf5": _write_hdf5,
 }
 UNWRAPPED_SUFFIXES = tuple(_WRITERS)
 
 
-def write_unwrapped(image: NDArray[Any], path: str | Path, *, overwrite: bool = False) -> None:
-    """Write an unwrapped phase, under the name `unwrapped` where the format has names."""
+def write_unwrapped(
+    image: NDArray[Any],
+    path: str | Path,
+    *,
+    pixel_size: float | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write an unwrapped phase as `unwrapped`, with any `pixel_size` in metres (not in `.npy`)."""
     path = Path(path)
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"Cannot write {path}: use one of {', '.join(UNWRAPPED_SUFFIXES)}.")
     with replacing(path, overwrite=overwrite) as temporary, temporary.open("w+b") as file:
-        write(file, image)
+        write(file, {"unwrapped": image} | ({"pixel_size": pixel_size} if pixel_size else {}))

@@ -5,16 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.arrays import ArrayFile, shape_text
+from phaseless.io import cxi
+from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
-from phaseless.io.formats import HDF5_SUFFIXES
-from phaseless.loading import load
-from phaseless.optics import CodedDiffraction
+from phaseless.io.geometry import Geometry
+from phaseless.io.instruments import Instrument, read_positions, read_probe
+from phaseless.io.masks import MaskValues, as_transmissions
+from phaseless.io.records import is_record, load_record
+from phaseless.io.sizes import shape_text
 from phaseless.records import Scan
 
 
@@ -22,21 +24,30 @@ def read_scan(
     frames: str | Path,
     *,
     masks: str | Path | None = None,
+    masks_as: MaskValues | None = None,
+    levels_per_turn: float | None = None,
+    probe: str | Path | None = None,
+    positions: str | Path | None = None,
+    geometry: Geometry | None = None,
     valid: str | Path | None = None,
     frame_axis: int | None = None,
     centered: bool | None = None,
     real_object: bool = False,
     report: Callable[[str], object] = lambda note: None,
 ) -> Scan:
-    """Read a coded-diffraction scan, with its frames first however they were stored.
+    """Read a scan, with its frames first however they were stored.
 
     Parameters
     ----------
     frames
-        `FILE` or `FILE:NAME` of the intensities, or a scan file.
-    masks, valid
+        `FILE` or `FILE:NAME` of the intensities, a folder or glob of them, a CXI or a scan file.
+    masks, probe, positions, valid
         Likewise. By default, the arrays of those names in the frames' file; `valid` may also
-        lie in the masks' file.
+        lie in the masks' file, and `positions` in the probe's.
+    masks_as, levels_per_turn
+        What real masks hold. Grey levels make a turn in 256 unless stated.
+    geometry
+        The instrument's lengths. With distances, the frames are in the near field.
     frame_axis
         The axis that counts the frames. By default the last in a `.mat` file and otherwise the
         first, unless the shapes say otherwise.
@@ -48,47 +59,91 @@ def read_scan(
         Is told, in sentences, how the files were read.
     """
     file = ArrayFile(frames)
+    is_scan = file.name in (None, "intensities") and is_record(file)
+    is_cxi = cxi.is_cxi(file)
+    geometry = geometry or Geometry()
     masks_stack = _named_stack(masks, "masks", frame_axis)
     valid_stack = _named_stack(valid, "valid", frame_axis)
+    if not (is_scan or is_cxi or masks or probe):
+        masks_stack = _stack_beside(file, "masks", frame_axis)
+    if masks_stack:
+        masks_stack = as_transmissions(masks_stack, masks_as, levels_per_turn, report)
+    elif masks_as or levels_per_turn:
+        raise InputError("--masks-as and --levels-per-turn describe --masks; give those too.")
+    beside = None if is_scan or is_cxi or masks_stack else file
+    instrument = Instrument(
+        geometry if is_cxi else geometry.parallel(),
+        masks_stack,
+        *_probe_and_positions(probe, positions, beside),
+        centered,
+    )
 
-    if _is_record(file):
+    if is_scan:
         scan = _load_scan(file, frame_axis)
-        shape = scan.intensities.shape
-        report(f"Read {shape[0]} frames of {shape_text(shape[1:])} from the scan {file.path}.")
+        report(f"Read frames of {shape_text(scan.intensities.shape)} from the scan {file.path}.")
+        scan = replace(scan, optics=instrument.amend(scan.optics))
+        if positions is not None:  # the object has moved and may have another size
+            scan = replace(scan, truth=None)
         if masks_stack:
-            optics = replace(scan.optics, masks=_align_masks(masks_stack, shape))
-            scan = replace(scan, optics=optics)
             valid_stack = valid_stack or _find_valid(file, masks_stack.file, frame_axis, report)
     else:
-        stack = Stack.of(file.pick("intensities", ndim=3), file, frame_axis)
-        masks_stack = masks_stack or _stack_beside(file, "masks", frame_axis)
-        if masks_stack is None:
-            raise InputError(
-                f"Found no masks for the frames in {file.path}; give them with --masks FILE "
-                f"or --masks FILE:NAME. {file.listing()}"
-            )
-        valid_stack = valid_stack or _find_valid(file, masks_stack.file, frame_axis, report)
-        scan = _assemble(stack, masks_stack, valid_stack, frame_axis, real_object, report)
+        if is_cxi:
+            stack = Stack.of(cxi.frames(file), file, frame_axis)
+            instrument = cxi.completed(instrument, file, report)
+            if valid_stack is None and (marks := cxi.valid(file)) is not None:
+                report(f"Left out the {np.sum(~marks)} pixels that the detector's mask flags.")
+                valid_stack = Stack.of(marks, file)
+        else:
+            stack = Stack.of(file.pick("intensities", ndim=3), file, frame_axis)
+            instrument = _completed(instrument, file)
+            setup = masks_stack.file if masks_stack else file
+            valid_stack = valid_stack or _find_valid(file, setup, frame_axis, report)
+        scan = _assemble(stack, instrument, valid_stack, frame_axis, real_object, report)
 
     if valid_stack:
         scan = replace(scan, valid=_align_valid(valid_stack, scan.intensities.shape))
     if scan.truth is not None and not np.isfinite(scan.truth).all():
         report(f"Not using the truth in {file.path}: it holds NaN or infinite values.")
         scan = replace(scan, truth=None)
-    if centered is not None:
-        scan = replace(scan, optics=replace(scan.optics, centered=centered))
     return scan
 
 
-def _is_record(file: ArrayFile) -> bool:
-    if file.suffix not in HDF5_SUFFIXES or file.name not in (None, "intensities"):
-        return False
-    with h5py.File(file.path, "r") as opened:
-        return str(opened.attrs.get("format")) == "phaseless"
+def _probe_and_positions(
+    probe: str | Path | None, positions: str | Path | None, beside: ArrayFile | None
+) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
+    """As named or, failing that, as found in the frames' file `beside` or with the probe."""
+
+    def locate(source: str | Path | None, role: str, *files: ArrayFile | None) -> ArrayFile | None:
+        if source is not None:
+            return ArrayFile(source)
+        found = ((file, name) for file in files if file for name in file.names(role))
+        return next((file.at(name) for file, name in found), None)
+
+    lit = locate(probe, "probe", beside)
+    moves = locate(positions, "positions", *((beside, lit) if beside and lit else ()))
+    corners = read_positions(moves) if moves else None
+    if corners is not None:
+        corners -= np.floor(corners.min(axis=0))  # the origin of a stage is arbitrary
+    return read_probe(lit) if lit else None, corners
+
+
+def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
+    """The instrument, if it is any, with the zero frequency that the frames' file records."""
+    if instrument.geometry.distances is not None:
+        return instrument
+    if all(part is None for part in (instrument.masks, instrument.probe, instrument.positions)):
+        raise InputError(
+            f"Found no optics for the frames in {file.path}; give --masks FILE[:NAME], "
+            f"--distances for the near field, or --probe for ptychography. {file.listing()}"
+        )
+    centered = file.find("centered")
+    if instrument.centered is None and centered is not None and centered.size == 1:
+        return replace(instrument, centered=bool(centered.item()))
+    return instrument
 
 
 def _load_scan(file: ArrayFile, frame_axis: int | None) -> Scan:
-    scan = load(file.path)
+    scan = load_record(file)
     if not isinstance(scan, Scan):
         raise InputError(f"{file.path} holds a {type(scan).__name__.lower()}, not a scan.")
     if frame_axis not in (None, 0):
@@ -112,7 +167,7 @@ def _find_valid(
     frames: ArrayFile, masks: ArrayFile, frame_axis: int | None, report: Callable[[str], object]
 ) -> Stack | None:
     """The `valid` that goes with the frames or with the masks. Several must agree."""
-    same_file = frames.path.samefile(masks.path)
+    same_file = frames.path.resolve() == masks.path.resolve()
     places = [(frames, name) for name in frames.names("valid")] + [
         (masks, name)
         for name in masks.names("valid")
@@ -136,29 +191,28 @@ def _find_valid(
 
 def _assemble(
     stack: Stack,
-    masks: Stack,
+    instrument: Instrument,
     valid: Stack | None,
     frame_axis: int | None,
     real_object: bool,
     report: Callable[[str], object],
 ) -> Scan:
-    truth, centered = stack.file.find("truth"), stack.file.find("centered")
+    truth = stack.file.find("truth")
     if frame_axis is None:
         images = [truth.shape] if truth is not None else []
         if valid and len(valid.array) == 1:
             images.append(valid.array.shape[1:])
-        axes = [a for a in stack.axes if masks.axis_for(stack.shape(a)) is not None]
+        axes = [a for a in stack.axes if instrument.fits(stack.shape(a))]
         axes = [a for a in axes if stack.shape(a)[1:] in images] or axes
-        # Where nothing fits, any axis leads to the message about the masks.
-        axis = stack.choose_axis(axes) if axes else int(np.argmin(stack.array.shape))
+        # Where nothing fits, the likeliest axis leads to the message that says why.
+        axis = stack.choose_axis(axes or list(stack.axes))
     else:
         axis = stack.axes[0]
     intensities = stack.frames(axis)
-    optics = CodedDiffraction(
-        _align_masks(masks, intensities.shape),
-        centered=bool(centered.item()) if centered is not None and centered.size == 1 else None,
-    )
     report(stack.describe(axis))
+    optics = instrument.optics(intensities.shape)
+    if getattr(optics, "detector_shape", None):
+        report(f"The detector oversamples masks of {shape_text(optics.field_shape)}.")
     # Unless the object is real, a real `truth` could be its phase or its amplitude.
     kinds = "biufc" if real_object else "c"
     if truth is not None and (truth.shape != optics.field_shape or truth.dtype.kind not in kinds):
@@ -166,25 +220,15 @@ def _assemble(
     return Scan(intensities, optics, truth=truth)
 
 
-def _align_masks(masks: Stack, shape: Shape) -> NDArray[Any]:
-    if (axis := masks.axis_for(shape)) is None:
-        raise InputError(
-            f"The masks in {masks.file.path} ({shape_text(masks.array.shape)}) do not match the "
-            f"frames ({shape[0]} of {shape_text(shape[1:])}): each frame needs its own mask, "
-            "of the same size."
-        )
-    return masks.frames(axis)
-
-
 def _align_valid(valid: Stack, shape: Shape) -> NDArray[np.bool_]:
-    if valid.array.shape == (1, *shape[1:]):
+    if valid.array.shape == (1, *shape[-2:]):
         marks = valid.array[0]
-    elif (axis := valid.axis_for(shape)) is not None:
+    elif (axis := valid.axis_for(shape[-3:])) is not None:
         marks = valid.frames(axis)
     else:
         raise InputError(
             f"The valid pixels in {valid.file.path} ({shape_text(valid.array.squeeze().shape)}) "
-            f"match neither one frame ({shape_text(shape[1:])}) nor all ({shape_text(shape)})."
+            f"match neither one frame ({shape_text(shape[-2:])}) nor all ({shape_text(shape)})."
         )
     if not np.isin(marks, (0, marks.max())).all():
         raise InputError(

@@ -8,11 +8,21 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from phaseless import metrics
-from phaseless.plots.panels import blank_figure, colour_bar, draw, draw_phase, phase_bar
+from phaseless.plots.panels import (
+    blank_figure,
+    colour_bar,
+    draw,
+    draw_phase,
+    phase_bar,
+    phase_limit,
+    scale_bar,
+)
 
 
 def comparison_figure(
-    fields: Mapping[str, NDArray[Any]], truth: NDArray[Any] | None = None
+    fields: Mapping[str, NDArray[Any]],
+    truth: NDArray[Any] | None = None,
+    pixel_size: float | None = None,
 ) -> Figure:
     """Draw fields side by side on common scales: phase over amplitude or, if real, the picture.
 
@@ -22,6 +32,8 @@ def comparison_figure(
         At least one field, by its caption.
     truth
         The true field, which comes first. Phases are aligned to the first column.
+    pixel_size
+        In metres, for a scale bar.
     """
     columns = dict(fields) if truth is None else {"Truth": truth, **fields}
     reference = next(iter(columns.values()))
@@ -41,9 +53,11 @@ def comparison_figure(
     colour_bar(picture)
 
     if is_complex:
+        limit = phase_limit(reference)
         for panel, (caption, field) in zip(axes[0], columns.items(), strict=True):
-            phase = draw_phase(panel, metrics.align(field + 0j, reference + 0j), caption)
+            phase = draw_phase(panel, metrics.align(field + 0j, reference + 0j), caption, limit)
         phase_bar(phase)
         axes[0, 0].set_ylabel("Phase")
         axes[1, 0].set_ylabel("Amplitude")
+    scale_bar(axes[0, 0], pixel_size)
     return figure

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from numpy.typing import NDArray
 
 _PANEL_INCHES = 2.6
@@ -36,8 +37,31 @@ def draw(axes: Axes, image: NDArray[Any], title: str, **style: Any) -> AxesImage
     return axes.imshow(flat, interpolation=interpolation, interpolation_stage="rgba", **style)
 
 
-def draw_phase(axes: Axes, field: NDArray[Any], title: str) -> AxesImage:
-    return draw(axes, np.angle(field), title, cmap=_CYCLIC, vmin=-np.pi, vmax=np.pi)
+def phase_limit(field: NDArray[Any]) -> float:
+    """The end of a phase scale for this field: π, or less for a weak object, which π would hide."""
+    lit = np.abs(field) > 0.1 * np.abs(field).max()
+    reach = 1.2 * float(np.percentile(np.abs(np.angle(field[lit])), 99)) if lit.any() else 0
+    return reach if 0 < reach < np.pi / 2 else np.pi
+
+
+def draw_phase(axes: Axes, field: NDArray[Any], title: str, limit: float = np.pi) -> AxesImage:
+    cmap = _CYCLIC if limit == np.pi else "cividis"
+    return draw(axes, np.angle(field), title, cmap=cmap, vmin=-limit, vmax=limit)
+
+
+def scale_bar(axes: Axes, pixel_size: float | None) -> None:
+    """Mark a round length, up to a third of the image's width, if the pixel size is known."""
+    if pixel_size is None:
+        return
+    room = abs(np.diff(axes.get_xlim()).item()) * pixel_size / 3
+    decade = 10 ** math.floor(math.log10(room))
+    length = decade * max((step for step in (2, 5) if step * decade <= room), default=1)
+    label, pixels = EngFormatter("m")(length), length / pixel_size
+    bar = AnchoredSizeBar(
+        axes.transData, pixels, label, "lower right", pad=0.3, size_vertical=pixels / 25
+    )
+    bar.patch.set(alpha=0.8, linewidth=0)
+    axes.add_artist(bar)
 
 
 def draw_error(axes: Axes, error: NDArray[Any], title: str) -> None:
@@ -95,4 +119,6 @@ def colour_bar(image: AxesImage, beside: Axes | None = None) -> Colorbar:
 
 
 def phase_bar(image: AxesImage, beside: Axes | None = None) -> None:
-    colour_bar(image, beside).set_ticks([-np.pi, 0, np.pi], labels=["−π", "0", "π"])
+    bar = colour_bar(image, beside)
+    if image.norm.vmax == np.pi:
+        bar.set_ticks([-np.pi, 0, np.pi], labels=["−π", "0", "π"])

@@ -19,6 +19,8 @@ from phaseless.plots.panels import (
     draw_history,
     draw_phase,
     phase_bar,
+    phase_limit,
+    scale_bar,
 )
 from phaseless.records import Result
 
@@ -56,6 +58,7 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     axes = figure.subplot_mosaic(layout)
 
     (_draw_complex if is_complex else _draw_real)(axes, result.field, truth)
+    scale_bar(axes[top[0]], getattr(result.optics, "pixel_size", None))
     if result.unwrapped is not None:
         colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
     if atoms is not None:
@@ -74,13 +77,15 @@ def _headline(result: Result) -> str:
 
 
 def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any] | None) -> None:
+    limit = phase_limit(field)
     if truth is not None:
         truth = truth if np.iscomplexobj(truth) else np.exp(1j * truth)
+        limit = phase_limit(truth)
         field = metrics.align(field, truth)
-        phase_bar(draw_phase(axes["truth"], truth, "True phase"))
+        phase_bar(draw_phase(axes["truth"], truth, "True phase", limit))
         title = f"Phase error\nRMSE {metrics.phase_rmse(field, truth, where=truth != 0):.3f} rad"
         draw_error(axes["error"], np.angle(field * truth.conj()), title)
-    phase_bar(draw_phase(axes["phase"], field, "Phase"))
+    phase_bar(draw_phase(axes["phase"], field, "Phase", limit))
     colour_bar(draw(axes["amplitude"], np.abs(field), "Amplitude", cmap="gray", vmin=0))
 
 

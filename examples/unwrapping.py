@@ -1,0 +1,21 @@
+"""From intensities to a surface many radians high, with its cliff."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import phaseless as pl
+from phaseless import plots
+
+surface = pl.objects.surface("truncated_gaussian", (64, 64))
+truth = np.exp(1j * surface)
+optics = pl.CodedDiffraction(pl.random_masks(12, truth.shape), centered=True)
+intensities = pl.simulate(truth, optics, pl.noise_for(truth, optics, photons=50))
+
+result = pl.reconstruct(intensities, optics)
+unwrapped = pl.unwrap(result.phase)
+
+# A constant offset cannot be measured, so the error is the deviation about it.
+print(f"Height {np.ptp(surface):.0f} rad, RMSE {np.std(unwrapped - surface):.3f} rad")
+figure = plots.result_figure(replace(result, unwrapped=unwrapped))
+plots.save(figure, "unwrapping.png", overwrite=True)

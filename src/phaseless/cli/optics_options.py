@@ -1,0 +1,90 @@
+"""The options that describe an instrument, for measuring and for simulating alike."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from math import inf
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phaseless.cli.lengths import metres
+
+if TYPE_CHECKING:
+    from phaseless.io import Geometry
+
+
+class MaskValues(StrEnum):
+    """What the values of real masks stand for."""
+
+    TRANSMISSION = "transmission"
+    RADIANS = "radians"
+    LEVELS = "levels"
+
+
+@dataclass(frozen=True)
+class OpticsOptions:
+    """A probe means ptychography, else distances the near field, else coded diffraction."""
+
+    masks: Annotated[str | None, typer.Option(metavar="FILE", help="A mask for each frame.")] = None
+    masks_as: Annotated[
+        MaskValues | None,
+        typer.Option(help="What real masks hold; levels are a phase modulator's grey levels."),
+    ] = None
+    levels_per_turn: Annotated[
+        float | None, typer.Option(help="The grey level that delays by 2 pi; 256 by default.")
+    ] = None
+    distances: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--distances",
+            "--distance",
+            metavar="LENGTH,...",
+            help="Near field: from the object to each frame, such as -50um,20um,1.5mm.",
+        ),
+    ] = None
+    wavelength: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="In the medium, such as 532nm.")
+    ] = None
+    pixel_size: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="At the object, such as 0.32um; the detector's for CXI or with --focus-distance.",
+        ),
+    ] = None
+    focus_distance: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="Near field: from a cone beam's focus to the object; inf for a parallel beam.",
+        ),
+    ] = None
+    probe: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Ptychography: the complex illumination.")
+    ] = None
+    positions: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Ptychography: each window's row and column, in pixels."),
+    ] = None
+
+    @property
+    def geometry(self) -> "Geometry":
+        """The lengths, in metres."""
+        from phaseless.io import Geometry
+
+        def length(text: str | None, option: str) -> float | None:
+            return None if text is None else metres(text, option)
+
+        distances = ",".join(self.distances).split(",") if self.distances else []
+        focus = self.focus_distance
+        return Geometry(
+            [metres(text, "--distances") for text in distances] or None,
+            length(self.wavelength, "--wavelength"),
+            length(self.pixel_size, "--pixel-size"),
+            inf if focus == "inf" else length(focus, "--focus-distance"),
+        )
+
+    @property
+    def files(self) -> list[str | None]:
+        """Whatever may name an input file, which no output may replace."""
+        return [self.masks, self.probe, self.positions]

@@ -1,0 +1,125 @@
+"""Ptychography in the Coherent X-ray Imaging format (cxidb.org), whose units are all SI."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.constants import Planck, speed_of_light
+
+from phaseless.errors import InputError
+from phaseless.io.arrays import ArrayFile
+from phaseless.io.geometry import Geometry
+from phaseless.io.instruments import Instrument
+from phaseless.io.sizes import shape_text
+
+_DETECTOR = "entry_1/instrument_1/detector_1/"
+_SOURCE = "entry_1/instrument_1/source_1/"
+_FRAMES = ("entry_1/data_1/data", _DETECTOR + "data")
+_TRANSLATIONS = ("entry_1/data_1/translation", "entry_1/sample_1/geometry_1/translation")
+_HAS_SIGNAL = 0x1000  # the one flag of a detector's mask that is no fault
+_DEFAULT_AXES = np.array([[0, -1, 0], [-1, 0, 0]])  # rows run along −y, columns along −x
+
+
+def is_cxi(file: ArrayFile) -> bool:
+    """Whether the file as a whole is meant, and follows the format."""
+    return file.name is None and (file.suffix == ".cxi" or "cxi_version" in file.arrays)
+
+
+def frames(file: ArrayFile) -> NDArray[Any]:
+    """The first entry's frames."""
+    return _needed(file, *_FRAMES, cure=f"name the frames as {file.path}:NAME")
+
+
+def valid(file: ArrayFile) -> NDArray[np.bool_] | None:
+    """The pixels that the detector's mask does not flag."""
+    mask = _first(file, _DETECTOR + "mask")
+    return None if mask is None else mask.astype(np.int64) & ~_HAS_SIGNAL == 0
+
+
+def completed(stated: Instrument, file: ArrayFile, report: Callable[[str], object]) -> Instrument:
+    """The instrument, with what the user has not stated taken from the file."""
+    if stated.probe is None:
+        raise InputError(f"The ptychographic scan in {file.path} needs its probe: --probe FILE.")
+    given, basis = stated.geometry, _basis(file)
+    distance = given.one_distance() or _length(file, _DETECTOR + "distance", "--distances")
+    wavelength = given.wavelength or _wavelength(file)
+    pitch = given.pixel_size or _pitch(file, basis)
+
+    if given.focus_distance is None:
+        height, width = stated.probe.shape
+        if height != width:
+            raise InputError("Oblong far-field frames give oblong pixels; crop them square.")
+        pixel = wavelength * distance / (width * pitch)
+        geometry = Geometry(None, wavelength, pixel)
+        stated = replace(stated, centered=stated.centered is not False)
+        regime = "the far field (for the near field give --focus-distance)"
+    else:
+        geometry = Geometry([distance], wavelength, pitch, given.focus_distance).parallel()
+        distances, _, pixel = geometry.near_field()
+        regime = f"the near field, magnified {pitch / pixel:.5g} times, at {distances[0]:.5g} m"
+    report(f"Took {file.path} as {regime}: wavelength {wavelength:.5g} m, pixel {pixel:.5g} m.")
+    if (dark := _DETECTOR + "data_dark") in file.arrays:
+        report(f"The file's dark frame is subtracted only with --dark {file.path}:{dark}.")
+
+    positions = stated.positions
+    if positions is None:
+        axes = _DEFAULT_AXES if basis is None else basis / np.linalg.norm(basis, axis=1)[:, None]
+        # The file moves the sample, so the window moves the other way.
+        positions = -_translations(file) @ axes.T / pixel
+        positions -= positions.min(axis=0)
+    return replace(stated, geometry=geometry, positions=positions)
+
+
+def _translations(file: ArrayFile) -> NDArray[Any]:
+    moves = _needed(file, *_TRANSLATIONS, cure="give --positions").astype(float)
+    if moves.ndim != 2 or 3 not in moves.shape:
+        raise InputError(f"The translations in {file.path} are {shape_text(moves.shape)}, not Nx3.")
+    return moves if moves.shape[1] == 3 else moves.T
+
+
+def _basis(file: ArrayFile) -> NDArray[Any] | None:
+    """The step from one row to the next and from one column to the next, as `(2, 3)`."""
+    if (basis := _first(file, _DETECTOR + "basis_vectors")) is None:
+        return None
+    if basis.shape[-2:] not in ((2, 3), (3, 2)):
+        raise InputError(f"The basis_vectors in {file.path} are {shape_text(basis.shape)}.")
+    # Writers differ: some transpose it, and some repeat it for each frame.
+    basis = basis.reshape(-1, *basis.shape[-2:])[0].astype(float)
+    return basis if len(basis) == 2 else basis.T
+
+
+def _pitch(file: ArrayFile, basis: NDArray[Any] | None) -> float:
+    if basis is None:
+        down, across = (_length(file, f"{_DETECTOR}{a}_pixel_size", "--pixel-size") for a in "yx")
+    else:
+        down, across = np.linalg.norm(basis, axis=1)
+    if not down > 0 or not np.isclose(down, across, rtol=1e-3, atol=0):
+        raise InputError(f"The pixels in {file.path} are {down:g} by {across:g} m, not square.")
+    return float(down)
+
+
+def _wavelength(file: ArrayFile) -> float:
+    if _SOURCE + "wavelength" in file.arrays:
+        return _length(file, _SOURCE + "wavelength", "--wavelength")
+    if (joules := _length(file, _SOURCE + "energy", "--wavelength")) > 1e-9:
+        raise InputError(f"The energy in {file.path}, {joules:g}, is not in J; give --wavelength.")
+    return Planck * speed_of_light / joules
+
+
+def _length(file: ArrayFile, name: str, option: str) -> float:
+    value = float(_needed(file, name, cure=f"give {option}").mean(dtype=float))
+    if not 0 < value < np.inf:
+        raise InputError(f"{file.path}:{name} is {value:g}; give {option}.")
+    return value
+
+
+def _first(file: ArrayFile, *names: str) -> NDArray[Any] | None:
+    return next((file.load(name) for name in names if name in file.arrays), None)
+
+
+def _needed(file: ArrayFile, *names: str, cure: str) -> NDArray[Any]:
+    if (array := _first(file, *names)) is None:
+        raise InputError(f"{file.path} has no {names[0]}; {cure}.")
+    return array

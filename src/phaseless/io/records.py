@@ -1,0 +1,23 @@
+"""Phaseless's own files, met among a user's."""
+
+from typing import Any
+
+import h5py
+
+from phaseless.io.arrays import ArrayFile
+from phaseless.io.formats import HDF5_SUFFIXES, check_sizes
+from phaseless.loading import load
+
+
+def is_record(file: ArrayFile) -> bool:
+    """Whether the file is a scan, a result or a prior."""
+    if file.suffix not in HDF5_SUFFIXES:
+        return False
+    with h5py.File(file.path, "r") as opened:
+        return str(opened.attrs.get("format")) == "phaseless"
+
+
+def load_record(file: ArrayFile) -> Any:
+    """What the file holds, unless it claims an absurd size."""
+    check_sizes(file.path, file.arrays)
+    return load(file.path)
