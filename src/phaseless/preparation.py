@@ -8,12 +8,14 @@ import numpy as np
 from phaseless.backend import Array, power, to_numpy
 from phaseless.calibrate import knowledge, symmetry
 from phaseless.calibrate.ascent_survey import survey_by_ascent
+from phaseless.calibrate.brightness import brightness_against
 from phaseless.calibrate.convention import (
     ASK_FOR_CENTERED,
     centered_from_field,
     centered_like_probe,
     find_centered,
 )
+from phaseless.calibrate.corrections import Frames
 from phaseless.calibrate.first_guess import first_guess
 from phaseless.calibrate.frames import checked_frames, in_own_units
 from phaseless.calibrate.noise import check_noise, speckle_noise
@@ -25,6 +27,8 @@ from phaseless.errors import InputError
 from phaseless.methods import Iterate, Method, Problem
 from phaseless.noise import Noise, Poisson
 from phaseless.optics import CodedDiffraction, MatrixOptics, Optics, Ptychography
+
+_BRIGHTNESS_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,36 @@ class Prepared:
 
 
 def prepare(request: Request, method: Method) -> Prepared:
-    """Check the input, settle conventions, noise and outliers, and scale to unit amplitude."""
-    optics = request.optics
-    frames, valid = checked_frames(request.intensities, optics, request.valid, request.dark)
-    check_noise(frames, request.noise, dark_subtracted=request.dark is not None)
-    frames, unit = in_own_units(frames)
+    """Check and correct the frames, survey them, and scale to unit amplitude."""
+    raw, dark = request.intensities, request.dark
+    values, valid = checked_frames(raw, request.optics, request.valid, dark)
+    check_noise(values, request.noise, dark_subtracted=dark is not None)
+    frames = (
+        Frames(values, valid, request.optics)
+        .without_saturated(raw, request.saturation)
+        .over_flat(request.flat, dark)
+        .without_empty()
+        .aligned(request.seed)
+    )
+    request = replace(request, optics=frames.optics)
+    prepared, evened = _settle(request, method, frames), frames
+
+    # Only a field can tell a frame's brightness from what the object does to its light. The field
+    # takes up part of any error, so the two are found in turn.
+    brightness = np.ones(len(values))
+    for _ in range(_BRIGHTNESS_ROUNDS if values.ndim == 3 and len(values) > 1 else 0):
+        if ((change := brightness_against(prepared.problem, prepared.problem.start)) == 1).all():
+            break
+        brightness *= change
+        evened = frames.evened(brightness, prepared.offset)
+        prepared = _settle(request, method, evened)
+    return replace(prepared, notes=(*evened.notes, *prepared.notes))
+
+
+def _settle(request: Request, method: Method, corrected: Frames) -> Prepared:
+    """Survey the frames, having found where their zero frequency is."""
+    optics, valid = request.optics, corrected.valid
+    frames, unit = in_own_units(corrected.values)
     if not isinstance(optics, CodedDiffraction | Ptychography) or optics.centered is not None:
         prepared = _survey(request, method, frames, valid, unit)
         if isinstance(optics, MatrixOptics) and optics.right is None and request.bounds is None:

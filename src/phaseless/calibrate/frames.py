@@ -43,7 +43,7 @@ def checked_frames(
     values = np.zeros(shape, np.result_type(frames.dtype, np.float32))
     np.copyto(values, frames, where=usable)
     if dark is not None:
-        np.subtract(values, _per_pixel(dark, "dark", shape), out=values, where=usable)
+        np.subtract(values, per_pixel(dark, "dark", shape), out=values, where=usable)
     if broken := np.count_nonzero(~np.isfinite(values)):
         raise InputError(
             f"The frames{'' if dark is None else ' or `dark`'} hold NaN or infinite values in "
@@ -80,8 +80,11 @@ def common_step(values: np.ndarray) -> float | None:
     return float(step) if np.allclose(levels / step, np.rint(levels / step), atol=0.01) else None
 
 
-def _per_pixel(values: Array, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def per_pixel(values: Array, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """An argument that holds one number, one frame, or one for each of the frames."""
     array = to_numpy(values)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"`{name}` must hold real numbers, not {array.dtype}.")
     if array.shape not in (shape, shape[-2:], shape[-3:], ()):
         raise InputError(f"`{name}` must have shape {shape[-2:]} or {shape}, not {array.shape}.")
     return array
@@ -90,7 +93,7 @@ def _per_pixel(values: Array, name: str, shape: tuple[int, ...]) -> np.ndarray:
 def _checked_valid(valid: Array | None, shape: tuple[int, ...]) -> np.ndarray:
     if valid is None:
         return np.ones(shape, bool)
-    mask = _per_pixel(valid, "valid", shape)
-    if mask.dtype.kind not in "buif" or not np.isfinite(mask).all():
+    mask = per_pixel(valid, "valid", shape)
+    if not np.isfinite(mask).all():
         raise InputError("`valid` must be True, or not zero, at good pixels, and hold no NaN.")
     return np.broadcast_to(mask != 0, shape).copy()

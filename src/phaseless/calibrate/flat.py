@@ -1,0 +1,23 @@
+"""Even out the detector's response, and the illumination, with a flat frame."""
+
+import numpy as np
+
+from phaseless.errors import InputError
+
+# Dividing by less than this share of the typical response gives nothing but noise.
+_LEAST_RESPONSE = 0.02
+
+
+def flattened(
+    frames: np.ndarray, valid: np.ndarray, flat: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frames over the flat, and the pixels that stay valid.
+
+    The flat is taken relative to its median, so the frames keep their units and their gain.
+    """
+    lit = valid & np.isfinite(flat) & (flat > 0)
+    if not lit.any():
+        raise InputError("`flat` holds no light in any valid pixel. Is it the dark frame?")
+    response = flat / np.median(flat[lit])
+    lit &= response > _LEAST_RESPONSE
+    return np.divide(frames, response, out=np.zeros_like(frames), where=lit), lit

@@ -1,0 +1,73 @@
+"""Drift, distances and brightness of a near-field stack that sees part of a wider object."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import phaseless as pl
+from phaseless.calibrate.alignment import align
+from phaseless.calibrate.drift import moved_back
+
+DISTANCES = 1e-6 * np.array([-70, -25, 0, 40, 100])
+MIDDLE = np.s_[..., 32:96, 32:96]
+JITTER = np.array(
+    [[5.3, -2], [-1.5, 3], [0, 0], [2.4, -4.8], [-4, 1.7]]
+)  # 0 between the middle two
+TILT = np.outer(DISTANCES / 100e-6, [4, -3])
+
+_texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(128, 128)), 2)
+FIELD = np.exp(0.5j * _texture / _texture.std())
+
+
+def optics_at(distances=DISTANCES):
+    return pl.NearField(distances, wavelength=500e-9, pixel_size=1e-6)
+
+
+def stack(drift=0 * JITTER, photons=1000.0):
+    planes = zip(abs(optics_at().forward(FIELD)) ** 2, drift, strict=True)
+    light = np.stack([ndimage.shift(plane, shift, order=5) for plane, shift in planes])[MIDDLE]
+    return np.random.default_rng(1).poisson(light.clip(0) * np.reshape(photons, (-1, 1, 1))) * 1.0
+
+
+def aligned(frames, distances=DISTANCES):
+    return align(frames, np.ones(frames.shape, bool), optics_at(distances), seed=0)
+
+
+@pytest.mark.parametrize("photons", [0.5, 20, 1e6])
+@pytest.mark.parametrize("planes", [[3, 4], [0, 3, 4], [0, 1, 2, 3, 4]])
+def test_a_clean_stack_is_left_as_it_is(photons, planes):
+    found = aligned(stack(photons=photons)[planes], DISTANCES[planes])
+    assert not found.drift.any()
+    assert np.array_equal(found.distances, DISTANCES[planes])
+    assert (found.brightness == 1).all()
+
+
+@pytest.mark.parametrize("drift", [JITTER, TILT])
+def test_drift_is_found_relative_to_distance_zero(drift):
+    found = aligned(stack(drift))
+    assert found.drift == pytest.approx(drift, abs=0.3)
+    assert np.array_equal(found.distances, DISTANCES)
+
+
+def test_rough_distances_are_refined():
+    found = aligned(stack(), DISTANCES * [1.1, 0.85, 1, 1.15, 0.92])
+    assert found.distances == pytest.approx(DISTANCES, abs=1.5e-6)
+    assert not found.drift.any()
+
+
+def test_pixels_from_outside_the_frame_are_not_valid():
+    _, valid = moved_back(np.ones((1, 8, 8)), np.ones((1, 8, 8), bool), np.array([[2.2, -0.9]]))
+    assert valid[0, :6, 1:].all()
+    assert valid.sum() == 6 * 7
+
+
+def test_reconstruct_makes_all_corrections_and_names_them():
+    frames = stack(JITTER, photons=[1300, 700, 1000, 900, 1100])
+    frames = np.concatenate([frames, 0 * frames[:1]])
+    result = pl.reconstruct(frames, optics_at([*(1.08 * DISTANCES), 60e-6]), "gs-f")
+    for words in ("empty frame 5", "brightness", "drifted", "Refined the distances"):
+        assert any(words in note for note in result.notes)
+    assert result.optics.distances[:5] == pytest.approx(DISTANCES, abs=2e-6)
+    clean = pl.reconstruct(stack(), optics_at(), "gs-f")
+    errors = [pl.metrics.phase_rmse(one.field, FIELD[MIDDLE]) for one in (result, clean)]
+    assert errors[0] < 1.3 * errors[1]
