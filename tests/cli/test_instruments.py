@@ -107,6 +107,13 @@ def test_phase_maps_carry_their_pixel_size(simulate, run):
     assert "2 µm" in Path("r.svg").read_text(encoding="utf-8")
 
 
+def test_ptychography_is_compared_where_it_is_lit(simulate, run):
+    simulate("--probe probe.npy --positions corners.npy")
+    outcome = run("compare scan.h5 --methods gs,gs-f --iterations 3 -o both.png")
+    assert "Phase RMSE" in outcome.out
+    assert Path("both.png").exists()
+
+
 def test_options_amend_a_scan(simulate, solve):
     simulate(f"--distances -9um,20um {NEAR}")
     optics = solve("scan.h5 --distances 9um --distances -20um").optics

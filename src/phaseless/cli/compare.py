@@ -13,7 +13,7 @@ from phaseless.cli.messages import NOT_TRUSTED, explain_compilation
 from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.cli.scores import score
+from phaseless.cli.scores import lit, score
 from phaseless.cli.table import Run, caption, table
 from phaseless.errors import InputError
 
@@ -62,7 +62,7 @@ def compare(
     if output is not None:
         from phaseless import plots
 
-        fields = {caption(run): run.result.field for run in runs}
+        fields = {caption(run): lit(run.result.field, job.scan.optics) for run in runs}
         pixel_size = getattr(job.scan.optics, "pixel_size", None)
         plots.save(
             plots.comparison_figure(fields, job.scan.truth, pixel_size), output, overwrite=force

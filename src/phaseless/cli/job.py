@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import phaseless as pl
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.cli.scores import where_lit
+from phaseless.cli.scores import lit
 
 if TYPE_CHECKING:
     from phaseless.methods import Method
@@ -53,8 +53,9 @@ class Job:
         if options.flat is not None:
             flat = io.read_flat(options.flat, shape, frame_axis=axis, report=report)
         support = None if options.support is None else io.ArrayFile(options.support).pick("support")
-        truth = scan.truth if options.bounds else where_lit(scan.truth, scan.optics)
-        scan = replace(scan, noise=noise or scan.noise, truth=truth)
+        if scan.truth is not None and options.bounds is None:
+            scan = replace(scan, truth=lit(scan.truth, scan.optics))
+        scan = replace(scan, noise=noise or scan.noise)
         return cls(scan, options, dark, flat, support, prior)
 
     @property

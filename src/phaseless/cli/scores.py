@@ -17,11 +17,11 @@ class Score(NamedTuple):
     value: str
 
 
-def where_lit(truth: "NDArray[Any] | None", optics: Any) -> "NDArray[Any] | None":
-    """The truth, with zero, which is not scored, where a scanned probe has hardly been."""
-    if truth is None or not isinstance(optics, pl.Ptychography):
-        return truth
-    return truth * (optics.coverage > _LIT * optics.coverage.max())
+def lit(field: "NDArray[Any]", optics: Any) -> "NDArray[Any]":
+    """The field with zero, which is not scored, where a scanned probe has hardly been."""
+    if not isinstance(optics, pl.Ptychography):
+        return field
+    return field * (optics.coverage > _LIT * optics.coverage.max())
 
 
 def score(field: "NDArray[Any]", truth: "NDArray[Any] | None") -> Score | None:

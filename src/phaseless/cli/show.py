@@ -8,7 +8,7 @@ import typer
 import phaseless as pl
 from phaseless.cli.options import Force, Part, RealAs
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
-from phaseless.cli.scores import score, where_lit
+from phaseless.cli.scores import lit, score
 from phaseless.errors import InputError
 
 
@@ -44,8 +44,8 @@ def show(
                 f"The truth in {truth} has shape {field.shape}, "
                 f"but the result has {result.field.shape}."
             )
-    if result.field.dtype.kind == "c":
-        field = where_lit(field, result.optics)
+    if field is not None and result.field.dtype.kind == "c":
+        field = lit(field, result.optics)
     if scored := score(result.field, field):
         typer.echo(f"{scored.name}: {scored.value}.")
     plots.save(plots.result_figure(result, truth=field), output, overwrite=force)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from phaseless import metrics
 from phaseless.errors import InputError
+from phaseless.optics import Ptychography
 from phaseless.plots.panels import (
     atoms_of,
     blank_figure,
@@ -23,6 +24,8 @@ from phaseless.plots.panels import (
     scale_bar,
 )
 from phaseless.records import Result
+
+_DIMMEST = 0.05  # of the greatest exposure
 
 
 def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
@@ -57,7 +60,7 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     layout: Any = [row + ["."] * (columns - len(row)) for row in rows]
     axes = figure.subplot_mosaic(layout)
 
-    (_draw_complex if is_complex else _draw_real)(axes, result.field, truth)
+    (_draw_complex if is_complex else _draw_real)(axes, _exposed(result), truth)
     scale_bar(axes[top[0]], getattr(result.optics, "pixel_size", None))
     if result.unwrapped is not None:
         colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
@@ -66,6 +69,13 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     if result.history:
         draw_history(axes["history"], result.history)
     return figure
+
+
+def _exposed(result: Result) -> NDArray[Any]:
+    """The field without the rim that a probe only grazed, whose noise would set the scales."""
+    if not isinstance(result.optics, Ptychography):
+        return result.field
+    return result.field * (result.optics.coverage > _DIMMEST * result.optics.coverage.max())
 
 
 def _headline(result: Result) -> str:
