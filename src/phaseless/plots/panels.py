@@ -46,7 +46,8 @@ def phase_limit(field: NDArray[Any]) -> float:
 
 def draw_phase(axes: Axes, field: NDArray[Any], title: str, limit: float = np.pi) -> AxesImage:
     cmap = _CYCLIC if limit == np.pi else "cividis"
-    return draw(axes, np.angle(field), title, cmap=cmap, vmin=-limit, vmax=limit)
+    # Adding 0 turns −0, whose angle is π, into 0.
+    return draw(axes, np.angle(field + 0), title, cmap=cmap, vmin=-limit, vmax=limit)
 
 
 def scale_bar(axes: Axes, pixel_size: float | None) -> None:

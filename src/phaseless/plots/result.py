@@ -94,7 +94,7 @@ def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any
         field = metrics.align(field, truth)
         phase_bar(draw_phase(axes["truth"], truth, "True phase", limit))
         title = f"Phase error\nRMSE {metrics.phase_rmse(field, truth, where=truth != 0):.3f} rad"
-        draw_error(axes["error"], np.angle(field * truth.conj()), title)
+        draw_error(axes["error"], np.angle(field * truth.conj() + 0), title)
     phase_bar(draw_phase(axes["phase"], field, "Phase", limit))
     colour_bar(draw(axes["amplitude"], np.abs(field), "Amplitude", cmap="gray", vmin=0))
 
