@@ -107,10 +107,14 @@ def main() -> None:
     parser.add_argument("--operators", nargs="+", choices=cases, help="colour is one 512×512 image")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--repeats", type=int, help="runs an image; the poster has 3")
+    parser.add_argument("--images", type=int, help="only the first few images of each size")
     options = parser.parse_args()
     sizes = options.sizes or ([256] if options.quick else list(IMAGES))
     operators = options.operators or (["gx", "coded"] if options.quick else cases)
-    repeats, images = options.repeats or (1 if options.quick else 3), 1 if options.quick else None
+    repeats, images = (
+        options.repeats or (1 if options.quick else 3),
+        1 if options.quick else options.images,
+    )
 
     def all_rows() -> Iterator[list[str]]:
         for size in sizes:

@@ -18,11 +18,12 @@ from phaseless.calibrate.convention import (
 from phaseless.calibrate.corrections import Frames
 from phaseless.calibrate.first_guess import first_guess
 from phaseless.calibrate.frames import checked_frames, in_own_units
+from phaseless.calibrate.held_out import HoldOut
 from phaseless.calibrate.noise import check_noise, speckle_noise
 from phaseless.calibrate.outliers import beam_peaks, suspects
 from phaseless.calibrate.residuals import darkest
 from phaseless.calibrate.survey import survey_by_messages
-from phaseless.calibrate.verdict import HoldOut
+from phaseless.calibrate.verdict import doubts
 from phaseless.errors import InputError
 from phaseless.methods import Iterate, Method, Problem
 from phaseless.noise import Noise, Poisson
@@ -136,7 +137,7 @@ def _settle(request: Request, method: Method, corrected: Frames) -> Prepared:
         centered = find_centered(frames, valid, optics)
     if centered is None:
         trial = _survey(request, method, frames, valid, unit)
-        if trial.held_out.doubts(trial.problem, trial.problem.start):
+        if doubts(trial.problem, trial.held_out, trial.problem.start):
             return replace(
                 trial, doubts=("Where the frames have their zero frequency is unknown.",)
             )

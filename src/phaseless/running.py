@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.backend import Array, inner, namespace
+from phaseless.calibrate import verdict
 from phaseless.methods import Iterate, Method
 from phaseless.preparation import Prepared
 
@@ -41,7 +42,7 @@ class Run:
         """The verdict. It is reached once, and then the method gets the held-out pixels."""
         if self._doubts is None:
             problem, held_out = self.scan.problem, self.scan.held_out
-            self._doubts = [*held_out.doubts(problem, self._field), *self.scan.doubts]
+            self._doubts = [*verdict.doubts(problem, held_out, self._field), *self.scan.doubts]
             held_out.reveal(problem)
         return self._doubts
 

@@ -3,7 +3,7 @@ import pytest
 
 import phaseless as pl
 from phaseless.methods import METHODS, Problem
-from phaseless.methods.intensity_fit import gradient, misfit
+from phaseless.methods.intensity_fit import IntensityFit
 from phaseless.methods.starts import leading_eigenvector
 
 SHAPE = (40, 45)
@@ -23,12 +23,20 @@ def test_a_random_object_is_recovered_from_clean_frames(method):
 
 def test_the_gradient_is_the_slope_of_the_misfit():
     frames = pl.simulate(normal(SHAPE), OPTICS)
-    problem = Problem(OPTICS, frames, frames > 0.1, pl.Poisson(), np.random.default_rng())
-    field, direction = normal(SHAPE, 1), normal(SHAPE, 2)
-    slope = (
-        misfit(problem, field + 1e-5 * direction) - misfit(problem, field - 1e-5 * direction)
-    ) / 2e-5
-    assert np.vdot(gradient(problem, field), direction).real == pytest.approx(slope, rel=1e-4)
+    fit = IntensityFit(Problem(OPTICS, frames, frames > 0.1, pl.Poisson(), np.random.default_rng()))
+    field, step = normal(SHAPE, 1), 1e-5 * normal(SHAPE, 2)
+    rise = (fit.misfit(field + step) - fit.misfit(field - step)) / 2
+    assert np.vdot(fit.gradient(field), step).real == pytest.approx(rise, rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(9, 12), (12, 9)])
+def test_half_a_symmetric_frame_says_as_much_as_the_whole(shape):
+    optics, image = pl.CodedDiffraction(normal((2, *shape)).real), normal(shape, 1).real
+    frames = pl.simulate(normal(shape, 2).real, optics)
+    problem = (optics, frames, frames > 0.1, pl.Poisson(), np.random.default_rng())
+    half, whole = (IntensityFit(Problem(*problem, mirrored=flag)) for flag in (True, False))
+    assert half.misfit(image) == pytest.approx(whole.misfit(image), rel=1e-4)
+    np.testing.assert_allclose(half.gradient(image), whole.gradient(image), atol=1e-3)
 
 
 def test_lanczos_finds_the_largest_eigenvalue_not_the_strongest():

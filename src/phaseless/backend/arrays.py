@@ -59,7 +59,7 @@ def power(array: Array) -> Array:
 
 def inner(left: Array, right: Array) -> float:
     """The real part of the inner product."""
-    return float((left.conj() * right).real.sum())
+    return float(namespace(left).vecdot(left.reshape(-1), right.reshape(-1)).real)
 
 
 def positive(array: Array) -> Array:
@@ -73,9 +73,8 @@ def blur(image: Array, width: float) -> Array:
         np.exp(-2 * (np.pi * width * frequencies) ** 2).astype(np.float32)
         for frequencies in (np.fft.fftfreq(image.shape[-2]), np.fft.rfftfreq(image.shape[-1]))
     )
-    fft = scipy.fft if isinstance(image, np.ndarray) else namespace(image).fft
-    spectrum = fft.rfftn(image, axes=(-2, -1)) * like(np.outer(down, across), image)
-    return fft.irfftn(spectrum, s=image.shape[-2:], axes=(-2, -1))
+    shape = tuple(image.shape[-2:])
+    return irfft2(rfft2(image, shape) * like(np.outer(down, across), image), shape)
 
 
 def median(array: Array) -> float:
@@ -108,6 +107,20 @@ def ifft2(array: Array, *, overwrite: bool = False) -> Array:
     if isinstance(array, np.ndarray):
         return scipy.fft.ifft2(array, norm="ortho", overwrite_x=overwrite, workers=_workers(array))
     return namespace(array).fft.ifftn(array, axes=(-2, -1), norm="ortho")
+
+
+def rfft2(array: Array, shape: tuple[int, ...]) -> Array:
+    """The left half of `fft2` of a real array."""
+    return _transforms(array).rfftn(array, s=shape, axes=(-2, -1), norm="ortho")
+
+
+def irfft2(half: Array, shape: tuple[int, ...]) -> Array:
+    """The inverse of `rfft2`."""
+    return _transforms(half).irfftn(half, s=shape, axes=(-2, -1), norm="ortho")
+
+
+def _transforms(array: Array) -> Any:
+    return scipy.fft if isinstance(array, np.ndarray) else namespace(array).fft
 
 
 def _workers(array: np.ndarray) -> int:

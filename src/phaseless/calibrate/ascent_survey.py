@@ -9,14 +9,14 @@ import numpy as np
 from phaseless.backend import Array, power
 from phaseless.methods import Problem
 from phaseless.methods.ascent import Ascent
+from phaseless.methods.phase_contrast import PhaseContrast
 from phaseless.noise import PoissonGaussian
-from phaseless.priors import wiener
 
 from .noise import Scatter, as_photon_counts
 from .residuals import Findings, darkest, find_outliers, sample_scatter
 
 _ROUNDS, _STEPS = 5, 5
-_MOMENTUM = 0.9
+_PLAIN_OFFSET = 0.2  # of the mean intensity
 # For telling outliers, the waves are taken to be off by this share of the mean intensity.
 _MODEL_ERROR = 0.02
 
@@ -26,31 +26,34 @@ def survey_by_ascent(
 ) -> Findings:
     """As `survey_by_messages`."""
     # Only frames with dark places show their offset.
-    has_dark_places = not getattr(problem.optics, "is_bright_field", False)
-    offset = darkest(problem) if find_noise and has_dark_places else 0.0
+    find_offset = find_noise and not problem.is_bright_field
+    offset = darkest(problem) if find_offset else 0.0
     problem.subtract(offset)
-    start = problem.start * (problem.power / float(power(problem.start).mean())) ** 0.5
-    ascent = Ascent(problem, problem.constrain(start), _MOMENTUM)
+    if problem.is_bright_field and problem.bounds is None:
+        ascent: Ascent = PhaseContrast(problem)
+    else:
+        scale = (problem.power / float(power(problem.start).mean())) ** 0.5
+        ascent = Ascent(problem, problem.constrain(scale * problem.start))
 
     for _ in range(_ROUNDS):
         for _ in range(_STEPS):
-            ascent.accept(
-                problem.constrain(wiener(ascent.step(), ascent.noise, problem.power).image)
-            )
+            ascent.smooth()
         waves = problem.waves(ascent.field)
         if find_noise:
             seen = sample_scatter(problem, waves, 0.0, problem.valid)
             problem.noise = _balanced(seen, sample_scatter(problem, waves, 0.0, hidden, 1), problem)
-            if offset:
-                problem.subtract(shift := min(seen.fit_offset(problem.noise)[0], problem.level / 2))
+            shift = seen.fit_offset(problem.noise)[0] if find_offset else 0.0
+            # An imperfect field also leaves light where it predicts none, but only a little.
+            if offset or shift > _PLAIN_OFFSET * problem.level:
+                problem.subtract(shift := min(shift, problem.level / 2))
                 offset += shift
         outliers = find_outliers(problem, waves, _MODEL_ERROR * problem.level) & usable & ~exempt
         problem.use(usable & ~outliers & ~hidden)
-        ascent.retune()
+        ascent.adapt()
 
     if find_noise and not offset:
         problem.noise = as_photon_counts(seen.measured, problem.noise)
-    problem.start = ascent.field
+    problem.start = problem.constrain(ascent.field)
     return Findings(outliers, offset)
 
 

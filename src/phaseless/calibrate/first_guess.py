@@ -8,7 +8,8 @@ from phaseless.methods.starts import real_start, spectral_start
 from phaseless.optics import CodedDiffraction
 
 from .convention import likely_band, low_band
-from .verdict import HoldOut
+from .held_out import HoldOut
+from .verdict import score
 
 
 def first_guess(problem: Problem, held_out: HoldOut, *, either: bool) -> tuple[Array, float]:
@@ -19,9 +20,9 @@ def first_guess(problem: Problem, held_out: HoldOut, *, either: bool) -> tuple[A
     tried = []
     for field in _candidates(problem, either):
         field = real_start(field, problem.bounds)
-        score, *_ = held_out.scores(problem, field)
-        tried.append((score.share, field))
-        if score.share > 0.1 + 2 * score.error:
+        share, error = score(problem, held_out.predict(problem, field))
+        tried.append((share, field))
+        if share > 0.1 + 2 * error:
             break
     share, field = max(tried, key=lambda pair: pair[0])
     return field, 1 - min(max(share, 0.05), 0.95)
@@ -32,7 +33,7 @@ def _candidates(problem: Problem, either: bool) -> Iterator[Array]:
     if problem.start is not None:
         yield problem.start
     yield (problem.normal.coverage > 0) * (1 + 0j * problem.normal.coverage)
-    if getattr(problem.optics, "is_bright_field", False):
+    if problem.is_bright_field:
         return  # a spectral start would turn the frames' contrast into phase
     if isinstance(problem.optics, CodedDiffraction) and problem.optics.detector_shape is None:
         frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)

@@ -24,7 +24,7 @@ class Scatter(NamedTuple):
         """What the prediction's error adds to the scatter, and the whole scatter."""
         model = self.spread * (self.spread + 2 * self.predicted)
         total = model + noise.variance(self.predicted + self.spread)
-        return model, total + 0.02 * np.median(total) + 1e-20 * self.predicted.mean() ** 2
+        return model, total + 0.02 * np.median(total) + 1e-20 * self.measured.mean() ** 2
 
     def misfit(self, noise: Noise) -> float:
         """The mean squared residual, in units of the variance that `noise` expects."""
@@ -48,7 +48,7 @@ class Scatter(NamedTuple):
     def fit_offset(self, noise: Noise) -> tuple[float, float]:
         """What the detector reads where no light is predicted, and the standard error of that."""
         weights = 1 / self._variances(noise)[1]
-        design = np.stack([self.predicted / self.predicted.mean(), np.ones_like(weights)])
+        design = np.stack([self.predicted / (self.predicted.mean() or 1), np.ones_like(weights)])
         covariance = np.linalg.pinv((design * weights) @ design.T)
         intercept = (covariance @ (design @ (weights * self.measured)))[1]
         return float(intercept) - self.spread, float(abs(covariance[1, 1])) ** 0.5
@@ -92,6 +92,6 @@ def _are_flags(frames: np.ndarray, negative: np.ndarray) -> bool:
     if len(np.unique(negative)) > 3:
         return False
     # Read noise makes −1 a fair share as common as 0, and at other pixels in each frame.
-    share = np.count_nonzero(negative == -1) / max(np.count_nonzero(frames == 0), 1)
-    always = np.count_nonzero((frames < 0).all(axis=0)) * len(frames)
+    share = int(np.sum(negative == -1)) / max(int(np.sum(frames == 0)), 1)
+    always = int((frames < 0).all(axis=0).sum()) * len(frames)
     return not 0.02 < share < 0.8 or negative.size < 20 or always > negative.size / 2

@@ -23,7 +23,7 @@ def beam_peaks(problem: Problem) -> Array:
 
 
 def suspects(frames: Array, valid: Array) -> Array:
-    """Pixels that tower over the scan and most of their neighbours, or lie far below it.
+    """Pixels that tower over the scan and their neighbours, or lie far below it.
 
     They could rule the first estimate, so they stay out until a model can speak for them.
     """
@@ -42,7 +42,7 @@ def suspects(frames: Array, valid: Array) -> Array:
 
 
 def unexplained(measured: Array, expected: Array, spread: float, noise: Noise) -> Array:
-    """Pixels too bright or dark for waves of intensity `expected` whose error has variance `spread`.
+    """Pixels too bright or dark for waves of intensity `expected` and error variance `spread`.
 
     An imperfect model misses a true peak by many deviations, but not by a large factor.
     """

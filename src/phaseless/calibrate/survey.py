@@ -16,6 +16,7 @@ from phaseless.priors import wiener
 from .noise import as_photon_counts
 from .residuals import Findings, darkest, find_outliers, sample_scatter
 
+_SETTLED, _FILLING = 0.8, 0.15
 _LEAST_ITERATIONS, _MOST_ITERATIONS = 8, 80
 
 
@@ -48,10 +49,13 @@ def survey_by_messages(
 
         evidence = messages.listen()
         denoiser = partial(wiener, total=problem.power)
-        field, divergence = leveller.denoise(denoiser, evidence, field, leveller.noise(evidence))
+        noise = leveller.noise(evidence)
+        if leveller.has_gaps:
+            noise = max(noise, _FILLING * 0.63**iteration)  # a bold prior fills gaps quickly
+        field, divergence = leveller.denoise(denoiser, evidence, field, noise)
         messages.answer(field, divergence)
         spreads.append(messages.spread)
-        if iteration >= _LEAST_ITERATIONS and spreads[-1] > 0.93 * spreads[-4]:
+        if iteration >= _LEAST_ITERATIONS and spreads[-1] > _SETTLED * spreads[-4]:
             break
 
     if find_noise and not offset:

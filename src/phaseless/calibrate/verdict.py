@@ -3,22 +3,18 @@
 The fit to the pixels that were used says nothing: with the wrong masks it can beat the truth's.
 """
 
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, like, parallel_map, power, to_numpy
+from phaseless.backend import Array, power
 from phaseless.methods import Problem
-from phaseless.methods.problem import FrameGroup
+from phaseless.optics import Optics
 
-from .symmetry import mirror
+from .held_out import HoldOut, Prediction
 
-# Enough pixels are held out to measure the explained share to this standard error.
-_PRECISION = 0.04
-_MOST_HELD_OUT = 0.06
-_LEAST_PER_FRAME = 40
 _SIGNIFICANCE = 3.5
+_NEEDED_OF_PICTURES = 0.7  # the rest is the error that a real instrument's model may have
 
 _CAUSES = (
     "Likely causes: masks or geometry that are not those of these frames, frames in another order "
@@ -32,94 +28,101 @@ class Score(NamedTuple):
     share: float
     error: float
 
-    @property
-    def is_significant(self) -> bool:
-        return self.share > _SIGNIFICANCE * self.error
 
-
-class HoldOut:
-    """A random few of the valid pixels, kept from the method until it has been judged."""
-
-    def __init__(self, problem: Problem, candidates: Array) -> None:
-        shape, valid = problem.optics.frames_shape, problem.valid
-        contrast = (
-            float((power(problem.intensities) * valid).sum() / valid.sum()) / problem.level**2
-        )
-        self._contrast = contrast
-        wanted = max(contrast / _PRECISION**2, _LEAST_PER_FRAME * prod(shape[:-2]))
-        chosen = problem.rng.random(shape, np.float32) < min(wanted / prod(shape), _MOST_HELD_OUT)
-        if problem.mirrored:
-            chosen |= mirror(chosen)  # a pixel's twin would give it away
-        self.pixels: Array = like(chosen, valid) & candidates
-
-    def scores(self, problem: Problem, field: Array) -> tuple[Score, list[Score], float]:
-        """The score over all frames, that of each, and the predicted light over the measured."""
-
-        def gather(group: FrameGroup) -> tuple[np.ndarray, float]:
-            frames, pixels = group.frames, self.pixels[group.frames]
-            predicted = power(group.optics.forward(field + 0j))
-            numbers = ((frames.start or 0) + np.nonzero(to_numpy(pixels))[0]) * (pixels.ndim > 2)
-            values = (to_numpy(array[pixels]) for array in (problem.intensities[frames], predicted))
-            return np.stack([numbers, *values]), float((predicted * problem.valid[frames]).sum())
-
-        parts, totals = zip(*parallel_map(gather, problem.groups), strict=True)
-        numbers, measured, predicted = np.hstack(parts)
-        # A cautious estimate is dim. Scaled to the measured power, it answers for all of it.
-        brightness = sum(totals) / (problem.level * float(problem.valid.sum()))
-        predicted /= max(brightness, 1e-30)
-        # Weights that fall with brightness keep any one peak from deciding.
-        knee = problem.level + problem.noise.variance(problem.level) / problem.level
-        rows = np.stack([measured, predicted, (predicted + knee) ** -2])
-        repeats = 2 if problem.mirrored else 1
-        frames = range(int(numbers.max(initial=0)) + 1)
-        each = [_slope(rows[:, numbers == n], repeats) for n in frames]
-        return _slope(rows, repeats), each, brightness
-
-    def reveal(self, problem: Problem) -> None:
-        """Hand the pixels to the method for its last iterations, so that no light is wasted."""
-        problem.use(problem.valid | self.pixels)
-
-    def doubts(self, problem: Problem, field: Array) -> list[str]:
-        """Why `field` should not be trusted; nothing if it should."""
-        whole, frames, brightness = self.scores(problem, field)
-        if not 0.3 < brightness < 2:
-            return [
-                f"The field makes {brightness:.2g} times the measured light. Check the bounds, the "
-                f"support and any denoiser. {_CAUSES}"
-            ]
-        # The more light there is, the less is left to excuse. Model error can pass for noise, but
-        # not in the frames' own contrast: speckle's is 2, and the rest is noise.
-        photons = problem.oversampling / max(self._contrast - 2, 0.1) * problem.scrambles
-        needed = max(0.5, (0.9 if problem.scrambles else 0.8) - 3 / max(photons, problem.photons))
-        if (not whole.is_significant and whole.share > needed) or whole.error > 1:
-            return [f"Too few pixels or photons were held out to judge the field. {_CAUSES}"]
-        if not whole.is_significant or whole.share + whole.error < needed:
-            return [
-                f"The field explains {max(whole.share, 0):.0%} (±{whole.error:.0%}) of the "
-                f"contrast in detector pixels that it has not seen, where {needed:.0%} is needed. "
-                f"{_CAUSES}"
-            ]
-        strays = [
-            str(number)
-            for number, frame in enumerate(frames)
-            if frame.share + _SIGNIFICANCE * frame.error < 0.7 * whole.share
+def doubts(problem: Problem, held_out: HoldOut, field: Array) -> list[str]:
+    """Why `field` should not be trusted; nothing if it should."""
+    prediction = held_out.predict(problem, field)
+    if not 0.3 < prediction.brightness < 2:
+        return [
+            f"The field makes {prediction.brightness:.2g} times the measured light. Check the "
+            f"bounds, the support and any denoiser. {_CAUSES}"
         ]
-        if strays:
-            return [
-                f"The field explains the other frames but not {', '.join(strays)} (counted from "
-                "0). Check their order and their masks."
-            ]
-        return []
+    if problem.is_bright_field:
+        return _picture_doubts(problem, held_out, prediction, 0 * field + problem.power**0.5)
+    return _pattern_doubts(problem, held_out, prediction)
 
 
-def _slope(rows: np.ndarray, repeats: int) -> Score:
-    """The weighted regression of measured on predicted intensities."""
-    measured, predicted, weights = rows
+def score(problem: Problem, prediction: Prediction, frame: int | None = None) -> Score:
+    """The weighted regression of measured on predicted intensities, in all frames or in one."""
+    chosen = slice(None) if frame is None else prediction.frames == frame
+    # A cautious estimate is dim. Scaled to the measured power, it answers for all of it.
+    predicted = prediction.predicted[chosen] / max(prediction.brightness, 1e-30)
+    measured = prediction.measured[chosen]
     if len(measured) < 10:
         return Score(0.0, np.inf)
+    # Weights that fall with brightness keep any one peak from deciding.
+    knee = problem.level + problem.noise.variance(problem.level) / problem.level
+    weights = (1 + predicted / knee) ** -2
     measured, predicted = (v - np.average(v, weights=weights) for v in (measured, predicted))
     lever = weights * predicted
-    norm = max(lever @ predicted, 1e-30)
+    norm = max(lever @ predicted, 1e-60)
     slope = lever @ measured / norm
     error = np.linalg.norm(lever * (measured - slope * predicted)) / norm
-    return Score(float(slope), float(error) * repeats**0.5)
+    return Score(float(slope), float(error) * (2**0.5 if problem.mirrored else 1))
+
+
+def _pattern_doubts(problem: Problem, held_out: HoldOut, prediction: Prediction) -> list[str]:
+    """The contrast that the field predicts must come true, and in every frame."""
+    share, error = score(problem, prediction)
+    # The more light there is, the less is left to excuse.
+    needed = max(0.5, 0.8 - 3 / problem.photons)
+    if problem.scrambles:
+        # Model error can pass for noise, but not in the contrast: speckle's is 2, noise the rest.
+        photons = problem.oversampling / max(held_out.contrast - 2, 0.1)
+        needed = max(0.5, 0.9 - 3 / max(photons, problem.photons))
+    if error > 1 or needed < share < _SIGNIFICANCE * error:
+        return [f"Too few pixels or photons were held out to judge the field. {_CAUSES}"]
+    if share + error < needed or share < _SIGNIFICANCE * error:
+        return [
+            f"The field explains {max(share, 0):.0%} (±{error:.0%}) of the contrast in detector "
+            f"pixels that it has not seen, where {needed:.0%} is needed. {_CAUSES}"
+        ]
+
+    strays, count = [], int(prediction.frames.max()) + 1
+    for frame in range(count if problem.scrambles else 0):
+        own = score(problem, prediction, frame)
+        # A frame with few photons understates its own error.
+        if own.share + _SIGNIFICANCE * max(own.error, error * count**0.5) < 0.7 * share:
+            strays.append(str(frame))
+    if strays:
+        return [
+            f"The field explains the other frames but not {', '.join(strays)} (counted from 0). "
+            "Check their order and their masks."
+        ]
+    return []
+
+
+def _picture_doubts(
+    problem: Problem, held_out: HoldOut, prediction: Prediction, empty: Array
+) -> list[str]:
+    """The field must explain most of what the frames show beyond an empty beam and noise."""
+    beam = held_out.predict(problem, empty).predicted
+    weights = 1 / (beam + problem.level)
+    left, shown = (weights * (prediction.measured - v) ** 2 for v in (prediction.predicted, beam))
+    # Model error cannot pass for noise: noise differs from pixel to pixel, fringes do not.
+    noise = min(_white_noise(problem, empty), np.mean(weights * problem.noise.variance(beam)))
+    margin = _SIGNIFICANCE * np.std(left) / len(left) ** 0.5 + 1e-9 * problem.level
+    unexplained, signal = left.mean() - noise, shown.mean() - noise
+    if unexplained <= (1 - _NEEDED_OF_PICTURES) * max(signal, 0) + margin:
+        return []
+    share = max(1 - unexplained / max(signal, margin), 0)
+    return [
+        f"The field explains {share:.0%} of what unseen detector pixels show beyond an empty beam, "
+        f"where {_NEEDED_OF_PICTURES:.0%} is needed. Likely causes: a wrong wavelength, pixel size "
+        "or distance, frames in another order, or a background that was not divided out."
+    ]
+
+
+def _white_noise(problem: Problem, empty: Array) -> float:
+    """The weighted variance that the frames have from one pixel to the next."""
+
+    def work(frames: slice, optics: Optics) -> np.ndarray:
+        beam, valid = power(optics.forward(empty)), problem.valid[frames]
+        rest = (problem.intensities[frames] - beam) / (beam + problem.level) ** 0.5
+        across, pairs = rest[..., 1:] - rest[..., :-1], valid[..., 1:] & valid[..., :-1]
+        squares = pairs[..., 1:, :] & pairs[..., :-1, :]
+        detail = (across[..., 1:, :] - across[..., :-1, :]) * squares
+        return np.array([float((detail * detail).sum()) / 4, float(squares.sum())])
+
+    total, count = problem.sum_over_frames(work)
+    return total / max(count, 1)

@@ -2,31 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import count, islice
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
 
-from phaseless.backend import Array, is_complex, single
+from phaseless.backend import Array, single
 from phaseless.errors import InputError
 from phaseless.priors import MultiscaleDenoiser, PatchMixtures, ProbedDenoiser
 from phaseless.records import storable
 from phaseless.sparse.patches import check_patch_fits
 
-from .ascent import Ascent
-from .levelling import Leveller
-from .messages import Messages
+from .joint_fit import ascend, contrast_phase
 from .method import Iterate, Method
-from .phase_error import expected_phase_error
 from .problem import Problem
-
-W = dict(mom=0.9, its=50, kap=1.0, every=3, avg=15)
-_DAMPING = 0.8
-# Iterations before the run may settle, and those that are averaged after. Gaps in the coverage
-# fill slowly, and the noise that levels them has to average out.
-_BRIEF, _PATIENT = (9, 3), (24, 12)
-_FIRST_EXCESS, _COOLING = 6.0, 0.8
+from .propagation import propagate
 
 
 @storable
@@ -47,7 +37,8 @@ class Adaptive(Method):
     """
 
     name: ClassVar[str] = "adaptive"
-    iterations: int = 100
+    judged_at: ClassVar[float] = 1.0  # or when it says that it has settled
+    iterations: int = 200
     patches: tuple[int, ...] = (4, 7, 12, 20)
     gaussians: int = 32
 
@@ -74,60 +65,11 @@ class Adaptive(Method):
             )
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        iterates = self._propagate(problem) if problem.scrambles else self._ascend(problem)
-        return islice(iterates, self.iterations)
-
-    def _propagate(self, problem: Problem) -> Iterator[Iterate]:
-        field = problem.constrain(problem.start)
-        messages = Messages(problem, field, problem.start_variance)
-        leveller, denoiser = Leveller(problem), self._denoiser(problem)
-        least, averaged = _PATIENT if leveller.has_gaps else _BRIEF
-        spreads: list[float] = []
-        finals: list[Array] = []
-        memory, settled = None, False
-
-        for iteration in count():
-            evidence = messages.listen()
-            noise = leveller.noise(evidence)
-            if leveller.has_gaps:
-                noise *= max(_FIRST_EXCESS * _COOLING**iteration, 1.0)
-            denoised = leveller.denoise(partial(denoiser, final=settled), evidence, field, noise)
-            field, divergence = denoised
-
-            # Damp what the prior adds to the evidence, not the evidence itself.
-            news = (field - divergence * evidence.field, divergence)
-            memory = [a + _DAMPING * (b - a) for a, b in zip(memory or news, news, strict=True)]
-            messages.answer(memory[0] + memory[1] * evidence.field, memory[1])
-
-            spreads.append(messages.spread)
-            if settled:
-                finals.append(field)
-            settled |= len(spreads) >= least and spreads[-1] > 0.95 * spreads[-4]
-            figures = {"sigma": noise**0.5}
-            if is_complex(field):
-                figures["phase_error"] = expected_phase_error(denoised, evidence)
-            estimate = sum(finals) / len(finals) if finals else field
-            yield Iterate(estimate, denoiser.prior, figures=figures, settled=settled)
-            if len(finals) == averaged:
-                return
-
-    def _ascend(self, problem: Problem) -> Iterator[Iterate]:
-        ascent = Ascent(problem, problem.constrain(problem.start), W["mom"])
-        denoiser = self._denoiser(problem)
-        mean, total = 0, 0
-        for iteration in range(W["its"]):
-            denoised = denoiser(
-                ascent.step(), W["kap"] * ascent.noise, learn=iteration % W["every"] == 0
-            )
-            ascent.accept(problem.constrain(denoised.image))
-            if iteration % 10 == 9:
-                ascent.retune()
-            settled = iteration >= W["its"] - W["avg"]
-            total += settled
-            mean = mean + (ascent.field - mean) / max(total, 1)
-            yield Iterate(
-                mean, denoiser.prior, figures={"sigma": ascent.noise**0.5}, settled=settled
-            )
+        if problem.scrambles:
+            solve = propagate
+        else:
+            solve = contrast_phase if problem.is_bright_field and not problem.bounds else ascend
+        return islice(solve(problem, self._denoiser(problem)), self.iterations)
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> PatchMixtures:
         shape = (min(min(field.shape) for field in fields),) * 2
@@ -141,7 +83,11 @@ class Adaptive(Method):
         shape = problem.optics.field_shape
         mixtures = problem.prior.mixtures if problem.prior else ()
         known = [mixture for mixture in mixtures if mixture.patch <= min(shape)]
-        return MultiscaleDenoiser(self._sizes(shape), self.gaussians, known, problem.rng)
+        sizes, count = self._sizes(shape), self.gaussians
+        if not problem.scrambles:
+            # The joint fit takes three times the iterations, and gains nothing from more.
+            sizes, count = sizes[:3], max(count // 2, 1)
+        return MultiscaleDenoiser(sizes, count, known, problem.rng)
 
     def _sizes(self, shape: tuple[int, ...]) -> list[int]:
         """The smallest size, and those of which the image has enough patches to learn from."""

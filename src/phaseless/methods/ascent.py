@@ -7,21 +7,33 @@ The step's length is also the noise variance that makes the fixed point the righ
 
 from phaseless.backend import Array, inner, is_complex, normal, positive, power
 from phaseless.optics import Optics
+from phaseless.priors import wiener
 
 from .problem import Problem
 
+_MOMENTUM = 0.9
 _LEAST_VARIANCE = 1e-10  # as a share of the mean intensity squared
 
 
 class Ascent:
     """The data's side of the fit. Call `step` and `accept` in turn."""
 
-    def __init__(self, problem: Problem, field: Array, inertia: float) -> None:
-        self._problem, self._inertia = problem, inertia
+    def __init__(self, problem: Problem, field: Array) -> None:
+        self.problem = problem
         self.field = self._ahead = field
         self._steepest = normal(problem.rng, field)
         self._streak = 0
         self.retune(8)
+
+    def smooth(self) -> None:
+        """One iteration, with the object's own spectrum as the prior."""
+        self.accept(
+            self.problem.constrain(wiener(self.step(), self.noise, self.problem.power).image)
+        )
+
+    def adapt(self) -> None:
+        """Follow the field, and any change of the noise model."""
+        self.retune()
 
     def retune(self, rounds: int = 2) -> None:
         """Set `noise` to the longest stable step, by power iteration on the Fisher information."""
@@ -39,20 +51,20 @@ class Ascent:
                 (intensities - predicted) * self._weights(predicted, intensities, valid)
             )
 
-        score = self._matched(self._problem.backproject(self._ahead, detector))
+        score = self._matched(self.problem.backproject(self._ahead, detector))
         return self._ahead + self.noise * score
 
     def accept(self, field: Array) -> None:
         """Take the denoised field, and look ahead along the way that it came."""
         move = field - self.field
-        is_uphill = inner(field - self._ahead, move) < -0.5 * inner(move, move)
+        is_uphill = inner(field - self._ahead, move) < 0
         self._streak = 0 if is_uphill else self._streak + 1
-        momentum = min(self._streak / (self._streak + 3), self._inertia)
+        momentum = min(self._streak / (self._streak + 3), _MOMENTUM)
         self.field, self._ahead = field, field + momentum * move
 
     def information(self, change: Array) -> Array:
         """The Fisher information at `field`, applied to a `change` of it."""
-        problem = self._problem
+        problem = self.problem
 
         def work(frames: slice, optics: Optics) -> Array:
             waves = optics.forward(self.field)
@@ -67,7 +79,7 @@ class Ascent:
 
     def _weights(self, predicted: Array, measured: Array, valid: Array) -> Array:
         """One over each pixel's variance. A pixel that is predicted far too dark must not rule."""
-        noise, level = self._problem.noise, self._problem.level
+        noise, level = self.problem.noise, self.problem.level
         expected = predicted + positive((measured - 2 * noise.gain) / 4 - predicted)
         variance = noise.variance(expected + min(noise.gain / 4, level / 10))
         return valid / (variance + _LEAST_VARIANCE * level * (level + expected))

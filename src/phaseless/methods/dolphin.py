@@ -19,7 +19,7 @@ from phaseless.sparse.learning import learn_online, sweep_atoms, unit_rows
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
 from phaseless.sparse.pursuit import omp
 
-from .intensity_fit import descend, gradient, misfit
+from .intensity_fit import IntensityFit, descend
 from .method import Iterate, Method
 from .problem import Problem
 from .starts import random_start
@@ -178,7 +178,8 @@ class _ImageDescent:
     def __init__(self, problem: Problem, image: Array, weights: Array) -> None:
         self._problem, self._image, self._weights = problem, image, weights
         self._step = 1 / _curvature(problem)
-        self.misfit = misfit(problem, image)
+        self._fit = IntensityFit(problem)
+        self.misfit = self._fit.misfit(image)
 
     def towards(self, patch_image: Array) -> Array:
         """The next image, given R(DA)."""
@@ -189,9 +190,9 @@ class _ImageDescent:
             return inner(gap, self._weights * gap) / 2
 
         def objective(trial: Array) -> float:
-            return misfit(problem, trial) + strain(trial)
+            return self._fit.misfit(trial) + strain(trial)
 
-        slope = gradient(problem, image) + self._weights * (image - patch_image)
+        slope = self._fit.gradient(image) + self._weights * (image - patch_image)
         self._image, value, self._step = descend(
             objective, problem.constrain, image, self.misfit + strain(image), slope, self._step
         )

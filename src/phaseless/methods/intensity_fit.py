@@ -1,9 +1,10 @@
 """The least-squares misfit of the intensities, which Wirtinger flow and DOLPHIn descend."""
 
 from collections.abc import Callable
+from typing import Any
 
-from phaseless.backend import Array, is_complex, power
-from phaseless.optics import Optics
+from phaseless.backend import Array, inner, is_complex, parallel_map, power
+from phaseless.optics.half_spectrum import HalfSpectrum
 
 from .problem import Problem
 
@@ -11,22 +12,44 @@ _GROWTH = 1.68
 _MOST_HALVINGS = 40
 
 
-def misfit(problem: Problem, field: Array) -> float:
-    """``¼‖intensities − |A field|²‖²`` over the valid pixels."""
+class IntensityFit:
+    """``¼‖intensities − |A field|²‖²`` over the pixels that are valid now, and its gradient."""
 
-    def work(frames: slice, optics: Optics) -> float:
-        residual = power(optics.forward(field)) - problem.intensities[frames]
-        return float((residual * residual * problem.valid[frames]).sum())
+    def __init__(self, problem: Problem) -> None:
+        self._parts: list[tuple[Any, Array, Array, Array]] = []
+        for frames, optics in problem.groups:
+            measured, valid = problem.intensities[frames], problem.valid[frames]
+            if problem.mirrored:
+                half = HalfSpectrum(optics)
+                columns = (..., slice(len(half.repeats)))
+                self._parts.append((half, measured[columns] + 0, valid[columns], half.repeats))
+            else:
+                self._parts.append((optics, measured, valid, 1.0))
+        self._field: Array = None
+        self._states: list[tuple[Array, Array, float]] = []
 
-    return problem.sum_over_frames(work) / 4
+    def misfit(self, field: Array) -> float:
+        def work(part: tuple[Any, Array, Array, Array]) -> tuple[Array, Array, float]:
+            optics, measured, valid, repeats = part
+            waves = optics.forward(field)
+            residual = (power(waves) - measured) * valid
+            return waves, residual, inner(residual, repeats * residual) / 4
 
+        # A line search ends on the field that the next gradient starts from.
+        if field is not self._field:
+            self._field, self._states = field, list(parallel_map(work, self._parts))
+        return sum(value for *_, value in self._states)
 
-def gradient(problem: Problem, field: Array) -> Array:
-    """The gradient of `misfit`; real for a real field."""
-    slope = problem.backproject(
-        field, lambda waves, intensities, valid: waves * ((power(waves) - intensities) * valid)
-    )
-    return slope if is_complex(field) else slope.real
+    def gradient(self, field: Array) -> Array:
+        """Real for a real field."""
+
+        def work(index: int) -> Array:
+            waves, residual, _ = self._states[index]
+            return self._parts[index][0].adjoint(waves * residual)
+
+        self.misfit(field)
+        slope: Array = sum(parallel_map(work, range(len(self._parts))))
+        return slope if is_complex(field) else slope.real
 
 
 def descend(

@@ -40,6 +40,8 @@ class Problem:
     support: Array | None = None
     bounds: tuple[float, float] | None = None
     """The object is real and lies in this range."""
+    referee: Callable[[Array, Array], float] | None = None
+    """For two fields, the weight of the second in the mix that best predicts held-out pixels."""
     mirrored: bool = False
     """Each wave is the conjugate of its mirror image, and both pixels hold their mean."""
 
@@ -82,6 +84,11 @@ class Problem:
     def scrambles(self) -> bool:
         """Whether each detector pixel sees a fresh random mix of the whole object."""
         return bool(getattr(self.optics, "scrambles", False))
+
+    @property
+    def is_bright_field(self) -> bool:
+        """Whether the frames are pictures of the object rather than diffraction patterns."""
+        return bool(getattr(self.optics, "is_bright_field", False))
 
     @property
     def power(self) -> float:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from math import exp
 from typing import ClassVar
 
 from phaseless.backend import Array, positive, power
 from phaseless.records import storable
 
-from .intensity_fit import descend, gradient, misfit
+from .intensity_fit import IntensityFit, descend
 from .method import Iterate, Method
 from .problem import Problem
 from .starts import random_start, real_start, spectral_start
@@ -41,15 +40,15 @@ class WF(Method):
             field = problem.constrain(problem.start)
         else:
             field = random_start(problem) if problem.bounds else spectral_start(problem, positive)
-        objective = partial(misfit, problem)
+        fit = IntensityFit(problem)
         unit = 1 / (problem.level * float(problem.normal.coverage.max()))
-        value, step = objective(field), unit
+        value, step = fit.misfit(field), unit
         for iteration in range(1, self.iterations + 1):
             if not problem.bounds:
                 step = min(step, unit * min(1 - exp(-iteration / self.ramp), self.step))
-            slope = gradient(problem, field)
+            slope = fit.gradient(field)
             last = value
-            field, value, step = descend(objective, problem.constrain, field, value, slope, step)
+            field, value, step = descend(fit.misfit, problem.constrain, field, value, slope, step)
             yield Iterate(field, figures={"objective": value})
             if value == last:
                 return

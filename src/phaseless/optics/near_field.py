@@ -106,8 +106,7 @@ class NearField:
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""
-        is_shared = self.masks is None or len(self.masks) == 1
-        masks = self.masks if is_shared else self.masks[frames]
+        masks = self.masks if self.masks is None or len(self.masks) == 1 else self.masks[frames]
         part = replace(self, distances=self.distances[frames], masks=masks)
         vars(part).update(_padded=self._padded, _transfer=self._transfer[frames])
         return part

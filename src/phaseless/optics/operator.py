@@ -64,7 +64,10 @@ class NormalEquations:
         coverage = getattr(optics, "coverage", None)
         self.is_diagonal = coverage is not None
         if coverage is None:
-            probe = normal(np.random.default_rng(0), ones + 0j)
+            # A picture's light lies at low frequencies, and high ones may not even propagate.
+            probe = ones + 0j
+            if not getattr(optics, "is_bright_field", False):
+                probe = normal(np.random.default_rng(0), probe)
             coverage = inner(probe, self._gram(probe)) / inner(probe, probe)
         xp = namespace(ones)
         self.coverage: Array = ones * xp.astype(like(coverage, ones), xp.float32)

@@ -1,6 +1,6 @@
 """Models of what objects look like. Each is learned from images and then denoises them."""
 
-from .denoiser import Denoised, ProbedDenoiser
+from .denoiser import Denoised, Denoiser, ProbedDenoiser
 from .dictionary import Dictionary
 from .multiscale import MultiscaleDenoiser, PatchMixtures
 from .noise_level import difference_noise
@@ -8,6 +8,7 @@ from .spectrum import wiener
 
 __all__ = [
     "Denoised",
+    "Denoiser",
     "Dictionary",
     "MultiscaleDenoiser",
     "PatchMixtures",

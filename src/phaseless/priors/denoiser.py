@@ -1,7 +1,7 @@
 """What expectation propagation needs of a prior, and how to get that from any denoiser."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,18 @@ class Denoised(NamedTuple):
 
     image: Array
     divergence: Array
+
+
+class Denoiser(Protocol):
+    """A prior at work on the iterates of one run."""
+
+    @property
+    def prior(self) -> object: ...
+
+    def __call__(
+        self, image: Array, noise: float, *, final: bool = False, learn: bool = True
+    ) -> Denoised:
+        """Denoise white noise of variance `noise`. `final` asks for the best image."""
 
 
 class ProbedDenoiser:

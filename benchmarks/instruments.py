@@ -1,0 +1,99 @@
+"""The default method on X-ray ptychography, a point-spread stack and simulated holograms."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import tifffile
+from common import arguments, print_table
+
+import phaseless as pl
+
+
+def star_scan(data: Path, dose: float) -> pl.Scan:
+    """The Siemens star with its counts thinned to `dose`. Its truth is the full-dose reference."""
+    folder = data / "measured" / "xray-ptychography"
+    known = np.load(folder / "derived_probe_object.npz")
+    with h5py.File(folder / "PETRAIII_P25_Near_Field_Ptycho.cxi") as file:
+        counts = np.where(known["good_pixels"], file["entry_1/data_1/data"], 0).astype(int)
+    lengths = (float(known[name]) for name in ("distance_m", "wavelength_m", "pixel_m"))
+    optics = pl.Ptychography(known["probe"], known["positions_px"], *lengths)
+    thinned = np.random.default_rng(0).binomial(counts, dose)
+    return pl.Scan(thinned, optics, valid=known["good_pixels"], truth=known["object"])
+
+
+def star_error(field: np.ndarray, scan: pl.Scan) -> float:
+    coverage = scan.optics.coverage
+    return pl.metrics.phase_rmse(field, scan.truth, coverage > 0.2 * coverage.max())
+
+
+def star(data: Path) -> None:
+    rows = []
+    for share in (1000, 10_000):
+        scan = star_scan(data, 1 / share)
+        result = pl.reconstruct(scan.intensities, scan.optics, valid=scan.valid)
+        rows.append(
+            [f"1/{share}", star_error(result.field, scan), result.phase_error, result.trusted]
+        )
+    print_table(["Siemens star, dose", "RMSE", "Expected", "Trusted"], rows)
+
+
+def hologram_scan(data: Path, photons: float) -> pl.Scan:
+    """A cell in a wide empty field, of which the sensor sees the middle."""
+    cell = np.load(data / "phase" / "hl60_14views.npz")
+    field = np.pad(cell["amplitude"][0] * np.exp(1j * cell["phase"][0]), 186, constant_values=1)
+    optics = pl.NearField([10e-6, 25e-6, 60e-6, 150e-6], wavelength=647e-9, pixel_size=0.139e-6)
+    middle = np.s_[..., 128:384, 128:384]
+    frames = pl.simulate(field, optics, pl.Poisson(4 / photons))
+    return pl.Scan(frames[middle], optics, truth=field[middle])
+
+
+def holograms(data: Path) -> None:
+    rows = []
+    for photons in (10, 100):
+        scan = hologram_scan(data, photons)
+        result = pl.reconstruct(scan.intensities, scan.optics)
+        error = pl.metrics.phase_rmse(result.field, scan.truth)
+        rows.append([photons, error, result.phase_error, result.trusted])
+    print_table(["Holograms, photons", "RMSE", "Expected", "Trusted"], rows)
+
+
+def point_spread_scan(data: Path) -> pl.Scan:
+    """All 25 planes. The object is the conjugate pupil."""
+    path = data / "measured" / "psf-stack" / "psf_wl520nm_z300nm_x130nm_na0.85_n1.0.tif"
+    frames = tifffile.imread(path)[:, 128 - 64 : 128 + 64, 131 - 64 : 131 + 64]
+    axis = np.fft.fftshift(np.fft.fftfreq(128, 130e-9))
+    radius = np.hypot(axis[:, None], axis)
+    depths = 300e-9 * (np.arange(25) - 12)[:, None, None]
+    axial = np.sqrt(np.maximum(520e-9**-2 - radius**2, 0))
+    masks = (radius <= 0.85 / 520e-9) * np.exp(-2j * np.pi * depths * axial)
+    return pl.Scan(frames, pl.CodedDiffraction(masks, centered=True))
+
+
+def pupil_scores(pupil: np.ndarray, scan: pl.Scan) -> tuple[float, float]:
+    """The mean correlation with the odd planes, and the RMS phase step between pupil pixels."""
+    pairs = zip(pl.simulate(pupil, scan.optics)[1::2], scan.intensities[1::2], strict=True)
+    score = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs])
+    inside = np.where(scan.optics.coverage > 0, pupil, np.nan)
+    steps = [np.angle(one[1:] * one[:-1].conj()).ravel() for one in (inside, inside.T)]
+    return float(score), float(np.sqrt(np.nanmean(np.concatenate(steps) ** 2)))
+
+
+def point_spread(data: Path) -> None:
+    scan = point_spread_scan(data)
+    optics = scan.optics.select(slice(None, None, 2))
+    rows = []
+    for method, dark in (("gs", 215), ("adaptive", 215), ("adaptive", None)):
+        result = pl.reconstruct(scan.intensities[::2], optics, method, dark=dark)
+        rows.append([method, dark, *pupil_scores(result.field, scan), result.trusted])
+    print_table(["Point-spread stack", "Dark", "Score", "Phase step", "Trusted"], rows)
+
+
+PARTS = {part.__name__: part for part in (star, holograms, point_spread)}
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    for name in options.only:
+        PARTS[name](options.data)
