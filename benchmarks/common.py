@@ -81,6 +81,17 @@ def coded_scan(
     return pl.Scan(pl.simulate(field, optics, noise, seed), optics, noise=noise, truth=field)
 
 
+def tiled_scan(side: int) -> pl.Scan:
+    """Copies of one object at 1.2 photons, so that errors at different sizes compare."""
+    field = np.tile(pl.objects.signal(1, (128, 128)), (side // 128, side // 128))
+    optics = pl.CodedDiffraction(pl.random_masks(12, field.shape), centered=False)
+    # A frame at a time, so that simulating does not set the peak of memory.
+    frames = [
+        pl.simulate(field, optics.select(slice(n, n + 1)), pl.Poisson(10), n) for n in range(12)
+    ]
+    return pl.Scan(np.concatenate(frames), optics, truth=field)
+
+
 def error(scan: pl.Scan, method: object, **options: object) -> float:
     """The phase RMSE of a method that is told the scan's noise, if the scan knows it."""
     result = pl.reconstruct(scan.intensities, scan.optics, method, noise=scan.noise, **options)

@@ -1,31 +1,54 @@
-"""Time the methods and the sparse coder. SPAMS (`pip install spams-bin`) is the peer."""
+"""The speed table. The peers come from `pip install spams-bin solvephase`."""
 
 import os
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import solvephase
 import spams
-from common import arguments, best_time, coded_scan, print_table, unit_time
+from common import arguments, best_time, coded_scan, print_table, ternary_scan, unit_time
 from skimage import data
 
 import phaseless as pl
 
 
-def methods(unit: float) -> Iterator[list[str]]:
+def methods() -> Iterator[list[str]]:
     scan = coded_scan(pl.objects.signal(1), photons=1.2)
-    counts = np.rint(scan.intensities / scan.noise.gain)
-    run = partial(pl.reconstruct, counts, pl.CodedDiffraction(scan.optics.masks))
+    run = partial(pl.reconstruct, scan.intensities, pl.CodedDiffraction(scan.optics.masks))
     prior = pl.learn(pl.objects.gaussian_family(), "dlpr")
-    runs = {
-        "adaptive": run,
-        "dlpr": partial(run, "dlpr"),
-        "dlpr with a prior": partial(run, "dlpr", prior=prior),
-        "gs-f": partial(run, "gs-f"),
-    }
+    runs = {f"{name}, 100×100": partial(run, name) for name in ("adaptive", "dlpr", "spar", "gs-f")}
+    runs["dlpr with a prior, 100×100"] = partial(run, "dlpr", prior=prior)
+    for step in (2, 1):
+        picture = ternary_scan(data.camera()[::step, ::step] / 255)
+        arrays = (picture.intensities, picture.optics)
+        side = len(picture.truth)
+        runs[f"dolphin, {side}×{side}"] = partial(pl.reconstruct, *arrays, "dolphin", bounds=(0, 1))
     for name, work in runs.items():
-        seconds = best_time(work)
-        yield [name, f"{seconds:.2f}", f"{seconds / unit:.0f}"]
+        seconds = best_time(work, repeats=2)
+        yield [name, f"{seconds:.2f}", f"{seconds / unit_time():.0f}"]
+
+
+def iterations(side: int) -> Iterator[list[str]]:
+    """Milliseconds an iteration: the difference between a long and a short run."""
+    scan = coded_scan(pl.objects.signal(1, (side, side)), photons=12)
+    backend = solvephase.get_backend("cpu", "single")
+    operator = solvephase.CodedDiffractionOperator(scan.optics.masks, backend=backend)
+
+    def ours(method: type, count: int) -> None:
+        pl.reconstruct(scan.intensities, scan.optics, method(iterations=count), start=scan.truth)
+
+    def peer(method: str, count: int) -> None:
+        options = {"method": method, "init": scan.truth, "iterations": count, "tol": 0}
+        solvephase.wirtinger(operator, scan.intensities, check_every=count, **options)
+
+    many = max(6_000_000 // side**2, 30)
+    for method, closest in ((pl.GSF, "taf"), (pl.TWF, "twf")):
+        runs = (partial(ours, method), partial(peer, closest))
+        spans = (
+            best_time(partial(run, 5 + many), 1) - best_time(partial(run, 5), 1) for run in runs
+        )
+        yield [f"{method.name} ({closest}), {side}×{side}", *(1e3 * span / many for span in spans)]
 
 
 def pursuits(*, learned: bool) -> Iterator[list[str]]:
@@ -47,16 +70,17 @@ def pursuits(*, learned: bool) -> Iterator[list[str]]:
         "omp, complex": (partial(pl.sparse.omp, wave_atoms, wave, 8), wave_atoms, wave),
     }
     for name, (work, atoms, signals) in runs.items():
-        rate = signals.shape[1] / best_time(work) / 1e6
+        rate = signals.shape[1] / best_time(work, 2) / 1e6
         residual = np.linalg.norm(signals - atoms @ work(), axis=0).mean()
         yield [name, f"{rate:.2f}", f"{residual:.4f}"]
 
 
 if __name__ == "__main__":
     arguments(__doc__, data=False).parse_args()
-    unit = unit_time()
-    print(f"One unit is {1000 * unit:.1f} ms.")
-    print_table(["100×100, 12 frames, 1.2 photons", "Seconds", "Units"], methods(unit))
+    print(f"One unit is {1000 * unit_time():.1f} ms.")
+    print_table(["Method", "Seconds", "Units"], methods())
+    rows = (row for side in (100, 512) for row in iterations(side))
+    print_table(["Milliseconds an iteration", "phaseless", "solvephase"], rows)
     for learned in (False, True):
         title = f"8×8 patches, 8 of 256 {'learned atoms' if learned else 'cosines'}"
         print_table([title, "Million a second", "Mean residual"], pursuits(learned=learned))

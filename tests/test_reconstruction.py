@@ -89,3 +89,9 @@ def spoil(value):
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         run(**options)
+
+
+def test_a_job_that_cannot_fit_is_refused_with_the_figure():
+    huge = np.broadcast_to(np.float32(1), (3, 200_000, 200_000))
+    with pytest.raises(ValueError, match=r"about \d+\.\d GiB"):
+        run(huge, pl.NearField([1e-4, 2e-4, 3e-4], wavelength=5e-7, pixel_size=1e-6))

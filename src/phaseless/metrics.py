@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 
 __all__ = ["align", "phase_rmse", "psnr", "ssim"]
@@ -86,7 +87,7 @@ def ssim(estimate: ArrayLike, truth: ArrayLike, peak: float = 1.0) -> float:
 
 def _pair(estimate: ArrayLike, truth: ArrayLike) -> list[NDArray[Any]]:
     """Both arrays in double precision, where integers do not wrap and squares do not overflow."""
-    estimate, truth = np.asarray(estimate), np.asarray(truth)
+    estimate, truth = to_numpy(estimate), to_numpy(truth)
     if estimate.shape != truth.shape:
         raise InputError(
             f"The estimate has shape {estimate.shape} but the truth {truth.shape}. They must match."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, power, to_numpy
+from phaseless.backend import Array, like, power, to_numpy
 from phaseless.calibrate import knowledge, symmetry
 from phaseless.calibrate.ascent_survey import survey_by_ascent
 from phaseless.calibrate.brightness import brightness_against
@@ -27,7 +27,7 @@ from phaseless.calibrate.verdict import doubts
 from phaseless.errors import InputError
 from phaseless.methods import Iterate, Method, Problem
 from phaseless.noise import Noise, Poisson
-from phaseless.optics import CodedDiffraction, MatrixOptics, Optics, Ptychography
+from phaseless.optics import CodedDiffraction, MatrixOptics, Optics, Ptychography, moved
 
 _BRIGHTNESS_ROUNDS = 3
 
@@ -48,6 +48,8 @@ class Request:
     prior: Any
     start: Array | None
     seed: int
+    workplace: Array
+    """An array of the kind to compute with."""
 
     def channels(self) -> list["Request"]:
         """One request for each colour channel; none if the frames have no axis for them."""
@@ -106,6 +108,8 @@ def prepare(request: Request, method: Method) -> Prepared:
         .aligned(request.seed)
     )
     request = replace(request, optics=frames.optics)
+    if request.start is None and request.bounds is None:
+        request = replace(request, start=frames.start)
     prepared, evened = _settle(request, method, frames), frames
 
     # Only a field can tell a frame's brightness from what the object does to its light. The field
@@ -163,7 +167,7 @@ def _survey(request: Request, method: Method, frames: Array, valid: Array, unit:
     problem.use(problem.valid & ~held_out.pixels)
 
     if find_noise := request.noise is None:
-        problem.noise = speckle_noise(problem.intensities[problem.valid])
+        problem.noise = speckle_noise(problem.level, held_out.contrast)
     either = getattr(request.optics, "centered", False) is None
     problem.start, problem.start_variance = first_guess(problem, held_out, either=either)
     survey = survey_by_messages if problem.scrambles else survey_by_ascent
@@ -173,7 +177,7 @@ def _survey(request: Request, method: Method, frames: Array, valid: Array, unit:
     unit *= problem.normalize()
 
     if request.start is not None:
-        problem.start = knowledge.checked_start(request.start, problem.start.shape, unit)
+        problem.start = knowledge.checked_start(request.start, problem.normal.coverage, unit)
     if callable(request.prior):
         problem.prior = knowledge.InUserUnits(request.prior, unit**0.5)
     readings = 2 if problem.mirrored else 1
@@ -200,18 +204,18 @@ def _pose(request: Request, frames: Array, valid: Array, unit: float) -> Problem
     if mirrored := request.bounds is not None and symmetry.has_real_masks(optics):
         (frames, valid), noise = symmetry.folded(frames, valid), symmetry.averaged(noise, 2)
     problem = Problem(
-        optics,
-        frames,
-        valid,
+        moved(optics, request.workplace),
+        like(frames, request.workplace),
+        like(valid, request.workplace),
         noise,
         # A stream of its own, or it would repeat the draws of masks made from the same seed.
         np.random.default_rng(np.random.SeedSequence(request.seed, spawn_key=(2,))),
-        start=knowledge.checked_start(request.start, optics.field_shape, unit),
         start_is_given=request.start is not None,
         prior=request.prior,
         bounds=knowledge.checked_bounds(request.bounds, unit),
         mirrored=mirrored,
     )
+    problem.start = knowledge.checked_start(request.start, problem.normal.coverage, unit)
     problem.support = knowledge.checked_support(request.support, problem.normal.coverage)
     return problem
 

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, own_threads
+from phaseless.backend import Array, like, own_threads, workplace
+from phaseless.calibrate.frames import check_optics
+from phaseless.calibrate.memory import check_memory
 from phaseless.methods import DEFAULT_METHOD, Iterate, Method, method_from
 from phaseless.noise import Noise
 from phaseless.optics import Optics, sized
@@ -34,6 +37,7 @@ def reconstruct(
     seed: int = 0,
     callback: Callable[[Iterate], bool | None] | None = None,
     progress: bool = False,
+    device: Any = None,
 ) -> Result:
     """Recover the complex field of an object from the intensities that it made.
 
@@ -70,6 +74,9 @@ def reconstruct(
         Called with each iterate, which has `field` and `iteration`. Returning True stops the run.
     progress : bool
         Draw a progress bar on the terminal.
+    device : str, optional
+        Where to compute, such as "cuda"; this needs PyTorch. Left out, it is where the intensities
+        are. The field comes back as the kind of array that they are.
 
     Raises
     ------
@@ -91,23 +98,29 @@ def reconstruct(
         prior,
         start,
         seed,
+        workplace(device, intensities),
     )
     channels = request.channels()
+    check_optics(optics)
+    check_memory(optics, len(channels) or 1, request.workplace)
     runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
 
     def current() -> Iterate:
-        return in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
+        iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
+        home = workplace(None, intensities)
+        patch_image = None if iterate.patch_image is None else like(iterate.patch_image, home)
+        return replace(iterate, field=like(iterate.field, home), patch_image=patch_image)
 
     history = defaultdict(list)
     for _ in tracked(range(settings.iterations), settings.name, settings.iterations, show=progress):
         if not sum(run.advance() for run in runs):
             break
-        iterate = current()
-        for name, value in iterate.figures.items():
-            history[name].append(value)
-        if callback is not None and callback(iterate):
+        for name in runs[0].figures:
+            history[name].append(np.mean([run.figures[name] for run in runs]))
+        if callback is not None and callback(current()):
             break
 
+    iterate = current()
     scans = [run.scan for run in runs]
     doubts = tuple(dict.fromkeys(doubt for run in runs for doubt in run.doubts()))
     return Result(

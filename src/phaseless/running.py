@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import Array, inner, namespace
+from phaseless.backend import inner, namespace
 from phaseless.calibrate import verdict
 from phaseless.methods import Iterate, Method
 from phaseless.preparation import Prepared
@@ -14,14 +14,14 @@ from phaseless.preparation import Prepared
 class Run:
     """One method on one channel of a scan."""
 
-    iterate: Iterate
-    """The latest, in the user's units."""
+    figures: dict[str, float]
+    """The latest iterate's."""
 
     def __init__(self, scan: Prepared, method: Method) -> None:
         self.scan = scan
         self._iterates = enumerate(method.run(scan.problem), start=1)
         self._due = method.judged_at * method.iterations
-        self._field: Array = None
+        self._last: Iterate | None = None
         self._doubts: list[str] | None = None
 
     def advance(self) -> bool:
@@ -29,20 +29,27 @@ class Run:
         if (step := next(self._iterates, None)) is None:
             return False
         number, iterate = step
-        change = iterate.field if self._field is None else iterate.field - self._field
-        self._field = iterate.field
-        size = (inner(change, change) / max(inner(self._field, self._field), 1e-30)) ** 0.5
-        figures = {"change": size, **iterate.figures}
-        self.iterate = self.scan.in_user_units(replace(iterate, iteration=number, figures=figures))
+        field = iterate.field
+        change = field if self._last is None else field - self._last.field
+        size = (inner(change, change) / max(inner(field, field), 1e-30)) ** 0.5
+        self.figures = {"change": size, **iterate.figures}
+        self._last = replace(iterate, iteration=number, figures=self.figures)
         if iterate.settled or number >= self._due:
             self.doubts()
         return True
 
+    @property
+    def iterate(self) -> Iterate:
+        """The latest, in the user's units."""
+        assert self._last is not None
+        return self.scan.in_user_units(self._last)
+
     def doubts(self) -> list[str]:
         """The verdict. It is reached once, and then the method gets the held-out pixels."""
+        assert self._last is not None
         if self._doubts is None:
             problem, held_out = self.scan.problem, self.scan.held_out
-            self._doubts = [*verdict.doubts(problem, held_out, self._field), *self.scan.doubts]
+            self._doubts = [*verdict.doubts(problem, held_out, self._last.field), *self.scan.doubts]
             held_out.reveal(problem)
         return self._doubts
 

@@ -28,7 +28,7 @@ def test_blocks_average_like_the_whole(shape):
         patches = block.extract(image)
         return block.add_up(patches * patches[:, :1]), block.spread(patches[:, 0])
 
-    total, spread = grid.sum_blocks(work) / grid.overlap()
+    total, spread = grid.sum_blocks(image, work) / grid.overlap()
     patches = extract_patches(image, 5)
     np.testing.assert_allclose(total, assemble_patches(patches * patches[0], shape), atol=1e-5)
     np.testing.assert_allclose(spread, assemble_patches(0 * patches + patches[0], shape), atol=1e-5)

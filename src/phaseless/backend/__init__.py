@@ -2,12 +2,14 @@
 
 from .arrays import (
     Array,
+    blockwise,
     blur,
     fft2,
     ifft2,
     inner,
     irfft2,
     is_complex,
+    is_numpy,
     like,
     median,
     namespace,
@@ -19,18 +21,22 @@ from .arrays import (
     to_numpy,
     zeros,
 )
+from .devices import free_memory, tensor_twin, workplace
 from .kernels import inlined, kernel, on_compile
 from .threads import own_threads, parallel_map, thread_count
 
 __all__ = [
     "Array",
+    "blockwise",
     "blur",
     "fft2",
+    "free_memory",
     "ifft2",
     "inlined",
     "inner",
     "irfft2",
     "is_complex",
+    "is_numpy",
     "kernel",
     "like",
     "median",
@@ -43,7 +49,9 @@ __all__ = [
     "power",
     "rfft2",
     "single",
+    "tensor_twin",
     "thread_count",
     "to_numpy",
+    "workplace",
     "zeros",
 ]

@@ -1,5 +1,6 @@
 """The few array operations that the array API standard leaves to each library."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import array_api_compat
@@ -14,18 +15,40 @@ Array: TypeAlias = Any
 
 # Below this many elements a threaded transform is slower than a plain one.
 _THREADED_FFT_SIZE = 1 << 16
+_BLOCK_SIZE = 1 << 15
 
 
 def namespace(array: Array) -> Any:
     """The module whose functions work on `array`."""
-    if isinstance(array, np.ndarray):
+    if is_numpy(array):
         return array_api_compat.numpy
     return array_api_compat.array_namespace(array)
 
 
+def is_numpy(array: Array) -> bool:
+    """Whether compiled kernels and cache-sized blocks apply, rather than large batches."""
+    return isinstance(array, np.ndarray)
+
+
+def blockwise(function: Callable[..., Array], *arrays: Array) -> Array:
+    """An elementwise `function` of equal arrays, in blocks whose temporaries stay in the cache."""
+    if not is_numpy(arrays[0]) or arrays[0].size <= 2 * _BLOCK_SIZE:
+        return function(*arrays)
+    flat, result = [array.reshape(-1) for array in arrays], None
+    for first in range(0, arrays[0].size, _BLOCK_SIZE):
+        part = function(*(array[first : first + _BLOCK_SIZE] for array in flat))
+        result = np.empty(arrays[0].size, part.dtype) if result is None else result
+        result[first : first + _BLOCK_SIZE] = part
+    return np.reshape(result, arrays[0].shape)
+
+
 def like(values: Any, reference: Array) -> Array:
     """`values` in the library and on the device of `reference`."""
-    return namespace(reference).asarray(values, device=array_api_compat.device(reference))
+    if is_numpy(reference):
+        return to_numpy(values)
+    if isinstance(values, np.ndarray):
+        values = np.require(values, requirements="CW")  # as PyTorch needs them
+    return namespace(reference).asarray(values, device=reference.device)
 
 
 def to_numpy(values: Any) -> np.ndarray:
@@ -59,7 +82,7 @@ def power(array: Array) -> Array:
 
 def inner(left: Array, right: Array) -> float:
     """The real part of the inner product."""
-    return float(namespace(left).vecdot(left.reshape(-1), right.reshape(-1)).real)
+    return float(namespace(left).linalg.vecdot(left.reshape(-1), right.reshape(-1)).real)
 
 
 def positive(array: Array) -> Array:
@@ -79,7 +102,7 @@ def blur(image: Array, width: float) -> Array:
 
 def median(array: Array) -> float:
     """The median of all elements."""
-    return float(np.median(array) if isinstance(array, np.ndarray) else array.median())
+    return float(np.median(array) if is_numpy(array) else array.median())
 
 
 def normal(rng: np.random.Generator, reference: Array) -> Array:
@@ -96,7 +119,7 @@ def normal(rng: np.random.Generator, reference: Array) -> Array:
 
 def fft2(array: Array, *, shape: tuple[int, ...] | None = None, overwrite: bool = False) -> Array:
     """The unitary Fourier transform over the last two axes, padded with zeros to `shape`."""
-    if isinstance(array, np.ndarray):
+    if is_numpy(array):
         workers = _workers(array)
         return scipy.fft.fft2(array, shape, norm="ortho", overwrite_x=overwrite, workers=workers)
     return namespace(array).fft.fftn(array, s=shape, axes=(-2, -1), norm="ortho")
@@ -104,23 +127,23 @@ def fft2(array: Array, *, shape: tuple[int, ...] | None = None, overwrite: bool 
 
 def ifft2(array: Array, *, overwrite: bool = False) -> Array:
     """The inverse of `fft2`."""
-    if isinstance(array, np.ndarray):
+    if is_numpy(array):
         return scipy.fft.ifft2(array, norm="ortho", overwrite_x=overwrite, workers=_workers(array))
     return namespace(array).fft.ifftn(array, axes=(-2, -1), norm="ortho")
 
 
 def rfft2(array: Array, shape: tuple[int, ...]) -> Array:
     """The left half of `fft2` of a real array."""
-    return _transforms(array).rfftn(array, s=shape, axes=(-2, -1), norm="ortho")
+    if is_numpy(array):
+        return scipy.fft.rfft2(array, shape, norm="ortho", workers=_workers(array))
+    return namespace(array).fft.rfftn(array, s=shape, axes=(-2, -1), norm="ortho")
 
 
 def irfft2(half: Array, shape: tuple[int, ...]) -> Array:
     """The inverse of `rfft2`."""
-    return _transforms(half).irfftn(half, s=shape, axes=(-2, -1), norm="ortho")
-
-
-def _transforms(array: Array) -> Any:
-    return scipy.fft if isinstance(array, np.ndarray) else namespace(array).fft
+    if is_numpy(half):
+        return scipy.fft.irfft2(half, shape, norm="ortho", workers=_workers(half))
+    return namespace(half).fft.irfftn(half, s=shape, axes=(-2, -1), norm="ortho")
 
 
 def _workers(array: np.ndarray) -> int:

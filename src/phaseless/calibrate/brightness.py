@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from phaseless.backend import Array, power, to_numpy
+from phaseless.backend import Array, parallel_map, power, to_numpy
 from phaseless.methods import Problem
+from phaseless.methods.problem import FrameGroup
 from phaseless.optics import Optics, Ptychography, split_frames
 
 EMPTY = 0.05
@@ -31,7 +32,7 @@ def empty_frames(frames: np.ndarray, valid: np.ndarray, optics: Optics) -> np.nd
         around = light[KDTree(optics.positions).query(optics.positions, list(ranks))[1]]
         return np.asarray(light < EMPTY * np.median(np.nan_to_num(around), axis=1))
     beam = np.ones(optics.field_shape, np.complex64)
-    passed = [power(part.forward(beam)).sum(axis=(1, 2)) for _, part in split_frames(optics)]
+    passed = [power(part.forward(beam)).sum(axis=(1, 2)) for _, part in split_frames(optics, beam)]
     light = _ratio(light, np.concatenate(passed))
     return np.asarray(light < EMPTY * np.nanquantile(light, 0.75))
 
@@ -41,12 +42,13 @@ def brightness_against(problem: Problem, field: Array) -> np.ndarray:
 
     All are 1 unless they differ by clearly more than noise and the field's errors explain.
     """
-    measured, predicted = [], []
-    for group, waves in zip(problem.groups, problem.waves(field + 0j), strict=True):
-        valid = problem.valid[group.frames]
-        measured.append(_tile_sums(problem.intensities[group.frames] * valid))
-        predicted.append(_tile_sums(power(waves) * valid))
-    seen, due = np.concatenate(measured), np.concatenate(predicted)
+
+    def work(group: FrameGroup) -> np.ndarray:
+        frames, optics = group
+        both = (problem.intensities[frames], power(optics.forward(field + 0j)))
+        return np.stack([_tile_sums(values * problem.valid[frames]) for values in both])
+
+    seen, due = np.concatenate(list(parallel_map(work, problem.groups)), axis=1)
     totals = due.sum(axis=1)
     ratios = _ratio(seen.sum(axis=1), totals)
     # Where the model is poor, the tiles of a frame disagree. No brightness does that.

@@ -7,7 +7,7 @@ the highest one.
 
 import numpy as np
 
-from phaseless.backend import fft2, ifft2, parallel_map, power
+from phaseless.backend import fft2, ifft2, parallel_map, power, to_numpy
 from phaseless.optics import CodedDiffraction
 
 # Deviations of the Gaussian windows in which power is compared, in radians per pixel.
@@ -16,6 +16,7 @@ _SIGNIFICANCE = 4.5
 _POWER_RATIO = 3.0
 # A smaller share of the object's power does not speak for the object.
 _LEAST_SHARE = 0.02
+_ENOUGH_PIXELS = 1 << 20
 
 ASK_FOR_CENTERED = (
     "The data do not show where the frames have their zero frequency: the object is random or very "
@@ -96,14 +97,19 @@ def object_spectrum(
     A plane wave shifts the diffraction pattern of each mask by its frequency. So correlating the
     frames with those patterns measures the object's power spectrum, with no reconstruction.
     """
-    contrasts = np.stack([_contrast(*pair) for pair in zip(frames, valid, strict=True)])
+    # Large frames say enough with a few of them.
+    frames, valid = (array[: max(_ENOUGH_PIXELS // frames[0].size, 3)] for array in (frames, valid))
+    contrasts = np.stack(
+        list(parallel_map(lambda n: _contrast(frames[n], valid[n]), range(len(frames))))
+    )
     if len(frames) > 2:
         # What all frames share, such as a zero order, does not come from the masks' speckle.
         contrasts -= contrasts.mean(axis=0)
 
     def correlate(index: int) -> tuple[np.ndarray, float]:
         pattern = _contrast(
-            power(fft2(optics.masks[index], shape=frames.shape[1:])), np.ones_like(valid[index])
+            power(fft2(to_numpy(optics.masks[index]), shape=frames.shape[1:])),
+            np.ones_like(valid[index]),
         )
         product = fft2(contrasts[index]) * fft2(pattern).conj() * pattern.size**0.5
         return product, float(np.sum(pattern**2) * valid[index].mean())

@@ -7,10 +7,8 @@ from phaseless.errors import InputError
 from phaseless.optics import Optics
 
 
-def checked_frames(
-    intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The frames less `dark`, as floats with zeros where they are not valid, and that mask."""
+def check_optics(optics: Optics) -> None:
+    """Refuse what is no optics, or has a geometry that cannot be reconstructed."""
     if not all(
         hasattr(optics, name) for name in ("forward", "adjoint", "field_shape", "frames_shape")
     ):
@@ -20,6 +18,12 @@ def checked_frames(
         )
     if hasattr(optics, "check"):
         optics.check()
+
+
+def checked_frames(
+    intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frames less `dark`, as floats with zeros where they are not valid, and that mask."""
     frames, shape = to_numpy(intensities), tuple(optics.frames_shape)
     if frames.dtype.kind not in "buif":
         raise InputError(f"Intensities must be real numbers, not {frames.dtype}.")
@@ -65,8 +69,11 @@ def in_own_units(frames: np.ndarray) -> tuple[np.ndarray, float]:
     Counts come back as whole numbers, so that any gain gives the same result to the last bit.
     """
     step = common_step(frames.reshape(-1)[:: frames.size // 100_000 + 1])
-    if step and np.allclose(steps := frames / step, whole := np.rint(steps), rtol=1e-6, atol=0):
-        return single(whole), step
+    if step:
+        whole = single(np.rint(frames / step))
+        pairs = zip(frames, whole, strict=True)
+        if all((abs(one - step * steps) <= 1e-6 * abs(one)).all() for one, steps in pairs):
+            return whole, step
     unit = float(abs(frames).mean(dtype=np.float64))
     return single(frames / unit), unit
 

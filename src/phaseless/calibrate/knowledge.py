@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, blur, single, to_numpy
+from phaseless.backend import Array, blur, like, single, to_numpy
 from phaseless.errors import InputError
 
 
@@ -27,19 +27,21 @@ def check_brightness(bounds: tuple[float, float] | None, amplitude: float, unit:
         )
 
 
-def checked_start(start: Array | None, shape: tuple[int, ...], unit: float) -> Array | None:
-    return None if start is None else single(_image(start, "start", shape) / unit**0.5, 1j)
+def checked_start(start: Array | None, coverage: Array, unit: float) -> Array | None:
+    if start is None:
+        return None
+    return like(single(_image(start, "start", coverage.shape) / unit**0.5, 1j), coverage)
 
 
 def checked_support(support: Array | None, coverage: Array) -> Array | None:
     """The user's support, less any region that no light passes through. Small gaps stay."""
     lit = to_numpy(coverage) > 0
-    inside = lit | (blur(single(lit), 2.0) > 0.03)
+    inside = lit if lit.all() else lit | (blur(single(lit), 2.0) > 0.03)
     if support is not None:
-        inside &= _image(support, "support", lit.shape) != 0
+        inside = inside & (_image(support, "support", lit.shape) != 0)
     if not (inside & lit).any():
         raise InputError("No light passes through the support.")
-    return None if inside.all() else inside
+    return None if inside.all() else like(inside, coverage)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from phaseless.backend import Array, power
 from phaseless.errors import InputError
 from phaseless.noise import Noise, Poisson, PoissonGaussian
 
@@ -54,10 +53,9 @@ class Scatter(NamedTuple):
         return float(intercept) - self.spread, float(abs(covariance[1, 1])) ** 0.5
 
 
-def speckle_noise(measured: Array) -> PoissonGaussian:
-    """A first guess: speckle's variance is its mean squared, and the rest is photon noise."""
-    mean = float(measured.mean())
-    return PoissonGaussian(max(float(power(measured).mean()) / mean - 2 * mean, 0.01 * mean), 0.0)
+def speckle_noise(level: float, contrast: float) -> PoissonGaussian:
+    """A first guess: speckle's mean square is twice its squared mean; the rest is photon noise."""
+    return PoissonGaussian(level * max(contrast - 2, 0.01), 0.0)
 
 
 def as_photon_counts(measured: np.ndarray, noise: Noise) -> Noise:

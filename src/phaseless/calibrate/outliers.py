@@ -28,15 +28,18 @@ def suspects(frames: Array, valid: Array) -> Array:
     They could rule the first estimate, so they stay out until a model can speak for them.
     """
     values = to_numpy(frames)
-    lit = values[to_numpy(valid) & (values > 0)]
-    typical = 1.5 * np.median(lit[:: max(len(lit) // 100_000, 1)]) if lit.size else np.inf
+    step = values.size // 100_000 | 1
+    sample = values.reshape(-1)[::step][to_numpy(valid.reshape(-1)[::step])]
+    if not (sample > 0).any():
+        return valid & ~valid
+    typical = 1.5 * np.median(sample[sample > 0])
     *frame, rows, columns = np.nonzero(values > _PEAK * typical)
     height, width = values.shape[-2:]
     around = [values[*frame, (rows + i) % height, (columns + j) % width] for i, j in _NEIGHBOURS]
     found = np.zeros(values.shape, bool)
     found[*frame, rows, columns] = values[*frame, rows, columns] > 8 * np.median(around, axis=0)
     # A dead pixel reads less than the camera's offset.
-    low, middle = np.quantile(values[to_numpy(valid)][:: values.size // 100_000 + 1], [0.02, 0.5])
+    low, middle = np.quantile(sample, [0.02, 0.5])
     found |= (values < low - 3 * (middle - low)) & (middle > low)
     return like(found, valid)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, namespace, power, to_numpy
+from phaseless.backend import Array, blockwise, namespace, parallel_map, power, to_numpy
 from phaseless.methods import Problem
 
 from .noise import Scatter
@@ -21,8 +21,9 @@ class Findings(NamedTuple):
 
 def darkest(problem: Problem) -> float:
     """A first guess of the offset: diffraction has dark pixels, so the darkest should read zero."""
-    values = to_numpy(problem.intensities[problem.valid])
-    lowest = float(np.quantile(values[:: len(values) // _SAMPLE_PIXELS + 1], 0.001))
+    step = prod(problem.optics.frames_shape) // _SAMPLE_PIXELS | 1
+    values, valid = (to_numpy(a.reshape(-1)[::step]) for a in (problem.intensities, problem.valid))
+    lowest = float(np.quantile(values[valid], 0.001)) if valid.any() else 0.0
     return lowest if 0.02 < lowest / problem.level < 0.999 else 0.0
 
 
@@ -41,8 +42,9 @@ def sample_scatter(
 
 
 def find_outliers(problem: Problem, waves: list[Array], spread: float) -> Array:
-    found = [
-        unexplained(problem.intensities[frames], power(group), spread, problem.noise)
-        for (frames, _), group in zip(problem.groups, waves, strict=True)
-    ]
-    return namespace(problem.valid).concat(found)
+    def test(measured: Array, group: Array) -> Array:
+        return unexplained(measured, power(group), spread, problem.noise)
+
+    pairs = [(problem.intensities[g.frames], w) for g, w in zip(problem.groups, waves, strict=True)]
+    found = parallel_map(lambda pair: blockwise(test, *pair), pairs)
+    return namespace(problem.valid).concat(list(found))

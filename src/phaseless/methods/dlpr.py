@@ -1,6 +1,6 @@
 """Dictionary learning phase retrieval (Krishnan, Bioucas-Dias and Katkovnik 2018)."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -103,16 +103,18 @@ class DLPR(Method):
             check_patch_fits(field.shape, self.patch)
         images = [single(field, 1j) for field in fields]
         order = rng.integers(len(images), size=self.training_batches)
-        return self._train(self._cosines(), (images[index] for index in order), rng)
+        return self._train(self._cosines(), [images[index] for index in order], rng)
 
     def _cosines(self) -> Dictionary:
         return Dictionary(single(cosine_dictionary(self.patch**2, self.atoms), 1j))
 
     def _train(
-        self, dictionary: Dictionary, images: Iterable[Array], rng: np.random.Generator
+        self, dictionary: Dictionary, images: Sequence[Array], rng: np.random.Generator
     ) -> Dictionary:
         """Algorithm 2, with one batch of patches from each of `images`."""
         batches = (sample_patches(image, self.patch, self.batch_size, rng) for image in images)
         batches = (unit_rows(batch) if self.normalize else batch for batch in batches)
-        atoms = learn_online(single(dictionary.atoms.T), batches, self.penalty, self.sweeps)
+        atoms = learn_online(
+            like(single(dictionary.atoms.T), images[0]), batches, self.penalty, self.sweeps
+        )
         return Dictionary(atoms.T)

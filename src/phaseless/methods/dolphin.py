@@ -207,7 +207,7 @@ class _PatchModel:
     """
 
     def __init__(self, grid: PatchGrid, atoms: Array, image: Array) -> None:
-        self.atoms, self.blocks = atoms, grid.blocks()
+        self.atoms, self.blocks = atoms, grid.blocks(image)
         self.overlap = like(grid.overlap(), image)
         least_squares = like(np.linalg.pinv(to_numpy(atoms), 1e-4), atoms)
         self.codes = [block.extract(image) @ least_squares for block in self.blocks]
@@ -230,7 +230,7 @@ class _PatchModel:
 
     def assemble(self) -> Array:
         """R(DA): the coded patches, averaged where they overlap."""
-        total = zeros(self.overlap.shape, self.overlap)
+        total = zeros(tuple(self.overlap.shape), self.overlap)
         tiles = self._each(lambda block, codes: block.add_up(codes @ self.atoms))
         for block, tile in zip(self.blocks, tiles, strict=True):
             total[block.window] += tile

@@ -6,10 +6,10 @@ is white, and whose variance is computed rather than tuned (Schniter, Rangan and
 
 from functools import reduce
 from math import prod
-from operator import add
+from operator import add, imul
 from typing import NamedTuple
 
-from phaseless.backend import Array, namespace, parallel_map, power
+from phaseless.backend import Array, blockwise, inner, namespace, parallel_map, power
 from phaseless.noise import posterior
 
 from .problem import Problem
@@ -47,14 +47,20 @@ class Messages:
             gain, sigma = _LEAST_SIGMA**2 * problem.level, 0.0
 
         def read(index: int) -> tuple[Array, float, float]:
+            learned = moved = 0.0
+
+            def stretch(waves: Array, measured: Array, valid: Array) -> Array:
+                nonlocal learned, moved
+                intensity = power(waves)
+                factor, variance = posterior(intensity, spread, measured, gain, sigma)
+                change = (factor - 1) * valid
+                learned += float(xp.sum((spread - variance) * valid))
+                moved += inner(change, change * intensity)
+                return change
+
             frames = problem.groups[index].frames
-            intensity, valid = power(self.waves[index]), problem.valid[frames]
-            factor, variance = posterior(
-                intensity, spread, problem.intensities[frames], gain, sigma
-            )
-            stretch = (factor - 1) * valid
-            learned = float(xp.sum((spread - variance) * valid))
-            return stretch, learned, float(xp.sum(stretch * stretch * intensity))
+            arrays = (self.waves[index], problem.intensities[frames], problem.valid[frames])
+            return blockwise(stretch, *arrays), learned, moved
 
         indices = range(len(self.waves))
         stretches, *sums = zip(*parallel_map(read, indices), strict=True)
@@ -64,7 +70,7 @@ class Messages:
         self._doubt = spread * (max(moved, learned) / learned**2 - 1)
 
         def send(index: int) -> Array:
-            self.waves[index] = self.waves[index] * (1 + stretches[index] / learned)
+            self.waves[index] *= 1 + stretches[index] / learned
             return problem.groups[index].optics.adjoint(self.waves[index])
 
         field = problem.normal.solve(reduce(add, parallel_map(send, indices)), 0.0, self._field)
@@ -82,18 +88,18 @@ class Messages:
         share = min(max(share, 1e-6), 0.95)
 
         def expect(index: int) -> float:
-            waves = problem.groups[index].optics.forward(field)
-            self.waves[index] = (waves - share * self.waves[index]) * (1 / (1 - share))
-            return float(
-                (power(self.waves[index]) * problem.valid[problem.groups[index].frames]).sum()
-            )
+            frames, optics = problem.groups[index]
+            waves = self.waves[index]
+            waves *= -share / (1 - share)
+            waves += optics.forward(field * (1 / (1 - share)))
+            return inner(waves, waves * problem.valid[frames])
 
-        explained = sum(parallel_map(expect, range(len(self.waves)))) / float(problem.valid.sum())
+        total = sum(parallel_map(expect, range(len(self.waves))))
+        explained = total / int(namespace(field).count_nonzero(problem.valid))
         self.spread = max(self._doubt * share / (1 - share), _LEAST_SPREAD * problem.level)
         # Waves and errors together carry the measured power. Left free, their scale would swing.
         scale = problem.level / (explained + self.spread)
         if self.spread > 1e-3 * problem.level:
             self.spread *= scale
-            for waves in self.waves:
-                waves *= scale**0.5
+            list(parallel_map(lambda waves: imul(waves, scale**0.5), self.waves))
         self._field = field

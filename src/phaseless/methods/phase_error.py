@@ -8,6 +8,7 @@ from phaseless.priors import Denoised
 from .messages import Evidence
 
 _RANDOM_PHASE_VARIANCE = pi**2 / 3
+_STEIN_ERROR = 0.03  # of the noise's variance
 _DARK = 0.05  # of the mean brightness, or of the mean illumination
 
 
@@ -21,11 +22,13 @@ def expected_phase_error(denoised: Denoised, evidence: Evidence) -> float:
         return _RANDOM_PHASE_VARIANCE**0.5
     noise = 1 / evidence.precision[lit]
     variance = denoised.divergence[lit] * noise
-    phase_variance = variance / (2 * brightness[lit] + variance / _RANDOM_PHASE_VARIANCE)
-
-    # That is the error of single patches. Averaging them removes most of it on a simple object and
-    # little on a rough one. Stein's estimate tells which, but is too noisy to stand alone.
+    # That is the error of single patches. Averaging them removes most of it on a simple object, and
+    # less on a rough one or in low light. These shares were fitted to simulated scans.
+    kept = float(denoised.divergence[lit].mean())
+    dimness = min(float(noise.mean() / brightness[lit].mean()), 1.0)
+    share = min(1.8 * kept**0.5 * (1 + 0.6 * dimness), 0.8)
+    # Stein's estimate is too noisy to stand alone, but it shows a prior that misfits the object.
     stein = power(denoised.image - evidence.field)[lit] + 2 * variance - noise
-    ratio = float(stein.mean()) / max(float(variance.mean()), 1e-30)
-    least = 0.1 + 0.4 * min(float(noise.mean() / brightness.mean()), 1.0)
-    return (float(phase_variance.mean()) * (0.2 + 0.6 * min(max(ratio, least), 3.0))) ** 0.5
+    bias = max(float((stein - variance - _STEIN_ERROR * noise).mean()), 0.0)
+    error = share * variance + bias
+    return float((error / (2 * brightness[lit] + error / _RANDOM_PHASE_VARIANCE)).mean()) ** 0.5

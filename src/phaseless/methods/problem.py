@@ -3,14 +3,14 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from math import prod
 from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, namespace, parallel_map
+from phaseless.backend import Array, blockwise, namespace, parallel_map
 from phaseless.noise import Noise
 from phaseless.optics import NormalEquations, Optics, split_frames
 
@@ -47,7 +47,7 @@ class Problem:
 
     @cached_property
     def groups(self) -> list[FrameGroup]:
-        return [FrameGroup(*group) for group in split_frames(self.optics)]
+        return [FrameGroup(*group) for group in split_frames(self.optics, self.intensities)]
 
     @cached_property
     def normal(self) -> NormalEquations:
@@ -62,7 +62,9 @@ class Problem:
     def use(self, valid: Array) -> None:
         """Change which pixels are read."""
         self.valid = valid
-        self.level = float((self.intensities * valid).sum()) / max(float(valid.sum()), 1)
+        self.level = self.sum_over_frames(
+            lambda frames, _: float((self.intensities[frames] * valid[frames]).sum())
+        ) / max(int(namespace(valid).count_nonzero(valid)), 1)
 
     def subtract(self, offset: float) -> None:
         """Take an offset off the intensities."""
@@ -144,7 +146,7 @@ class Problem:
             modulus = abs(waves)
             return waves * xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
 
-        pull = self.backproject(field, detector) + inertia * field
+        pull = self.backproject(field, partial(blockwise, detector)) + inertia * field
         return self.normal.solve(pull, inertia, field)
 
     def filter(self, field: Array, weight: float = 1.0, inertia: Array = 0.0) -> Array:

@@ -3,7 +3,7 @@
 from .coded import CodedDiffraction, random_masks
 from .matrix import MatrixOptics
 from .near_field import NearField
-from .operator import NormalEquations, Optics, sized, split_frames
+from .operator import NormalEquations, Optics, moved, sized, split_frames
 from .ptychography import Ptychography
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "NormalEquations",
     "Optics",
     "Ptychography",
+    "moved",
     "random_masks",
     "sized",
     "split_frames",

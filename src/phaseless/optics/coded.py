@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, median, namespace, power
+from phaseless.backend import Array, fft2, ifft2, like, median, namespace, power
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -41,6 +41,8 @@ class CodedDiffraction:
     detector_shape: tuple[int, int] | None = None
     pixel_size: float | None = None
 
+    operands: ClassVar = ("masks", "coverage")
+
     def __post_init__(self) -> None:
         masks = complex_array(self.masks, "masks", (2, 3))
         object.__setattr__(self, "masks", masks.reshape(-1, *masks.shape[-2:]))
@@ -73,7 +75,9 @@ class CodedDiffraction:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
         frames = fft2(
-            self.masks * field[..., None, :, :], shape=self.frames_shape[1:], overwrite=True
+            like(self.masks, field) * field[..., None, :, :],
+            shape=self.frames_shape[1:],
+            overwrite=True,
         )
         return namespace(frames).fft.fftshift(frames, axes=_AXES) if self.centered else frames
 
@@ -83,7 +87,7 @@ class CodedDiffraction:
         xp = namespace(frames)
         waves = ifft2(xp.fft.ifftshift(frames, axes=_AXES) if self.centered else frames)
         height, width = self.field_shape
-        return xp.sum(waves[..., :height, :width] * self.masks.conj(), axis=-3)
+        return xp.sum(waves[..., :height, :width] * like(self.masks, frames).conj(), axis=-3)
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
-from phaseless.backend import Array
+from phaseless.backend import Array, like
 from phaseless.records import storable
 
 from .checks import complex_array, require_shape
@@ -30,6 +30,8 @@ class MatrixOptics:
     right: Array | None = None
     width: int | None = None
 
+    operands: ClassVar = ("left", "right", "_left_gram", "_right_gram")
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "left", complex_array(self.left, "left matrix", (2,)))
         if self.right is not None:
@@ -47,18 +49,19 @@ class MatrixOptics:
     def forward(self, field: Array) -> Array:
         """The complex field on the detector."""
         require_shape(field, self.sized(field.shape).field_shape, "field")
-        waves = self.left @ (field + 0j)
-        return waves if self.right is None else waves @ self.right.conj().T
+        waves = like(self.left, field) @ (field + 0j)
+        return waves if self.right is None else waves @ like(self.right, field).conj().T
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         require_shape(frames, self.sized(frames.shape).frames_shape, "frames")
-        return self.left.conj().T @ (frames if self.right is None else frames @ self.right)
+        waves = frames if self.right is None else frames @ like(self.right, frames)
+        return like(self.left, frames).conj().T @ waves
 
     def gram(self, field: Array) -> Array:
         """``adjoint(forward(field))``, without the detour through the large frame."""
-        left, right = self._grams
-        return left @ field if right is None else left @ field @ right
+        image = like(self._left_gram, field) @ field
+        return image if self.right is None else image @ like(self._right_gram, field)
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frame's rows."""
@@ -70,5 +73,9 @@ class MatrixOptics:
         return replace(self, width=shape[-1]) if is_open else self
 
     @cached_property
-    def _grams(self) -> list[Array]:
-        return [None if side is None else side.conj().T @ side for side in (self.left, self.right)]
+    def _left_gram(self) -> Array:
+        return self.left.conj().T @ self.left
+
+    @cached_property
+    def _right_gram(self) -> Array:
+        return None if self.right is None else self.right.conj().T @ self.right

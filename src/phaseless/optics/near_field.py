@@ -45,6 +45,7 @@ class NearField:
     shape: tuple[int, int] | None = None
 
     is_bright_field: ClassVar[bool] = True
+    operands: ClassVar = ("masks", "_transfer", "_rim")
 
     def __post_init__(self) -> None:
         distances = np.atleast_1d(np.array(self.distances, float))
@@ -83,7 +84,7 @@ class NearField:
         height, width = self.shape
         waves = field[..., None, :, :] + 0j
         if self.masks is not None:
-            waves = self.masks * waves
+            waves = like(self.masks, waves) * waves
         surround = (waves * like(self._rim, waves)).sum(axis=(-2, -1), keepdims=True)
         spectrum = fft2(waves - surround, shape=self._padded)
         frames = ifft2(spectrum * like(self._transfer, waves), overwrite=True)
@@ -101,7 +102,7 @@ class NearField:
         waves = ifft2(spectrum, overwrite=True)[..., :height, :width]
         waves = waves + like(self._rim, frames) * (frames - waves).sum(axis=(-2, -1), keepdims=True)
         return namespace(waves).sum(
-            waves if self.masks is None else self.masks.conj() * waves, axis=-3
+            waves if self.masks is None else like(self.masks, waves).conj() * waves, axis=-3
         )
 
     def select(self, frames: slice) -> Self:

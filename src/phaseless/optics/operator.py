@@ -1,14 +1,16 @@
 """What every optics offers, and what follows from that alone."""
 
+from copy import copy
 from math import prod
 from typing import Protocol
 
 import numpy as np
 
-from phaseless.backend import Array, inner, is_complex, like, namespace, normal
+from phaseless.backend import Array, inner, is_complex, is_numpy, like, namespace, normal
 
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
+_TENSOR_GROUP_PIXELS = 1 << 25
 _CONJUGATE_GRADIENT_STEPS = 3
 
 
@@ -22,6 +24,7 @@ class Optics(Protocol):
     - ``select(frames)``: the optics of a slice of the frames, so that groups run in parallel.
     - ``sized(shape)``: the optics for frames of that shape, if it takes any size.
     - ``check()``: refuses a geometry that cannot be reconstructed.
+    - `operands`: the names of the arrays that should stay on a GPU between calls.
     - `scrambles`: AᴴA is diagonal, and any object makes even speckle.
     - `is_bright_field`: the frames are pictures of the object rather than diffraction patterns.
     """
@@ -39,15 +42,27 @@ class Optics(Protocol):
         """The conjugate transpose of `forward`."""
 
 
-def split_frames(optics: Optics) -> list[tuple[slice, Optics]]:
+def split_frames(optics: Optics, reference: Array) -> list[tuple[slice, Optics]]:
     """Groups of frames, each with its own optics. The split never depends on the thread count."""
-    if not hasattr(optics, "select"):
+    pixels = _GROUP_PIXELS if is_numpy(reference) else _TENSOR_GROUP_PIXELS
+    groups = -(-prod(optics.frames_shape) // max(pixels, prod(optics.field_shape)))
+    if groups == 1 or not hasattr(optics, "select"):
         return [(slice(None), optics)]
     count = optics.frames_shape[0]
-    groups = -(-prod(optics.frames_shape) // max(_GROUP_PIXELS, prod(optics.field_shape)))
     size = -(-count // groups)
     slices = [slice(first, first + size) for first in range(0, count, size)]
-    return [(frames, optics.select(frames)) for frames in slices]
+    return [(frames, moved(optics.select(frames), reference)) for frames in slices]
+
+
+def moved(optics: Optics, reference: Array) -> Optics:
+    """The optics with the arrays that it names in `operands` on the device of `reference`."""
+    if is_numpy(reference):
+        return optics
+    twin = copy(optics)
+    for name in getattr(optics, "operands", ()):
+        if (array := getattr(optics, name)) is not None:
+            vars(twin)[name] = like(array, reference)
+    return twin
 
 
 def sized(optics: Optics, shape: tuple[int, ...]) -> Optics:

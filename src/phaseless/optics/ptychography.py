@@ -82,6 +82,10 @@ class Ptychography:
     def is_bright_field(self) -> bool:
         return self.distance is not None
 
+    @property
+    def operands(self) -> tuple[str, ...]:
+        return ("coverage", "_probes", "_transfer")[: 3 if self.is_bright_field else 2]
+
     @cached_property
     def coverage(self) -> Array:
         """The diagonal of AᴴA: the probe's power summed over the scan."""

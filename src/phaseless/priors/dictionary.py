@@ -1,18 +1,17 @@
 """The prior of DLPR: every patch is a sum of a few atoms."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import isqrt
 
 import numpy as np
 from scipy.special import chdtri
 
-from phaseless.backend import Array, is_complex, like, single
+from phaseless.backend import Array, is_complex, like, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.records import Saveable, storable
 from phaseless.sparse.learning import unit_rows
 from phaseless.sparse.patches import PatchGrid
-from phaseless.sparse.pursuit import Pursuit
+from phaseless.sparse.pursuit import approximator
 
 
 @storable
@@ -23,7 +22,7 @@ class Dictionary(Saveable):
     atoms: Array
 
     def __post_init__(self) -> None:
-        atoms = np.asarray(self.atoms)
+        atoms = to_numpy(self.atoms)
         if atoms.ndim != 2 or not atoms.size or isqrt(len(atoms)) ** 2 != len(atoms):
             raise InputError(f"A dictionary must be (patch², atoms), not {atoms.shape}.")
         if not np.isfinite(atoms).all() or not atoms.any():
@@ -47,20 +46,16 @@ class Dictionary(Saveable):
         length, count = self.atoms.shape
         tolerance = sigma**2 / 2 * chdtri(2 * length, 1 - quantile)
         is_real = not is_complex(image)
-        pursuit, image = self._pursuit, image + 0j
-
-        atoms_used = []
+        image = image + 0j
+        atoms = like(unit_rows(single(self.atoms.T, 1j)), image)
+        approximate, atoms_used = approximator(atoms, min(length, count), tolerance), []
 
         def work(block: PatchGrid) -> tuple[Array]:
-            codes = pursuit.code(block.extract(image), min(length, count), tolerance)
-            atoms_used.append(int(codes.counts.sum()))
-            return (block.add_up(pursuit.synthesize(codes)),)
+            patches, used = approximate(block.extract(image))
+            atoms_used.append(used)
+            return (block.add_up(patches),)
 
         grid = PatchGrid.covering(image.shape, self.patch)
-        (total,) = grid.sum_blocks(work)
+        (total,) = grid.sum_blocks(image, work)
         total = total.real if is_real else total
         return total / like(grid.overlap(), image), sum(atoms_used) / len(grid)
-
-    @cached_property
-    def _pursuit(self) -> Pursuit:
-        return Pursuit(unit_rows(single(self.atoms.T, 1j)))

@@ -79,7 +79,7 @@ class MixtureFilter:
             return like(single(values), reference)
 
         self._alive = like(alive, reference)
-        self._atoms = place(mixture.atoms[:, strong].T)
+        self._atoms = place(mixture.atoms[:, strong].T + (0 if is_real else 0j))
         self._conjugates = self._atoms.conj()
         self._gains = place(np.hstack([gains, passed]))
         self._squared_gains = place(np.hstack([gains * (gains + 2 * passed), passed**2]))
@@ -144,5 +144,5 @@ class MixtureFilter:
             means *= weights[:, None]
             return block.add_up(means), block.spread(weights * spent), block.spread(weights)
 
-        total, spent, weight = grid.sum_blocks(work)
+        total, spent, weight = grid.sum_blocks(image, work)
         return Denoised(total / weight, spent / (weight * self.patch**2))

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from phaseless.backend import Array, is_complex, like, namespace, parallel_map, power, to_numpy
+from phaseless.backend import (
+    Array,
+    is_complex,
+    is_numpy,
+    like,
+    namespace,
+    parallel_map,
+    power,
+    to_numpy,
+)
 from phaseless.sparse.learning import unit_rows
 
 from .mixture import Mixture, MixtureFilter, centred
@@ -24,7 +33,7 @@ class MixtureLearner:
     """Follows the mixture behind patches whose noise may change from step to step."""
 
     def __init__(self, patch: int, count: int, rng: np.random.Generator) -> None:
-        self.patch, self._count, self._rng = patch, count, rng
+        self.patch, self._count, self.rng = patch, count, rng
         self._max_rank = min(_MAX_RANK, patch**2)
         self.mixture: Mixture | None = None
         self._bases = np.zeros((count, patch**2, 1), np.float32)
@@ -78,7 +87,8 @@ class MixtureLearner:
             labels = np.zeros(count, np.intp)
             return self._seed(patches, labels, np.arange(1, self._count), np.arange(count))
         sieve = MixtureFilter(self.mixture, noise, patches, _TELLING)
-        blocks = [patches[n : n + _BLOCK_PATCHES] for n in range(0, count, _BLOCK_PATCHES)]
+        size = _BLOCK_PATCHES if is_numpy(patches) else count
+        blocks = [patches[n : n + size] for n in range(0, count, size)]
         labels, misfits = (
             to_numpy(namespace(patches).concat(parts))
             for parts in zip(*parallel_map(sieve.classify, blocks), strict=True)
@@ -94,7 +104,7 @@ class MixtureLearner:
     ) -> np.ndarray:
         """Give each `idle` Gaussian the patches that are most like one of the `candidates`."""
         xp = namespace(patches)
-        seeds = patches[like(self._rng.choice(candidates, len(idle)), patches)]
+        seeds = patches[like(self.rng.choice(candidates, len(idle)), patches)]
         likeness = power(seeds.conj() @ patches.T) / (xp.vecdot(patches, patches).real + 1e-30)
         size = max(len(patches) // (4 * self._count), 1)
         labels[np.argpartition(to_numpy(likeness), -size)[:, -size:]] = idle[:, None]
@@ -116,7 +126,7 @@ class MixtureLearner:
         dtype = np.complex64 if is_complex(patches) else np.float32
         known = self._bases[..., : self._max_rank]
         width = min(max(known.shape[2] + 1, 6), self._max_rank)
-        fresh = self._rng.standard_normal((self.patch**2, width)) / self.patch
+        fresh = self.rng.standard_normal((self.patch**2, width)) / self.patch
         probes = np.tile(fresh.astype(dtype), (self._count, 1, 1))
         probes[..., : known.shape[2]] *= ~known.any(axis=1, keepdims=True)
         probes[..., : known.shape[2]] += known
@@ -130,7 +140,8 @@ class MixtureLearner:
             ).real
 
         sums, traces = (
-            to_numpy(xp.stack(parts)) for parts in zip(*map(apply, range(self._count)), strict=True)
+            to_numpy(xp.stack(parts))
+            for parts in zip(*parallel_map(apply, range(self._count)), strict=True)
         )
         # A trace of white noise keeps the small matrices definite, double precision accurate.
         traces = traces / sizes

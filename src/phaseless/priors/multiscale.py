@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, is_complex
+from phaseless.backend import Array, is_complex, parallel_map
 from phaseless.records import Saveable, storable
 from phaseless.sparse.patches import PatchGrid, sample_patches
 
@@ -18,6 +18,7 @@ from .mixture_learning import MixtureLearner
 
 _SAMPLE = 12_000  # patches for one step of learning
 _WARM_UP = 3  # calls before the estimate guides learning, and before a size may be dropped
+_SMALL_IMAGE = 200 * 200
 _LARGE = 15
 _LEAST_WEIGHT = 0.04
 
@@ -74,8 +75,8 @@ class MultiscaleDenoiser:
         self, sizes: Sequence[int], count: int, known: Sequence[Mixture], rng: np.random.Generator
     ) -> None:
         """Mixtures of `sizes` are learned on the way. `known` ones compete with them unchanged."""
-        self._learners = [MixtureLearner(size, count, rng) for size in sizes]
-        self._known, self._rng, self._calls = tuple(known), rng, 0
+        self._learners = [MixtureLearner(size, count, rng.spawn(1)[0]) for size in sizes]
+        self._known, self._calls = tuple(known), 0
         self._last: Denoised | None = None
 
     @property
@@ -92,8 +93,9 @@ class MultiscaleDenoiser:
         if (learn and not final) or self._last is None:
             self._learn(guide, guide_noise)
         estimates = []
+        density = 7 if prod(image.shape) <= _SMALL_IMAGE else 4  # patches over a pixel, each way
         for mixture in self.prior.mixtures:
-            stride = max(mixture.patch // (7 if final else 2), 1)
+            stride = max(mixture.patch // (density if final else 2), 1)
             offset = (3 * self._calls, 3 * self._calls + self._calls // 4)
             grid = PatchGrid.covering(image.shape, mixture.patch, stride, offset)
             judge = None
@@ -123,10 +125,12 @@ class MultiscaleDenoiser:
         return self._last.image + share * (image - self._last.image), share**2 * noise
 
     def _learn(self, image: Array, noise: float) -> None:
-        for learner in self._learners:
+        def work(learner: MixtureLearner) -> None:
             population = prod(length - learner.patch + 1 for length in image.shape)
             # Large patches one pixel apart are nearly the same, and cost the most.
             count = min(_SAMPLE, population) // (2 if learner.patch > _LARGE else 1)
-            patches = sample_patches(image, learner.patch, count, self._rng)
+            patches = sample_patches(image, learner.patch, count, learner.rng)
             for _ in range(1 if learner.mixture else _WARM_UP):
                 learner.step(patches, noise, population)
+
+        list(parallel_map(work, self._learners[::-1]))  # the slowest first

@@ -4,9 +4,9 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from phaseless.backend import namespace
 from phaseless.records.store import Saveable, storable
 
 
@@ -47,6 +47,8 @@ class Result(Saveable):
         The camera offset that was estimated and subtracted, beyond any `dark`.
     unwrapped
         The unwrapped phase, if it was asked for; NaN where the field is zero.
+    fingerprint
+        From `batch`, a digest of the input and the settings, by which a later batch knows its work.
     """
 
     field: NDArray[Any]
@@ -66,16 +68,18 @@ class Result(Saveable):
     outliers: int = 0
     offset: float = 0.0
     unwrapped: NDArray[Any] | None = None
+    fingerprint: str | None = None
 
     @property
     def amplitude(self) -> NDArray[Any]:
         """The field's modulus."""
-        return np.abs(self.field)
+        return abs(self.field)
 
     @property
     def phase(self) -> NDArray[Any]:
         """The field's phase in radians, wrapped to [−π, π]."""
-        return np.angle(self.field)
+        xp = namespace(self.field)
+        return xp.atan2((self.field + 0j).imag, self.field.real)
 
     def __repr__(self) -> str:
         return f"Result(method={self.method!r}, shape={self.field.shape}, trusted={self.trusted})"

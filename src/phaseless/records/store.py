@@ -10,10 +10,13 @@ from typing import Any, TypeVar
 
 import h5py
 import numpy as np
+from array_api_compat import is_torch_array
 
 from phaseless._version import __version__
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.records.atomic import replacing
+from phaseless.records.sizes import check_size
 
 FORMAT = "phaseless"
 FORMAT_VERSION = 1
@@ -64,11 +67,13 @@ def read(path: str | Path) -> Any:
     Raises
     ------
     InputError
-        If the file is missing, damaged, another program's, or from a newer format version.
+        If the file is missing, damaged, another program's, from a newer format version, or claims
+        an absurd size.
     """
     try:
         with h5py.File(path, "r") as file:
             _check_format(file, path)
+            _check_sizes(file, path)
             return _read(file)
     except InputError:
         raise
@@ -97,6 +102,14 @@ def _check_format(file: h5py.File, path: str | Path) -> None:
         )
 
 
+def _check_sizes(group: h5py.Group, path: str | Path) -> None:
+    for name, member in group.items():
+        if isinstance(member, h5py.Group):
+            _check_sizes(member, path)
+        elif isinstance(member, h5py.Dataset) and member.shape is not None:
+            check_size(f"By its header, '{name}' in {path}", member.shape, member.dtype.itemsize)
+
+
 def _fields(record: Any) -> dict[str, Any]:
     return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.init}
 
@@ -109,6 +122,8 @@ def _write(parent: h5py.Group, name: str, value: Any) -> None:
         parent[name] = str(value)  # HDF5 has no type for NumPy's own strings.
     elif isinstance(value, int | float | complex | np.number | np.bool_ | np.ndarray):
         parent[name] = value
+    elif is_torch_array(value):
+        parent[name] = to_numpy(value)
     elif _KINDS.get(kind) is type(value):
         _write_group(parent, name, kind, _fields(value))
     elif isinstance(value, dict):

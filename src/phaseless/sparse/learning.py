@@ -7,15 +7,18 @@ import numpy as np
 
 from phaseless.backend import (
     Array,
+    is_numpy,
     kernel,
     like,
     namespace,
     own_threads,
     parallel_map,
     single,
+    tensor_twin,
 )
 from phaseless.errors import InputError
 
+from . import twins
 from .atoms import as_rows, finite, squared
 from .shrinkage import lasso_rows
 
@@ -54,7 +57,8 @@ def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps:
     for number, signals in enumerate(batches, start=1):
         gram = atoms @ atoms.conj().T
         code = partial(lasso_rows, atoms, gram, penalty=penalty, accuracy=_LASSO_ACCURACY)
-        blocks = [signals[n : n + _LASSO_BLOCK] for n in range(0, len(signals), _LASSO_BLOCK)]
+        size = _LASSO_BLOCK if is_numpy(signals) else len(signals)
+        blocks = [signals[n : n + size] for n in range(0, len(signals), size)]
         codes = xp.concat(list(parallel_map(code, blocks)))
         memory = (1 - 1 / number) ** 2 if number > 1 else 1.0
         _accumulate(usage, evidence, np.float32(memory), codes, signals)
@@ -132,6 +136,7 @@ def learn_dictionary(
     return learn_online(unit_rows(start), (draw() for _ in range(batches)), penalty).T
 
 
+@tensor_twin(twins.accumulate)
 @kernel
 def _accumulate(usage: Array, evidence: Array, memory: float, codes: Array, signals: Array) -> None:
     """Fade the running sums and add a batch. Codes are sparse, so this beats a matrix product."""
@@ -149,6 +154,7 @@ def _accumulate(usage: Array, evidence: Array, memory: float, codes: Array, sign
                     seen[j] += weight * signal[j]
 
 
+@tensor_twin(twins.settle)
 @kernel
 def _settle(atoms: Array, usage: Array, first: int, pull: Array) -> float:
     count, length = atoms.shape

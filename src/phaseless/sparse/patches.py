@@ -8,11 +8,23 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, kernel, like, parallel_map, single, zeros
+from phaseless.backend import (
+    Array,
+    is_numpy,
+    kernel,
+    like,
+    parallel_map,
+    single,
+    tensor_twin,
+    zeros,
+)
 from phaseless.errors import InputError
+
+from . import twins
 
 # With a few hundred atoms, this many patches and their correlations stay in a core's cache.
 _BLOCK_PATCHES = 512
+_TENSOR_BLOCK_PATCHES = 1 << 16
 
 
 def check_patch_fits(shape: tuple[int, ...], size: int) -> None:
@@ -59,10 +71,11 @@ class PatchGrid:
             slice(self.columns[0], self.columns[-1] + self.size),
         )
 
-    def blocks(self) -> list["PatchGrid"]:
-        """The grid as tiles of a few hundred patches."""
-        across = -(-len(self.columns) // (2 * isqrt(_BLOCK_PATCHES)))
-        down = min(-(-len(self) // (across * _BLOCK_PATCHES)), len(self.rows))
+    def blocks(self, reference: Array) -> list["PatchGrid"]:
+        """The grid as tiles, of a size that suits arrays like `reference`."""
+        count = _BLOCK_PATCHES if is_numpy(reference) else _TENSOR_BLOCK_PATCHES
+        across = -(-len(self.columns) // (2 * isqrt(count)))
+        down = min(-(-len(self) // (across * count)), len(self.rows))
         return [
             PatchGrid(rows, columns, self.size)
             for rows in np.array_split(self.rows, down)
@@ -91,9 +104,11 @@ class PatchGrid:
         )
         return np.outer(down, across)
 
-    def sum_blocks(self, work: Callable[["PatchGrid"], tuple[Array, ...]]) -> list[Array]:
+    def sum_blocks(
+        self, reference: Array, work: Callable[["PatchGrid"], tuple[Array, ...]]
+    ) -> list[Array]:
         """Run `work` on each block, in parallel, and add its tiles into images of `window`."""
-        blocks, shape = self.blocks(), tuple(side.stop for side in self.window)
+        blocks, shape = self.blocks(reference), tuple(side.stop for side in self.window)
         images: list[Array] = []
         for block, tiles in zip(blocks, parallel_map(work, blocks), strict=True):
             images = images or [zeros(shape, tile) for tile in tiles]
@@ -141,6 +156,7 @@ def assemble_patches(patches: Array, shape: tuple[int, int], stride: int = 1) ->
     return grid.add_up(patches) / grid.overlap()
 
 
+@tensor_twin(twins.cut)
 @kernel
 def _cut(image: Array, rows: Array, columns: Array, size: int) -> Array:
     patches = np.empty((len(rows), size * size), image.dtype)
@@ -152,6 +168,7 @@ def _cut(image: Array, rows: Array, columns: Array, size: int) -> Array:
     return patches
 
 
+@tensor_twin(twins.paste)
 @kernel
 def _paste(patches: Array, rows: Array, columns: Array, size: int) -> Array:
     total = np.zeros((rows[-1] + size, columns[-1] + size), patches.dtype)

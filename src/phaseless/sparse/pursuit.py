@@ -1,13 +1,16 @@
 """Orthogonal matching pursuit (Algorithm 1 of the DLPR paper) for many signals at once."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from phaseless.backend import Array, inlined, kernel, own_threads, parallel_map, single
+from phaseless.backend import Array, inlined, is_numpy, kernel, own_threads, parallel_map, single
 from phaseless.errors import InputError
 
+from . import twins
 from .atoms import as_rows, finite, squared, strongest
 
 _BLOCK_SIGNALS = 2048
@@ -33,7 +36,6 @@ class Pursuit:
     """
 
     def __init__(self, atoms: Array) -> None:
-        self.atoms = atoms
         planes = [atoms, 1j * atoms] if np.iscomplexobj(atoms) else [atoms]
         self._analysis = np.concatenate(planes).view(np.float32).T
         self._gram = atoms.view(np.float32) @ self._analysis
@@ -46,9 +48,18 @@ class Pursuit:
         )
         return Codes(indices, weights if np.iscomplexobj(signals) else weights.real, counts)
 
-    def synthesize(self, codes: Codes) -> Array:
-        """The signals that `codes` stand for."""
-        return _synthesize(self.atoms, *codes)
+
+def approximator(atoms: Array, most: int, tolerance: float) -> Callable[[Array], tuple[Array, int]]:
+    """A function from signals to their approximations, and the atoms that took in all."""
+    if not is_numpy(atoms):
+        return partial(twins.approximate, atoms, most=most, tolerance=tolerance)
+    pursuit = Pursuit(atoms)
+
+    def approximate(signals: Array) -> tuple[Array, int]:
+        codes = pursuit.code(signals, most, tolerance)
+        return _synthesize(atoms, *codes), int(codes.counts.sum())
+
+    return approximate
 
 
 @own_threads()
