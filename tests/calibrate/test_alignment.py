@@ -50,7 +50,7 @@ def test_drift_is_found_relative_to_distance_zero(drift):
 
 
 def test_rough_distances_are_refined():
-    found = aligned(stack(), DISTANCES * [1.1, 0.85, 1, 1.15, 0.92])
+    found = aligned(stack(), DISTANCES * [1.1, 0.85, 1, 0.85, 1.08])
     assert found.distances == pytest.approx(DISTANCES, abs=1.5e-6)
     assert not found.drift.any()
 
@@ -71,3 +71,13 @@ def test_reconstruct_makes_all_corrections_and_names_them():
     clean = pl.reconstruct(stack(), optics_at(), "gs-f")
     errors = [pl.metrics.phase_rmse(one.field, FIELD[MIDDLE]) for one in (result, clean)]
     assert errors[0] < 1.3 * errors[1]
+
+
+def test_only_a_thick_object_gets_a_start_and_its_geometry_stays():
+    radius = np.hypot(*(np.indices((96, 96)) - 48))
+    bead = np.exp(7j * np.exp(-((radius / 16) ** 4)))
+    found = aligned(pl.simulate(bead, optics_at(), pl.Poisson(1e-3)))
+    assert not found.drift.any()
+    assert found.distances == pytest.approx(DISTANCES, abs=1e-6)
+    assert pl.metrics.phase_rmse(found.start, bead) < 0.3
+    assert aligned(stack()).start is None

@@ -7,6 +7,7 @@ both corrections are zero at distance 0, interpolated between the planes on eith
 at the nearest plane if all lie on one side. Planes that show nothing do not count.
 """
 
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -16,15 +17,15 @@ from phaseless.optics import NearField
 
 from .brightness import LEAST_CHANGE
 from .drift import filled, rough_drift, show_detail
-from .stack_binning import binned_stack, lossless_binning
-from .stack_fit import Fit, Stack
+from .stack_binning import COARSE_SIDE, binned_stack, lossless_binning
+from .stack_fit import AXIAL, FIXED, FREE, SIDEWAYS, Fit, Stack
+from .thick_start import best_descent, enlarged, is_thick, polished
 
-_LEAST_SIDE, _COARSE_SIDE = 32, 128
+_LEAST_SIDE = 32
 _WIDEST_TILT = 1 / 16  # the farthest plane's drift, as a share of the frame
+_WIDEST_REFOCUS = 0.2  # as a share of the longest distance
 _LEAST_DRIFT = 0.2  # pixels
 _LEAST_GAIN, _DEVIATIONS = 0.01, 4.0
-_FIXED, _SIDEWAYS = (False, False, False), (True, True, False)
-_AXIAL, _FREE = (False, False, True), (True, True, True)
 
 
 class Alignment(NamedTuple):
@@ -33,6 +34,8 @@ class Alignment(NamedTuple):
     drift: np.ndarray
     distances: np.ndarray
     brightness: np.ndarray
+    start: np.ndarray | None = None
+    """For a thick object, a field to start from, of about unit amplitude."""
 
 
 def align(frames: np.ndarray, valid: np.ndarray, optics: NearField, seed: int) -> Alignment:
@@ -44,7 +47,7 @@ def align(frames: np.ndarray, valid: np.ndarray, optics: NearField, seed: int) -
         return found
     valid = valid[used]
     frames = np.stack([filled(*pair) for pair in zip(frames[used], valid, strict=True)])
-    most = max(side // _COARSE_SIDE, 1)
+    most = max(side // COARSE_SIDE, 1)
     binning = min(lossless_binning(frames), most)
     coarse, stack = (binned_stack(frames, valid, optics, n, seed) for n in (most, binning))
     if coarse is None or stack is None:
@@ -57,7 +60,24 @@ def align(frames: np.ndarray, valid: np.ndarray, optics: NearField, seed: int) -
     guesses[1][marked, :2] = rough_drift(stack.amplitudes[marked], stated[marked, 2])
     fit = _best_fit(stack, stated / binning, guesses)
 
-    change = _anchored(binning * (fit.places - stated / binning), stated[:, 2], marked)
+    def changes(fit: Fit) -> np.ndarray:
+        return _anchored(binning * (fit.places - stated / binning), stated[:, 2], marked)
+
+    if len(frames) > 2 and is_thick(coarse):
+        gains = np.sqrt(fit.brightness, dtype=np.float32)[:, None, None]
+        coarse = replace(coarse, amplitudes=coarse.amplitudes / gains)
+        places = stated + changes(fit)
+        field = best_descent(coarse, places / most)
+        start = enlarged(field, stack.amplitudes.shape[1:], most / binning)
+        # A false minimum's errors hide those of the distances, so try them again.
+        stack = replace(stack, start=start)
+        held, refocused = (stack.fit(places / binning, free) for free in (FIXED, AXIAL))
+        if _is_near(refocused, stated / binning) and _beats(refocused, held):
+            fit = refocused
+        field = polished(coarse, (stated + changes(fit)) / most, field)
+        found = found._replace(start=enlarged(field, frames.shape[1:], most))
+
+    change = changes(fit)
     if abs(change[:, :2]).max() > _LEAST_DRIFT:
         found.drift[used] = change[:, :2]
     found.distances[used] += optics.pixel_size * change[:, 2]
@@ -78,23 +98,29 @@ def _best_tilt(stack: Stack, stated: np.ndarray) -> np.ndarray:
     lever = stated[:, 2:] - np.clip(0, stated[:, 2].min(), stated[:, 2].max())
     lever /= max(abs(lever).max(), 1e-30)
     trials = (stated + lever * (down, across, 0) for down, across in product(steps, steps))
-    return min(trials, key=lambda places: stack.fit(places, _FIXED, steps=6).residual)
+    return min(trials, key=lambda places: stack.fit(places, FIXED, steps=6).residual)
 
 
 def _best_fit(stack: Stack, stated: np.ndarray, guesses: list[np.ndarray]) -> Fit:
     """The fit with the fewest corrections that no other clearly beats."""
-    best = stack.fit(stated, _FIXED)
-    trials = (stack.fit(guess, _SIDEWAYS, steps=25) for guess in guesses)
+    best = stack.fit(stated, FIXED)
+    trials = (stack.fit(guess, SIDEWAYS, steps=25) for guess in guesses)
     # A new start sheds the vortices that the field grew while the planes were out of place.
-    moved = stack.fit(min(trials, key=lambda fit: fit.residual).places, _SIDEWAYS)
+    moved = stack.fit(min(trials, key=lambda fit: fit.residual).places, SIDEWAYS)
     if has_drift := _beats(moved, best):
         best = moved
     # Some field fits two planes at any distance.
     if len(np.unique(stated[:, 2])) > 2:
-        refocused = stack.fit(best.places, _FREE if has_drift else _AXIAL)
-        if _beats(refocused, best):
+        refocused = stack.fit(best.places, FREE if has_drift else AXIAL)
+        if _is_near(refocused, stated) and _beats(refocused, best):
             best = refocused
     return best
+
+
+def _is_near(fit: Fit, stated: np.ndarray) -> bool:
+    """A thinner object at far longer distances can fit better than a thick one half found."""
+    change = abs(fit.places - stated)[:, 2].max()
+    return bool(change < _WIDEST_REFOCUS * abs(stated[:, 2]).max())
 
 
 def _beats(fit: Fit, other: Fit) -> bool:

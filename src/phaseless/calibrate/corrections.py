@@ -28,6 +28,8 @@ class Frames:
     valid: np.ndarray
     optics: Optics
     notes: tuple[str, ...] = ()
+    start: np.ndarray | None = None
+    """A field that a correction came upon, and that a method might not find by itself."""
 
     def without_saturated(self, raw: Array, saturation: float | None) -> Self:
         readings = to_numpy(raw).reshape(self.values.shape)
@@ -74,7 +76,7 @@ class Frames:
     def aligned(self, seed: int) -> Self:
         if not isinstance(self.optics, NearField):
             return self
-        drift, distances, brightness = align(self.values, self.valid, self.optics, seed)
+        drift, distances, brightness, start = align(self.values, self.valid, self.optics, seed)
         frames = self.evened(brightness)
         if drift.any():
             values, valid = moved_back(frames.values, frames.valid, drift)
@@ -85,6 +87,10 @@ class Frames:
             note = f"Refined the distances by up to {change:.2g} m; the result's optics has them."
             optics = replace(self.optics, distances=distances)
             frames = replace(frames, optics=optics, notes=(*frames.notes, note))
+        if start is not None:
+            start = start * float(frames.values[frames.valid].mean()) ** 0.5
+            note = "The object is thick, so the start is the best of several coarse fits."
+            frames = replace(frames, start=start, notes=(*frames.notes, note))
         return frames
 
     def _without_frames(self, empty: np.ndarray) -> Self:

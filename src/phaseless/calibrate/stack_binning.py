@@ -8,6 +8,8 @@ from phaseless.optics import NearField
 
 from .stack_fit import Stack
 
+COARSE_SIDE = 128
+"""Searches, which take many fits, bin the frames to about this size."""
 _LARGEST_SIDE = 512
 _KEPT_CONTRAST = 0.97
 _MODEL_ERROR = 0.3  # as a share of the contrast; it counts as noise

@@ -1,6 +1,7 @@
 """A quick fit of a field together with the drift, distance and brightness of each plane."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from phaseless.backend import fft2, ifft2, power
 _MOMENTUM = 0.9
 _STEP = 0.8  # field and planes answer the same error, and whole steps of both would overshoot
 _WARM_UP = 5  # steps before the field has detail to place the planes by
+
+FIXED, SIDEWAYS = (False, False, False), (True, True, False)
+AXIAL, FREE = (False, False, True), (True, True, True)
 
 
 class Fit(NamedTuple):
@@ -35,18 +39,38 @@ class Stack:
     radii: np.ndarray
     noise_to_signal: np.ndarray
     """At the spatial frequencies `radii`."""
+    start: np.ndarray | None = None
+    """The field to descend from, if not the empty beam."""
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        """The transfer function's phase for a unit of each column of `places`, on a padded grid."""
+        shape = (next_fast_len(n + ceil(n / 4)) for n in self.amplitudes.shape[1:])
+        down, across = np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij")
+        squared = down**2 + across**2
+        axial = np.sqrt(np.maximum(self.wavelength**-2 - squared, 0))
+        slopes = -2 * np.pi * np.stack([down, across, squared / (axial + 1 / self.wavelength)])
+        return slopes.astype(np.float32)
+
+    @cached_property
+    def penalty(self) -> np.ndarray:
+        """The prior's weight on that grid. Evanescent waves are barred."""
+        radius = np.hypot(*self.slopes[:2]) / (2 * np.pi)
+        penalty = np.interp(radius, self.radii, self.noise_to_signal)
+        return np.where(radius * self.wavelength < 1, penalty, np.inf).astype(np.float32)
 
     def fit(self, places: np.ndarray, free: tuple[bool, bool, bool], steps: int = 60) -> Fit:
-        """Descend with momentum from the empty beam, moving the `free` columns of `places`.
+        """Descend with momentum, moving the `free` columns of `places`.
 
         The field is larger than the frames, so light may enter and leave them at will.
         """
         count, height, width = self.amplitudes.shape
-        shape = tuple(next_fast_len(n + ceil(n / 4)) for n in (height, width))
-        slopes, penalty = self._spectral_terms(shape)
+        slopes, penalty, shape = self.slopes, self.penalty, self.penalty.shape
         flat_slopes = slopes.reshape(3, -1)
 
-        spectrum = fft2(np.ones(shape, np.complex64))
+        start = np.ones((height, width)) if self.start is None else self.start
+        margins = ((0, shape[0] - height), (0, shape[1] - width))
+        spectrum = fft2(np.pad(start.astype(np.complex64), margins, "edge"))
         last_spectrum, last_places = spectrum, places
         for step in range(steps):
             momentum = min(step / (step + 3), _MOMENTUM)
@@ -71,15 +95,6 @@ class Stack:
             spectrum = (spectrum + _STEP * pulls.mean(axis=0)) / (1 + _STEP * penalty / count)
         residual = float(np.mean(errors[self.seen] ** 2))
         return Fit(places, gains.astype(float) ** 2, errors[self.held_out] ** 2, residual)
-
-    def _spectral_terms(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-        """The transfer function's phase for a unit of each column of `places`, and the prior."""
-        down, across = np.meshgrid(*map(np.fft.fftfreq, shape), indexing="ij")
-        squared = down**2 + across**2
-        axial = np.sqrt(np.maximum(self.wavelength**-2 - squared, 0))
-        slopes = -2 * np.pi * np.stack([down, across, squared / (axial + 1 / self.wavelength)])
-        penalty = np.interp(squared**0.5, self.radii, self.noise_to_signal)
-        return slopes.astype(np.float32), np.where(axial > 0, penalty, np.inf).astype(np.float32)
 
 
 def _phasor(phase: np.ndarray) -> np.ndarray:
