@@ -2,6 +2,7 @@ from . import metrics as metrics
 from . import objects as objects
 from . import sparse as sparse
 from ._version import __version__ as __version__
+from .batching import batch as batch
 from .errors import InputError as InputError
 from .learning import learn as learn
 from .loading import load as load

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from phaseless import __version__
-from phaseless.cli import compare, demo, learn, reconstruct, show, simulate, unwrap
+from phaseless.cli import batch, compare, demo, learn, reconstruct, show, simulate, unwrap
+from phaseless.cli.messages import BAD_INPUT
 from phaseless.errors import InputError
 
 # Without markup, brackets in help and in file names stay as they are.
@@ -24,6 +25,7 @@ app.command()(demo.demo)
 app.command()(simulate.simulate)
 app.command()(reconstruct.reconstruct)
 app.command()(compare.compare)
+app.command()(batch.batch)
 app.command()(learn.learn)
 app.command()(unwrap.unwrap)
 app.command()(show.show)
@@ -50,4 +52,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="phaseless")
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
-        raise SystemExit(2) from None
+        raise SystemExit(BAD_INPUT) from None

@@ -11,8 +11,8 @@ from phaseless.io import ArrayFile
 from phaseless.io.axes import Stack
 from phaseless.io.instruments import Instrument, read_positions, read_probe
 from phaseless.io.masks import as_transmissions
-from phaseless.io.sizes import check_size
 from phaseless.optics import CodedDiffraction, NearField, Ptychography, random_masks
+from phaseless.records.sizes import check_size
 
 _DEFAULT_FRAMES = 12
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phaseless.cli.groups import with_groups
-from phaseless.cli.job import Job
+from phaseless.cli.job import read_job
 from phaseless.cli.messages import NOT_TRUSTED, explain_compilation
 from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
@@ -18,6 +18,7 @@ from phaseless.cli.table import Run, caption, table
 from phaseless.errors import InputError
 
 if TYPE_CHECKING:
+    from phaseless.io.job import Job
     from phaseless.methods import Method
 
 
@@ -43,8 +44,8 @@ def compare(
     if output is not None:
         check_destination(output, FIGURE_SUFFIXES, inputs=[frames, *options.files], force=force)
     chosen = _methods(methods)
-    job = Job.read(frames, options, report=typer.echo)
-    if job.prior is not None and (owner := job.default_method) not in chosen:
+    job = read_job(frames, options)
+    if job.setup.prior is not None and (owner := job.setup.default_method) not in chosen:
         raise InputError(f"The prior {options.prior} is for {owner.name}; add that to --methods.")
 
     with explain_compilation():
@@ -80,10 +81,10 @@ def _methods(lists: list[str] | None) -> list["Method"]:
     return list(dict.fromkeys(method_from(name.strip()) for name in names))
 
 
-def _attempt(job: Job, method: "Method") -> Run | InputError:
+def _attempt(job: "Job", method: "Method") -> Run | InputError:
     """A timed run, or the method's reason to refuse the scan."""
-    if method != job.default_method:
-        job = replace(job, prior=None)
+    if method != job.setup.default_method:
+        job = replace(job, setup=replace(job.setup, prior=None))
     start = perf_counter()
     try:
         result = job.run(method)

@@ -6,6 +6,8 @@ import typer
 
 import phaseless as pl
 
+BAD_INPUT = 2
+"""The exit status when some input cannot be used."""
 NOT_TRUSTED = 3
 """The exit status when the work is done and written, but not trusted."""
 

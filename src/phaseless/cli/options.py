@@ -21,6 +21,13 @@ Frames = Annotated[
         "FILE:NAME: .npy, .npz, .mat, HDF5, TIFF or PNG.",
     ),
 ]
+MethodName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="A method such as dlpr or gs-f. By default adaptive, or that of --prior.",
+    ),
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 FrameAxis = Annotated[

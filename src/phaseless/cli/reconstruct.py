@@ -8,9 +8,9 @@ import typer
 
 import phaseless as pl
 from phaseless.cli.groups import with_groups
-from phaseless.cli.job import Job
+from phaseless.cli.job import read_job
 from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdict
-from phaseless.cli.options import Force, Frames
+from phaseless.cli.options import Force, Frames, MethodName
 from phaseless.cli.outputs import check_destination
 from phaseless.cli.scan_options import ScanOptions
 from phaseless.cli.scores import score
@@ -24,13 +24,7 @@ def reconstruct(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The result: .h5, .npz, .mat or .tif.")
     ],
-    method: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="A method such as dlpr or gs-f. By default adaptive, or that of --prior.",
-        ),
-    ] = None,
+    method: MethodName = None,
     unwrap: Annotated[
         bool, typer.Option("--unwrap", help="Store the unwrapped phase too.")
     ] = False,
@@ -48,9 +42,9 @@ def reconstruct(
     if unwrap and options.bounds is not None:
         raise InputError("--bounds makes the object real, with no phase to --unwrap; drop one.")
     chosen = None if method is None else method_from(method)
-    job = Job.read(frames, options, report=typer.echo)
+    job = read_job(frames, options)
     with explain_compilation():
-        result = job.run(chosen or job.default_method)
+        result = job.run(chosen or job.setup.default_method)
         if unwrap:
             result = _with_unwrapped(result)
     io.write_result(result, output, overwrite=force)

@@ -1,4 +1,4 @@
-"""The options of every command that reconstructs. `Job.read` acts on them."""
+"""The options of every command that reconstructs. `read_job` acts on them."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -72,6 +72,10 @@ class ScanOptions(OpticsOptions):
         int | None, typer.Option(min=1, help="Iterations, in place of the method's own number.")
     ] = None
     seed: Seed = 0
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Compute with PyTorch on this device, such as cuda."),
+    ] = None
 
     @property
     def files(self) -> list[str | None]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.formats import READERS, Stored, check_sizes
 from phaseless.io.series import Series, find_series, images_in, is_series
-from phaseless.io.sizes import check_size, shape_text
+from phaseless.records.sizes import check_size, shape_text
 
 # An array with one of these names is never taken for something else.
 _ROLES = ("intensities", "masks", "valid", "truth", "dark", "flat", "support", "probe", "positions")

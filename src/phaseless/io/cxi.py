@@ -12,7 +12,7 @@ from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.geometry import Geometry
 from phaseless.io.instruments import Instrument
-from phaseless.io.sizes import shape_text
+from phaseless.records.sizes import shape_text
 
 _DETECTOR = "entry_1/instrument_1/detector_1/"
 _SOURCE = "entry_1/instrument_1/source_1/"

@@ -16,7 +16,7 @@ import scipy.sparse
 import tifffile
 from numpy.typing import NDArray
 
-from phaseless.io.sizes import check_size
+from phaseless.records.sizes import check_size
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".cxi")
 PICTURE_SUFFIXES = (".png", ".tif", ".tiff")

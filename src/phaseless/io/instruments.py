@@ -9,8 +9,8 @@ from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
 from phaseless.io.geometry import Geometry
-from phaseless.io.sizes import check_size, shape_text
 from phaseless.optics import CodedDiffraction, NearField, Ptychography
+from phaseless.records.sizes import check_size, shape_text
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.formats import PICTURE_SUFFIXES
 from phaseless.io.pixels import tiff_options
-from phaseless.io.sizes import shape_text
 from phaseless.records import replacing
+from phaseless.records.sizes import shape_text
 
 
 def read_phase(

@@ -6,7 +6,8 @@ from typing import Any
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.records import is_record, load_record
+from phaseless.io.records import is_record
+from phaseless.loading import load
 from phaseless.priors import Dictionary
 from phaseless.records import Result, Scan
 
@@ -18,7 +19,7 @@ def read_prior(source: str | Path, *, report: Callable[[str], object] = lambda n
     """
     file = ArrayFile(source)
     if file.name is None and is_record(file):
-        if isinstance(prior := load_record(file), Scan | Result):
+        if isinstance(prior := load(file.path), Scan | Result):
             raise InputError(
                 f"{file.path} holds a {type(prior).__name__.lower()}, not a prior; "
                 "make one with 'phaseless learn'."

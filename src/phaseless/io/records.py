@@ -1,12 +1,9 @@
 """Phaseless's own files, met among a user's."""
 
-from typing import Any
-
 import h5py
 
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.formats import HDF5_SUFFIXES, check_sizes
-from phaseless.loading import load
+from phaseless.io.formats import HDF5_SUFFIXES
 
 
 def is_record(file: ArrayFile) -> bool:
@@ -15,9 +12,3 @@ def is_record(file: ArrayFile) -> bool:
         return False
     with h5py.File(file.path, "r") as opened:
         return str(opened.attrs.get("format")) == "phaseless"
-
-
-def load_record(file: ArrayFile) -> Any:
-    """What the file holds, unless it claims an absurd size."""
-    check_sizes(file.path, file.arrays)
-    return load(file.path)

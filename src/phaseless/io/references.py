@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
-from phaseless.io.sizes import shape_text
+from phaseless.records.sizes import shape_text
 
 
 def read_dark(

@@ -15,9 +15,10 @@ from phaseless.io.axes import Shape, Stack
 from phaseless.io.geometry import Geometry
 from phaseless.io.instruments import Instrument, read_positions, read_probe
 from phaseless.io.masks import MaskValues, as_transmissions
-from phaseless.io.records import is_record, load_record
-from phaseless.io.sizes import shape_text
+from phaseless.io.records import is_record
+from phaseless.loading import load
 from phaseless.records import Scan
+from phaseless.records.sizes import shape_text
 
 
 def read_scan(
@@ -143,7 +144,7 @@ def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
 
 
 def _load_scan(file: ArrayFile, frame_axis: int | None) -> Scan:
-    scan = load_record(file)
+    scan = load(file.path)
     if not isinstance(scan, Scan):
         raise InputError(f"{file.path} holds a {type(scan).__name__.lower()}, not a scan.")
     if frame_axis not in (None, 0):

@@ -1,0 +1,102 @@
+"""Start or join a Dask cluster, and run scans on it."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from uuid import uuid4
+
+from phaseless.backend import thread_count
+from phaseless.batching.task import Outcome, Plan, failure, process
+from phaseless.errors import InputError
+
+try:
+    from dask.system import CPU_COUNT
+    from distributed import Client, KilledWorker, LocalCluster, as_completed
+except ImportError as error:
+    raise InputError(
+        "A batch needs Dask, from the extra 'cluster': pip install 'phaseless[cluster]'"
+    ) from error
+
+# Whoever reaches a Dask port can run code through it.
+_LOOPBACK = "127.0.0.1"
+# Ctrl-C reaches every process on the terminal. The batch stops its workers, without tracebacks.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+
+def core_count() -> int:
+    """The cores that a local cluster may use, under any quota and `OMP_NUM_THREADS`."""
+    return min(thread_count(), CPU_COUNT)
+
+
+@contextmanager
+def local_cluster(workers: int, report: Callable[[str], object]) -> Iterator[Client]:
+    """Worker processes on this computer, which take one scan at a time and restart if killed."""
+    with ExitStack() as stack:
+        stack.callback(_restore_environment, dict(os.environ))
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=_LOOPBACK,  # the workers' HTTP ports follow it
+            dashboard_address=f"{_LOOPBACK}:0",
+            memory_limit=None,  # Dask holds no data here that pausing or spilling would free
+            preload=[_IGNORE_CTRL_C],
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        dashboard = f" Dashboard: {cluster.dashboard_link}" if find_spec("bokeh") else ""
+        report(f"Started {workers} local worker{'s' * (workers > 1)}.{dashboard}")
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def given_cluster(address: str, report: Callable[[str], object]) -> Iterator[Client]:
+    """The cluster of the scheduler at `address`, which is left running."""
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Check the address, or leave "
+            "it out to work on this computer."
+        ) from error
+    with client:
+        slots = sum(client.nthreads().values())
+        state = f"it runs {slots} at a time" if slots else "waiting for it to have workers"
+        report(f"Sending the scans to {address}; {state}.")
+        yield client
+
+
+def outcomes(client: Client, outputs: dict[str, Path], plan: Plan) -> Iterator[Outcome]:
+    """Process each scan into its output, and yield the outcomes as they come."""
+    # Sent once. As a task, unlike scattered data, it outlives the workers that hold it.
+    shared = client.submit(lambda: plan, key=f"plan-{uuid4().hex}")
+    scans = {
+        client.submit(process, scan, output, shared, key=f"scan-{uuid4().hex}"): scan
+        for scan, output in outputs.items()
+    }
+    suspects = []
+    for future in as_completed(scans, loop=client.loop):
+        scan = scans.pop(future)
+        try:
+            yield future.result()
+        except KilledWorker:
+            suspects.append(scan)
+        except Exception as error:
+            yield failure(scan, outputs[scan], error)
+
+    # Dask blames every task that was queued on a dying worker, so each gets a trial of its own.
+    for scan in suspects:
+        if len(outputs) > 1 and client.nthreads():
+            yield from outcomes(client, {scan: outputs[scan]}, plan)
+        else:
+            reason = "Its workers died, perhaps for lack of memory; try fewer workers."
+            yield Outcome(scan, outputs[scan], "failed", reason=reason)
+
+
+def _restore_environment(before: dict[str, str]) -> None:
+    """Dask sets its workers' `OMP_NUM_THREADS` and the like in the caller's process."""
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+    os.environ.update(before)

@@ -1,0 +1,150 @@
+"""The batch call: check everything once, then hand out the scans."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from phaseless.batching.fingerprint import fingerprint
+from phaseless.batching.paths import absolute, check_inputs_are_safe, find_scans, result_paths
+from phaseless.batching.task import Outcome, Plan, clear_draft
+from phaseless.errors import InputError
+from phaseless.io import ArrayFile
+from phaseless.io.setup import Setup
+from phaseless.loading import load
+from phaseless.methods import Method, method_from
+from phaseless.progress import tracked
+from phaseless.records import check_output
+
+_PRIOR_RESULT = "prior-source.h5"
+
+
+def batch(
+    scans: str | Path | Iterable[str | Path],
+    folder: str | Path,
+    method: str | Method | None = None,
+    *,
+    prior_from: str | Path | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    force: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> list[Outcome]:
+    """Reconstruct many scans on a Dask cluster, each into an HDF5 file of its own.
+
+    A scan whose result is there already is skipped, and one that fails does not stop the others.
+    Local workers import the calling script, so call this under ``if __name__ == "__main__":``.
+
+    Parameters
+    ----------
+    scans
+        Files, or folders or globs of them. A folder or glob of images is one scan.
+    folder
+        For the results. It is made if need be.
+    method : str or settings object, optional
+        By default the one that the prior was learned for, or else "adaptive".
+    prior_from : file, optional
+        A scan to reconstruct first. The prior that it learns serves all the scans.
+    scheduler : str, optional
+        A Dask scheduler's address. Its workers must see the files under the same paths.
+        Left out, a cluster is started on this computer.
+    workers : int, optional
+        Local worker processes. By default one for each core, or one in all for a GPU.
+    force : bool
+        Replace results that were made from other input or settings.
+    progress : bool
+        Show progress on standard error.
+    **options
+        For all the scans: the attributes of `phaseless.io.setup.Setup`, such as
+        ``masks="masks.npy"``, ``noise=Poisson()`` and ``prior=``.
+
+    Returns
+    -------
+    list of Outcome
+        One for each scan, in their order.
+
+    Raises
+    ------
+    InputError
+        If Dask is missing, or for a fault that all the scans share.
+    """
+    from phaseless.batching import cluster
+
+    def report(note: str) -> None:
+        if progress:
+            print(note, file=sys.stderr)
+
+    setup = Setup(**options)
+    if workers is not None and (scheduler is not None or workers < 1):
+        raise InputError("--workers counts local workers: at least 1, and not with --scheduler.")
+    if prior_from is not None and setup.prior is not None:
+        raise InputError("Give --prior or --prior-from, not both.")
+    folder = Path(folder).expanduser().absolute()
+    outputs = result_paths(find_scans([scans] if isinstance(scans, str | Path) else scans), folder)
+    teacher = {} if prior_from is None else {absolute(prior_from): folder / _PRIOR_RESULT}
+    if set(teacher.values()) & set(outputs.values()):
+        raise InputError(f"--prior-from writes {_PRIOR_RESULT}; rename the scan of that name.")
+    written = [*outputs.values(), *teacher.values()]
+    check_inputs_are_safe(written, [*outputs, *teacher, *setup.files.values()])
+    setup = _for_workers(setup.with_prior_read(report))
+    settings = setup.default_method if method is None else method_from(method)
+    fingerprint([settings, setup.prior, setup.noise])  # refuses now what every scan would
+    _make_folder(folder, written[0].name)
+
+    if scheduler is None:
+        cores = cluster.core_count()
+        workers = min(workers or (cores if setup.device in (None, "cpu") else 1), len(outputs))
+        connection, threads = cluster.local_cluster(workers, report), max(cores // workers, 1)
+    else:
+        connection, threads = cluster.given_cluster(scheduler, report), 1
+    plan = Plan(setup, settings, force, threads)
+    try:
+        with connection as client:
+            if teacher:
+                report(f"Taking the prior from {prior_from}.")
+                (lesson,) = cluster.outcomes(client, teacher, plan)
+                plan = replace(plan, setup=replace(setup, prior=_prior_of(lesson)))
+            arriving = cluster.outcomes(client, outputs, plan)
+            finished = {
+                o.scan: o for o in (_shown(arriving, len(outputs)) if progress else arriving)
+            }
+    finally:
+        for output in written:
+            clear_draft(output)
+    return [finished[scan] for scan in outputs]
+
+
+def _for_workers(setup: Setup) -> Setup:
+    """With absolute paths, to files that are known to open."""
+    for source in setup.files.values():
+        ArrayFile(source)
+    paths: dict[str, Any] = {name: absolute(source) for name, source in setup.files.items()}
+    return replace(setup, **paths)
+
+
+def _make_folder(folder: Path, name: str) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    check_output(folder / name, overwrite=True)
+
+
+def _prior_of(lesson: Outcome) -> Any:
+    if not lesson.trusted:
+        fault = "Its result is not trusted. " * lesson.has_result + lesson.reason
+        raise InputError(f"Cannot take a prior from {lesson.scan}. {fault}")
+    result = load(lesson.output)
+    if result.prior is None:
+        raise InputError(f"The method {result.method} learns no prior; leave out --prior-from.")
+    return result.prior
+
+
+def _shown(outcomes: Iterable[Outcome], total: int) -> Iterator[Outcome]:
+    """A bar on a terminal; in a log, a line for each scan."""
+    for count, outcome in enumerate(tracked(outcomes, "scans", total, show=True), 1):
+        if not sys.stderr.isatty():
+            print(f"{count}/{total} {outcome.status} {outcome.scan!r}", file=sys.stderr)
+        yield outcome

@@ -1,0 +1,145 @@
+"""What a worker does with one scan."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Lock
+from time import perf_counter
+from typing import Literal
+
+from threadpoolctl import threadpool_limits
+
+from phaseless.batching.fingerprint import fingerprint
+from phaseless.errors import InputError
+from phaseless.io.job import Job
+from phaseless.io.setup import Setup
+from phaseless.loading import load
+from phaseless.methods import Method
+from phaseless.records import Result
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What all the scans of a batch share."""
+
+    setup: Setup
+    method: Method
+    force: bool
+    threads: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one scan of a batch.
+
+    Attributes
+    ----------
+    scan, output
+        The input, and its result's file.
+    status
+        "done"; "skipped" if the result was there already; "stale" if the file there was made from
+        other input or settings, and is left alone; or "failed".
+    trusted, phase_error
+        The result's, if done or skipped.
+    reason
+        Why the scan is failed, stale or not trusted.
+    seconds
+        The time that the worker took.
+    """
+
+    scan: str
+    output: Path
+    status: Literal["done", "skipped", "stale", "failed"]
+    trusted: bool = False
+    phase_error: float | None = None
+    reason: str = ""
+    seconds: float = 0.0
+
+    @property
+    def has_result(self) -> bool:
+        """Whether `output` holds the result of this scan with these settings."""
+        return self.status in ("done", "skipped")
+
+
+def process(scan: str, output: Path, plan: Plan) -> Outcome:
+    """Reconstruct `scan` into `output`, unless that is its result already."""
+    start = perf_counter()
+    try:
+        with _limited_to(plan.threads):
+            outcome = _process(scan, output, plan)
+    except Exception as error:  # no scan may end the batch
+        outcome = failure(scan, output, error)
+    return replace(outcome, seconds=perf_counter() - start)
+
+
+def failure(scan: str, output: Path, error: BaseException) -> Outcome:
+    """The outcome of a scan that raised `error`."""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return Outcome(scan, output, "failed", reason=f"{kind}{error}")
+
+
+def clear_draft(output: Path) -> None:
+    """Remove what a worker that was killed while writing `output` has left."""
+    shutil.rmtree(_draft_folder(output), ignore_errors=True)
+
+
+def _process(scan: str, output: Path, plan: Plan) -> Outcome:
+    job = Job.read(scan, plan.setup)
+    digest = fingerprint(job.arguments(plan.method))
+    status: Literal["done", "skipped"] = "skipped"
+    if (result := _result_in(output)) is None or result.fingerprint != digest:
+        if output.exists() and not plan.force:
+            reason = f"{output} was not made from this input and these settings; --force redoes it."
+            return Outcome(scan, output, "stale", reason=reason)
+        result, status = replace(job.run(plan.method, progress=False), fingerprint=digest), "done"
+        _write(result, output)
+    error = None if result.phase_error is None else float(result.phase_error)
+    return Outcome(scan, output, status, result.trusted, error, " ".join(result.doubts))
+
+
+def _result_in(path: Path) -> Result | None:
+    try:
+        record = load(path)
+    except InputError:  # missing or damaged
+        return None
+    return record if isinstance(record, Result) else None
+
+
+def _draft_folder(output: Path) -> Path:
+    # A killed worker cannot tidy up, so it writes in a place that others can name.
+    return output.with_name(f".partial-{output.name}.d")
+
+
+def _write(result: Result, output: Path) -> None:
+    draft = _draft_folder(output) / output.name
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        result.save(draft, overwrite=True)
+        draft.replace(output)
+    finally:
+        clear_draft(output)
+
+
+class _Limit:
+    """The limit on threads is the process's, so the scans that run in it at once share it."""
+
+    lock = Lock()
+    holders = 0
+    undo = ExitStack()
+
+
+@contextmanager
+def _limited_to(threads: int) -> Iterator[None]:
+    with _Limit.lock:
+        if not _Limit.holders:
+            _Limit.undo.enter_context(threadpool_limits(threads))
+        _Limit.holders += 1
+    try:
+        yield
+    finally:
+        with _Limit.lock:
+            _Limit.holders -= 1
+            if not _Limit.holders:
+                _Limit.undo.close()

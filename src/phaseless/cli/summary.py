@@ -1,0 +1,45 @@
+"""The outcomes of a batch as plain text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from phaseless.batching import Outcome
+
+_HEADER = ("Scan", "Status", "Trusted", "Expected error", "Seconds")
+
+
+def summary(outcomes: Sequence["Outcome"]) -> str:
+    """A row for each scan, the reasons for any trouble, and the counts."""
+    # Trouble comes last, where it is still on the screen after a thousand rows.
+    outcomes = sorted(outcomes, key=lambda outcome: (not outcome.has_result, not outcome.trusted))
+    rows = [_HEADER, *map(_cells, outcomes)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    reasons = [
+        f"{_name(o)}: {'not trusted' if o.has_result else o.status}. {_printable(o.reason)}"
+        for o in outcomes
+        if not o.trusted
+    ]
+    counts = Counter[str](outcome.status for outcome in outcomes)
+    counts["not trusted"] = sum(o.has_result and not o.trusted for o in outcomes)
+    totals = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
+    return "\n\n".join("\n".join(lines) for lines in (table, reasons, [f"{totals}."]) if lines)
+
+
+def _cells(outcome: "Outcome") -> tuple[str, ...]:
+    verdict = ("yes" if outcome.trusted else "NO") if outcome.has_result else "-"
+    error = "-" if outcome.phase_error is None else f"{outcome.phase_error:.3f} rad"
+    return _name(outcome), outcome.status, verdict, error, f"{outcome.seconds:.1f}"
+
+
+def _name(outcome: "Outcome") -> str:
+    path, here = Path(outcome.scan), Path.cwd()
+    return _printable(str(path.relative_to(here) if path.is_relative_to(here) else path))
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold a line break or a terminal's escape code."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

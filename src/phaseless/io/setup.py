@@ -1,0 +1,71 @@
+"""What goes with a scan's frames: other files, and the options of a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from phaseless.io.geometry import Geometry
+from phaseless.io.masks import MaskValues
+from phaseless.io.priors import read_prior
+from phaseless.methods import DEFAULT_METHOD, Method, method_from
+from phaseless.noise import Noise
+from phaseless.priors import Dictionary
+
+_FILES = ("masks", "probe", "positions", "valid", "dark", "flat", "support", "prior")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How to read a scan and reconstruct it. Arrays are named as `FILE` or `FILE:NAME`.
+
+    Attributes
+    ----------
+    masks, masks_as, levels_per_turn, probe, positions, geometry, valid, frame_axis, centered
+        As for `read_scan`.
+    dark, flat, support, prior
+        Files; `dark` may also be a number, and `prior` what `phaseless.learn` returns.
+    noise, saturation, bounds, seed, device
+        As for `phaseless.reconstruct`.
+    iterations
+        In place of the method's own number.
+    """
+
+    masks: str | Path | None = None
+    masks_as: MaskValues | None = None
+    levels_per_turn: float | None = None
+    probe: str | Path | None = None
+    positions: str | Path | None = None
+    geometry: Geometry | None = None
+    valid: str | Path | None = None
+    frame_axis: int | None = None
+    centered: bool | None = None
+    dark: float | str | Path | None = None
+    flat: str | Path | None = None
+    support: str | Path | None = None
+    prior: Any = None
+    noise: Noise | None = None
+    saturation: float | None = None
+    bounds: tuple[float, float] | None = None
+    seed: int = 0
+    device: str | None = None
+    iterations: int | None = None
+
+    @property
+    def files(self) -> dict[str, str | Path]:
+        """The attributes that name a file."""
+        values = {name: getattr(self, name) for name in _FILES}
+        return {name: value for name, value in values.items() if isinstance(value, str | Path)}
+
+    def with_prior_read(self, report: Callable[[str], object]) -> Self:
+        """The same, with the prior itself in place of its file."""
+        if "prior" not in self.files:
+            return self
+        return replace(self, prior=read_prior(self.prior, report=report))
+
+    @property
+    def default_method(self) -> Method:
+        """The method that the prior, once read, was learned for; else the package's default."""
+        if isinstance(self.prior, Dictionary):
+            return method_from("dlpr" if self.prior.atoms.dtype.kind == "c" else "dolphin")
+        return method_from(DEFAULT_METHOD)

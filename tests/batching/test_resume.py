@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import phaseless as pl
+from phaseless.batching.task import Plan, process
+from phaseless.io.setup import Setup
+
+METHOD = pl.GSF(iterations=3)
+
+
+def status(scan, method=METHOD, *, force=False, **options):
+    return process(scan, Path("out.h5"), Plan(Setup(**options), method, force, threads=1)).status
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"seed": 1}, {"iterations": 4}, {"method": pl.GS()}, {"dark": 0.0}, {"noise": pl.Poisson(2)}],
+)
+def test_other_settings_make_a_result_stale(make_scan, change):
+    make_scan("scan.h5")
+    assert [status("scan.h5"), status("scan.h5")] == ["done", "skipped"]
+    before = Path("out.h5").read_bytes()
+    assert status("scan.h5", **change) == "stale"
+    assert Path("out.h5").read_bytes() == before
+    assert status("scan.h5", **change, force=True) == "done"
+
+
+def test_content_counts_in_side_files_and_behind_links(make_scan):
+    scan = make_scan("scan.h5")
+    np.save("masks.npy", scan.optics.masks)
+    with h5py.File("detector.h5", "w") as file:
+        file["data"] = scan.intensities
+    with h5py.File("master.h5", "w") as file:
+        file["intensities"] = h5py.ExternalLink("detector.h5", "data")
+    options = {"masks": "masks.npy", "centered": False, "noise": scan.noise}
+    assert status("master.h5", **options) == "done"
+    os.utime("masks.npy", (0, 0))
+    assert status("master.h5", **options) == "skipped"
+
+    np.save("masks.npy", -scan.optics.masks)
+    assert status("master.h5", **options) == "stale"
+    np.save("masks.npy", scan.optics.masks)
+    with h5py.File("detector.h5", "r+") as file:
+        file["data"][0, 0, 0] += 1
+    assert status("master.h5", **options) == "stale"
+
+
+def test_a_foreign_file_is_replaced_only_by_force(make_scan):
+    make_scan("scan.h5")
+    Path("out.h5").write_text("mine")
+    assert [status("scan.h5"), status("scan.h5", force=True)] == ["stale", "done"]
