@@ -76,8 +76,8 @@ def test_reconstruct_makes_all_corrections_and_names_them():
 def test_only_a_thick_object_gets_a_start_and_its_geometry_stays():
     radius = np.hypot(*(np.indices((96, 96)) - 48))
     bead = np.exp(7j * np.exp(-((radius / 16) ** 4)))
-    found = aligned(pl.simulate(bead, optics_at(), pl.Poisson(1e-3)))
+    found = aligned(pl.simulate(bead, optics_at(4 * DISTANCES), pl.Poisson(1e-3)), 4 * DISTANCES)
     assert not found.drift.any()
-    assert found.distances == pytest.approx(DISTANCES, abs=1e-6)
+    assert found.distances == pytest.approx(4 * DISTANCES, abs=1e-6)
     assert pl.metrics.phase_rmse(found.start, bead) < 0.3
-    assert aligned(stack()).start is None
+    assert aligned(pl.simulate(FIELD[MIDDLE] ** 0.3, optics_at())).start is None
