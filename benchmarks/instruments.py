@@ -1,11 +1,13 @@
 """The default method on X-ray ptychography, a point-spread stack and simulated holograms."""
 
+from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
 import tifffile
 from common import arguments, print_table
+from matplotlib.figure import Figure
 
 import phaseless as pl
 
@@ -27,7 +29,25 @@ def star_error(field: np.ndarray, scan: pl.Scan) -> float:
     return pl.metrics.phase_rmse(field, scan.truth, coverage > 0.2 * coverage.max())
 
 
-def star(data: Path) -> None:
+def draw_star(scan: pl.Scan, field: np.ndarray, path: Path) -> None:
+    lit = scan.optics.coverage > 0.2 * scan.optics.coverage.max()
+    plain = pl.reconstruct(scan.intensities, scan.optics, "gs-f", valid=scan.valid).field
+    figure = Figure(figsize=(11, 3.1), layout="constrained")
+    frame, *panels = figure.subplots(1, 4)
+    frame.imshow(scan.intensities[0], cmap="gray", vmax=np.quantile(scan.intensities[0], 0.995))
+    frame.set_title(f"One of 200 frames\n{scan.intensities.mean():.1f} photons per pixel")
+    fields = {"Without a prior": plain, "phaseless": field, "Reference\nfull dose": scan.truth}
+    for panel, (name, shown) in zip(panels, fields.items(), strict=True):
+        phase = np.where(lit, np.angle(shown * np.sum(shown[lit]).conj()), np.nan)
+        panel.imshow(phase[np.ix_(lit.any(1), lit.any(0))], cmap="gray", vmin=-0.4, vmax=0.4)
+        error = star_error(shown, scan)
+        panel.set_title(name if shown is scan.truth else f"{name}\nRMSE {error:.2f} rad")
+    for panel in figure.axes:
+        panel.set_axis_off()
+    figure.savefig(path, dpi=100)
+
+
+def star(data: Path, figure: Path | None = None) -> None:
     rows = []
     for share in (1000, 10_000):
         scan = star_scan(data, 1 / share)
@@ -35,6 +55,8 @@ def star(data: Path) -> None:
         rows.append(
             [f"1/{share}", star_error(result.field, scan), result.phase_error, result.trusted]
         )
+        if figure and share == 1000:
+            draw_star(scan, result.field, figure)
     print_table(["Siemens star, dose", "RMSE", "Expected", "Trusted"], rows)
 
 
@@ -94,6 +116,8 @@ PARTS = {part.__name__: part for part in (star, holograms, point_spread)}
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--figure", type=Path, help="where to draw the star")
     options = parser.parse_args()
+    PARTS["star"] = partial(star, figure=options.figure)
     for name in options.only:
         PARTS[name](options.data)

@@ -34,12 +34,9 @@ def blockwise(function: Callable[..., Array], *arrays: Array) -> Array:
     """An elementwise `function` of equal arrays, in blocks whose temporaries stay in the cache."""
     if not is_numpy(arrays[0]) or arrays[0].size <= 2 * _BLOCK_SIZE:
         return function(*arrays)
-    flat, result = [array.reshape(-1) for array in arrays], None
-    for first in range(0, arrays[0].size, _BLOCK_SIZE):
-        part = function(*(array[first : first + _BLOCK_SIZE] for array in flat))
-        result = np.empty(arrays[0].size, part.dtype) if result is None else result
-        result[first : first + _BLOCK_SIZE] = part
-    return np.reshape(result, arrays[0].shape)
+    flat, starts = [array.reshape(-1) for array in arrays], range(0, arrays[0].size, _BLOCK_SIZE)
+    parts = [function(*(array[n : n + _BLOCK_SIZE] for array in flat)) for n in starts]
+    return np.concatenate(parts).reshape(arrays[0].shape)
 
 
 def like(values: Any, reference: Array) -> Array:
@@ -47,7 +44,7 @@ def like(values: Any, reference: Array) -> Array:
     if is_numpy(reference):
         return to_numpy(values)
     if isinstance(values, np.ndarray):
-        values = np.require(values, requirements="CW")  # as PyTorch needs them
+        values = np.require(values, requirements=("C", "W"))  # as PyTorch needs them
     return namespace(reference).asarray(values, device=reference.device)
 
 

@@ -35,7 +35,9 @@ def sample_scatter(
     pairs = []
     for (frames, _), group in zip(problem.groups, waves, strict=True):
         arrays = (pixels[frames], problem.intensities[frames], group)
-        chosen, measured, group = (array.reshape(-1)[::step] for array in arrays)
+        # The sample is the same however the frames are grouped.
+        first = -(frames.start or 0) * prod(group.shape[1:]) % step
+        chosen, measured, group = (array.reshape(-1)[first::step] for array in arrays)
         pairs.append([to_numpy(measured[chosen]), to_numpy(power(group[chosen]))])
     measured, predicted = np.hstack(pairs, dtype=float)
     return Scatter(measured, predicted, spread)

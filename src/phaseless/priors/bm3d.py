@@ -55,7 +55,7 @@ def bm3d(image: Array, sigma: float, threshold: float = 2.7) -> Array:
         raise InputError("BM3D needs an image of real, finite values.")
     if not (0 <= sigma < inf and 0 <= threshold < inf):
         raise InputError(f"sigma and threshold must be from 0 up, not {sigma} and {threshold}.")
-    blocks = PatchGrid.covering(values.shape, PATCH, _STRIDE).blocks(image)
+    blocks = PatchGrid.covering(values.shape, PATCH, _STRIDE).blocks(values)
     # Noise under the rounding error is none. In units of any other, no square overflows.
     if sigma <= 1e-8 * float(abs(values).max()):
         return like(values.copy(), image)

@@ -95,8 +95,6 @@ class MixtureLearner:
         )
         sizes = np.bincount(labels, minlength=self._count)
         idle = np.flatnonzero(sizes < _IDLE * count / self._count)[:_RESTARTS]
-        if not idle.size:
-            return labels
         return self._seed(patches, labels, idle, np.argsort(misfits)[-count // 20 :])
 
     def _seed(
@@ -104,7 +102,12 @@ class MixtureLearner:
     ) -> np.ndarray:
         """Give each `idle` Gaussian the patches that are most like one of the `candidates`."""
         xp = namespace(patches)
-        seeds = patches[like(self.rng.choice(candidates, len(idle)), patches)]
+        # Each patch draws its own lot, so that rounding near the cut does not change all the seeds.
+        lots = self.rng.random(len(patches))[candidates]
+        chosen = np.resize(candidates[np.argsort(lots)], len(idle))
+        if not chosen.size:
+            return labels
+        seeds = patches[like(chosen, patches)]
         likeness = power(seeds.conj() @ patches.T) / (xp.vecdot(patches, patches).real + 1e-30)
         size = max(len(patches) // (4 * self._count), 1)
         labels[np.argpartition(to_numpy(likeness), -size)[:, -size:]] = idle[:, None]
@@ -126,7 +129,7 @@ class MixtureLearner:
         dtype = np.complex64 if is_complex(patches) else np.float32
         known = self._bases[..., : self._max_rank]
         width = min(max(known.shape[2] + 1, 6), self._max_rank)
-        fresh = self.rng.standard_normal((self.patch**2, width)) / self.patch
+        fresh = self.rng.standard_normal((self.patch**2, self._max_rank))[:, :width] / self.patch
         probes = np.tile(fresh.astype(dtype), (self._count, 1, 1))
         probes[..., : known.shape[2]] *= ~known.any(axis=1, keepdims=True)
         probes[..., : known.shape[2]] += known

@@ -24,7 +24,7 @@ from .shrinkage import lasso_rows
 
 # The statistics start as if each atom had been seen with this weight, which anchors unused ones.
 _ANCHOR = 1e-3
-_LASSO_ACCURACY = 3e-3
+_LASSO_ACCURACY = 1e-3
 _LASSO_BLOCK = 32
 _SWEEP_BLOCK = 32
 _SETTLED = 1e-3

@@ -58,7 +58,7 @@ def lasso(gram: Array, correlations: Array, penalty: float, accuracy: float) -> 
         target = 1.7 * (fixed + (codes - dual) @ inverse) - 0.7 * codes + dual
         last, codes = codes, target * (1 - (1 / 3) / abs(target).clip(min=1 / 3))
         dual = target - codes
-        if step % _LASSO_CHECK_EVERY == 0 and float(abs(codes - last).max()) < slack:
+        if step % _LASSO_CHECK_EVERY == 0 and float(abs(codes - last).max()) < slack / 4:
             break
     return codes
 
@@ -74,7 +74,7 @@ def settle(atoms: Array, usage: Array, first: int, pull: Array) -> float:
     block = usage[:, first : first + len(atoms)]
     inverse, earlier = 1 / block.diagonal().real.clip(min=1e-20)[:, None], xp.tril(block, k=-1)
     steps = 0 * atoms
-    for _ in range(6):
+    for _ in range(12):
         moved = atoms + (pull - earlier @ steps) * inverse
         steps = moved / xp.linalg.vector_norm(moved, axis=1, keepdims=True).clip(min=1) - atoms
     atoms += steps
