@@ -55,7 +55,7 @@ def brightness_against(problem: Problem, field: Array) -> np.ndarray:
     scatter = ((seen - ratios[:, None] * due) ** 2).sum(axis=1)
     noise = problem.noise.gain * totals
     errors = _ratio(np.maximum(scatter, noise) ** 0.5, totals)
-    if not (typical := np.nanmedian(ratios)) > 0:
+    if not totals.any() or not (typical := np.nanmedian(ratios)) > 0:
         return np.ones(len(ratios))
     changes, errors = ratios / typical - 1, errors / typical
     differs = abs(changes) > LEAST_CHANGE + _DEVIATIONS * errors
