@@ -32,7 +32,7 @@ def star_error(field: np.ndarray, scan: pl.Scan) -> float:
 def draw_star(scan: pl.Scan, field: np.ndarray, path: Path) -> None:
     lit = scan.optics.coverage > 0.2 * scan.optics.coverage.max()
     plain = pl.reconstruct(scan.intensities, scan.optics, "gs-f", valid=scan.valid).field
-    figure = Figure(figsize=(11, 3.1), layout="constrained")
+    figure = Figure(figsize=(11, 3.4), layout="constrained")
     frame, *panels = figure.subplots(1, 4)
     frame.imshow(scan.intensities[0], cmap="gray", vmax=np.quantile(scan.intensities[0], 0.995))
     frame.set_title(f"One of 200 frames\n{scan.intensities.mean():.1f} photons per pixel")
@@ -44,7 +44,7 @@ def draw_star(scan: pl.Scan, field: np.ndarray, path: Path) -> None:
         panel.set_title(name if shown is scan.truth else f"{name}\nRMSE {error:.2f} rad")
     for panel in figure.axes:
         panel.set_axis_off()
-    figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=100, bbox_inches="tight")
 
 
 def star(data: Path, figure: Path | None = None) -> None:

@@ -5,6 +5,8 @@ that, the prior and the likelihood are fitted together: a step along the score, 
 The step's length is also the noise variance that makes the fixed point the right one.
 """
 
+import numpy as np
+
 from phaseless.backend import Array, inner, is_complex, normal, positive, power
 from phaseless.optics import Optics
 from phaseless.priors import wiener
@@ -12,6 +14,7 @@ from phaseless.priors import wiener
 from .problem import Problem
 
 _MOMENTUM = 0.9
+_NEIGHBOURHOOD = 8  # pixels
 _LEAST_VARIANCE = 1e-10  # as a share of the mean intensity squared
 
 
@@ -76,6 +79,25 @@ class Ascent:
             )
 
         return self._matched(problem.sum_over_frames(work))
+
+    def redundancy(self) -> float:
+        """How many neighbouring pixels share one residual. Noise gives 1, a model's errors more."""
+        problem, side = self.problem, _NEIGHBOURHOOD
+
+        def work(frames: slice, optics: Optics) -> np.ndarray:
+            predicted, measured = power(optics.forward(self.field)), problem.intensities[frames]
+            weights = self._weights(predicted, measured, problem.valid[frames])
+            rows, columns = (length // side for length in measured.shape[-2:])
+            residuals = ((measured - predicted) * weights**0.5)[
+                ..., : rows * side, : columns * side
+            ]
+            sums = residuals.reshape(-1, rows, side, columns, side).sum(axis=(2, 4))
+            return np.array([inner(sums, sums), inner(residuals, residuals)])
+
+        if min(problem.groups[-1].optics.frames_shape[-2:]) < side:
+            return 1.0
+        together, apart = problem.sum_over_frames(work)
+        return float(together / apart) if together > 1.5 * apart else 1.0
 
     def _weights(self, predicted: Array, measured: Array, valid: Array) -> Array:
         """One over each pixel's variance. A pixel that is predicted far too dark must not rule."""

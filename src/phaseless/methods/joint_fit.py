@@ -19,16 +19,21 @@ _LEARN_EVERY, _ADAPT_EVERY = 3, 8
 def ascend(problem: Problem, denoiser: Denoiser) -> Iterator[Iterate]:
     """Alternate steps along the score with the denoiser, and average the last iterates."""
     ascent = Ascent(problem, problem.constrain(problem.start))
-    estimate = ascent.field
+    # Pixels that err together are worth fewer, so the prior counts for more.
+    estimate, caution = ascent.field, ascent.redundancy()
     for iteration in range(_STEPS):
         learn = iteration % _LEARN_EVERY == 0
-        image, divergence = denoiser(ascent.step(), ascent.noise, learn=learn)
+        averaged = iteration - (_STEPS - _AVERAGED) + 1
+        final = averaged > 0 and is_complex(estimate)
+        image, divergence = denoiser(
+            ascent.step(), caution * ascent.noise, final=final, learn=learn
+        )
         ascent.accept(problem.constrain(image))
         if iteration % _ADAPT_EVERY == _ADAPT_EVERY - 1:
             ascent.adapt()
+            caution = ascent.redundancy()
         if learn:
             figures = {"phase_error": _phase_error(ascent, divergence)} if is_complex(image) else {}
-        averaged = iteration - (_STEPS - _AVERAGED) + 1
         estimate = estimate + (ascent.field - estimate) / max(averaged, 1)
         yield Iterate(estimate, denoiser.prior, figures=figures, settled=averaged >= 0)
 
