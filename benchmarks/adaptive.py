@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from common import (
     arguments,
+    chosen_parts,
     coded_scan,
     error,
     in_parallel,
@@ -131,14 +132,8 @@ def class_prior(data: Path) -> None:
     print_table(["MRI slice 8 alone", "With a prior from slices 0 to 5"], [row])
 
 
-PARTS = {
-    part.__name__: part
-    for part in (against_dlpr, without_background, pictures, calibration, class_prior)
-}
-
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    options = parser.parse_args()
-    for name in options.only:
-        PARTS[name](options.data)
+    experiments = (against_dlpr, without_background, pictures, calibration, class_prior)
+    options, parts = chosen_parts(arguments(__doc__), *experiments)
+    for part in parts:
+        part(options.data)

@@ -23,6 +23,16 @@ def arguments(description: str | None, *, data: bool = True) -> argparse.Argumen
     return parser
 
 
+def chosen_parts(
+    parser: argparse.ArgumentParser, *parts: Callable
+) -> tuple[argparse.Namespace, list]:
+    """The options, and those of a benchmark's `parts` that `--only` names."""
+    names = [part.__name__ for part in parts]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    options = parser.parse_args()
+    return options, [part for part in parts if part.__name__ in options.only]
+
+
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     """The shortest of several runs, in seconds, after one that compiles and warms the caches."""
     work()

@@ -1,12 +1,11 @@
 """The default method on X-ray ptychography, a point-spread stack and simulated holograms."""
 
-from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
 import tifffile
-from common import arguments, print_table
+from common import arguments, chosen_parts, print_table
 from matplotlib.figure import Figure
 
 import phaseless as pl
@@ -111,13 +110,9 @@ def point_spread(data: Path) -> None:
     print_table(["Point-spread stack", "Dark", "Score", "Phase step", "Trusted"], rows)
 
 
-PARTS = {part.__name__: part for part in (star, holograms, point_spread)}
-
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--figure", type=Path, help="where to draw the star")
-    options = parser.parse_args()
-    PARTS["star"] = partial(star, figure=options.figure)
-    for name in options.only:
-        PARTS[name](options.data)
+    options, parts = chosen_parts(parser, star, holograms, point_spread)
+    for part in parts:
+        part(options.data, *[options.figure] * (part is star))

@@ -13,7 +13,7 @@ from phaseless.methods.phase_contrast import PhaseContrast
 from phaseless.noise import PoissonGaussian
 
 from .noise import Scatter, as_photon_counts
-from .residuals import Findings, darkest, find_outliers, sample_scatter
+from .residuals import Findings, darkest, find_outliers, may_have_offset, sample_scatter
 
 _ROUNDS, _STEPS = 5, 5
 _PLAIN_OFFSET = 0.2  # of the mean intensity
@@ -26,7 +26,7 @@ def survey_by_ascent(
 ) -> Findings:
     """As `survey_by_messages`."""
     # Only frames with dark places show their offset.
-    find_offset = find_noise and not problem.is_bright_field
+    find_offset = find_noise and not problem.is_bright_field and may_have_offset(problem)
     offset = darkest(problem) if find_offset else 0.0
     problem.subtract(offset)
     if problem.is_bright_field and problem.bounds is None:

@@ -56,7 +56,8 @@ def checked_frames(
         )
     if not (values > 0).any():
         raise InputError(
-            "The frames are all zero or negative: there is no light to reconstruct from."
+            "The frames, or those of one colour, are all zero or negative: there is no light."
+            " Leave out what is dark."
         )
     if not 1e-60 < float(values.max()) < 1e60:
         raise InputError("The intensities are beyond single precision. Change their units.")

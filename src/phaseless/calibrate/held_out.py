@@ -15,7 +15,7 @@ from .symmetry import mirror
 # Enough pixels are held out to measure the explained share of the contrast to this error.
 _PRECISION = 0.04
 _MOST = 0.06
-_LEAST_PER_FRAME = 40
+_LEAST_PER_FRAME = 200
 # A picture's information lies in its few edges, and the referee needs enough of those.
 _OF_PICTURES = 0.04
 

@@ -27,6 +27,11 @@ def darkest(problem: Problem) -> float:
     return lowest if 0.02 < lowest / problem.level < 0.999 else 0.0
 
 
+def may_have_offset(problem: Problem) -> bool:
+    """Frames that go down to zero and no further have none, however badly a field fits them."""
+    return darkest(problem) > 0 or float(problem.intensities.min()) < 0
+
+
 def sample_scatter(
     problem: Problem, waves: list[Array], spread: float, pixels: Array, step: int | None = None
 ) -> Scatter:

@@ -14,9 +14,10 @@ from phaseless.methods.messages import Messages
 from phaseless.priors import wiener
 
 from .noise import as_photon_counts
-from .residuals import Findings, darkest, find_outliers, sample_scatter
+from .residuals import Findings, darkest, find_outliers, may_have_offset, sample_scatter
 
-_SETTLED, _FILLING = 0.8, 0.15
+_SETTLED = 0.8  # the least that three iterations must leave of the error
+_FILLING, _COOLING = 0.15, 0.65
 _LEAST_ITERATIONS, _MOST_ITERATIONS = 8, 80
 
 
@@ -28,6 +29,7 @@ def survey_by_messages(
     Of the `usable` pixels, the `hidden` ones stay unseen and the `exempt` ones are no outliers.
     """
     offset = darkest(problem) if find_noise else 0.0
+    find_offset = find_noise and may_have_offset(problem)
     problem.subtract(offset)
     known = 1 - problem.start_variance
     field = problem.start * (known * problem.power / float(power(problem.start).mean())) ** 0.5
@@ -38,7 +40,9 @@ def survey_by_messages(
         if find_noise:
             scatter = sample_scatter(problem, messages.waves, messages.spread, problem.valid)
             problem.noise = scatter.fit_noise(problem.noise)
-            shift, error = scatter.fit_offset(problem.noise) if iteration >= 3 else (0.0, 0.0)
+            shift, error = (
+                scatter.fit_offset(problem.noise) if find_offset and iteration >= 3 else (0.0, 0.0)
+            )
             # A poor prediction looks like an offset too, but only by about its own variance.
             if offset or abs(shift) > 2 * messages.spread + 5 * error:
                 problem.subtract(shift := min(shift, problem.level / 2))
@@ -51,7 +55,7 @@ def survey_by_messages(
         denoiser = partial(wiener, total=problem.power)
         noise = leveller.noise(evidence)
         if leveller.has_gaps:
-            noise = max(noise, _FILLING * 0.63**iteration)  # a bold prior fills gaps quickly
+            noise = max(noise, _FILLING * _COOLING**iteration)  # a bold prior fills gaps quickly
         field, divergence = leveller.denoise(denoiser, evidence, field, noise)
         messages.answer(field, divergence)
         spreads.append(messages.spread)

@@ -9,7 +9,7 @@ import numpy as np
 
 from phaseless.backend import Array, power
 from phaseless.methods import Problem
-from phaseless.optics import Optics
+from phaseless.optics import NearField, Optics, Ptychography
 
 from .held_out import HoldOut, Prediction
 
@@ -37,9 +37,26 @@ def doubts(problem: Problem, held_out: HoldOut, field: Array) -> list[str]:
             f"The field makes {prediction.brightness:.2g} times the measured light. Check the "
             f"bounds, the support and any denoiser. {_CAUSES}"
         ]
-    if problem.is_bright_field:
-        return _picture_doubts(problem, held_out, prediction, 0 * field + problem.power**0.5)
-    return _pattern_doubts(problem, held_out, prediction)
+    found = [] if problem.is_bright_field else _pattern_doubts(problem, held_out, prediction)
+    # An empty beam has most of the contrast of a picture, and of a probe's diffraction pattern.
+    if not found and (problem.is_bright_field or isinstance(problem.optics, Ptychography)):
+        found = _picture_doubts(problem, held_out, prediction, 0 * field + problem.power**0.5)
+    return found or _unit_doubts(problem.optics, field)
+
+
+def _unit_doubts(optics: Optics, field: Array) -> list[str]:
+    """Over no distance to speak of, any one frame passes for a picture of the amplitude."""
+    if not isinstance(optics, NearField) or optics.masks is not None:
+        return []
+    fringe = (optics.wavelength * abs(optics.distances).max()) ** 0.5 / optics.pixel_size
+    turn, amplitude = field / (abs(field) + 1e-30), abs(field)
+    phase_contrast = float(power(turn - turn.mean()).mean()) ** 0.5
+    if fringe > 1 or float(amplitude.std() / amplitude.mean()) < max(phase_contrast, 0.01):
+        return []
+    return [
+        f"Fringes are {fringe:.2g} pixels wide at this wavelength and distance, and the frames' "
+        "contrast went into the amplitude. Check the units of both."
+    ]
 
 
 def score(problem: Problem, prediction: Prediction, frame: int | None = None) -> Score:
@@ -65,11 +82,11 @@ def _pattern_doubts(problem: Problem, held_out: HoldOut, prediction: Prediction)
     """The contrast that the field predicts must come true, and in every frame."""
     share, error = score(problem, prediction)
     # The more light there is, the less is left to excuse.
-    needed = max(0.5, 0.8 - 3 / problem.photons)
+    photons = problem.photons
     if problem.scrambles:
         # Model error can pass for noise, but not in the contrast: speckle's is 2, noise the rest.
-        photons = problem.oversampling / max(held_out.contrast - 2, 0.1)
-        needed = max(0.5, 0.9 - 3 / max(photons, problem.photons))
+        photons = max(photons, problem.oversampling / max(held_out.contrast - 2, 0.1))
+    needed = max(0.5, 0.9 - 3 / photons)
     if error > 1 or needed < share < _SIGNIFICANCE * error:
         return [f"Too few pixels or photons were held out to judge the field. {_CAUSES}"]
     if share + error < needed or share < _SIGNIFICANCE * error:
@@ -101,7 +118,9 @@ def _picture_doubts(
     left, shown = (weights * (prediction.measured - v) ** 2 for v in (prediction.predicted, beam))
     # Model error cannot pass for noise: noise differs from pixel to pixel, fringes do not.
     noise = min(_white_noise(problem, empty), np.mean(weights * problem.noise.variance(beam)))
-    margin = _SIGNIFICANCE * np.std(left) / len(left) ** 0.5 + 1e-9 * problem.level
+    # The margin is for noise, whose tails are heavy when photons are few. A misfit earns none.
+    scatter = min(np.std(left), noise * (4 + 8 * problem.noise.gain / problem.level) ** 0.5)
+    margin = _SIGNIFICANCE * scatter / len(left) ** 0.5 + 1e-9 * problem.level
     unexplained, signal = left.mean() - noise, shown.mean() - noise
     if unexplained <= (1 - _NEEDED_OF_PICTURES) * max(signal, 0) + margin:
         return []

@@ -137,8 +137,12 @@ class DOLPHIn(Method):
         images = [single(field.real) for field in fields]
         order = rng.integers(len(images), size=_TRAINING_BATCHES)
         batches = (sample_patches(images[n], self.patch, _BATCH_PATCHES, rng) for n in order)
+        # The constant atom keeps the mean. Were it in every atom, ISTA would crawl.
+        batches = (batch - batch.mean(axis=1, keepdims=True) for batch in batches)
         penalty = self.threshold or _LEAST_THRESHOLD
-        return Dictionary(learn_online(self._first_atoms(None), batches, penalty).T)
+        atoms = learn_online(self._first_atoms(None), batches, penalty)
+        atoms[self.patch**2] = 1 / self.patch
+        return Dictionary(atoms.T)
 
     def _grid(self, problem: Problem) -> PatchGrid:
         patch = (problem.prior or self).patch

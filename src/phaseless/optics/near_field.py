@@ -61,6 +61,8 @@ class NearField:
             masks = masks.reshape(-1, *masks.shape[-2:])
             if 1 != len(masks) != len(distances) != 1:
                 raise InputError(f"There are {len(masks)} masks for {len(distances)} distances.")
+            if self.shape is not None and tuple(self.shape) != masks.shape[1:]:
+                raise InputError(f"The masks are {masks.shape[1:]}, but the shape is {self.shape}.")
             distances = np.resize(distances, max(len(masks), len(distances)))
             fields |= {"distances": distances, "masks": masks, "shape": tuple(masks.shape[1:])}
         for name, value in fields.items():

@@ -63,6 +63,7 @@ class Ptychography:
             "shape": self.shape or extent,
         }
         if self.distance is not None:
+            checked_length(abs(self.distance), "distance")
             fields["wavelength"] = checked_length(self.wavelength, "wavelength")
             fields["pixel_size"] = checked_length(self.pixel_size, "pixel size")
             fields["distance"], fields["centered"] = float(self.distance), False

@@ -53,13 +53,14 @@ class PowerLaw:
         measured = np.minimum(measured, _GROWTH * present + 3 * noise)
 
         laws = np.array(np.meshgrid(_HEIGHTS, _KNEES, _SLOPES)).reshape(3, -1, 1)
-        totals = _spectrum(self._centres, *laws) + noise
-        self._law = tuple(
-            laws[:, np.argmin((np.log(totals) + measured / totals) @ self._counts), 0]
-        )
+        spectra = _spectrum(self._centres, *laws)
+        surprise = (np.log(spectra + noise) + measured / (spectra + noise)) @ self._counts / 2
+        self._law = tuple(laws[:, np.argmin(surprise), 0])
         self._spectrum = None
-        posterior = 1 / (1 / _spectrum(self._centres, *self._law) + 1 / noise)
-        self.doubt = float(posterior[1:] @ self._counts[1:]) / prod(self._radius.shape)
+        # All laws that the data allow count here, or what is too faint to see would seem certain.
+        variances = (spectra * noise / (spectra + noise))[:, 1:] @ self._counts[1:]
+        odds = np.exp(np.maximum(surprise.min() - surprise, -50))
+        self.doubt = float(np.average(variances, weights=odds)) / prod(self._radius.shape)
 
     def _by_ring(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._ring, values.ravel()) / self._counts
