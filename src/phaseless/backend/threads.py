@@ -6,7 +6,7 @@ thread takes a whole block of work and gets one BLAS thread: nested pools would 
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from threading import Lock, local
@@ -74,9 +74,31 @@ def own_threads() -> Iterator[None]:
 
 
 def parallel_map(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-    """Yield `work(item)` for each item, in order, computed on the pool's threads."""
+    """Yield `work(item)` for each item, in order, computed by the caller and the pool."""
     if len(items) == 1 or thread_count() == 1:
         yield from map(work, items)
         return
     with own_threads():
-        yield from _pool(thread_count()).map(work, items)
+        pool = _pool(thread_count() - 1)
+        futures = {number: pool.submit(work, item) for number, item in enumerate(items)}
+        untried = iter(range(len(items)))
+        try:
+            for number in range(len(items)):
+                # Waking a thread takes as long as a small item, so the caller works, not waits.
+                while not futures[number].done() and (other := next(untried, None)) is not None:
+                    if other in futures and futures[other].cancel():
+                        futures[other] = _done_here(work, items[other])
+                yield futures.pop(number).result()
+        finally:
+            for future in futures.values():
+                future.cancel()
+
+
+def _done_here(work: Callable[[Item], Outcome], item: Item) -> Future[Outcome]:
+    future: Future[Outcome] = Future()
+    _this_thread.in_pool = True
+    try:
+        future.set_result(work(item))
+    finally:
+        _this_thread.in_pool = False
+    return future
