@@ -7,9 +7,10 @@ import pytest
 
 import phaseless as pl
 from phaseless.methods import Problem
-from phaseless.methods.dolphin import DOLPHIn, _ImageDescent, _PatchModel
-from phaseless.sparse.ista import Ista, soft_threshold
+from phaseless.methods.dolphin import DOLPHIn, _ImageDescent
+from phaseless.sparse.ista import Ista
 from phaseless.sparse.learning import unit_rows
+from phaseless.sparse.patch_model import PatchModel
 from phaseless.sparse.patches import PatchGrid
 
 SHORT = DOLPHIn(iterations=30, fixed_iterations=10)
@@ -41,24 +42,24 @@ def random_atoms(count, length):
 def patch_model(stride=1):
     """Enough overlapping patches for several blocks."""
     image = np.random.default_rng(2).random((37, 50), np.float32)
-    model = _PatchModel(PatchGrid.covering(image.shape, 4, stride), random_atoms(24, 16), image)
-    model.shrink(image, 0.1, 20)
-    return model, image
+    model = PatchModel(PatchGrid.covering(image.shape, 4, stride), random_atoms(24, 16), image)
+    return model, image, model.shrink(image, 0.1, 20)
 
 
-def test_soft_threshold():
-    assert soft_threshold(np.array([-3, -0.5, 0, 1, 2.5]), 1).tolist() == [-2, 0, 0, 0, 1.5]
+def measure(model, image):
+    """Of the codes as they are."""
+    return model.shrink(image.astype(np.float32), 0.0, steps=0)
 
 
 def test_ista_reaches_the_lasso_of_coordinate_descent():
     atoms, signals = random_atoms(20, 12), np.random.default_rng(0).random((9, 12), np.float32)
-    codes = Ista(atoms, 0.2).improve(np.zeros((9, 20), np.float32), signals, 2000)
+    codes = Ista(atoms).improve(np.zeros((9, 20), np.float32), signals, 0.2, 2000)
     expected = pl.sparse.lasso(atoms.T, signals.T, 0.2).toarray().T
     np.testing.assert_allclose(codes, expected, atol=1e-3)
 
 
 def test_patch_terms_match_their_definitions():
-    model, image = patch_model()
+    model, image, coding = patch_model()
     assert len(model.blocks) > 1
     total, count, distance = np.zeros(image.shape), np.zeros(image.shape), 0.0
     for block, codes in zip(model.blocks, model.codes, strict=True):
@@ -68,26 +69,26 @@ def test_patch_terms_match_their_definitions():
             count[window] += 1
             distance += np.sum((image[window] - patch) ** 2)
     codes = np.vstack(model.codes)
-    np.testing.assert_allclose(model.assemble(), total / count, atol=1e-5)
+    np.testing.assert_allclose(coding.patch_image, total / count, atol=1e-5)
     expected = distance, abs(codes).sum(), np.count_nonzero(codes) / len(codes)
-    assert model.measure(image) == pytest.approx(expected, rel=1e-4)
+    assert coding[1:] == pytest.approx(expected, rel=1e-4)
 
 
 def test_refitting_lowers_the_distance_and_redraws_unused_atoms():
-    model, image = patch_model()
+    model, image, _ = patch_model()
     for codes in model.codes:
         codes[:, 5] = 0
-    unused, before = model.atoms[5].copy(), model.measure(image)
+    unused, before = model.atoms[5].copy(), measure(model, image)
     model.refit_atoms(image, np.random.default_rng(0))
-    after = model.measure(image)
-    assert after[0] < before[0]
-    assert after[1] <= before[1] * (1 + 1e-6)
+    after = measure(model, image)
+    assert after.distance < before.distance
+    assert after.l1_norm <= before.l1_norm * (1 + 1e-6)
     assert abs(model.atoms[5] @ unused) < 0.9
     np.testing.assert_allclose(np.linalg.norm(model.atoms, axis=1), 1, atol=1e-5)
 
 
 def test_image_step_follows_the_gradient_of_the_whole_objective():
-    model, _ = patch_model(stride=3)
+    model, _, coding = patch_model(stride=3)
     truth = picture((37, 50)).astype(np.float32)
     optics, rng = ternary(truth.shape), np.random.default_rng(0)
     frames = abs(optics.forward(truth)) ** 2
@@ -96,9 +97,12 @@ def test_image_step_follows_the_gradient_of_the_whole_objective():
 
     def objective(image):
         residual = frames - abs(np.fft.fft2(optics.masks * image, norm="ortho")) ** 2
-        return np.sum(residual**2) / 4 + 0.3 * model.measure(image.astype(np.float32))[0] / 2
+        return np.sum(residual**2) / 4 + 0.3 * measure(model, image).distance / 2
 
-    step = _ImageDescent(problem, image, 0.3 * model.overlap).towards(model.assemble()) - image
+    moved, relief = _ImageDescent(problem, image, 0.3 * model.overlap).towards(coding.patch_image)
+    fall = measure(model, image).distance - measure(model, moved).distance
+    assert relief == pytest.approx(0.3 * fall / 2, rel=1e-3)
+    step = moved - image
     probes = rng.standard_normal((6, *image.shape))
     slopes = [objective(image + 0.01 * p) - objective(image - 0.01 * p) for p in probes]
     along = np.sum(probes * step, axis=(1, 2))

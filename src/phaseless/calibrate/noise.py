@@ -10,6 +10,8 @@ from phaseless.noise import Noise, Poisson, PoissonGaussian
 
 from .frames import common_step
 
+_MEDIAN_SAMPLE = 4000
+
 
 class Scatter(NamedTuple):
     """Measurements beside the intensities of waves that were predicted without them."""
@@ -23,7 +25,8 @@ class Scatter(NamedTuple):
         """What the prediction's error adds to the scatter, and the whole scatter."""
         model = self.spread * (self.spread + 2 * self.predicted)
         total = model + noise.variance(self.predicted + self.spread)
-        return model, total + 0.02 * np.median(total) + 1e-20 * self.measured.mean() ** 2
+        typical = np.median(total[:: len(total) // _MEDIAN_SAMPLE | 1])
+        return model, total + 0.02 * typical + 1e-20 * self.measured.mean() ** 2
 
     def misfit(self, noise: Noise) -> float:
         """The mean squared residual, in units of the variance that `noise` expects."""

@@ -1,23 +1,21 @@
 """Dictionary learning for phase retrieval (Tillmann, Eldar and Mairal 2016)."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from math import hypot, inf
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import scipy.fft
 
-from phaseless.backend import Array, inner, like, namespace, parallel_map, single, to_numpy, zeros
+from phaseless.backend import Array, inner, like, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.priors import Dictionary
 from phaseless.records import storable
-from phaseless.sparse.ista import Ista
-from phaseless.sparse.learning import learn_online, sweep_atoms, unit_rows
+from phaseless.sparse.learning import learn_online, unit_rows
+from phaseless.sparse.patch_model import PatchModel
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
-from phaseless.sparse.pursuit import omp
 
 from .intensity_fit import IntensityFit, descend
 from .method import Iterate, Method
@@ -73,7 +71,7 @@ class DOLPHIn(Method):
     stride: int | None = None
     coupling: float = 1.0
     threshold: float | None = None
-    ista_steps: int = 5
+    ista_steps: int = 4
     max_atoms: int | None = None
     random_start: bool = False
 
@@ -107,24 +105,22 @@ class DOLPHIn(Method):
     def run(self, problem: Problem) -> Iterator[Iterate]:
         image = problem.constrain(random_start(problem) if self.random_start else problem.start)
         atoms = like(self._first_atoms(problem.prior), image)
-        model = _PatchModel(self._grid(problem), atoms, image)
+        model = PatchModel(self._grid(problem), atoms, image)
         mu = self.coupling * _curvature(problem) / float(model.overlap.mean())
         threshold = self._threshold(problem)
         descent = _ImageDescent(problem, image, mu * model.overlap)
 
         for iteration in range(1, self.iterations + 1):
             if self.max_atoms is None:
-                model.shrink(image, threshold, self.ista_steps)
+                coding = model.shrink(image, threshold, self.ista_steps)
             else:
-                model.pursue(image, self.max_atoms)
-            patch_image = model.assemble()
-            image = descent.towards(patch_image)
+                coding = model.pursue(image, self.max_atoms)
+            image, relief = descent.towards(coding.patch_image)
 
-            distance, l1_norm, mean_atoms = model.measure(image)
-            objective = descent.misfit + mu * (distance / 2 + threshold * l1_norm)
-            figures = {"objective": objective, "mean_atoms": mean_atoms}
+            patch_terms = mu * (coding.distance / 2 + threshold * coding.l1_norm) - relief
+            figures = {"objective": descent.misfit + patch_terms, "mean_atoms": coding.mean_atoms}
             dictionary = problem.prior or Dictionary(to_numpy(model.atoms).T)
-            yield Iterate(image, dictionary, problem.constrain(patch_image), figures)
+            yield Iterate(image, dictionary, problem.constrain(coding.patch_image), figures)
 
             if problem.prior is None and iteration >= self.fixed_iterations:
                 model.refit_atoms(image, problem.rng)
@@ -185,90 +181,19 @@ class _ImageDescent:
         self._fit = IntensityFit(problem)
         self.misfit = self._fit.misfit(image)
 
-    def towards(self, patch_image: Array) -> Array:
-        """The next image, given R(DA)."""
+    def towards(self, patch_image: Array) -> tuple[Array, float]:
+        """The next image, given R(DA), and how much the step takes off the patches' term."""
         problem, image = self._problem, self._image
 
-        def strain(trial: Array) -> float:
-            gap = trial - patch_image
-            return inner(gap, self._weights * gap) / 2
-
         def objective(trial: Array) -> float:
-            return self._fit.misfit(trial) + strain(trial)
+            gap = trial - patch_image
+            return self._fit.misfit(trial) + inner(gap, self._weights * gap) / 2
 
-        slope = self._fit.gradient(image) + self._weights * (image - patch_image)
+        gap = image - patch_image
+        pull = self._weights * gap
+        strain, slope = inner(gap, pull) / 2, self._fit.gradient(image) + pull
         self._image, value, self._step = descend(
-            objective, problem.constrain, image, self.misfit + strain(image), slope, self._step
+            objective, problem.constrain, image, self.misfit + strain, slope, self._step
         )
-        self.misfit = value - strain(self._image)
-        return self._image
-
-
-class _PatchModel:
-    """``E(X) ≈ DA``: the atoms, and a code for each patch. Work goes a block of patches at a time.
-
-    Atoms and codes are rows. Only the codes are kept for the whole image, never its patches.
-    """
-
-    def __init__(self, grid: PatchGrid, atoms: Array, image: Array) -> None:
-        self.atoms, self.blocks = atoms, grid.blocks(image)
-        self.overlap = like(grid.overlap(), image)
-        least_squares = like(np.linalg.pinv(to_numpy(atoms), 1e-4), atoms)
-        self.codes = [block.extract(image) @ least_squares for block in self.blocks]
-
-    def shrink(self, image: Array, threshold: float, steps: int) -> None:
-        """Improve the codes by ISTA."""
-        self._recode(image, partial(Ista(self.atoms, threshold).improve, steps=steps))
-
-    def pursue(self, image: Array, max_atoms: int) -> None:
-        """Code afresh by OMP. Being greedy it can do worse, and then a patch keeps its code."""
-        xp, dictionary = namespace(image), to_numpy(self.atoms).T
-
-        def better(old: Array, patches: Array) -> Array:
-            new = like(omp(dictionary, to_numpy(patches).T, max_atoms).T.toarray(), old)
-            before, after = (((codes @ self.atoms - patches) ** 2).sum(1) for codes in (old, new))
-            keep = (before < after) & ((old != 0).sum(1) <= max_atoms)
-            return xp.where(keep[:, None], old, new)
-
-        self._recode(image, better)
-
-    def assemble(self) -> Array:
-        """R(DA): the coded patches, averaged where they overlap."""
-        total = zeros(tuple(self.overlap.shape), self.overlap)
-        tiles = self._each(lambda block, codes: block.add_up(codes @ self.atoms))
-        for block, tile in zip(self.blocks, tiles, strict=True):
-            total[block.window] += tile
-        return total / self.overlap
-
-    def measure(self, image: Array) -> tuple[float, float, float]:
-        """``‖E(X) − DA‖²``, ``‖A‖₁`` and the mean number of atoms in a patch."""
-
-        def sums(block: PatchGrid, codes: Array) -> tuple[float, ...]:
-            residual = block.extract(image) - codes @ self.atoms
-            used = namespace(codes).count_nonzero(codes != 0)
-            return inner(residual, residual), float(abs(codes).sum()), float(used), len(block)
-
-        distance, size, used, patches = map(sum, zip(*self._each(sums), strict=True))
-        return distance, size, used / patches
-
-    def refit_atoms(self, image: Array, rng: np.random.Generator) -> None:
-        """One sweep of block-coordinate descent over the atoms. Unused ones are drawn afresh."""
-        usage = to_numpy(sum(self._each(lambda _, codes: codes.T @ codes)))
-        evidence = to_numpy(sum(self._each(lambda block, codes: codes.T @ block.extract(image))))
-        atoms = to_numpy(self.atoms).copy()
-        sweep_atoms(atoms, usage, evidence)
-        # An atom that ends inside the unit ball hands its length to its codes: ‖A‖₁ only falls.
-        lengths = like(np.linalg.norm(atoms, axis=1), self.atoms)
-        for codes in self.codes:
-            codes *= lengths
-        unused = usage.diagonal() == 0
-        atoms[unused] = rng.standard_normal(atoms[unused].shape)
-        self.atoms = like(unit_rows(atoms), self.atoms)
-
-    def _recode(self, image: Array, coder: Callable[[Array, Array], Array]) -> None:
-        improved = self._each(lambda block, codes: coder(codes, block.extract(image)))
-        for number, codes in enumerate(improved):
-            self.codes[number] = codes
-
-    def _each(self, work: Callable[[PatchGrid, Array], Any]) -> Iterator[Any]:
-        return parallel_map(lambda n: work(self.blocks[n], self.codes[n]), range(len(self.blocks)))
+        self.misfit = self._fit.misfit(self._image)
+        return self._image, strain - (value - self.misfit)
