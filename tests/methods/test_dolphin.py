@@ -99,7 +99,8 @@ def test_image_step_follows_the_gradient_of_the_whole_objective():
         residual = frames - abs(np.fft.fft2(optics.masks * image, norm="ortho")) ** 2
         return np.sum(residual**2) / 4 + 0.3 * measure(model, image).distance / 2
 
-    moved, relief = _ImageDescent(problem, image, 0.3 * model.overlap).towards(coding.patch_image)
+    descent = _ImageDescent(problem, image, 0.3 * model.overlap, growth=1)
+    moved, relief = descent.towards(coding.patch_image)
     fall = measure(model, image).distance - measure(model, moved).distance
     assert relief == pytest.approx(0.3 * fall / 2, rel=1e-3)
     step = moved - image

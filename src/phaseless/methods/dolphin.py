@@ -17,13 +17,15 @@ from phaseless.sparse.learning import learn_online, unit_rows
 from phaseless.sparse.patch_model import PatchModel
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
 
-from .intensity_fit import IntensityFit, descend
+from .intensity_fit import BRISK, IntensityFit, descend
 from .method import Iterate, Method
 from .problem import Problem
 from .starts import random_start
 
 # The threshold without noise. Unmeasured pixels fill in at a speed that is proportional to it.
 _LEAST_THRESHOLD = 0.1
+# Near the solution the best step hardly changes, and trying much longer ones wastes transforms.
+_GENTLE = 1.15
 _TRAINING_BATCHES, _BATCH_PATCHES = 500, 128
 
 
@@ -108,7 +110,8 @@ class DOLPHIn(Method):
         model = PatchModel(self._grid(problem), atoms, image)
         mu = self.coupling * _curvature(problem) / float(model.overlap.mean())
         threshold = self._threshold(problem)
-        descent = _ImageDescent(problem, image, mu * model.overlap)
+        growth = BRISK if self.random_start else _GENTLE
+        descent = _ImageDescent(problem, image, mu * model.overlap, growth)
 
         for iteration in range(1, self.iterations + 1):
             if self.max_atoms is None:
@@ -175,9 +178,9 @@ class _ImageDescent:
     times the patches over each pixel. So the line search never cuts patches.
     """
 
-    def __init__(self, problem: Problem, image: Array, weights: Array) -> None:
+    def __init__(self, problem: Problem, image: Array, weights: Array, growth: float) -> None:
         self._problem, self._image, self._weights = problem, image, weights
-        self._step = 1 / _curvature(problem)
+        self._step, self._growth = 1 / _curvature(problem), growth
         self._fit = IntensityFit(problem)
         self.misfit = self._fit.misfit(image)
 
@@ -192,8 +195,9 @@ class _ImageDescent:
         gap = image - patch_image
         pull = self._weights * gap
         strain, slope = inner(gap, pull) / 2, self._fit.gradient(image) + pull
+        value = self.misfit + strain
         self._image, value, self._step = descend(
-            objective, problem.constrain, image, self.misfit + strain, slope, self._step
+            objective, problem.constrain, image, value, slope, self._step, self._growth
         )
         self.misfit = self._fit.misfit(self._image)
         return self._image, strain - (value - self.misfit)

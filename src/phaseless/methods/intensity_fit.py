@@ -8,7 +8,8 @@ from phaseless.optics.half_spectrum import HalfSpectrum
 
 from .problem import Problem
 
-_GROWTH = 1.68
+BRISK = 1.68
+"""How much longer each step is tried than the last."""
 _MOST_HALVINGS = 40
 
 
@@ -59,6 +60,7 @@ def descend(
     value: float,
     slope: Array,
     step: float,
+    growth: float = BRISK,
 ) -> tuple[Array, float, float]:
     """One projected gradient step from `field`, halved until the objective falls below `value`.
 
@@ -67,5 +69,5 @@ def descend(
     for halvings in range(_MOST_HALVINGS):
         trial = project(field - step / 2**halvings * slope)
         if (lower := objective(trial)) < value:
-            return trial, lower, _GROWTH * step / 2**halvings
+            return trial, lower, growth * step / 2**halvings
     return field, value, step
