@@ -82,3 +82,12 @@ def test_a_users_denoiser_works_in_the_users_units():
 def test_a_prior_of_another_method_is_refused():
     with pytest.raises(ValueError, match="dlpr"):
         run(OCTANTS, 12, prior=pl.Dictionary(np.eye(4)))
+
+
+@pytest.mark.parametrize("snr", [7, 10])
+def test_the_scale_does_not_swing_on_a_simple_object(snr):
+    truth = pl.objects.signal(2, (64, 64))
+    optics = pl.CodedDiffraction(pl.random_masks(12, truth.shape), centered=False)
+    frames, powers = pl.simulate(truth, optics, pl.noise_for(truth, optics, snr=snr)), []
+    pl.reconstruct(frames, optics, callback=lambda it: powers.append(np.mean(abs(it.field) ** 2)))
+    np.testing.assert_allclose(powers, 1, atol=0.05)

@@ -99,7 +99,6 @@ class Messages:
         self.spread = max(self._doubt * share / (1 - share), _LEAST_SPREAD * problem.level)
         # Waves and errors together carry the measured power. Left free, their scale would swing.
         scale = problem.level / (explained + self.spread)
-        if self.spread > 1e-3 * problem.level:
-            self.spread *= scale
-            list(parallel_map(lambda waves: imul(waves, scale**0.5), self.waves))
+        self.spread *= scale
+        list(parallel_map(lambda waves: imul(waves, scale**0.5), self.waves))
         self._field = field
