@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-from phaseless.backend import Array, blur, namespace, power
+from phaseless.backend import Array, blur, is_complex, namespace, power
 
 from .denoiser import Denoised
 
-_WINDOW = 4.0  # pixels
+_WINDOW = 5.0  # pixels
 # Stein's estimate of the error charges the divergence twice. The third charge stands for the
 # grouping of the patches, which also adapts to the noise but has no derivative.
 _CHARGE = 3.0
-_TEMPERATURE = 0.25
+_TEMPERATURE = 0.5
+# Real pictures have texture, so the best estimate changes sooner and wins more clearly.
+_REAL_WINDOW, _REAL_TEMPERATURE = 4.0, 0.25
 # Two unbiased estimates differ in phase by about this share of the posterior variance.
 _AGREEMENT = 0.15
 
@@ -18,9 +20,12 @@ _AGREEMENT = 0.15
 def blend(image: Array, noise: float, estimates: Sequence[Denoised]) -> tuple[Denoised, Array]:
     """The mix that favours the least error around each pixel, and each estimate's mean weight."""
     xp = namespace(image)
+    window, temperature = (
+        (_WINDOW, _TEMPERATURE) if is_complex(image) else (_REAL_WINDOW, _REAL_TEMPERATURE)
+    )
     images, divergences = (xp.stack(parts) for parts in zip(*estimates, strict=True))
-    risks = blur(power(images - image) / noise + _CHARGE * divergences, _WINDOW)
-    scale = _TEMPERATURE * blur(xp.mean(divergences, axis=0), _WINDOW).clip(min=1e-4)
+    risks = blur(power(images - image) / noise + _CHARGE * divergences, window)
+    scale = temperature * blur(xp.mean(divergences, axis=0), window).clip(min=1e-4)
     weights = xp.exp(((xp.min(risks, axis=0) - risks) / scale).clip(min=-30))
     weights /= xp.sum(weights, axis=0)
     mixed = Denoised(xp.sum(weights * images, axis=0), xp.sum(weights * divergences, axis=0))

@@ -133,6 +133,9 @@ class MixtureFilter:
 
     def denoise(self, image: Array, grid: PatchGrid, judge: Judge | None = None) -> Denoised:
         """Filter overlapping patches and average them, the more certain ones with more weight."""
+        # A pixel lies under more large patches than small ones, and can afford to pick among them.
+        # That sharpens the cliffs of a smooth field, but flattens the texture of a real picture.
+        choosiness = max(self.patch / 8, 1) if is_complex(image) else 1
 
         def work(block: PatchGrid) -> tuple[Array, Array, Array]:
             scores = None
@@ -140,7 +143,7 @@ class MixtureFilter:
                 _, squares = judge.filter._analyse(centred(block.extract(judge.image)))
                 scores = judge.filter._scores(squares)
             means, freedom, spent = self.filter(block.extract(image), scores)
-            weights = 1 / (1 + freedom)
+            weights = (1 + freedom) ** -choosiness
             means *= weights[:, None]
             return block.add_up(means), block.spread(weights * spent), block.spread(weights)
 

@@ -108,7 +108,7 @@ class MultiscaleDenoiser:
             self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last
         for boldness in _BOLDNESS if final and is_complex(image) else ():
-            bold = MixtureFilter(mixture, boldness * noise, image).denoise(image, grid)
+            bold = MixtureFilter(mixture, boldness * noise, image).denoise(estimate.image, grid)
             estimate = with_simpler_phase(estimate, bold.image, noise)
         return estimate
 
