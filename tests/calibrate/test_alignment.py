@@ -81,3 +81,22 @@ def test_only_a_thick_object_gets_a_start_and_its_geometry_stays():
     assert found.distances == pytest.approx(4 * DISTANCES, abs=1e-6)
     assert pl.metrics.phase_rmse(found.start, bead) < 0.3
     assert aligned(pl.simulate(FIELD[MIDDLE] ** 0.3, optics_at())).start is None
+
+
+def lens(height, width):
+    radius = np.hypot(*(np.indices((128, 128)) - 64))
+    return np.exp(1j * height * np.exp(-((radius / width) ** 4)))
+
+
+LENS_OPTICS = pl.NearField([10e-6, 25e-6, 60e-6, 150e-6], wavelength=647e-9, pixel_size=0.3e-6)
+
+
+def test_an_object_that_acts_as_a_lens_is_not_taken_for_a_changing_lamp():
+    frames = pl.simulate(lens(3, 30), LENS_OPTICS, pl.Poisson(0.004))
+    assert (align(frames, np.ones(frames.shape, bool), LENS_OPTICS, seed=0).brightness == 1).all()
+
+
+def test_a_bright_focus_does_not_outgrow_the_step_under_read_noise():
+    frames = pl.simulate(lens(4, 20), LENS_OPTICS, pl.Gaussian(0.2))
+    result = pl.reconstruct(frames, LENS_OPTICS, start=np.ones((128, 128), complex))
+    assert pl.metrics.phase_rmse(result.field, lens(4, 20)) < 0.15

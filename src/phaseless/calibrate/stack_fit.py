@@ -59,6 +59,15 @@ class Stack:
         penalty = np.interp(radius, self.radii, self.noise_to_signal)
         return np.where(radius * self.wavelength < 1, penalty, np.inf).astype(np.float32)
 
+    @cached_property
+    def gain_limits(self) -> np.ndarray:
+        """Each plane's gain lies between 1 and what its total light says.
+
+        Free gains would stand in for a slow curve of the phase, which acts as a lens.
+        """
+        light = np.sqrt(np.mean(self.amplitudes**2, axis=(1, 2), where=self.seen))
+        return np.sort([np.ones_like(light), light / np.median(light)], axis=0)
+
     def fit(self, places: np.ndarray, free: tuple[bool, bool, bool], steps: int = 60) -> Fit:
         """Descend with momentum, moving the `free` columns of `places`.
 
@@ -83,7 +92,7 @@ class Stack:
             moduli = abs(waves) + 1e-12
             gains = (self.amplitudes * self.seen).sum(axis=(1, 2))
             gains /= (moduli * self.seen).sum(axis=(1, 2))
-            gains /= gains.mean()
+            gains = np.clip(gains / np.median(gains), *self.gain_limits)
             errors = self.amplitudes / gains[:, None, None] - moduli
             pulls = fft2(waves * (errors * self.seen / moduli), shape=shape) * transfer.conj()
 
