@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import torch
 from common import DLPR_CASES, arguments, best_time, dlpr_case, print_table, tiled_scan
 
@@ -10,22 +11,31 @@ import phaseless as pl
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def errors(scan: pl.Scan, method: str) -> list[float]:
+def errors(scan: pl.Scan, method: str, seeds: int) -> list[float]:
+    """Both paths' errors and their ratio, the ratio of their means, and NumPy's own spread."""
+
+    def error(frames: object, seed: int) -> float:
+        field = pl.reconstruct(frames, scan.optics, method, seed=seed).field
+        return pl.metrics.phase_rmse(field, scan.truth)
+
     kinds = (scan.intensities, torch.as_tensor(scan.intensities.astype("float32"), device=DEVICE))
-    fields = (pl.reconstruct(frames, scan.optics, method).field for frames in kinds)
-    plain, tensor = (pl.metrics.phase_rmse(field, scan.truth) for field in fields)
-    return [plain, tensor, tensor / plain]
+    plain, tensor = np.array([[error(frames, seed) for seed in range(seeds)] for frames in kinds])
+    means = tensor.mean() / plain.mean()
+    return [plain[0], tensor[0], tensor[0] / plain[0], means, plain.max() / plain.min()]
 
 
 if __name__ == "__main__":
-    data = arguments(__doc__).parse_args().data
+    parser = arguments(__doc__)
+    parser.add_argument("--seeds", type=int, default=1)
+    options = parser.parse_args()
     print(torch.cuda.get_device_name() if DEVICE == "cuda" else "No GPU: CPU tensors, no timing.")
     rows = (
-        [name, method, *errors(dlpr_case(data, name), method)]
+        [name, method, *errors(dlpr_case(options.data, name), method, options.seeds)]
         for method in ("adaptive", "dlpr")
         for name in DLPR_CASES
     )
-    print_table(["Scan", "Method", "NumPy", "Tensors", "Ratio"], rows)
+    header = ["NumPy", "Tensors", "Ratio", "Ratio of means", "NumPy's worst seed / best"]
+    print_table(["Scan", "Method", *header], rows)
     if DEVICE == "cuda":
         scan = tiled_scan(1024)
         work = partial(pl.reconstruct, scan.intensities, scan.optics, device=DEVICE)
