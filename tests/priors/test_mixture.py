@@ -43,7 +43,7 @@ def posterior_mean(mixture, patch):
 
 def test_the_filter_is_the_posterior_mean_and_knows_its_divergence(mixture):
     patches = 0.5 * normal(np.random.default_rng(1), 12, 16)
-    means, freedom, _ = MixtureFilter(mixture, NOISE, single(patches)).filter(single(patches))
+    means, freedom = MixtureFilter(mixture, NOISE, single(patches)).filter(single(patches))
     for patch, mean, claimed in zip(patches, means, freedom, strict=True):
         exact = posterior_mean(mixture, patch)
         np.testing.assert_allclose(mean, exact, atol=1e-4)

@@ -86,8 +86,7 @@ class MixtureFilter:
         self._sharpness = half / noise
         # A Gaussian fits the patches it was learned from too well, by its parameters per patch.
         self._log_odds = place(np.log(mixture.weights[alive]) - half * (log_volume + learned))
-        self._freedom = place(gains.sum(axis=1) + length * passed[:, 0] + is_real)
-        self._learned = place(learned)
+        self._freedom = place(gains.sum(axis=1) + length * passed[:, 0] + is_real + learned)
 
     def classify(self, patches: Array) -> tuple[Array, Array]:
         """The likeliest Gaussian of each `centred` patch, and the energy that it leaves over."""
@@ -97,8 +96,8 @@ class MixtureFilter:
         best = xp.argmax(self._sharpness * explained + self._log_odds[:, None], axis=0)
         return self._alive[best], squares[-1] - xp.max(explained, axis=0)
 
-    def filter(self, patches: Array, scores: Array | None = None) -> tuple[Array, Array, Array]:
-        """The posterior means, and for each its degrees of freedom without and with learning.
+    def filter(self, patches: Array, scores: Array | None = None) -> tuple[Array, Array]:
+        """The posterior means, and the degrees of freedom of each, those of learning included.
 
         `scores` replace the Gaussians' own log-probabilities for each patch.
         """
@@ -119,7 +118,7 @@ class MixtureFilter:
         freedom = self._freedom @ shares + disagreement.clip(0, self.patch**2 / 2)
         if seen is not patches:
             means += patches - seen
-        return means, freedom, freedom + self._learned @ shares
+        return means, freedom
 
     def _scores(self, squares: Array) -> Array:
         return self._sharpness * (self._gains @ squares) + self._log_odds[:, None]
@@ -142,10 +141,10 @@ class MixtureFilter:
             if judge is not None:
                 _, squares = judge.filter._analyse(centred(block.extract(judge.image)))
                 scores = judge.filter._scores(squares)
-            means, freedom, spent = self.filter(block.extract(image), scores)
+            means, freedom = self.filter(block.extract(image), scores)
             weights = (1 + freedom) ** -choosiness
             means *= weights[:, None]
-            return block.add_up(means), block.spread(weights * spent), block.spread(weights)
+            return block.add_up(means), block.spread(weights * freedom), block.spread(weights)
 
         total, spent, weight = grid.sum_blocks(image, work)
         return Denoised(total / weight, spent / (weight * self.patch**2))
