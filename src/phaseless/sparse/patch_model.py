@@ -8,7 +8,7 @@ import numpy as np
 
 from phaseless.backend import Array, inner, like, namespace, parallel_map, to_numpy, zeros
 
-from .ista import Ista
+from .ista import Ista, norms
 from .learning import sweep_atoms, unit_rows
 from .patches import PatchGrid
 from .pursuit import omp
@@ -83,12 +83,7 @@ class PatchModel:
             codes = self.codes[number] = coder(self.codes[number], patches)
             coded = codes @ self.atoms
             patches -= coded
-            used = namespace(codes).count_nonzero(codes != 0)
-            return block.add_up(coded), (
-                inner(patches, patches),
-                float(abs(codes).sum()),
-                int(used),
-            )
+            return block.add_up(coded), (inner(patches, patches), *norms(codes))
 
         total, sums = zeros(tuple(self.overlap.shape), self.overlap), np.zeros(3)
         outcomes = parallel_map(work, range(len(self.blocks)))

@@ -63,6 +63,15 @@ def lasso(gram: Array, correlations: Array, penalty: float, accuracy: float) -> 
     return codes
 
 
+def shrink_sum(codes: Array, pull: Array, threshold: float) -> Array:
+    codes += pull
+    return codes - codes.clip(-float(threshold), float(threshold))
+
+
+def norms(codes: Array) -> tuple[float, int]:
+    return float(abs(codes).sum()), int(codes.count_nonzero())
+
+
 def accumulate(usage: Array, evidence: Array, memory: float, codes: Array, signals: Array) -> None:
     usage.addmm_(codes.conj().T, codes, beta=float(memory))
     evidence.addmm_(codes.conj().T, signals, beta=float(memory))
