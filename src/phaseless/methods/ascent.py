@@ -104,8 +104,9 @@ class Ascent:
         noise, level = self.problem.noise, self.problem.level
         expected = predicted + positive((measured - 2 * noise.gain) / 4 - predicted)
         variance = noise.variance(expected + min(noise.gain / 4, level / 10))
-        # Under read noise alone a focus would outgrow the step, so it weighs as photons would.
-        variance = variance + positive(noise.variance(level) * expected / level - variance)
+        if self.problem.is_bright_field:
+            # Under read noise alone a focus would outgrow the step, so it weighs as photons would.
+            variance = variance + positive(noise.variance(level) * expected / level - variance)
         return valid / (variance + _LEAST_VARIANCE * level * (level + expected))
 
     def _matched(self, field: Array) -> Array:
