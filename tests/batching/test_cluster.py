@@ -89,6 +89,8 @@ def test_a_prior_is_learned_once_and_shared(client, make_scan):
     learned = pl.load("out/prior-source.h5").prior
     np.testing.assert_allclose(pl.load(outcome.output).prior.atoms, learned.atoms, atol=1e-6)
     assert pl.batch("b.h5", "out", method, **options)[0].status == "skipped"
+    again = {"prior": "out/prior-source.h5", "scheduler": options["scheduler"]}
+    assert pl.batch("b.h5", "out", method, **again)[0].status == "skipped"
     with pytest.raises(pl.InputError, match="learns no prior"):
         pl.batch("b.h5", "other", "gs-f", **options)
 

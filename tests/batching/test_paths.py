@@ -1,9 +1,12 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
 import phaseless as pl
-from phaseless.batching.paths import find_scans, result_paths
+from phaseless.batching.finding import find_scans
+from phaseless.batching.paths import result_paths
 
 
 @pytest.mark.parametrize(
@@ -18,7 +21,40 @@ from phaseless.batching.paths import find_scans, result_paths
 )
 def test_each_scan_has_a_result_of_its_own(tmp_path, monkeypatch, scans, results):
     monkeypatch.chdir(tmp_path)
-    assert list(result_paths(find_scans(scans), Path()).values()) == list(map(Path, results))
+    assert list(result_paths(find_scans(scans, Path()), Path()).values()) == [*map(Path, results)]
+
+
+def test_a_mistyped_folder_moves_no_result(make_scan):
+    make_scan("day/a.h5")
+    paths = result_paths(find_scans(["day/a.h5", "dya/a.h5"], Path("out")), Path("out"))
+    assert next(iter(paths.values())) == Path("out/a.h5")
+
+
+@pytest.mark.parametrize(
+    ("source", "files", "scans"),
+    [
+        ("a", "a/f1.tif a/f2.tif a/f3.tif a/notes.mat", "a"),
+        ("a", "a/s1.npz a/s1.png a/s2.npz a/s2.png a/masks.npz", "a/s1.npz a/s2.npz"),
+        ("a", "a/stack10.tif a/stack2.npy a/dark.npy", "a/stack2.npy a/stack10.tif"),
+        ("a/*.tif", "a/stack1.TIF a/stack2.tif", "a/stack1.TIF a/stack2.tif"),
+        ("d*/*.npz", "d1/s.npz d2/s.npz d3/t.mat", "d1/s.npz d2/s.npz"),
+        ("a", "a/r1/f1.npy a/r1/f2.npy a/r2/f1.npy a/r2/f2.npy", "a/r1 a/r2"),
+        ("a/r*", "a/r1/f1.npy a/r1/f2.npy a/r2/f1.npy a/r2/f2.npy", "a/r1 a/r2"),
+    ],
+)
+def test_folders_as_laboratories_keep_them(tmp_path, source, files, scans):
+    for file in (tmp_path / name for name in files.split()):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write = np.save if file.suffix == ".npy" else tifffile.imwrite
+        write(file, np.ones((6, 8, 8) if "stack" in file.name else (8, 8), np.uint16))
+    found = find_scans([tmp_path / source], tmp_path / "out", [tmp_path / "a/masks.npz:m"])
+    assert found == [str(tmp_path / name) for name in scans.split()]
+
+
+def test_results_beside_the_scans_are_no_scans(make_scan):
+    scan = make_scan("raw.h5")
+    pl.reconstruct(scan.intensities, scan.optics, pl.GSF(iterations=1)).save("result.h5")
+    assert find_scans(["."], Path()) == [str(Path("raw.h5").absolute())]
 
 
 @pytest.mark.parametrize(
@@ -30,6 +66,9 @@ def test_each_scan_has_a_result_of_its_own(tmp_path, monkeypatch, scans, results
         ("out", {"method": "magic"}, "no method"),
         ("out", {"prior": lambda image, sigma: image}, "cannot tell whether a function"),
         ("out", {"workers": 0}, "at least 1"),
+        ("out", {"iterations": 0}, "iterations"),
+        ("out", {"masks": np.ones((2, 8, 8))}, "must name a file"),
+        ("out", {"device": "nonesuch"}, "nonesuch"),
     ],
 )
 def test_a_shared_fault_is_refused_before_any_work(make_scan, folder, options, message):

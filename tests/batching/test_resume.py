@@ -49,7 +49,9 @@ def test_content_counts_in_side_files_and_behind_links(make_scan):
     assert status("master.h5", **options) == "stale"
 
 
-def test_a_foreign_file_is_replaced_only_by_force(make_scan):
+def test_not_even_force_replaces_what_is_no_result(make_scan):
     make_scan("scan.h5")
-    Path("out.h5").write_text("mine")
-    assert [status("scan.h5"), status("scan.h5", force=True)] == ["stale", "done"]
+    for content in (b"mine", Path("scan.h5").read_bytes()):
+        Path("out.h5").write_bytes(content)
+        assert status("scan.h5", force=True) == "failed"
+        assert Path("out.h5").read_bytes() == content

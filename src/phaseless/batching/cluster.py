@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +16,7 @@ from phaseless.errors import InputError
 try:
     from dask.system import CPU_COUNT
     from distributed import Client, KilledWorker, LocalCluster, as_completed
+    from distributed.comm.addressing import get_address_host
 except ImportError as error:
     raise InputError(
         "A batch needs Dask, from the extra 'cluster': pip install 'phaseless[cluster]'"
@@ -55,6 +57,7 @@ def local_cluster(workers: int, report: Callable[[str], object]) -> Iterator[Cli
 def given_cluster(address: str, report: Callable[[str], object]) -> Iterator[Client]:
     """The cluster of the scheduler at `address`, which is left running."""
     try:
+        get_address_host(address)  # a client with a malformed address hangs as it closes
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
@@ -83,6 +86,11 @@ def outcomes(client: Client, outputs: dict[str, Path], plan: Plan) -> Iterator[O
             yield future.result()
         except KilledWorker:
             suspects.append(scan)
+        except CancelledError as error:
+            raise InputError(
+                "The scheduler was lost, or cancelled the work. Finished results are kept; run "
+                "the same command again to resume."
+            ) from error
         except Exception as error:
             yield failure(scan, outputs[scan], error)
 

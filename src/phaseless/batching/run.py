@@ -6,11 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from phaseless.backend import workplace
+from phaseless.batching.finding import absolute, find_scans
 from phaseless.batching.fingerprint import fingerprint
-from phaseless.batching.paths import absolute, check_inputs_are_safe, find_scans, result_paths
+from phaseless.batching.paths import result_paths
 from phaseless.batching.task import Outcome, Plan, clear_draft
 from phaseless.errors import InputError
 from phaseless.io import ArrayFile
+from phaseless.io.overwriting import check_inputs_are_safe
 from phaseless.io.setup import Setup
 from phaseless.loading import load
 from phaseless.methods import Method, method_from
@@ -40,7 +43,7 @@ def batch(
     Parameters
     ----------
     scans
-        Files, or folders or globs of them. A folder or glob of images is one scan.
+        Files, or folders or globs of them. A folder or glob of single frames is one scan.
     folder
         For the results. It is made if need be.
     method : str or settings object, optional
@@ -68,7 +71,7 @@ def batch(
     Raises
     ------
     InputError
-        If Dask is missing, or for a fault that all the scans share.
+        If Dask is missing, for a bad setting, or if the scheduler is lost.
     """
     from phaseless.batching import cluster
 
@@ -82,7 +85,8 @@ def batch(
     if prior_from is not None and setup.prior is not None:
         raise InputError("Give --prior or --prior-from, not both.")
     folder = Path(folder).expanduser().absolute()
-    outputs = result_paths(find_scans([scans] if isinstance(scans, str | Path) else scans), folder)
+    sources = [scans] if isinstance(scans, str | Path) else scans
+    outputs = result_paths(find_scans(sources, folder, setup.files.values()), folder)
     teacher = {} if prior_from is None else {absolute(prior_from): folder / _PRIOR_RESULT}
     if set(teacher.values()) & set(outputs.values()):
         raise InputError(f"--prior-from writes {_PRIOR_RESULT}; rename the scan of that name.")
@@ -90,7 +94,10 @@ def batch(
     check_inputs_are_safe(written, [*outputs, *teacher, *setup.files.values()])
     setup = _for_workers(setup.with_prior_read(report))
     settings = setup.default_method if method is None else method_from(method)
-    fingerprint([settings, setup.prior, setup.noise])  # refuses now what every scan would
+    # Refuse now what every scan would.
+    fingerprint([setup.configured(settings), setup.prior, setup.noise])
+    if scheduler is None:
+        workplace(setup.device, None)
     _make_folder(folder, written[0].name)
 
     if scheduler is None:

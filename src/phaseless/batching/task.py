@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
@@ -39,7 +39,7 @@ class Outcome:
     scan, output
         The input, and its result's file.
     status
-        "done"; "skipped" if the result was there already; "stale" if the file there was made from
+        "done"; "skipped" if the result was there already; "stale" if that one was made from
         other input or settings, and is left alone; or "failed".
     trusted, phase_error
         The result's, if done or skipped.
@@ -90,7 +90,7 @@ def _process(scan: str, output: Path, plan: Plan) -> Outcome:
     digest = fingerprint(job.arguments(plan.method))
     status: Literal["done", "skipped"] = "skipped"
     if (result := _result_in(output)) is None or result.fingerprint != digest:
-        if output.exists() and not plan.force:
+        if result is not None and not plan.force:
             reason = f"{output} was not made from this input and these settings; --force redoes it."
             return Outcome(scan, output, "stale", reason=reason)
         result, status = replace(job.run(plan.method, progress=False), fingerprint=digest), "done"
@@ -100,11 +100,13 @@ def _process(scan: str, output: Path, plan: Plan) -> Outcome:
 
 
 def _result_in(path: Path) -> Result | None:
-    try:
-        record = load(path)
-    except InputError:  # missing or damaged
+    """None if there is no file. Anything but a result may be raw data, and is never replaced."""
+    if not path.exists():
         return None
-    return record if isinstance(record, Result) else None
+    with suppress(InputError):
+        if isinstance(record := load(path), Result):
+            return record
+    raise InputError(f"{path} is there and is no readable result. Move it, or write elsewhere.")
 
 
 def _draft_folder(output: Path) -> Path:

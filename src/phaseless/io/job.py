@@ -56,12 +56,10 @@ class Job:
 
     def arguments(self, method: Method) -> dict[str, Any]:
         """The arguments of `phaseless.reconstruct` that decide the result."""
-        if self.setup.iterations is not None:
-            method = replace(method, iterations=self.setup.iterations)
         return {
             "intensities": self.scan.intensities,
             "optics": self.scan.optics,
-            "method": method,
+            "method": self.setup.configured(method),
             "noise": self.scan.noise,
             "valid": self.scan.valid,
             "dark": self.dark,

@@ -13,13 +13,16 @@ from phaseless.records import Result, Scan
 
 
 def read_prior(source: str | Path, *, report: Callable[[str], object] = lambda note: None) -> Any:
-    """Read a prior file, or an array of `(patch², atoms)` as a `Dictionary`.
+    """Read a prior file, a result's prior, or an array of `(patch², atoms)` as a `Dictionary`.
 
     The patches of a `.mat` file are taken as flattened column by column, all others row by row.
     """
     file = ArrayFile(source)
     if file.name is None and is_record(file):
-        if isinstance(prior := load(file.path), Scan | Result):
+        if isinstance(prior := load(file.path), Result) and prior.prior is not None:
+            report(f"Took the prior of the result {file.path}.")
+            return prior.prior
+        if isinstance(prior, Scan | Result):
             raise InputError(
                 f"{file.path} holds a {type(prior).__name__.lower()}, not a prior; "
                 "make one with 'phaseless learn'."

@@ -40,7 +40,7 @@ def images_in(path: Path) -> list[Path]:
         for file in folder.glob("[!.]*")  # macOS leaves a hidden ._twin beside each file
         if fnmatchcase(file.name.lower(), pattern) and file.suffix.lower() in _SUFFIXES
     )
-    return sorted(images, key=_natural)
+    return sorted(images, key=natural_order)
 
 
 def find_series(path: Path) -> Series:
@@ -62,6 +62,7 @@ def find_series(path: Path) -> Series:
     return Series(files, sorted(set(images) - set(files)))
 
 
-def _natural(file: Path) -> list[str | int]:
+def natural_order(file: Path) -> list[str | int]:
+    """A key that sorts `f2` before `f10`."""
     parts = _NUMBER.split(file.stem.lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]

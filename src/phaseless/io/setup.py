@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from phaseless.errors import InputError
 from phaseless.io.geometry import Geometry
 from phaseless.io.masks import MaskValues
 from phaseless.io.priors import read_prior
@@ -50,6 +53,15 @@ class Setup:
     seed: int = 0
     device: str | None = None
     iterations: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in _FILES:
+            if name != "prior" and np.ndim(getattr(self, name)):
+                raise InputError(f"{name} must name a file. Save the array, as with numpy.save.")
+
+    def configured(self, method: Method) -> Method:
+        """`method` with the number of iterations that was asked for."""
+        return method if self.iterations is None else replace(method, iterations=self.iterations)
 
     @property
     def files(self) -> dict[str, str | Path]:

@@ -107,6 +107,7 @@ class MultiscaleDenoiser:
             pairs = zip(self._learners, weights, strict=False)
             self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last
+        # The last mixture, which has the largest patches or is the class's, is the bold one.
         for boldness in _BOLDNESS if final and is_complex(image) else ():
             bold = MixtureFilter(mixture, boldness * noise, image).denoise(estimate.image, grid)
             estimate = with_simpler_phase(estimate, bold.image, noise)

@@ -1,0 +1,83 @@
+"""Which scans a batch has."""
+
+import glob
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import h5py
+import numpy as np
+import tifffile
+
+from phaseless.errors import InputError
+from phaseless.io import Source
+from phaseless.io.formats import READERS
+from phaseless.io.series import images_in, is_series, natural_order
+
+
+def absolute(source: str | Path) -> str:
+    """`FILE` or `FILE:NAME` as a worker in another directory needs it."""
+    path, name = Source.parse(source)
+    # Links keep their names, unless `..` must be followed through them.
+    path = path.resolve() if ".." in path.parts else path.absolute()
+    return str(path) if name is None else f"{path}:{name}"
+
+
+def find_scans(
+    sources: Iterable[str | Path], output: Path, side_files: Iterable[str | Path] = ()
+) -> list[str]:
+    """Each scan once. Folders and globs leave out `side_files`, and the results in `output`."""
+    named, output = {Source.parse(source).path.resolve() for source in side_files}, output.resolve()
+
+    def is_other(path: Path) -> bool:
+        path = path.resolve()
+        return path in named or (path.is_relative_to(output) and _is_result(path))
+
+    scans = []
+    for source in map(absolute, sources):
+        found = (scan for path in _in_each_folder(Path(source)) for scan in _scans(path, is_other))
+        scans += list(map(str, found)) or [source]
+    if not scans:
+        raise InputError("There are no scans; name at least one.")
+    return list(dict.fromkeys(scans))
+
+
+def _in_each_folder(path: Path) -> list[Path]:
+    """`path` without the wildcards in its folders."""
+    if path.parent.exists():
+        return [path]
+    folders = (Path(match) for match in sorted(glob.glob(str(path.parent))))  # noqa: PTH207
+    return [one for folder in folders if (one := folder / path.name).exists() or is_series(one)]
+
+
+def _scans(path: Path, is_other: Callable[[Path], bool]) -> list[Path]:
+    """A folder or glob is one scan if it is mostly single frames; else it has several."""
+    if not is_series(path):
+        return [path]
+    images = set(images_in(path))
+    matches = images.union(path.glob("*") if path.is_dir() else path.parent.glob(path.name))
+    entries = [one for one in matches if one.name[0] != "." and not is_other(one)]
+    entries.sort(key=natural_order)
+    files = [one for one in entries if one.suffix.lower() in READERS and not one.is_dir()]
+    stacks = [file for file in files if file not in images or not _is_one_frame(file)]
+    if len(files) > 2 * len(stacks):
+        return [path]
+    return stacks or [scan for one in entries if one.is_dir() for scan in _scans(one, is_other)]
+
+
+def _is_one_frame(image: Path) -> bool:
+    """By its header. A damaged file counts as a scan, so that it is reported."""
+    with suppress(Exception):
+        if image.suffix.lower() == ".npy":
+            return np.load(image, mmap_mode="r", allow_pickle=False).squeeze().ndim < 3
+        if image.suffix.lower() == ".png":
+            return True
+        with tifffile.TiffFile(image) as file:
+            return len(file.series) == 1 and file.series[0].axes in ("YX", "YXS")
+    return False
+
+
+def _is_result(path: Path) -> bool:
+    with suppress(OSError), h5py.File(path, "r") as file:
+        return str(file.attrs.get("kind")) == "Result"
+    return False
