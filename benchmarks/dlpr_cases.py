@@ -21,6 +21,8 @@ if __name__ == "__main__":
             for (name, scan), authors in zip(scans.items(), [*AUTHORS, ""], strict=True)
         ),
     )
+    verdicts = [pl.reconstruct(s.intensities, s.optics, "dlpr").trusted for s in scans.values()]
+    print(f"\nDLPR is trusted on {sum(verdicts)} of {len(verdicts)}.")
     prior = pl.learn(pl.objects.gaussian_family(), "dlpr")
     print_table(
         ["Prior-plugged DLPR on the octants", "RMSE"],

@@ -27,6 +27,13 @@ def test_wrong_masks_are_not_trusted(masks, photons, method, centered):
     assert np.isfinite(result.field).all()
 
 
+@pytest.mark.parametrize("method", ["dlpr", "spar"])
+def test_a_field_that_low_light_has_dimmed_is_trusted(method):
+    result = run(MASKS, 1.0, method)
+    assert np.mean(abs(result.field) ** 2) < 0.3
+    assert result.trusted
+
+
 def test_two_swapped_frames_are_named():
     assert "not 0, 1" in run(MASKS[[1, 0, *range(2, 12)]], 12, "adaptive").doubts[0]
 

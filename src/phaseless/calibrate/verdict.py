@@ -32,7 +32,8 @@ class Score(NamedTuple):
 def doubts(problem: Problem, held_out: HoldOut, field: Array) -> list[str]:
     """Why `field` should not be trusted; nothing if it should."""
     prediction = held_out.predict(problem, field)
-    if not 0.3 < prediction.brightness < 2:
+    # The published methods' filters dim a sound field, the more so the fewer photons there are.
+    if not 0.3 * min(problem.photons / 4, 1) < prediction.brightness < 2:
         return [
             f"The field makes {prediction.brightness:.2g} times the measured light. Check the "
             f"bounds, the support and any denoiser. {_CAUSES}"
