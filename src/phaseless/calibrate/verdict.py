@@ -13,7 +13,7 @@ from phaseless.optics import NearField, Optics, Ptychography
 
 from .held_out import HoldOut, Prediction
 
-_SIGNIFICANCE = 3.5
+_SIGNIFICANCE, _FRAME_SIGNIFICANCE = 3.5, 4.0  # deviations; more where every frame is a trial
 _NEEDED_OF_PICTURES = 0.7  # the rest is the error that a real instrument's model may have
 
 _CAUSES = (
@@ -100,7 +100,8 @@ def _pattern_doubts(problem: Problem, held_out: HoldOut, prediction: Prediction)
     for frame in range(count if problem.scrambles else 0):
         own = score(problem, prediction, frame)
         # A frame with few photons understates its own error.
-        if own.share + _SIGNIFICANCE * max(own.error, error * count**0.5) < 0.7 * share:
+        doubt = _FRAME_SIGNIFICANCE * max(own.error, error * count**0.5)
+        if own.share < min(share - doubt, share / 2):
             strays.append(str(frame))
     if strays:
         return [
