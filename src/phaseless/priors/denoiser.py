@@ -1,9 +1,12 @@
 """What expectation propagation needs of a prior, and how to get that from any denoiser."""
 
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from array_api_compat import is_torch_array
 
 from phaseless.backend import Array, inner, is_complex, like, namespace, normal, power
 from phaseless.errors import InputError
@@ -48,9 +51,19 @@ class ProbedDenoiser:
 
     def _checked(self, image: Array, sigma: float) -> Array:
         xp = namespace(image)
-        clean = like(self.prior(image, sigma), image)
+        with _without_gradients():
+            clean = self.prior(image, sigma)
+        # A denoiser may turn gradients back on, as those that differentiate an energy do.
+        clean = like(clean.detach() if is_torch_array(clean) else clean, image)
         if clean.shape != image.shape or not xp.all(xp.isfinite(clean)):
             raise InputError("The denoiser must return a finite image of the shape it was given.")
         if is_complex(image) and not is_complex(clean):
             raise InputError("The denoiser returned a real image for a complex one. Give bounds.")
         return xp.astype(clean if is_complex(image) else clean.real, image.dtype)
+
+
+def _without_gradients() -> AbstractContextManager[object]:
+    """Stop PyTorch from keeping a network's activations, whatever kind of array it is given."""
+    # A denoiser that uses PyTorch has imported it, and other runs should not wait for that.
+    torch = sys.modules.get("torch")
+    return nullcontext() if torch is None else torch.no_grad()
