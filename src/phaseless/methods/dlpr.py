@@ -55,6 +55,7 @@ class DLPR(Method):
     """
 
     name: ClassVar[str] = "dlpr"
+    above_zero: ClassVar[tuple[str, ...]] = ("data_weight", "penalty", "quantile")
     iterations: int = 20
     patch: int = 10
     atoms: int = 256
@@ -71,6 +72,23 @@ class DLPR(Method):
     prior_noise_margin: float = 1.2
     quantile: float = 0.96
     training_batches: int = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.patch < 2:
+            raise InputError(f"patch must be at least 2 pixels, not {self.patch}.")
+        if self.quantile >= 1:
+            raise InputError(f"quantile must be under 1, not {self.quantile}.")
+        if self.normalize and self.penalty >= 1:
+            raise InputError(
+                f"penalty must be under 1, not {self.penalty}, or no patch of unit norm takes an "
+                "atom and nothing is learned."
+            )
+        for name in ("noise_margin", "prior_noise_margin"):
+            if not (getattr(self, name) or self.noise_floor):
+                raise InputError(f"With {name} and noise_floor both 0, no noise is removed.")
+        if not self.data_weight * self.iterations**-self.decay:
+            raise InputError(f"A decay of {self.decay} takes the data's weight to 0. Try 1.")
 
     @classmethod
     def as_printed(cls) -> Self:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import hypot, inf
-from numbers import Integral, Real
+from math import hypot
 from typing import ClassVar
 
 import numpy as np
@@ -66,6 +65,7 @@ class DOLPHIn(Method):
     """
 
     name: ClassVar[str] = "dolphin"
+    above_zero: ClassVar[tuple[str, ...]] = ("coupling",)
     judged_at: ClassVar[float] = 1.0  # more pixels would make the objective jump
     iterations: int = 75
     fixed_iterations: int = 25
@@ -79,13 +79,8 @@ class DOLPHIn(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("stride", "max_atoms"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and int(value) > 0):
-                raise InputError(f"{name} must be a whole number from 1 up, not {value}.")
-        value = self.threshold
-        if value is not None and not (isinstance(value, Real) and 0 <= float(value) < inf):
-            raise InputError(f"threshold must be a number from 0 up, not {value}.")
+        if self.patch < 2:
+            raise InputError(f"patch must be at least 2 pixels, not {self.patch}.")
         if self.threshold is not None and self.max_atoms is not None:
             raise InputError("Give a threshold for ISTA or max_atoms for OMP, not both.")
 

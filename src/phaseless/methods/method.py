@@ -39,15 +39,25 @@ class Method(ABC):
     name: ClassVar[str]
     judged_at: ClassVar[float] = 0.8
     """The share of the run after which it is judged by the held-out pixels, and then gets them."""
+    above_zero: ClassVar[tuple[str, ...]] = ()
+    """The real settings that cannot be 0. No setting can be negative."""
     iterations: int = 50
 
     def __post_init__(self) -> None:
         for setting in dataclasses.fields(self):
-            value = getattr(self, setting.name)
-            if setting.type is int and not (isinstance(value, Integral) and int(value) > 0):
-                raise InputError(f"{setting.name} must be a whole number from 1 up, not {value}.")
-            if setting.type is float and not (isinstance(value, Real) and 0 <= float(value) < inf):
-                raise InputError(f"{setting.name} must be a number from 0 up, not {value}.")
+            name, kind, value = setting.name, setting.type, getattr(self, setting.name)
+            if kind in (int | None, float | None) and value is None:
+                continue
+            if kind in (int, int | None) and not (isinstance(value, Integral) and int(value) > 0):
+                raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+            if kind in (float, float | None):
+                is_finite = isinstance(value, Real) and float(value) < inf
+                if name in self.above_zero and not (is_finite and value > 0):
+                    raise InputError(f"{name} must be a number above 0, not {value!r}.")
+                if not (is_finite and value >= 0):
+                    raise InputError(f"{name} must be a number from 0 up, not {value!r}.")
+            if kind is bool and not (isinstance(value, Integral | np.bool_) and value in (0, 1)):
+                raise InputError(f"{name} must be True or False, not {value!r}.")
 
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if the method cannot take on `problem`."""

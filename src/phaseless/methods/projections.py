@@ -44,6 +44,7 @@ class GSF(Method):
     """
 
     name: ClassVar[str] = "gs-f"
+    above_zero: ClassVar[tuple[str, ...]] = ("data_weight",)
     data_weight: float = 1.0
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
@@ -66,6 +67,7 @@ class HIO(Method):
     """
 
     name: ClassVar[str] = "hio"
+    above_zero: ClassVar[tuple[str, ...]] = ("feedback",)
     iterations: int = 200
     feedback: float = 0.9
 

@@ -17,6 +17,8 @@ from phaseless.unwrapping import unwrap
 from .method import Iterate, Method
 from .problem import Problem
 
+_LARGEST_EXPONENT = 4  # that `unwrap` takes
+
 
 @storable
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +43,15 @@ class SPAR(Method):
     """
 
     name: ClassVar[str] = "spar"
+    above_zero: ClassVar[tuple[str, ...]] = ("data_weight", "exponent")
     data_weight: float = 1.0
     threshold: float = 4.0
     exponent: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.exponent > _LARGEST_EXPONENT:
+            raise InputError(f"exponent must be at most {_LARGEST_EXPONENT}, not {self.exponent}.")
 
     def check(self, problem: Problem) -> None:
         super().check(problem)

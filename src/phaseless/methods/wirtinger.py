@@ -6,6 +6,7 @@ from math import exp
 from typing import ClassVar
 
 from phaseless.backend import Array, positive, power
+from phaseless.errors import InputError
 from phaseless.records import storable
 
 from .intensity_fit import IntensityFit, descend
@@ -30,6 +31,7 @@ class WF(Method):
     """
 
     name: ClassVar[str] = "wf"
+    above_zero: ClassVar[tuple[str, ...]] = ("step", "ramp")
     judged_at: ClassVar[float] = 1.0  # more pixels would make the objective jump
     iterations: int = 300
     step: float = 0.3
@@ -73,12 +75,20 @@ class TWF(Method):
     """
 
     name: ClassVar[str] = "twf"
+    above_zero: ClassVar[tuple[str, ...]] = ("step", "residual_limit", "start_limit")
     iterations: int = 150
     step: float = 0.2
     lowest: float = 0.3
     highest: float = 5.0
     residual_limit: float = 5.0
     start_limit: float = 3.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lowest >= self.highest:
+            raise InputError(
+                f"lowest, {self.lowest}, must be under highest, {self.highest}, or no pixel counts."
+            )
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
         ceiling = self.start_limit**2 * problem.level
