@@ -74,6 +74,7 @@ def test_the_command_names_trouble_and_sets_the_status(client, make_scan, capsys
     assert status == 2
     assert "lost\\x1b[2J.h5: failed." in out
     assert "1 skipped, 1 stale, 1 failed." in out
+    assert "--force redoes it" in out
 
     status, out = run("a", "b", "--force")
     assert status == 0

@@ -139,7 +139,7 @@ def test_two_valid_arrays_must_agree(tmp_path):
     frames = save(tmp_path / "a.npz", stacks)
     assert_same(read_scan(frames, masks=save(tmp_path / "b.mat", stacks, 2)), stacks)
     other = save(tmp_path / "b.npz", stacks, valid=~stacks["valid"])
-    with pytest.raises(pl.InputError, match=r"--valid \S+a.npz:valid or --valid \S+b.npz:valid"):
+    with pytest.raises(pl.InputError, match=r"`valid=\S+a.npz:valid'` or `valid=\S+b.npz:valid'`"):
         read_scan(frames, masks=other)
     assert_same(read_scan(frames, masks=other, valid=frames), stacks)
 
@@ -160,7 +160,7 @@ def test_another_run_lends_nothing_unasked(tmp_path):
         file["run2/intensities"] = stacks["intensities"]
         for name, stack in stacks.items():
             file[f"run1/{name}"] = stack
-    with pytest.raises(pl.InputError, match="--masks"):
+    with pytest.raises(pl.InputError, match="`masks="):
         read_scan(f"{path}:run2/intensities")
     assert read_scan(f"{path}:run2/intensities", masks=path).valid is None
 

@@ -50,7 +50,7 @@ def test_masks_as_phases():
     for name, stated in [("grey", {"levels_per_turn": 200}), ("angle", {"masks_as": "radians"})]:
         scan = io.read_scan("a.npz", masks=f"a.npz:{name}", **stated)
         np.testing.assert_allclose(scan.optics.masks, np.exp(1j * np.pi / 100 * levels), atol=1e-6)
-        with pytest.raises(pl.InputError, match="--masks-as radians"):
+        with pytest.raises(pl.InputError, match="`masks_as='radians'`"):
             io.read_scan("a.npz", masks=f"a.npz:{name}")
 
 
@@ -94,7 +94,7 @@ def test_cxi(basis, corners):
     far = io.read_scan("a.cxi", probe="probe.npy").optics
     assert (far.distance, far.centered) == (None, True)
     assert far.pixel_size == pytest.approx(1e-10 * 0.98 / (8 * 50e-6))
-    with pytest.raises(pl.InputError, match="--probe"):
+    with pytest.raises(pl.InputError, match="`probe="):
         io.read_scan("a.cxi")
 
 

@@ -81,15 +81,17 @@ def batch(
 
     setup = Setup(**options)
     if workers is not None and (scheduler is not None or workers < 1):
-        raise InputError("--workers counts local workers: at least 1, and not with --scheduler.")
+        raise InputError(
+            "`workers=...` counts local workers: at least 1, and not with `scheduler=...`."
+        )
     if prior_from is not None and setup.prior is not None:
-        raise InputError("Give --prior or --prior-from, not both.")
+        raise InputError("Give `prior=...` or `prior_from=...`, not both.")
     folder = Path(folder).expanduser().absolute()
     sources = [scans] if isinstance(scans, str | Path) else scans
     outputs = result_paths(find_scans(sources, folder, setup.files.values()), folder)
     teacher = {} if prior_from is None else {absolute(prior_from): folder / _PRIOR_RESULT}
     if set(teacher.values()) & set(outputs.values()):
-        raise InputError(f"--prior-from writes {_PRIOR_RESULT}; rename the scan of that name.")
+        raise InputError(f"`prior_from=...` writes {_PRIOR_RESULT}; rename the scan of that name.")
     written = [*outputs.values(), *teacher.values()]
     check_inputs_are_safe(written, [*outputs, *teacher, *setup.files.values()])
     setup = _for_workers(setup.with_prior_read(report))
@@ -145,7 +147,7 @@ def _prior_of(lesson: Outcome) -> Any:
         raise InputError(f"Cannot take a prior from {lesson.scan}. {fault}")
     result = load(lesson.output)
     if result.prior is None:
-        raise InputError(f"The method {result.method} learns no prior; leave out --prior-from.")
+        raise InputError(f"The method {result.method} learns no prior; leave out `prior_from=...`.")
     return result.prior
 
 

@@ -91,7 +91,9 @@ def _process(scan: str, output: Path, plan: Plan) -> Outcome:
     status: Literal["done", "skipped"] = "skipped"
     if (result := _result_in(output)) is None or result.fingerprint != digest:
         if result is not None and not plan.force:
-            reason = f"{output} was not made from this input and these settings; --force redoes it."
+            reason = (
+                f"{output} was not made from this input and these settings; `force=True` redoes it."
+            )
             return Outcome(scan, output, "stale", reason=reason)
         result, status = replace(job.run(plan.method, progress=False), fingerprint=digest), "done"
         _write(result, output)

@@ -10,7 +10,7 @@ import typer
 
 from phaseless import __version__
 from phaseless.cli import batch, compare, demo, learn, reconstruct, show, simulate, unwrap
-from phaseless.cli.messages import BAD_INPUT
+from phaseless.cli.messages import BAD_INPUT, say
 from phaseless.errors import InputError
 
 # Without markup, brackets in help and in file names stay as they are.
@@ -51,5 +51,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="phaseless")
     except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}", err=True)
         raise SystemExit(BAD_INPUT) from None

@@ -8,7 +8,7 @@ import typer
 import phaseless as pl
 from phaseless.cli.groups import with_groups
 from phaseless.cli.job import setup_keywords
-from phaseless.cli.messages import BAD_INPUT, NOT_TRUSTED
+from phaseless.cli.messages import BAD_INPUT, NOT_TRUSTED, say
 from phaseless.cli.options import MethodName
 from phaseless.cli.scan_options import ScanOptions
 from phaseless.cli.summary import summary
@@ -60,7 +60,7 @@ def batch(
         progress=True,
         **setup_keywords(options),
     )
-    typer.echo(summary(outcomes))
+    say(summary(outcomes))
     if not all(outcome.has_result for outcome in outcomes):
         raise typer.Exit(BAD_INPUT)
     if not all(outcome.trusted for outcome in outcomes):

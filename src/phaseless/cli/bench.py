@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-import typer
-
+from phaseless.cli.messages import say
 from phaseless.cli.optics_options import OpticsOptions
 from phaseless.errors import InputError
 from phaseless.io import ArrayFile
@@ -42,7 +41,7 @@ def bench(
             Stack.of(file.pick("masks"), file),
             values.value if values else None,
             options.levels_per_turn,
-            typer.echo,
+            say,
         )
         instrument = replace(instrument, masks=masks)
     if is_scanned:

@@ -9,7 +9,7 @@ import typer
 
 from phaseless.cli.groups import with_groups
 from phaseless.cli.job import read_job
-from phaseless.cli.messages import NOT_TRUSTED, explain_compilation
+from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, say
 from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.scan_options import ScanOptions
@@ -55,11 +55,11 @@ def compare(
         raise InputError(" ".join(dict.fromkeys(map(str, outcomes.values()))))
 
     for note in dict.fromkeys(note for run in runs for note in run.result.notes):
-        typer.echo(note)
-    typer.echo(f"\n{table(outcomes)}\n")
+        say(note)
+    say(f"\n{table(outcomes)}\n")
     for run in runs:
         for doubt in run.result.doubts:
-            typer.echo(f"{run.result.method}: {doubt}", err=True)
+            say(f"{run.result.method}: {doubt}", err=True)
     if output is not None:
         from phaseless import plots
 

@@ -3,9 +3,8 @@
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
-import typer
-
 import phaseless as pl
+from phaseless.cli.messages import say
 from phaseless.cli.scan_options import ScanOptions
 from phaseless.cli.scores import lit
 
@@ -19,7 +18,7 @@ def read_job(frames: str, options: ScanOptions) -> "Job":
     from phaseless.io.job import Job
     from phaseless.io.setup import Setup
 
-    job = Job.read(frames, Setup(**setup_keywords(options)), report=typer.echo)
+    job = Job.read(frames, Setup(**setup_keywords(options)), report=say)
     if (truth := job.scan.truth) is None or options.bounds is not None:
         return job
     return replace(job, scan=replace(job.scan, truth=lit(truth, job.scan.optics)))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
-from phaseless.cli.messages import explain_compilation
+from phaseless.cli.messages import explain_compilation, say
 from phaseless.cli.objects import built_in
 from phaseless.cli.options import Force, FrameAxis, Part, RealAs, Seed
 from phaseless.cli.outputs import RECORD_SUFFIXES, check_destination
@@ -44,7 +44,7 @@ def learn(
             fields.append(field)
         else:
             fields.extend(
-                io.read_fields(source, real=real.value, frame_axis=frame_axis, report=typer.echo)
+                io.read_fields(source, real=real.value, frame_axis=frame_axis, report=say)
             )
     if real is Part.AMPLITUDE and not any(field.imag.any() for field in fields):
         fields = [field.real for field in fields]  # --bounds needs a real prior

@@ -5,11 +5,17 @@ from contextlib import AbstractContextManager
 import typer
 
 import phaseless as pl
+from phaseless.cli.flags import with_flags
 
 BAD_INPUT = 2
 """The exit status when some input cannot be used."""
 NOT_TRUSTED = 3
 """The exit status when the work is done and written, but not trusted."""
+
+
+def say(message: str, *, err: bool = False) -> None:
+    """Print what the library has to say, with flags in place of its Python arguments."""
+    typer.echo(with_flags(message), err=err)
 
 
 def explain_compilation() -> AbstractContextManager[object]:
@@ -27,7 +33,7 @@ def print_verdict(result: "pl.Result") -> None:
     else:
         typer.echo("NOT TRUSTED.")
     for doubt in result.doubts:
-        typer.echo(doubt, err=True)
+        say(doubt, err=True)
     if result.phase_error is not None:
         caveat = "" if result.trusted else ", but only if the model is right"
         typer.echo(f"Expected phase error: {result.phase_error:.3f} rad{caveat}.")

@@ -9,7 +9,7 @@ import typer
 import phaseless as pl
 from phaseless.cli.groups import with_groups
 from phaseless.cli.job import read_job
-from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdict
+from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdict, say
 from phaseless.cli.options import Force, Frames, MethodName
 from phaseless.cli.outputs import check_destination
 from phaseless.cli.scan_options import ScanOptions
@@ -50,7 +50,7 @@ def reconstruct(
     io.write_result(result, output, overwrite=force)
 
     for note in result.notes:
-        typer.echo(note)
+        say(note)
     print_verdict(result)
     if scored := score(result.field, job.scan.truth):
         typer.echo(f"{scored.name} against the stored truth: {scored.value}.")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
+from phaseless.cli.messages import say
 from phaseless.cli.options import Force, Part, RealAs
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.scores import lit, score
@@ -38,7 +39,7 @@ def show(
     if truth is not None:
         if result.field.dtype.kind != "c":  # a real result has no phase to compare
             real = Part.AMPLITUDE
-        field = io.read_field(truth, real=real.value, report=typer.echo)
+        field = io.read_field(truth, real=real.value, report=say)
         if field.shape != result.field.shape:
             raise InputError(
                 f"The truth in {truth} has shape {field.shape}, "

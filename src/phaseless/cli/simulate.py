@@ -7,6 +7,7 @@ import typer
 
 import phaseless as pl
 from phaseless.cli.groups import with_groups
+from phaseless.cli.messages import say
 from phaseless.cli.objects import DEFAULT_SHAPE, built_in
 from phaseless.cli.optics_options import OpticsOptions
 from phaseless.cli.options import Force, Part, RealAs, Seed
@@ -77,7 +78,7 @@ def simulate(
     if field is None:
         if shape is not None:
             raise InputError("--shape is for built-in objects; a file's image keeps its size.")
-        field = io.read_field(source, real=real.value, report=typer.echo)
+        field = io.read_field(source, real=real.value, report=say)
     height, width = field.shape
     optics = bench(
         options,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
-from phaseless.cli.messages import explain_compilation
+from phaseless.cli.messages import explain_compilation, say
 from phaseless.cli.options import Force
 from phaseless.cli.outputs import check_destination
 
@@ -43,7 +43,7 @@ def unwrap(
     from phaseless import io
 
     check_destination(output, io.UNWRAPPED_SUFFIXES, inputs=[source, weights, valid], force=force)
-    phase = io.read_phase(source, report=typer.echo)
+    phase = io.read_phase(source, report=say)
     with explain_compilation():
         unwrapped = pl.unwrap(
             phase,

@@ -41,9 +41,9 @@ def valid(file: ArrayFile) -> NDArray[np.bool_] | None:
 def completed(stated: Instrument, file: ArrayFile, report: Callable[[str], object]) -> Instrument:
     """The instrument, with what the user has not stated taken from the file."""
     if stated.probe is None:
-        raise InputError(f"The ptychographic scan in {file.path} needs its probe: --probe FILE.")
+        raise InputError(f"The ptychographic scan in {file.path} needs its probe: `probe=...`.")
     given, basis = stated.geometry, _basis(file)
-    distance = given.one_distance() or _length(file, _DETECTOR + "distance", "--distances")
+    distance = given.one_distance() or _length(file, _DETECTOR + "distance", "distances")
     wavelength = given.wavelength or _wavelength(file)
     pitch = given.pixel_size or _pitch(file, basis)
 
@@ -54,14 +54,14 @@ def completed(stated: Instrument, file: ArrayFile, report: Callable[[str], objec
         pixel = wavelength * distance / (width * pitch)
         geometry = Geometry(None, wavelength, pixel)
         stated = replace(stated, centered=stated.centered is not False)
-        regime = "the far field (for the near field give --focus-distance)"
+        regime = "the far field (for the near field give `Geometry(focus_distance=...)`)"
     else:
         geometry = Geometry([distance], wavelength, pitch, given.focus_distance).parallel()
         distances, _, pixel = geometry.near_field()
         regime = f"the near field, magnified {pitch / pixel:.5g} times, at {distances[0]:.5g} m"
     report(f"Took {file.path} as {regime}: wavelength {wavelength:.5g} m, pixel {pixel:.5g} m.")
     if (dark := _DETECTOR + "data_dark") in file.arrays:
-        report(f"The file's dark frame is subtracted only with --dark {file.path}:{dark}.")
+        report(f"The dark frame {file.path}:{dark} is subtracted only if given as `dark=...`.")
 
     positions = stated.positions
     if positions is None:
@@ -73,7 +73,7 @@ def completed(stated: Instrument, file: ArrayFile, report: Callable[[str], objec
 
 
 def _translations(file: ArrayFile) -> NDArray[Any]:
-    moves = _needed(file, *_TRANSLATIONS, cure="give --positions").astype(float)
+    moves = _needed(file, *_TRANSLATIONS, cure="give `positions=...`").astype(float)
     if moves.ndim != 2 or 3 not in moves.shape:
         raise InputError(f"The translations in {file.path} are {shape_text(moves.shape)}, not Nx3.")
     return moves if moves.shape[1] == 3 else moves.T
@@ -92,7 +92,7 @@ def _basis(file: ArrayFile) -> NDArray[Any] | None:
 
 def _pitch(file: ArrayFile, basis: NDArray[Any] | None) -> float:
     if basis is None:
-        down, across = (_length(file, f"{_DETECTOR}{a}_pixel_size", "--pixel-size") for a in "yx")
+        down, across = (_length(file, f"{_DETECTOR}{a}_pixel_size", "pixel_size") for a in "yx")
     else:
         down, across = np.linalg.norm(basis, axis=1)
     if not down > 0 or not np.isclose(down, across, rtol=1e-3, atol=0):
@@ -102,16 +102,20 @@ def _pitch(file: ArrayFile, basis: NDArray[Any] | None) -> float:
 
 def _wavelength(file: ArrayFile) -> float:
     if _SOURCE + "wavelength" in file.arrays:
-        return _length(file, _SOURCE + "wavelength", "--wavelength")
-    if (joules := _length(file, _SOURCE + "energy", "--wavelength")) > 1e-9:
-        raise InputError(f"The energy in {file.path}, {joules:g}, is not in J; give --wavelength.")
+        return _length(file, _SOURCE + "wavelength", "wavelength")
+    if (joules := _length(file, _SOURCE + "energy", "wavelength")) > 1e-9:
+        raise InputError(
+            f"The energy in {file.path}, {joules:g}, is not in J; give `Geometry(wavelength=...)`."
+        )
     return Planck * speed_of_light / joules
 
 
-def _length(file: ArrayFile, name: str, option: str) -> float:
-    value = float(_needed(file, name, cure=f"give {option}").mean(dtype=float))
+def _length(file: ArrayFile, name: str, attribute: str) -> float:
+    """The length at `name`, which the `attribute` of a `Geometry` can stand in for."""
+    cure = f"give `Geometry({attribute}=...)`"
+    value = float(_needed(file, name, cure=cure).mean(dtype=float))
     if not 0 < value < np.inf:
-        raise InputError(f"{file.path}:{name} is {value:g}; give {option}.")
+        raise InputError(f"{file.path}:{name} is {value:g}; {cure}.")
     return value
 
 

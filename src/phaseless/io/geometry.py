@@ -36,13 +36,17 @@ class Geometry:
     def near_field(self) -> tuple[Sequence[float], float, float]:
         """The distances, wavelength and pixel size, all of which propagation needs."""
         if self.distances is None or self.wavelength is None or self.pixel_size is None:
-            raise InputError("The near field needs --distances, --wavelength and --pixel-size.")
+            raise InputError(
+                "The near field needs `Geometry(distances=..., wavelength=..., pixel_size=...)`."
+            )
         return self.distances, self.wavelength, self.pixel_size
 
     def one_distance(self) -> float | None:
         """The distance of a detector that does not move, if there is one."""
         if self.distances is not None and len(set(self.distances)) != 1:
-            raise InputError("Ptychography and --focus-distance take one distance, not several.")
+            raise InputError(
+                "Ptychography and `Geometry(focus_distance=...)` take one distance, not several."
+            )
         return None if self.distances is None else self.distances[0]
 
     def parallel(self) -> Self:

@@ -26,7 +26,7 @@ class Instrument:
     def optics(self, shape: Shape) -> CodedDiffraction | NearField | Ptychography:
         """The optics that make frames of this shape."""
         if self.centered is not None and self.geometry.distances is not None:
-            raise InputError("Near-field frames have no zero frequency; leave out --centered.")
+            raise InputError("Near-field frames have no zero frequency; leave out `centered=...`.")
         if self.probe is not None or self.positions is not None:
             return self._ptychography(shape)
         return self._coded(shape) if self.geometry.distances is None else self._near_field(shape)
@@ -57,8 +57,10 @@ class Instrument:
         if self.positions is not None:
             changes["shape"] = None
         if foreign := sorted((changes.keys() - {f.name for f in fields(optics)}) & stated.keys()):
-            option = foreign[0].replace("_", "-")
-            raise InputError(f"The scan's {type(optics).__name__} optics take no --{option}.")
+            option = f"{foreign[0]}=..."
+            if hasattr(geometry, foreign[0]):
+                option = f"Geometry({option})"
+            raise InputError(f"The scan's {type(optics).__name__} optics take no `{option}`.")
         if self.masks is not None:
             counts = (shape[0], 1) if isinstance(optics, NearField) else shape[:1]
             changes["masks"] = _aligned(self.masks, [(n, *optics.field_shape) for n in counts])
@@ -72,7 +74,10 @@ class Instrument:
 
     def _coded(self, shape: Shape) -> CodedDiffraction:
         if self.masks is None or self.geometry.wavelength is not None:
-            raise InputError("A --wavelength is for the near field, which needs --distances too.")
+            raise InputError(
+                "`Geometry(wavelength=...)` is for the near field, which needs "
+                "`Geometry(distances=...)` too."
+            )
         smaller = [
             (count, height, width)
             for count, height, width in map(self.masks.shape, self.masks.axes)
@@ -99,7 +104,9 @@ class Instrument:
 
     def _ptychography(self, shape: Shape) -> Ptychography:
         if self.probe is None or self.positions is None or self.masks is not None:
-            raise InputError("Ptychography needs --probe and --positions, and takes no --masks.")
+            raise InputError(
+                "Ptychography needs `probe=...` and `positions=...`, and takes no `masks=...`."
+            )
         if (len(self.positions), *self.probe.shape) != shape:
             raise InputError(
                 f"{len(self.positions)} positions and a probe of {shape_text(self.probe.shape)} "

@@ -70,7 +70,9 @@ def read_scan(
     if masks_stack:
         masks_stack = as_transmissions(masks_stack, masks_as, levels_per_turn, report)
     elif masks_as or levels_per_turn:
-        raise InputError("--masks-as and --levels-per-turn describe --masks; give those too.")
+        raise InputError(
+            "`masks_as=...` and `levels_per_turn=...` describe `masks=...`; give those too."
+        )
     beside = None if is_scan or is_cxi or masks_stack else file
     instrument = Instrument(
         geometry if is_cxi else geometry.parallel(),
@@ -134,8 +136,9 @@ def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
         return instrument
     if all(part is None for part in (instrument.masks, instrument.probe, instrument.positions)):
         raise InputError(
-            f"Found no optics for the frames in {file.path}; give --masks FILE[:NAME], "
-            f"--distances for the near field, or --probe for ptychography. {file.listing()}"
+            f"Found no optics for the frames in {file.path}; give `masks=...`, "
+            "`Geometry(distances=...)` for the near field, or `probe=...` for ptychography. "
+            f"{file.listing()}"
         )
     centered = file.find("centered")
     if instrument.centered is None and centered is not None and centered.size == 1:
@@ -148,7 +151,7 @@ def _load_scan(file: ArrayFile, frame_axis: int | None) -> Scan:
     if not isinstance(scan, Scan):
         raise InputError(f"{file.path} holds a {type(scan).__name__.lower()}, not a scan.")
     if frame_axis not in (None, 0):
-        raise InputError(f"The scan {file.path} has its frames first; leave out --frame-axis.")
+        raise InputError(f"The scan {file.path} has its frames first; leave out `frame_axis=...`.")
     return scan
 
 
@@ -184,7 +187,7 @@ def _find_valid(
     for _, other in others:
         axis = other.axis_for(marks.shape)
         if axis is None or not np.array_equal(other.frames(axis) != 0, marks):
-            options = " or ".join(f"--valid {place}" for place in found)
+            options = " or ".join(f"`valid={place!r}`" for place in found)
             raise InputError(f"It is unclear which pixels are valid. Pass {options}.")
     report(f"Using only the pixels marked in {source}.")
     return first
