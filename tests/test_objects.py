@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from phaseless.errors import InputError
-from phaseless.objects import SURFACES, gaussian_family, signal, surface
+from phaseless.objects import SURFACES, field, gaussian_family, signal, surface
 
 
 @pytest.mark.parametrize(
@@ -62,3 +62,12 @@ def test_bad_input_is_refused():
         signal(0)
     with pytest.raises(InputError, match="height, width"):
         surface("gaussian", (0, 5))
+
+
+def test_fields_by_name():
+    shape = (12, 20)
+    np.testing.assert_array_equal(field("Signal4", shape), signal(4, shape))
+    plane = np.exp(1j * surface("shear_plane", shape)).astype(np.complex64)
+    np.testing.assert_array_equal(field("shear-plane", shape), plane, strict=True)
+    with pytest.raises(InputError, match="signal1 to signal9, gaussian"):
+        field("signal10")

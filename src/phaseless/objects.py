@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 
-__all__ = ["SURFACES", "gaussian_family", "signal", "surface"]
+__all__ = ["SURFACES", "field", "gaussian_family", "signal", "surface"]
 
 _Real = NDArray[np.float64]
 
@@ -111,6 +111,23 @@ def signal(number: int, shape: tuple[int, int] = (100, 100)) -> NDArray[np.compl
         relief -= min(relief.min(), 0)  # Only the mountain dips below zero.
         relief /= relief.max()
     return ((1 + relief) * np.exp(1j * phase)).astype(np.complex64)
+
+
+def field(name: str, shape: tuple[int, int] = (100, 100)) -> NDArray[np.complex64]:
+    """A complex field by name: "signal1" to "signal9", or one of `SURFACES` at unit amplitude.
+
+    Letter case does not matter, and a hyphen may stand for an underscore.
+    """
+    key = name.lower().replace("-", "_")
+    if key in SURFACES:
+        return np.exp(1j * surface(key, shape)).astype(np.complex64)
+    signals = {f"signal{number}": number for number in _SIGNALS}
+    if key not in signals:
+        raise InputError(
+            f"There is no built-in object {name!r}. Choose from signal1 to signal9, "
+            f"{', '.join(SURFACES)}."
+        )
+    return signal(signals[key], shape)
 
 
 def gaussian_family(shape: tuple[int, int] = (100, 100)) -> list[NDArray[np.complex64]]:

@@ -15,6 +15,7 @@ from phaseless.errors import InputError
 from phaseless.io import ArrayFile
 from phaseless.io.overwriting import check_inputs_are_safe
 from phaseless.io.setup import Setup
+from phaseless.jobs import configured, default_method
 from phaseless.loading import load
 from phaseless.methods import Method, method_from
 from phaseless.progress import tracked
@@ -95,9 +96,9 @@ def batch(
     written = [*outputs.values(), *teacher.values()]
     check_inputs_are_safe(written, [*outputs, *teacher, *setup.files.values()])
     setup = _for_workers(setup.with_prior_read(report))
-    settings = setup.default_method if method is None else method_from(method)
+    settings = default_method(setup) if method is None else method_from(method)
     # Refuse now what every scan would.
-    fingerprint([setup.configured(settings), setup.prior, setup.noise])
+    fingerprint([configured(settings, setup), setup.prior, setup.noise])
     if scheduler is None:
         workplace(setup.device, None)
     _make_folder(folder, written[0].name)

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.errors import InputError
-from phaseless.io.job import Job
 from phaseless.io.setup import Setup
+from phaseless.jobs import Job
 from phaseless.loading import load
 from phaseless.methods import Method
 from phaseless.records import Result

@@ -1,6 +1,5 @@
 """`phaseless compare`."""
 
-from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
@@ -13,12 +12,11 @@ from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, say
 from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.cli.scores import lit, score
 from phaseless.cli.table import Run, caption, table
 from phaseless.errors import InputError
 
 if TYPE_CHECKING:
-    from phaseless.io.job import Job
+    from phaseless.jobs import Job
     from phaseless.methods import Method
 
 
@@ -45,7 +43,7 @@ def compare(
         check_destination(output, FIGURE_SUFFIXES, inputs=[frames, *options.files], force=force)
     chosen = _methods(methods)
     job = read_job(frames, options)
-    if job.setup.prior is not None and (owner := job.setup.default_method) not in chosen:
+    if job.setup.prior is not None and (owner := job.default_method) not in chosen:
         raise InputError(f"The prior {options.prior} is for {owner.name}; add that to --methods.")
 
     with explain_compilation():
@@ -62,6 +60,7 @@ def compare(
             say(f"{run.result.method}: {doubt}", err=True)
     if output is not None:
         from phaseless import plots
+        from phaseless.scoring import lit
 
         fields = {caption(run): lit(run.result.field, job.scan.optics) for run in runs}
         pixel_size = getattr(job.scan.optics, "pixel_size", None)
@@ -83,11 +82,11 @@ def _methods(lists: list[str] | None) -> list["Method"]:
 
 def _attempt(job: "Job", method: "Method") -> Run | InputError:
     """A timed run, or the method's reason to refuse the scan."""
-    if method != job.setup.default_method:
-        job = replace(job, setup=replace(job.setup, prior=None))
+    from phaseless.scoring import score
+
     start = perf_counter()
     try:
-        result = job.run(method)
+        result = job.for_comparison(method).run(method)
     except InputError as refusal:
         return refusal
     seconds = perf_counter() - start

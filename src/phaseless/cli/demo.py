@@ -23,8 +23,6 @@ def demo(
     ] = Path("phaseless-demo"),
 ) -> None:
     """Reconstruct a simulated scan with and without the prior."""
-    import numpy as np
-
     from phaseless import plots
     from phaseless.methods import DEFAULT_METHOD
     from phaseless.records import check_output
@@ -37,7 +35,7 @@ def demo(
     check_output(figure_path, overwrite=False)
 
     typer.echo(f"Simulating {FRAMES} frames that share {PHOTONS} photons per object pixel.")
-    truth = np.exp(1j * pl.objects.surface("truncated_gaussian", SHAPE)).astype(np.complex64)
+    truth = pl.objects.field("truncated_gaussian", SHAPE)
     optics = pl.CodedDiffraction(pl.random_masks(FRAMES, SHAPE), centered=False)
     noise = pl.Poisson(GAIN)
     intensities = pl.simulate(truth, optics, noise)

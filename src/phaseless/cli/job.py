@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 import phaseless as pl
 from phaseless.cli.messages import say
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.cli.scores import lit
 
 if TYPE_CHECKING:
-    from phaseless.io.job import Job
+    from phaseless.jobs import Job
     from phaseless.noise import Noise
 
 
 def read_job(frames: str, options: ScanOptions) -> "Job":
     """Read `frames` and what `options` name, and print how."""
-    from phaseless.io.job import Job
     from phaseless.io.setup import Setup
+    from phaseless.jobs import Job
+    from phaseless.scoring import lit
 
     job = Job.read(frames, Setup(**setup_keywords(options)), report=say)
     if (truth := job.scan.truth) is None or options.bounds is not None:
@@ -28,8 +28,7 @@ def setup_keywords(options: ScanOptions) -> dict[str, Any]:
     """The options as `Setup` takes them. Most have the same name and value."""
     from phaseless.io.setup import Setup
 
-    parsed = {
-        "masks_as": options.masks_as.value if options.masks_as else None,
+    parsed = options.keywords | {
         "noise": _noise(options.gain, options.sigma),
         "dark": None if options.dark is None else _number_or_file(options.dark),
     }

@@ -7,7 +7,6 @@ import typer
 
 import phaseless as pl
 from phaseless.cli.messages import explain_compilation, say
-from phaseless.cli.objects import built_in
 from phaseless.cli.options import Force, FrameAxis, Part, RealAs, Seed
 from phaseless.cli.outputs import RECORD_SUFFIXES, check_destination
 
@@ -33,21 +32,12 @@ def learn(
     force: Force = False,
 ) -> None:
     """Learn a prior from clean images of one class of objects."""
-    from phaseless import io
+    from phaseless.jobs import read_examples
     from phaseless.methods import method_from
 
     check_destination(output, RECORD_SUFFIXES, inputs=images, force=force)
     settings = method_from(method)
-    fields = []
-    for source in images:
-        if (field := built_in(source)) is not None:
-            fields.append(field)
-        else:
-            fields.extend(
-                io.read_fields(source, real=real.value, frame_axis=frame_axis, report=say)
-            )
-    if real is Part.AMPLITUDE and not any(field.imag.any() for field in fields):
-        fields = [field.real for field in fields]  # --bounds needs a real prior
+    fields = read_examples(images, real=real.value, frame_axis=frame_axis, report=say)
     with explain_compilation():
         prior = pl.learn(fields, settings, seed=seed, progress=True)
     prior.save(output, overwrite=force)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -83,6 +83,18 @@ class OpticsOptions:
             length(self.pixel_size, "--pixel-size"),
             inf if focus == "inf" else length(focus, "--focus-distance"),
         )
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The instrument as `Setup` takes it."""
+        return {
+            "masks": self.masks,
+            "masks_as": self.masks_as.value if self.masks_as else None,
+            "levels_per_turn": self.levels_per_turn,
+            "probe": self.probe,
+            "positions": self.positions,
+            "geometry": self.geometry,
+        }
 
     @property
     def files(self) -> list[str | None]:

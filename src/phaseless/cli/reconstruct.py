@@ -1,19 +1,16 @@
 """`phaseless reconstruct`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import phaseless as pl
 from phaseless.cli.groups import with_groups
 from phaseless.cli.job import read_job
 from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdict, say
 from phaseless.cli.options import Force, Frames, MethodName
 from phaseless.cli.outputs import check_destination
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.cli.scores import score
 from phaseless.errors import InputError
 
 
@@ -36,7 +33,9 @@ def reconstruct(
     A result that is not trusted is still written, and the exit status is 3.
     """
     from phaseless import io
+    from phaseless.jobs import with_unwrapped
     from phaseless.methods import method_from
+    from phaseless.scoring import score
 
     check_destination(output, io.RESULT_SUFFIXES, inputs=[frames, *options.files], force=force)
     if unwrap and options.bounds is not None:
@@ -44,25 +43,16 @@ def reconstruct(
     chosen = None if method is None else method_from(method)
     job = read_job(frames, options)
     with explain_compilation():
-        result = job.run(chosen or job.setup.default_method)
+        result = job.run(chosen or job.default_method)
         if unwrap:
-            result = _with_unwrapped(result)
+            result = with_unwrapped(result)
     io.write_result(result, output, overwrite=force)
 
     for note in result.notes:
         say(note)
     print_verdict(result)
     if scored := score(result.field, job.scan.truth):
-        typer.echo(f"{scored.name} against the stored truth: {scored.value}.")
+        typer.echo(f"{scored.name} against the stored truth: {scored.text}.")
     typer.echo(f"Wrote {output}.")
     if not result.trusted:
         raise typer.Exit(NOT_TRUSTED)
-
-
-def _with_unwrapped(result: "pl.Result") -> "pl.Result":
-    """Add the unwrapped phase. Failing that, say why, and keep the reconstruction."""
-    try:
-        # A zero, as outside the support, has no phase.
-        return replace(result, unwrapped=pl.unwrap(result.field, valid=result.field != 0))
-    except InputError:
-        return replace(result, notes=(*result.notes, "The field is zero: no phase to unwrap."))

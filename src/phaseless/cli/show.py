@@ -9,7 +9,6 @@ import phaseless as pl
 from phaseless.cli.messages import say
 from phaseless.cli.options import Force, Part, RealAs
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
-from phaseless.cli.scores import lit, score
 from phaseless.errors import InputError
 
 
@@ -27,6 +26,7 @@ def show(
 ) -> None:
     """Draw a result, and its error if the truth is known."""
     from phaseless import io, plots
+    from phaseless.scoring import lit, score
 
     check_destination(output, FIGURE_SUFFIXES, inputs=[source, truth], force=force)
     result = pl.load(source)
@@ -48,6 +48,6 @@ def show(
     if field is not None and result.field.dtype.kind == "c":
         field = lit(field, result.optics)
     if scored := score(result.field, field):
-        typer.echo(f"{scored.name}: {scored.value}.")
+        typer.echo(f"{scored.name}: {scored.text}.")
     plots.save(plots.result_figure(result, truth=field), output, overwrite=force)
     typer.echo(f"Wrote {output}.")

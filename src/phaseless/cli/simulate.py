@@ -8,7 +8,6 @@ import typer
 import phaseless as pl
 from phaseless.cli.groups import with_groups
 from phaseless.cli.messages import say
-from phaseless.cli.objects import DEFAULT_SHAPE, built_in
 from phaseless.cli.optics_options import OpticsOptions
 from phaseless.cli.options import Force, Part, RealAs, Seed
 from phaseless.cli.outputs import RECORD_SUFFIXES, check_destination
@@ -62,8 +61,8 @@ def simulate(
     force: Force = False,
 ) -> None:
     """Simulate a noisy scan: coded diffraction, the near field or ptychography."""
-    from phaseless import io
-    from phaseless.cli.bench import bench
+    from phaseless.io.setup import Setup
+    from phaseless.jobs import read_object, simulated_optics
     from phaseless.simulation import noise_for
 
     check_destination(output, RECORD_SUFFIXES, inputs=[source, *options.files], force=force)
@@ -74,22 +73,12 @@ def simulate(
     if shape is not None and min(shape) < 2:
         raise InputError("--shape needs a height and a width of at least 2.")
 
-    field = built_in(source, shape or DEFAULT_SHAPE)
-    if field is None:
-        if shape is not None:
-            raise InputError("--shape is for built-in objects; a file's image keeps its size.")
-        field = io.read_field(source, real=real.value, report=say)
+    field = read_object(source, shape, real=real.value, report=say)
     height, width = field.shape
-    optics = bench(
-        options,
-        (height, width),
-        frames=frames,
-        detector=detector_shape,
-        centered=centered,
-        seed=seed,
+    setup = Setup(**options.keywords, centered=centered, seed=seed)
+    optics = simulated_optics(
+        setup, (height, width), frames=frames, detector_shape=detector_shape, report=say
     )
-    if check := getattr(optics, "check", None):
-        check()
     noise = noise_for(field, optics, photons=photons, snr=snr)
     intensities = pl.simulate(field, optics, noise, seed=seed)
     pl.Scan(intensities, optics, noise=noise, truth=field).save(output, overwrite=force)

@@ -1,18 +1,20 @@
 """The runs of a comparison as text: a table, and a caption for each."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import phaseless as pl
-from phaseless.cli.scores import Score
 from phaseless.errors import InputError
+
+if TYPE_CHECKING:
+    from phaseless.scoring import Score
 
 
 class Run(NamedTuple):
     """One method's result, its score against any truth, and the time that it took."""
 
     result: "pl.Result"
-    score: Score | None
+    score: "Score | None"
     seconds: float
 
 
@@ -40,7 +42,7 @@ def caption(run: Run) -> str:
     if expected := _cells(run).get("Expected error"):
         lines.append(f"Expected error {expected}")
     if run.score:
-        lines.append(" ".join(run.score))
+        lines.append(f"{run.score.name} {run.score.text}")
     return "\n".join(lines)
 
 
@@ -54,5 +56,5 @@ def _cells(run: Run) -> dict[str, str]:
     if result.phase_error is not None:
         cells["Expected error"] = f"{result.phase_error:.3f} rad"
     if run.score:
-        cells[run.score.name] = run.score.value
+        cells[run.score.name] = run.score.text
     return cells

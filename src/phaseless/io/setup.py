@@ -11,9 +11,7 @@ from phaseless.errors import InputError
 from phaseless.io.geometry import Geometry
 from phaseless.io.masks import MaskValues
 from phaseless.io.priors import read_prior
-from phaseless.methods import DEFAULT_METHOD, Method, method_from
 from phaseless.noise import Noise
-from phaseless.priors import Dictionary
 
 _FILES = ("masks", "probe", "positions", "valid", "dark", "flat", "support", "prior")
 
@@ -59,10 +57,6 @@ class Setup:
             if name != "prior" and np.ndim(getattr(self, name)):
                 raise InputError(f"{name} must name a file. Save the array, as with numpy.save.")
 
-    def configured(self, method: Method) -> Method:
-        """`method` with the number of iterations that was asked for."""
-        return method if self.iterations is None else replace(method, iterations=self.iterations)
-
     @property
     def files(self) -> dict[str, str | Path]:
         """The attributes that name a file."""
@@ -74,10 +68,3 @@ class Setup:
         if "prior" not in self.files:
             return self
         return replace(self, prior=read_prior(self.prior, report=report))
-
-    @property
-    def default_method(self) -> Method:
-        """The method that the prior, once read, was learned for; else the package's default."""
-        if isinstance(self.prior, Dictionary):
-            return method_from("dlpr" if self.prior.atoms.dtype.kind == "c" else "dolphin")
-        return method_from(DEFAULT_METHOD)

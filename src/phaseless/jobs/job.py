@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.references import read_dark, read_flat
 from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
+from phaseless.jobs.settings import configured, default_method
 from phaseless.methods import Method
 from phaseless.reconstruction import reconstruct
 from phaseless.records import Result, Scan
+from phaseless.unwrapping import unwrap
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,23 @@ class Job:
         support = None if setup.support is None else ArrayFile(setup.support).pick("support")
         return cls(replace(scan, noise=setup.noise or scan.noise), setup, dark, flat, support)
 
+    @property
+    def default_method(self) -> Method:
+        """The method that the prior was learned for; else the package's default."""
+        return default_method(self.setup)
+
+    def for_comparison(self, method: Method) -> Self:
+        """The same, but without a prior that was learned for another method."""
+        if method == self.default_method:
+            return self
+        return replace(self, setup=replace(self.setup, prior=None))
+
     def arguments(self, method: Method) -> dict[str, Any]:
         """The arguments of `phaseless.reconstruct` that decide the result."""
         return {
             "intensities": self.scan.intensities,
             "optics": self.scan.optics,
-            "method": self.setup.configured(method),
+            "method": configured(method, self.setup),
             "noise": self.scan.noise,
             "valid": self.scan.valid,
             "dark": self.dark,
@@ -74,3 +88,12 @@ class Job:
     def run(self, method: Method, *, progress: bool = True) -> Result:
         """Reconstruct the scan."""
         return reconstruct(**self.arguments(method), device=self.setup.device, progress=progress)
+
+
+def with_unwrapped(result: Result) -> Result:
+    """Add the unwrapped phase. Failing that, say why, and keep the reconstruction."""
+    try:
+        # A zero, as outside the support, has no phase.
+        return replace(result, unwrapped=unwrap(result.field, valid=result.field != 0))
+    except InputError:
+        return replace(result, notes=(*result.notes, "The field is zero: no phase to unwrap."))

@@ -1,0 +1,91 @@
+"""From an instrument's files and options to the optics that a simulation measures with."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from phaseless.errors import InputError
+from phaseless.io import ArrayFile, Geometry
+from phaseless.io.axes import Stack
+from phaseless.io.instruments import Instrument, read_positions, read_probe
+from phaseless.io.masks import as_transmissions
+from phaseless.io.setup import Setup
+from phaseless.optics import CodedDiffraction, NearField, Ptychography, random_masks
+from phaseless.records.sizes import check_size
+
+_DEFAULT_FRAMES = 12
+
+
+def simulated_optics(
+    setup: Setup,
+    shape: tuple[int, int],
+    *,
+    frames: int | None,
+    detector_shape: tuple[int, int] | None,
+    report: Callable[[str], object],
+) -> Any:
+    """The optics for an object of `shape`. Masks are random unless `setup` names some."""
+    geometry = (setup.geometry or Geometry()).parallel()
+    is_near = geometry.distances is not None
+    is_scanned = setup.probe is not None or setup.positions is not None
+    if detector_shape is not None and (is_near or is_scanned):
+        raise InputError("`detector_shape=...` is for coded diffraction in the far field.")
+    if frames is not None and (setup.masks or is_scanned):
+        raise InputError(
+            "`frames=...` counts random masks; leave it out with `masks=...` or `probe=...`."
+        )
+    instrument = Instrument(geometry, centered=setup.centered or (None if is_near else False))
+
+    if setup.masks is not None:
+        file = ArrayFile(setup.masks)
+        stored = Stack.of(file.pick("masks"), file)
+        masks = as_transmissions(stored, setup.masks_as, setup.levels_per_turn, report)
+        instrument = replace(instrument, masks=masks)
+    if is_scanned:
+        optics = _scanned(instrument, setup, shape)
+    elif instrument.masks or (is_near and frames is None):
+        optics = _as_stated(instrument, shape)
+    else:
+        optics = _randomly_masked(instrument, frames or _DEFAULT_FRAMES, shape, setup.seed)
+    if detector_shape is not None and isinstance(optics, CodedDiffraction):
+        optics = replace(optics, detector_shape=detector_shape)
+        check_size("The frames", optics.frames_shape, itemsize=8)
+    if check := getattr(optics, "check", None):
+        check()
+    return optics
+
+
+def _as_stated(instrument: Instrument, shape: tuple[int, int]) -> Any:
+    count = len(instrument.geometry.distances or ())
+    if instrument.masks:
+        shapes = list(map(instrument.masks.shape, instrument.masks.axes))
+        count = max(count, next((s for s in shapes if s[1:] == shape), shapes[0])[0])
+    optics = instrument.optics((count, *shape))
+    if optics.field_shape != shape:
+        raise InputError(f"The masks are {optics.field_shape}, but the object is {shape}.")
+    return optics
+
+
+def _randomly_masked(
+    instrument: Instrument, count: int, shape: tuple[int, int], seed: int
+) -> CodedDiffraction | NearField:
+    check_size("The masks", (count, *shape), itemsize=8)
+    masks, geometry = random_masks(count, shape, seed=seed), instrument.geometry
+    if geometry.distances is None and geometry.wavelength is None:
+        return CodedDiffraction(masks, instrument.centered, pixel_size=geometry.pixel_size)
+    distances, wavelength, pixel_size = geometry.near_field()
+    return NearField(distances, wavelength=wavelength, pixel_size=pixel_size, masks=masks)
+
+
+def _scanned(instrument: Instrument, setup: Setup, shape: tuple[int, int]) -> Any:
+    if setup.probe is None:
+        raise InputError("Ptychography needs `probe=...` as well as `positions=...`.")
+    file = ArrayFile(setup.probe)
+    if setup.positions is None and not file.names("positions"):
+        raise InputError("Ptychography needs `positions=...` as well as `probe=...`.")
+    moves = ArrayFile(setup.positions) if setup.positions else file.at(file.names("positions")[0])
+    probe, positions = read_probe(file), read_positions(moves)
+    instrument = replace(instrument, probe=probe, positions=positions)
+    optics = instrument.optics((len(positions), *probe.shape))
+    assert isinstance(optics, Ptychography)
+    return replace(optics, shape=shape)
