@@ -71,3 +71,43 @@ def test_colour_channels_share_the_optics():
     result = pl.reconstruct(pl.simulate(truth, OPTICS), OPTICS, "gs", bounds=(0, 1))
     np.testing.assert_allclose(result.field, truth, atol=1e-3)
     assert result.trusted
+
+
+ROWS, COLUMNS = np.indices((40, 40))
+WAVY = np.exp(1.5j * np.sin(ROWS / 5) * np.cos(COLUMNS / 6))
+LEVELS = np.random.default_rng(0).random((8, 40, 40))
+RADII = np.hypot(*(np.indices((20, 20)) - 9.5))
+UNEVEN = {
+    "binary masks": pl.CodedDiffraction(LEVELS > 0.5, centered=False),
+    "weak phase masks": pl.CodedDiffraction(np.exp(2.5j * LEVELS), centered=False),
+    "ptychography": pl.Ptychography(
+        np.exp(-(RADII**2) / 40 + 0.05j * RADII**2),
+        4.0 * np.argwhere(np.ones((6, 6))),
+        centered=False,
+    ),
+}
+
+
+def uneven_error(truth, optics, method):
+    noise = pl.noise_for(truth, optics, 1000)
+    result = pl.reconstruct(pl.simulate(truth, optics, noise), optics, method, noise=noise)
+    assert result.trusted
+    return pl.metrics.phase_rmse(result.field[8:-8, 8:-8], truth[8:-8, 8:-8])
+
+
+@pytest.mark.parametrize("optics", UNEVEN.values(), ids=UNEVEN)
+@pytest.mark.parametrize("method", ["wf", "twf"])
+def test_wirtinger_flow_nears_the_photon_limit_in_uneven_light(method, optics):
+    assert uneven_error(WAVY, optics, method) < 2 / (2 * 1000) ** 0.5
+
+
+@pytest.mark.parametrize("method", ["wf", "twf"])
+def test_a_zero_order_that_the_object_spreads_does_not_mislead_the_start(method):
+    assert uneven_error(WAVY**5, UNEVEN["binary masks"], method) < 0.06
+
+
+@pytest.mark.parametrize("method", ["wf", "twf"])
+def test_wirtinger_flow_recovers_a_picture_behind_binary_masks(method):
+    truth, optics = 0.5 + 0.4 * WAVY.imag, UNEVEN["binary masks"]
+    frames = pl.simulate(truth, optics, pl.noise_for(truth, optics, 1000))
+    assert pl.metrics.psnr(pl.reconstruct(frames, optics, method, bounds=(0, 1)).field, truth) > 33

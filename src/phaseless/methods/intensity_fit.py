@@ -14,27 +14,32 @@ _MOST_HALVINGS = 40
 
 
 class IntensityFit:
-    """``¼‖intensities − |A field|²‖²`` over the pixels that are valid now, and its gradient."""
+    """``¼‖intensities − |A field|²‖²`` over the pixels that are valid now, and its gradient.
 
-    def __init__(self, problem: Problem) -> None:
+    `weights`, one for each detector pixel, multiply the squared residuals.
+    """
+
+    def __init__(self, problem: Problem, weights: Array | None = None) -> None:
         self._parts: list[tuple[Any, Array, Array, Array]] = []
         for frames, optics in problem.groups:
             measured, valid = problem.intensities[frames], problem.valid[frames]
+            counted = valid if weights is None else valid * weights[frames]
             if problem.mirrored:
                 half = HalfSpectrum(optics)
                 columns = (..., slice(len(half.repeats)))
-                self._parts.append((half, measured[columns] + 0, valid[columns], half.repeats))
+                self._parts.append((half, measured[columns] + 0, counted[columns], half.repeats))
             else:
-                self._parts.append((optics, measured, valid, 1.0))
+                self._parts.append((optics, measured, counted, 1.0))
         self._field: Array = None
         self._states: list[tuple[Array, Array, float]] = []
 
     def misfit(self, field: Array) -> float:
         def work(part: tuple[Any, Array, Array, Array]) -> tuple[Array, Array, float]:
-            optics, measured, valid, repeats = part
+            optics, measured, counted, repeats = part
             waves = optics.forward(field)
-            residual = (power(waves) - measured) * valid
-            return waves, residual, inner(residual, repeats * residual) / 4
+            residual = power(waves) - measured
+            weighted = residual * counted
+            return waves, weighted, inner(residual, repeats * weighted) / 4
 
         # A line search ends on the field that the next gradient starts from.
         if field is not self._field:

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from math import exp
 from typing import ClassVar
 
-from phaseless.backend import Array, positive, power
+from phaseless.backend import Array, inner, namespace, positive, power
 from phaseless.errors import InputError
+from phaseless.optics import Optics
 from phaseless.records import storable
 
 from .intensity_fit import IntensityFit, descend
 from .method import Iterate, Method
 from .problem import Problem
 from .starts import random_start, real_start, spectral_start
+
+# The mean square of the clean intensities over their squared mean is 2 for speckle, and at most
+# 2·2 behind a complex normal matrix on each side. Twice that is no longer even light.
+_MOST_EVEN_CONTRAST = 8.0
 
 
 @storable
@@ -22,6 +27,9 @@ class WF(Method):
 
     With bounds it is the DOLPHIn poster's baseline: projected, from a random start, and with a
     line search in place of the schedule.
+
+    Where the optics does not make even speckle, it starts from the survey's field. Where the light
+    is very uneven, each squared residual is divided by the pixel's expected intensity.
 
     Parameters
     ----------
@@ -38,11 +46,12 @@ class WF(Method):
     ramp: float = 330.0
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        if problem.start_is_given:
-            field = problem.constrain(problem.start)
-        else:
+        weights = _evening_weights(problem)
+        if _takes_own_start(problem):
             field = random_start(problem) if problem.bounds else spectral_start(problem, positive)
-        fit = IntensityFit(problem)
+        else:
+            field = problem.constrain(problem.start)
+        fit = IntensityFit(problem, weights)
         unit = 1 / (problem.level * float(problem.normal.coverage.max()))
         value, step = fit.misfit(field), unit
         for iteration in range(1, self.iterations + 1):
@@ -60,6 +69,9 @@ class WF(Method):
 @dataclass(frozen=True, kw_only=True)
 class TWF(Method):
     """Truncated Wirtinger flow (Chen and Candès 2015): Poisson gradients, less the unruly ones.
+
+    Where the optics does not make even speckle, it starts from the survey's field. Where the light
+    is very uneven, the limits apply to intensities divided by their expected ones.
 
     Parameters
     ----------
@@ -92,20 +104,68 @@ class TWF(Method):
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
         ceiling = self.start_limit**2 * problem.level
-        field = problem.start
-        if not problem.start_is_given:
+        field, weights = problem.start, _evening_weights(problem)
+        if _takes_own_start(problem):
             field = spectral_start(problem, lambda values: positive(values) * (values <= ceiling))
             field = real_start(field, problem.bounds)
         step = 2 * self.step / float(problem.normal.coverage.max())
         for _ in range(self.iterations):
-            field = problem.constrain(field + step * problem.backproject(field, self._score))
+            field = problem.constrain(field + step * self._gradient(problem, field, weights))
             yield Iterate(field)
 
-    def _score(self, waves: Array, intensities: Array, valid: Array) -> Array:
-        """The truncated gradient of the log-likelihood by the waves."""
+    def _gradient(self, problem: Problem, field: Array, weights: Array | None) -> Array:
+        def work(frames: slice, optics: Optics) -> Array:
+            intensities, valid = problem.intensities[frames], problem.valid[frames]
+            weight = 1.0 if weights is None else weights[frames]
+            return optics.adjoint(self._score(optics.forward(field), intensities, valid, weight))
+
+        return problem.sum_over_frames(work)
+
+    def _score(self, waves: Array, intensities: Array, valid: Array, weights: Array) -> Array:
+        """The truncated gradient of the log-likelihood by the waves.
+
+        The likelihood needs no `weights`. They only decide which pixels are unruly.
+        """
         predicted = power(waves) + 1e-30
         residual = (intensities - predicted) * valid
-        relative, size = (predicted / predicted.mean()) ** 0.5, abs(residual)
+        evened = predicted * weights
+        relative, size = (evened / evened.mean()) ** 0.5, abs(residual) * weights
         limit = self.residual_limit * size.sum() / valid.sum().clip(min=1)
         kept = (relative >= self.lowest) & (relative <= self.highest) & (size <= limit * relative)
         return waves * (residual * kept / predicted)
+
+
+def _takes_own_start(problem: Problem) -> bool:
+    """Whether the papers' starts apply. They need masks that make even speckle of any object."""
+    if problem.start_is_given or not problem.scrambles:
+        return False
+    # An empty beam shows the masks' zero order, which misleads the spectral start even where the
+    # object spreads it over many pixels.
+    beam = _predicted(problem, 0 * problem.start + 1)
+    return float((beam * beam).mean()) <= _MOST_EVEN_CONTRAST * float(beam.mean()) ** 2
+
+
+def _predicted(problem: Problem, field: Array) -> Array:
+    return namespace(field).concat([power(waves) for waves in problem.waves(field + 0j)])
+
+
+def _evening_weights(problem: Problem) -> Array | None:
+    """The mean intensity over each pixel's expected one; None if the light is even as it is.
+
+    Both papers expect the same intensity in every pixel. A zero order or a probe's bright disc has
+    many times that: the misfit's curvature along the field grows with the contrast, which shortens
+    every step of WF, and TWF truncates both the bright pixels and the dim rest.
+    """
+    intensities, valid, level = problem.intensities, problem.valid, problem.level
+    count = float(valid.sum())
+    mean_square = inner(intensities, intensities * valid) / count - problem.noise.variance(level)
+    if mean_square <= _MOST_EVEN_CONTRAST * level**2:
+        return None
+    # Weights taken from the measurements would follow their noise and bias the fit.
+    expected = _predicted(problem, problem.start)
+    # A given start may have any scale.
+    expected = expected * (level * count / (float((expected * valid).sum()) + 1e-30))
+    # No pixel is known to be darker than the typical error of that expectation. The last term, the
+    # resolution of single precision, is for a start that fits exactly.
+    error = float((abs(intensities - expected) * valid).sum()) / count + 1e-7 * level
+    return level / (expected + error)
