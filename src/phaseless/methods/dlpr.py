@@ -13,6 +13,7 @@ from phaseless.records import storable
 from phaseless.sparse.learning import cosine_dictionary, learn_online, unit_rows
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
 
+from .brightness import light_factor
 from .method import Iterate, Method
 from .problem import Problem
 
@@ -47,6 +48,8 @@ class DLPR(Method):
         OMP stops at this quantile of the noise's energy in a patch.
     training_batches : int
         The batches from which `learn` makes a class prior.
+    match_light : bool
+        Scale the result to the measured light. The iteration's own field is dim in low light.
 
     Notes
     -----
@@ -72,6 +75,7 @@ class DLPR(Method):
     prior_noise_margin: float = 1.2
     quantile: float = 0.96
     training_batches: int = 1000
+    match_light: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,7 +97,7 @@ class DLPR(Method):
     @classmethod
     def as_printed(cls) -> Self:
         """The settings in the paper's text: constant weights, raw patches, sweeps to the end."""
-        return cls(data_weight=1.0, decay=0.0, normalize=False, sweeps=10)
+        return cls(data_weight=1.0, decay=0.0, normalize=False, sweeps=10, match_light=False)
 
     def check(self, problem: Problem) -> None:
         if problem.prior is not None and not isinstance(problem.prior, Dictionary):
@@ -114,7 +118,9 @@ class DLPR(Method):
             sigma = max(margin * difference_noise(noisy), self.noise_floor)
             field, mean_atoms = dictionary.denoise(noisy, sigma, self.quantile)
             field = problem.constrain(field)
-            yield Iterate(field, dictionary, field, {"sigma": sigma, "mean_atoms": mean_atoms})
+            factor = light_factor(problem, field) if self.match_light else 1.0
+            shown = problem.constrain(factor * field)
+            yield Iterate(shown, dictionary, shown, {"sigma": sigma, "mean_atoms": mean_atoms})
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Dictionary:
         for field in fields:

@@ -8,6 +8,7 @@ from phaseless.backend import Array, namespace, positive
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+from .brightness import at_measured_light
 from .method import Iterate, Method
 from .problem import Problem
 
@@ -36,6 +37,8 @@ class GS(Method):
 class GSF(Method):
     """GS with the noise filtered at the detector: DLPR without its dictionary.
 
+    That filter dims the field in low light, so the result is scaled to the measured light.
+
     Parameters
     ----------
     iterations : int
@@ -48,10 +51,11 @@ class GSF(Method):
     data_weight: float = 1.0
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        field = problem.start
+        field, xp = problem.start, namespace(problem.start)
+        lit = problem.normal.coverage > 0  # the rest keep their start, and are never dimmed
         for _ in range(self.iterations):
             field = problem.filter(field, self.data_weight)
-            yield Iterate(field)
+            yield Iterate(xp.where(lit, at_measured_light(problem, field), field))
 
 
 @storable

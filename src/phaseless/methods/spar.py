@@ -14,6 +14,7 @@ from phaseless.records import storable
 from phaseless.sparse.patches import check_patch_fits
 from phaseless.unwrapping import unwrap
 
+from .brightness import at_measured_light
 from .method import Iterate, Method
 from .problem import Problem
 
@@ -24,6 +25,8 @@ _LARGEST_EXPONENT = 4  # that `unwrap` takes
 @dataclass(frozen=True, kw_only=True)
 class SPAR(Method):
     """GS-F, with the unwrapped phase and the amplitude each filtered by BM3D in every iteration.
+
+    As for GS-F, the result is scaled to the measured light.
 
     Parameters
     ----------
@@ -74,6 +77,5 @@ class SPAR(Method):
             phase = bm3d(unwrapped, phase_sigma, self.threshold)
             amplitude = bm3d(abs(noisy), amplitude_sigma, self.threshold)
             field = problem.constrain(like(single(amplitude * np.exp(1j * phase)), field))
-            yield Iterate(
-                field, figures={"phase_sigma": phase_sigma, "amplitude_sigma": amplitude_sigma}
-            )
+            figures = {"phase_sigma": phase_sigma, "amplitude_sigma": amplitude_sigma}
+            yield Iterate(at_measured_light(problem, field), figures=figures)
