@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, like, single
+from phaseless.backend import Array, blur, inner, like, namespace, positive, power, single
 from phaseless.errors import InputError
 from phaseless.priors import Dictionary, difference_noise
 from phaseless.records import storable
@@ -24,7 +24,7 @@ class DLPR(Method):
     """Alternate between the measurements and sparse coding in a dictionary learned on the way.
 
     This is the paper's Algorithm 3 or, given a prior, its Algorithm 4. The defaults are those of
-    the authors' program; `as_printed` has the paper's.
+    the authors' program, but for `noise_floor` and the last three; `as_printed` has the paper's.
 
     Parameters
     ----------
@@ -42,6 +42,7 @@ class DLPR(Method):
         Learn from patches scaled to unit norm.
     noise_margin, noise_floor : float
         The noise estimated in the object is multiplied by the first and is at least the second.
+        The authors' floor of 0.05 doubles the error on a smooth cell at 300 photons per pixel.
     prior_noise_margin : float
         The margin under a given prior, whose atoms have not been fitted to the noise.
     quantile : float
@@ -50,6 +51,10 @@ class DLPR(Method):
         The batches from which `learn` makes a class prior.
     match_light : bool
         Scale the result to the measured light. The iteration's own field is dim in low light.
+    keep_detail : bool
+        Put back what the codes leave out, where it is more than the measurements' noise explains.
+    noise_where_lit : bool
+        Estimate the noise only within the support and where the object is well lit.
 
     Notes
     -----
@@ -71,11 +76,13 @@ class DLPR(Method):
     sweeps: int = 1
     normalize: bool = True
     noise_margin: float = 1.5
-    noise_floor: float = 0.05
+    noise_floor: float = 0.01
     prior_noise_margin: float = 1.2
     quantile: float = 0.96
     training_batches: int = 1000
     match_light: bool = True
+    keep_detail: bool = True
+    noise_where_lit: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,7 +104,16 @@ class DLPR(Method):
     @classmethod
     def as_printed(cls) -> Self:
         """The settings in the paper's text: constant weights, raw patches, sweeps to the end."""
-        return cls(data_weight=1.0, decay=0.0, normalize=False, sweeps=10, match_light=False)
+        return cls(
+            data_weight=1.0,
+            decay=0.0,
+            normalize=False,
+            sweeps=10,
+            noise_floor=0.05,
+            match_light=False,
+            keep_detail=False,
+            noise_where_lit=False,
+        )
 
     def check(self, problem: Problem) -> None:
         if problem.prior is not None and not isinstance(problem.prior, Dictionary):
@@ -109,18 +125,23 @@ class DLPR(Method):
         dictionary = problem.prior or self._cosines()
         margin = self.prior_noise_margin if problem.prior else self.noise_margin
         overlap = like(PatchGrid.covering(field.shape, dictionary.patch).overlap(), field)
+        lit = _well_lit(problem, dictionary.patch) if self.noise_where_lit else None
         for iteration in range(1, self.iterations + 1):
             fade = iteration**-self.decay
             inertia = fade * self.inertia * problem.level * overlap
             noisy = problem.filter(field, fade * self.data_weight, inertia)
             if problem.prior is None:
                 dictionary = self._train(dictionary, [noisy + 0j] * self.batches, problem.rng)
-            sigma = max(margin * difference_noise(noisy), self.noise_floor)
-            field, mean_atoms = dictionary.denoise(noisy, sigma, self.quantile)
-            field = problem.constrain(field)
+            sigma = max(margin * difference_noise(noisy, lit), self.noise_floor)
+            coded, mean_atoms = dictionary.denoise(noisy, sigma, self.quantile)
+            field = coded = problem.constrain(coded)
+            if self.keep_detail:
+                detail = _detail(problem, noisy - coded, fade * self.data_weight, dictionary.patch)
+                field = problem.constrain(coded + detail)
             factor = light_factor(problem, field) if self.match_light else 1.0
-            shown = problem.constrain(factor * field)
-            yield Iterate(shown, dictionary, shown, {"sigma": sigma, "mean_atoms": mean_atoms})
+            shown, patch_image = (problem.constrain(factor * image) for image in (field, coded))
+            figures = {"sigma": sigma, "mean_atoms": mean_atoms}
+            yield Iterate(shown, dictionary, patch_image, figures)
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> Dictionary:
         for field in fields:
@@ -142,3 +163,49 @@ class DLPR(Method):
             like(single(dictionary.atoms.T), images[0]), batches, self.penalty, self.sweeps
         )
         return Dictionary(atoms.T)
+
+
+def _around(image: Array, patch: int) -> Array:
+    """The mean over about a patch: a Gaussian with the deviation of a box that wide."""
+    return positive(blur(image, patch / 12**0.5))
+
+
+def _well_lit(problem: Problem, patch: int) -> Array:
+    """Where the noise is that of the object proper: not amplified by dim light, nor cut to 0."""
+    coverage = problem.normal.coverage
+    # Weighted by itself, the mean does not depend on how much of the field is dark.
+    typical = inner(coverage, coverage) / float(coverage.sum())
+    lit = _around(coverage, patch) > typical / 2
+    return lit if problem.support is None else lit & (problem.support != 0)
+
+
+def _detail(problem: Problem, residual: Array, weight: float, patch: int) -> Array:
+    """The part of the codes' `residual` that is too strong to be noise of the measurements.
+
+    The noise is estimated from the object's finest detail, so in good light it is the detail that
+    is measured, and removed. A lower OMP tolerance would keep it too, but at up to patch² atoms for
+    each patch. This is a local Wiener filter of the residual, and 0 where that is only noise.
+    """
+    # A least-squares pixel has this variance, times 1/coverage: the inverse of its photons.
+    variance = problem.noise.variance(problem.level) / problem.level
+    if problem.bounds is not None and not problem.mirrored:
+        variance /= 2  # the imaginary half is gone, unless mirror pixels only repeat each other
+    # A step passes pace² of it. Noise that is kept builds up over the iterations unless the limit
+    # is over pace/(4(1 − pace)); 1.5·pace² is so from 0.22 up, and the default ends at 0.25.
+    limit = 1.5 * _pace(problem, weight) ** 2 * variance
+    strength = problem.normal.coverage * _around(power(residual), patch)
+    if problem.support is not None:
+        inside = namespace(strength).astype(problem.support, strength.dtype)
+        strength = strength / (_around(inside, patch) + 1e-6)  # the mean over the support alone
+    return residual * (positive(strength - limit) / (strength + 1e-30))
+
+
+def _pace(problem: Problem, weight: float) -> float:
+    """The share of the way to the least-squares field that one data step goes."""
+    # The proximal step's answer to a modulus 1% off that of a pixel of the mean intensity.
+    level, error = problem.level, 0.01 * problem.level**0.5
+    modulus = problem.noise.proximal(
+        np.array([level**0.5 + error]), np.array([level]), weight, level
+    )
+    # Half of a wave's error is in its phase, which the step keeps.
+    return (1 - (float(modulus[0]) - level**0.5) / error) / 2

@@ -13,10 +13,17 @@ _MEDIAN_OF_ONE = 0.6745
 _HIGH_PASS = tuple(tap / 32**0.5 for tap in (1 - 3**0.5, 3**0.5 - 3, 3 + 3**0.5, -1 - 3**0.5))
 
 
-def difference_noise(image: Array) -> float:
-    """The noise's deviation, from the median of row differences of column differences."""
+def difference_noise(image: Array, where: Array | None = None) -> float:
+    """The noise's deviation, from the median of row differences of column differences.
+
+    Given `where`, only the differences that lie wholly inside it count, if there are any.
+    """
     across = image[:, 1:] - image[:, :-1]
     detail = across[1:] - across[:-1]
+    if where is not None:
+        pairs = where[:, 1:] & where[:, :-1]
+        if (inside := pairs[1:] & pairs[:-1]).any():
+            detail = detail[inside]
     parts = (detail.real, detail.imag) if is_complex(image) else (detail,)
     return hypot(*(median(abs(part)) for part in parts)) / _MEDIAN_OF_FOUR
 
