@@ -14,13 +14,17 @@ import phaseless as pl
 def star_scan(data: Path, dose: float) -> pl.Scan:
     """The Siemens star with its counts thinned to `dose`. Its truth is the full-dose reference."""
     folder = data / "measured" / "xray-ptychography"
-    known = np.load(folder / "derived_probe_object.npz")
+    known = np.load(folder / "reference.npz")
     with h5py.File(folder / "PETRAIII_P25_Near_Field_Ptycho.cxi") as file:
-        counts = np.where(known["good_pixels"], file["entry_1/data_1/data"], 0).astype(int)
-    lengths = (float(known[name]) for name in ("distance_m", "wavelength_m", "pixel_m"))
-    optics = pl.Ptychography(known["probe"], known["positions_px"], *lengths)
-    thinned = np.random.default_rng(0).binomial(counts, dose)
-    return pl.Scan(thinned, optics, valid=known["good_pixels"], truth=known["object"])
+        valid = file["entry_1/instrument_1/detector_1/mask"][()] == 0
+        counts = np.where(valid, file["entry_1/data_1/data"], 0).astype(int)
+        wavelength = float(file["entry_1/instrument_1/source_1/wavelength"][()])
+    # The distance and the pixel are the cone beam's, after Fresnel scaling.
+    lengths, truth = (3.638e-3, wavelength, 178.66e-9), known["object"]
+    optics = pl.Ptychography(known["probe"][0], known["positions"], *lengths, shape=truth.shape)
+    return pl.Scan(
+        np.random.default_rng(0).binomial(counts, dose), optics, valid=valid, truth=truth
+    )
 
 
 def star_error(field: np.ndarray, scan: pl.Scan) -> float:

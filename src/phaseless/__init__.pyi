@@ -1,3 +1,4 @@
+from . import io as io
 from . import metrics as metrics
 from . import objects as objects
 from . import sparse as sparse
@@ -23,9 +24,9 @@ from .optics import MatrixOptics as MatrixOptics
 from .optics import NearField as NearField
 from .optics import Ptychography as Ptychography
 from .optics import random_masks as random_masks
+from .pipeline import reconstruct as reconstruct
 from .priors import Dictionary as Dictionary
 from .priors import PatchMixtures as PatchMixtures
-from .reconstruction import reconstruct as reconstruct
 from .records import Result as Result
 from .records import Scan as Scan
 from .simulation import noise_for as noise_for

@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.metrics import phase_rmse, psnr
-from phaseless.optics import Ptychography
+from phaseless.optics import wrapped
 
 _LIT = 0.2  # of the greatest exposure
 _DECIMALS = {"rad": 3, "dB": 2}
@@ -26,9 +27,7 @@ class Score(NamedTuple):
 
 def lit(field: NDArray[Any], optics: Any) -> NDArray[Any]:
     """The field with zero, which is not scored, where a scanned probe has hardly been."""
-    if not isinstance(optics, Ptychography):
-        return field
-    return field * (optics.coverage > _LIT * optics.coverage.max())
+    return np.asarray(wrapped(optics).where_lit(field, _LIT))
 
 
 def score(field: NDArray[Any], truth: NDArray[Any] | None) -> Score | None:

@@ -55,7 +55,7 @@ def test_every_flag_that_a_message_names_exists():
     assert named - known <= {"--help", "--version"}
 
 
-@pytest.mark.parametrize("layer", ["io", "jobs", "batching"])
+@pytest.mark.parametrize("layer", ["io", "checks", "pipeline", "records", "jobs", "batching"])
 def test_the_library_names_no_flags(layer):
     for path in (SOURCE / layer).glob("*.py"):
         assert not FLAG.findall(path.read_text(encoding="utf-8")), path

@@ -32,9 +32,8 @@ def test_beats_dlpr_and_knows_its_error(photons):
         np.exp(1j * np.arctan2(ROWS, COLUMNS)),
         np.exp(1.7j * (ROWS + COLUMNS)),
         OCTANTS * (np.hypot(ROWS, COLUMNS) < 20),
-        np.ones(SHAPE),
     ],
-    ids=["quadratic", "vortex", "tilt", "dark surround", "empty"],
+    ids=["quadratic", "vortex", "tilt", "dark surround"],
 )
 def test_needs_no_flat_background(truth):
     result, error = run(truth + 0j, 12)
@@ -91,3 +90,24 @@ def test_the_scale_does_not_swing_on_a_simple_object(snr):
     frames, powers = pl.simulate(truth, optics, pl.noise_for(truth, optics, snr=snr)), []
     pl.reconstruct(frames, optics, callback=lambda it: powers.append(np.mean(abs(it.field) ** 2)))
     np.testing.assert_allclose(powers, 1, atol=0.05)
+
+
+def test_the_order_of_the_masks_does_not_choose_the_solver():
+    truth = OCTANTS[:32, :32]
+    masks = np.concatenate([np.ones((1, 32, 32)), pl.random_masks(9, truth.shape)])
+    masks[1:3] = 1 + 0.1 * masks[1:3]
+    solvers = set()
+    for order in (masks, masks[::-1]):
+        optics = pl.CodedDiffraction(order, centered=False)
+        result = pl.reconstruct(pl.simulate(truth, optics, pl.Poisson(0.01)), optics)
+        assert pl.metrics.phase_rmse(result.field, truth) < 0.03
+        solvers.add(result.solver)
+    assert len(solvers) == 1
+
+
+def test_the_resolution_is_the_finest_period_above_the_noise():
+    def resolution(period, photons):
+        return run(np.exp(0.3j * np.sin(2 * np.pi * COLUMNS / period)), photons)[0].resolution
+
+    assert resolution(4, 12) == pytest.approx(4, rel=0.25)
+    assert resolution(18, 3) > 8

@@ -4,7 +4,7 @@ import pytest
 import phaseless as pl
 from phaseless.methods import METHODS, Problem
 from phaseless.methods.intensity_fit import IntensityFit
-from phaseless.methods.starts import leading_eigenvector
+from phaseless.solvers.starts import leading_eigenvector
 
 SHAPE = (40, 45)
 OPTICS = pl.CodedDiffraction(pl.random_masks(12, SHAPE), centered=False)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import phaseless as pl
+from phaseless.detector import Detector
 from phaseless.methods import Problem
 from phaseless.methods.dolphin import DOLPHIn, _ImageDescent
+from phaseless.model import Data, Model
 from phaseless.sparse.ista import Ista
 from phaseless.sparse.learning import unit_rows
 from phaseless.sparse.patch_model import PatchModel
@@ -92,7 +94,9 @@ def test_image_step_follows_the_gradient_of_the_whole_objective():
     truth = picture((37, 50)).astype(np.float32)
     optics, rng = ternary(truth.shape), np.random.default_rng(0)
     frames = abs(optics.forward(truth)) ** 2
-    problem = Problem(optics, frames, frames >= 0, pl.Gaussian(0), rng, bounds=(-99, 99))
+    model_of_light = Model(optics, Detector(), pl.Gaussian(0), pl.PoissonGaussian(0, 0))
+    data = Data(frames, frames >= 0, *[frames < 0] * 4)
+    problem = Problem(model_of_light, data, rng, bounds=(-99, 99))
     image = rng.random(truth.shape, np.float32)
 
     def objective(image):

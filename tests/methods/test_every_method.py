@@ -38,11 +38,6 @@ OPTICS = {
 NEED_BOUNDS, REFUSE_BOUNDS = {"dolphin", "hio"}, {"spar"}
 
 
-def is_too_stiff(method, optics):
-    """A strong zero order leaves plain gradient descent no step that suits the other pixels."""
-    return method in ("wf", "twf") and optics is OPTICS["weak masks"]
-
-
 def run(truth, optics, method, light, **options):
     noise = pl.noise_for(truth, optics, **light)
     return pl.reconstruct(pl.simulate(truth, optics, noise), optics, method, noise=noise, **options)
@@ -56,9 +51,6 @@ def test_recovers_a_phase_or_refuses_by_name(method, optics):
             run(TRUTH, optics, method, {"photons": 2000})
         return
     result = run(TRUTH, optics, method, {"photons": 2000})
-    if is_too_stiff(method, optics):
-        assert not result.trusted
-        return
     assert pl.metrics.phase_rmse(result.field, TRUTH) < 0.15
     assert result.amplitude.mean() == pytest.approx(1, abs=0.1)
     assert result.field.dtype == np.complex64
@@ -76,7 +68,6 @@ def test_recovers_a_picture_or_refuses_by_name(method, optics):
     # Under a strong zero order, any SNR of the whole frame would drown the rest.
     light = {"photons": 1e4} if optics is OPTICS["weak masks"] else {"snr": 35}
     result = run(truth, optics, method, light, bounds=(0, 1))
-    if not is_too_stiff(method, optics):
-        assert pl.metrics.psnr(result.field, truth) > 20
-        assert result.trusted
+    assert pl.metrics.psnr(result.field, truth) > 20
+    assert result.trusted
     assert result.field.dtype == np.float32

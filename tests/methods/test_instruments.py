@@ -42,16 +42,20 @@ def test_the_default_method_finds_the_phase(optics):
 
 @pytest.mark.parametrize("optics", OPTICS.values(), ids=OPTICS)
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - {"adaptive"}))
-def test_other_methods_stay_near_a_good_start(name, optics):
+def test_other_methods_improve_on_a_poor_start(name, optics):
     truth, bounds = (TRUTH.real, (0, 1.1)) if name in ("dolphin", "hio") else (TRUTH, None)
-    method = METHODS[name](iterations=2)
-    field = run(optics, method=method, truth=truth, bounds=bounds, start=truth).field
-    miss = (pl.metrics.align(field + 0j, truth + 0j) - truth)[10:-10, 10:-10]
-    assert np.sqrt(np.mean(abs(miss) ** 2)) < 0.15
+    start = truth + 0.2 * np.random.default_rng(0).normal(size=SHAPE)
+    method = METHODS[name](iterations=100 if name == "wf" else 10)
+    field = run(optics, method=method, truth=truth, bounds=bounds, start=start).field
+
+    def miss(field):
+        return np.linalg.norm((pl.metrics.align(field + 0j, truth + 0j) - truth)[10:-10, 10:-10])
+
+    assert miss(field) < 0.7 * miss(start)
 
 
-def test_an_empty_beam_is_trusted():
-    assert run(PLANES, truth=np.ones(SHAPE)).trusted
+def test_an_empty_beam_is_too_little_light():
+    assert "Too little light" in run(PLANES, truth=np.ones(SHAPE)).doubts[0]
 
 
 ONE_PLANE = replace(PLANES, distances=60e-6)

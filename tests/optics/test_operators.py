@@ -20,6 +20,9 @@ OPTICS = {
     "coded, centred": pl.CodedDiffraction(normal((3, 7, 10)), centered=True),
     "oversampled": pl.CodedDiffraction(normal((3, 7, 10)), True, (15, 13)),
     "near field": pl.NearField([1e-5, -3e-5, 1e-4], **LIGHT, shape=(17, 20)),
+    "near field, drift": pl.NearField(
+        [1e-5, 2e-5, 4e-5], **LIGHT, shape=(17, 20), drift=POSITIONS[:3]
+    ),
     "near field, masks": pl.NearField(2e-5, **LIGHT, masks=normal((3, 17, 20))),
     "ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, centered=True),
     "near-field ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, 1e-5, **LIGHT),
@@ -55,7 +58,7 @@ def test_normal_equations(optics):
 
 
 def test_coverage_is_the_whole_of_the_normal_operator(optics):
-    if not hasattr(optics, "coverage"):
+    if optics.coverage is None:
         pytest.skip("not diagonal")
     field = normal(optics.field_shape, 1)
     np.testing.assert_allclose(

@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+import phaseless as pl
 from phaseless import __version__
 from phaseless.errors import InputError
 from phaseless.records import Result, Saveable, Scan, read, storable
@@ -112,3 +113,14 @@ def test_save_guards_its_path(path):
         Box(2).save(path)
     Box(3).save(path, overwrite=True)
     assert read(path) == Box(3)
+
+
+def test_settings_that_are_now_refused_still_open_but_do_not_run(tmp_path):
+    optics = pl.CodedDiffraction(pl.random_masks(4, (8, 8)), centered=False)
+    pl.Result(np.ones((8, 8)), "gs-f", pl.GSF(), None, optics).save(tmp_path / "old.h5")
+    with h5py.File(tmp_path / "old.h5", "r+") as file:
+        file["settings/data_weight"][()] = 0.0
+    settings = pl.load(tmp_path / "old.h5").settings
+    assert settings.data_weight == 0
+    with pytest.raises(ValueError, match="data_weight"):
+        pl.reconstruct(np.ones((4, 8, 8)), optics, settings)

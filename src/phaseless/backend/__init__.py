@@ -2,8 +2,10 @@
 
 from .arrays import (
     Array,
+    angle,
     blockwise,
     blur,
+    dct2,
     fft2,
     ifft2,
     inner,
@@ -14,6 +16,7 @@ from .arrays import (
     median,
     namespace,
     normal,
+    phasor,
     positive,
     power,
     rfft2,
@@ -27,8 +30,10 @@ from .threads import own_threads, parallel_map, thread_count
 
 __all__ = [
     "Array",
+    "angle",
     "blockwise",
     "blur",
+    "dct2",
     "fft2",
     "free_memory",
     "ifft2",
@@ -45,6 +50,7 @@ __all__ = [
     "on_compile",
     "own_threads",
     "parallel_map",
+    "phasor",
     "positive",
     "power",
     "rfft2",

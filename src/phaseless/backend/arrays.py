@@ -1,6 +1,7 @@
 """The few array operations that the array API standard leaves to each library."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import array_api_compat
@@ -141,6 +142,31 @@ def irfft2(half: Array, shape: tuple[int, ...]) -> Array:
     if is_numpy(half):
         return scipy.fft.irfft2(half, shape, norm="ortho", workers=_workers(half))
     return namespace(half).fft.irfftn(half, s=shape, axes=(-2, -1), norm="ortho")
+
+
+def dct2(images: Array, *, inverse: bool = False) -> Array:
+    """The orthonormal cosine transform of real images, or its inverse. Edges do not wrap around."""
+    if is_numpy(images):
+        transform = scipy.fft.idctn if inverse else scipy.fft.dctn
+        return transform(images, axes=(-2, -1), norm="ortho", workers=_workers(images))
+    down, across = (like(_cosines(length), images) for length in images.shape[-2:])
+    return down.T @ images @ across if inverse else down @ images @ across.T
+
+
+@cache
+def _cosines(length: int) -> np.ndarray:
+    return single(scipy.fft.dct(np.eye(length), axis=0, norm="ortho"))
+
+
+def phasor(phase: Array) -> Array:
+    """``exp(1j * phase)``, several times faster."""
+    xp = namespace(phase)
+    return xp.cos(phase) + 1j * xp.sin(phase)
+
+
+def angle(field: Array) -> Array:
+    """The phase of a complex array, in (−π, π]."""
+    return namespace(field).atan2(field.imag, field.real)
 
 
 def _workers(array: np.ndarray) -> int:

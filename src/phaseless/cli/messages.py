@@ -37,3 +37,9 @@ def print_verdict(result: "pl.Result") -> None:
     if result.phase_error is not None:
         caveat = "" if result.trusted else ", but only if the model is right"
         typer.echo(f"Expected phase error: {result.phase_error:.3f} rad{caveat}.")
+    if result.is_mostly_slow:
+        typer.echo(
+            f"Most of that is in slow changes. The detail's is {result.detail_error:.3f} rad."
+        )
+    if result.resolution is not None:
+        typer.echo(f"Finest period measured: {result.resolution:.1f} pixels.")

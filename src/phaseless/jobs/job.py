@@ -12,7 +12,7 @@ from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
 from phaseless.jobs.settings import configured, default_method
 from phaseless.methods import Method
-from phaseless.reconstruction import reconstruct
+from phaseless.pipeline import reconstruct
 from phaseless.records import Result, Scan
 from phaseless.unwrapping import unwrap
 

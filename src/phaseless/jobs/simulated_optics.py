@@ -10,7 +10,7 @@ from phaseless.io.axes import Stack
 from phaseless.io.instruments import Instrument, read_positions, read_probe
 from phaseless.io.masks import as_transmissions
 from phaseless.io.setup import Setup
-from phaseless.optics import CodedDiffraction, NearField, Ptychography, random_masks
+from phaseless.optics import CodedDiffraction, NearField, random_masks
 from phaseless.records.sizes import check_size
 
 _DEFAULT_FRAMES = 12
@@ -47,11 +47,10 @@ def simulated_optics(
         optics = _as_stated(instrument, shape)
     else:
         optics = _randomly_masked(instrument, frames or _DEFAULT_FRAMES, shape, setup.seed)
-    if detector_shape is not None and isinstance(optics, CodedDiffraction):
+    if detector_shape is not None and not (is_near or is_scanned):
         optics = replace(optics, detector_shape=detector_shape)
         check_size("The frames", optics.frames_shape, itemsize=8)
-    if check := getattr(optics, "check", None):
-        check()
+    optics.check()
     return optics
 
 
@@ -86,6 +85,5 @@ def _scanned(instrument: Instrument, setup: Setup, shape: tuple[int, int]) -> An
     moves = ArrayFile(setup.positions) if setup.positions else file.at(file.names("positions")[0])
     probe, positions = read_probe(file), read_positions(moves)
     instrument = replace(instrument, probe=probe, positions=positions)
-    optics = instrument.optics((len(positions), *probe.shape))
-    assert isinstance(optics, Ptychography)
+    optics: Any = instrument.optics((len(positions), *probe.shape))
     return replace(optics, shape=shape)

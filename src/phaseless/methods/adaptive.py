@@ -1,8 +1,7 @@
-"""The default method: expectation propagation with a patch prior learned from the data."""
+"""The default method: a patch prior learned from the data, and no weight to tune."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -10,26 +9,26 @@ import numpy as np
 from phaseless.backend import Array, single
 from phaseless.errors import InputError
 from phaseless.priors import MultiscaleDenoiser, PatchMixtures, ProbedDenoiser
+from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
+from phaseless.solvers import fit_by_gradient, pass_messages
 from phaseless.sparse.patches import check_patch_fits
 
-from .joint_fit import ascend, contrast_phase
-from .method import Iterate, Method
-from .problem import Problem
-from .propagation import propagate
+from .method import Method
 
 
 @storable
 @dataclass(frozen=True, kw_only=True)
 class Adaptive(Method):
-    """Expectation propagation between the detector and a prior that is learned on the way.
+    """The likelihood and a prior that is learned on the way, which is told the true noise.
 
-    The messages say how much noise the prior has to remove, so there is no weight to tune.
+    Behind masks that scramble the light they exchange messages. For all other optics a gradient
+    method converges under smooth priors, and then takes turns with the learned one.
 
     Parameters
     ----------
     iterations : int
-        At most this many. The run ends once its error estimate has stopped falling.
+        At most this many. The run ends once it has converged, and the prior always has its turn.
     patches : tuple of int
         The patch sizes on offer. Each is used where it does best, and dropped if that is nowhere.
     gaussians : int
@@ -51,6 +50,7 @@ class Adaptive(Method):
 
     def check(self, problem: Problem) -> None:
         prior, shape = problem.prior, problem.optics.field_shape
+        _check_noise(problem)
         if callable(prior):
             return
         check_patch_fits(shape, self.patches[0])
@@ -64,12 +64,12 @@ class Adaptive(Method):
                 "A prior from real images goes with bounds, and one from complex fields without."
             )
 
+    def validates(self, problem: Problem) -> bool:
+        return not problem.scrambles
+
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        if problem.scrambles:
-            solve = propagate
-        else:
-            solve = contrast_phase if problem.is_bright_field and not problem.bounds else ascend
-        return islice(solve(problem, self._denoiser(problem)), self.iterations)
+        solve = pass_messages if problem.scrambles else fit_by_gradient
+        return solve(problem, self._denoiser(problem), self.iterations)
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> PatchMixtures:
         shape = (min(min(field.shape) for field in fields),) * 2
@@ -85,10 +85,23 @@ class Adaptive(Method):
         known = [mixture for mixture in mixtures if mixture.patch <= min(shape)]
         sizes, count = self._sizes(shape), self.gaussians
         if not problem.scrambles:
-            # The joint fit takes three times the iterations, and gains nothing from more.
+            # Larger patches and more Gaussians gained nothing under the gradient solver.
             sizes, count = sizes[:3], max(count // 2, 1)
         return MultiscaleDenoiser(sizes, count, known, problem.rng)
 
     def _sizes(self, shape: tuple[int, ...]) -> list[int]:
         """The smallest size, and those of which the image has enough patches to learn from."""
         return [self.patches[0], *(size for size in self.patches[1:] if 2 * size <= min(shape))]
+
+
+def _check_noise(problem: Problem) -> None:
+    """Refuse a noise model of which the solvers would use only a part."""
+    noise, light = problem.noise, problem.level * np.geomspace(0.01, 100, 5)
+    if not np.allclose(
+        noise.variance(light), noise.gain * light + noise.sigma**2, rtol=1e-3, atol=0
+    ):
+        raise InputError(
+            "Method adaptive knows photon and read noise, and the variance of "
+            f"{type(noise).__name__} is not theirs. Leave the noise out, or choose dlpr, spar or "
+            "gs-f, which use its own step."
+        )

@@ -9,13 +9,13 @@ import numpy as np
 from phaseless.backend import Array, blur, inner, like, namespace, positive, power, single
 from phaseless.errors import InputError
 from phaseless.priors import Dictionary, difference_noise
+from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.sparse.learning import cosine_dictionary, learn_online, unit_rows
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
 
 from .brightness import light_factor
-from .method import Iterate, Method
-from .problem import Problem
+from .method import Method
 
 
 @storable
@@ -126,20 +126,20 @@ class DLPR(Method):
         margin = self.prior_noise_margin if problem.prior else self.noise_margin
         overlap = like(PatchGrid.covering(field.shape, dictionary.patch).overlap(), field)
         lit = _well_lit(problem, dictionary.patch) if self.noise_where_lit else None
-        for iteration in range(1, self.iterations + 1):
+        for iteration, current in enumerate(self.schedule(problem), start=1):
             fade = iteration**-self.decay
-            inertia = fade * self.inertia * problem.level * overlap
-            noisy = problem.filter(field, fade * self.data_weight, inertia)
-            if problem.prior is None:
-                dictionary = self._train(dictionary, [noisy + 0j] * self.batches, problem.rng)
+            inertia = fade * self.inertia * current.level * overlap
+            noisy = current.filter(field, fade * self.data_weight, inertia)
+            if current.prior is None:
+                dictionary = self._train(dictionary, [noisy + 0j] * self.batches, current.rng)
             sigma = max(margin * difference_noise(noisy, lit), self.noise_floor)
             coded, mean_atoms = dictionary.denoise(noisy, sigma, self.quantile)
-            field = coded = problem.constrain(coded)
+            field = coded = current.constrain(coded)
             if self.keep_detail:
-                detail = _detail(problem, noisy - coded, fade * self.data_weight, dictionary.patch)
-                field = problem.constrain(coded + detail)
-            factor = light_factor(problem, field) if self.match_light else 1.0
-            shown, patch_image = (problem.constrain(factor * image) for image in (field, coded))
+                detail = _detail(current, noisy - coded, fade * self.data_weight, dictionary.patch)
+                field = current.constrain(coded + detail)
+            factor = light_factor(current, field) if self.match_light else 1.0
+            shown, patch_image = (current.constrain(factor * image) for image in (field, coded))
             figures = {"sigma": sigma, "mean_atoms": mean_atoms}
             yield Iterate(shown, dictionary, patch_image, figures)
 
@@ -187,7 +187,7 @@ def _detail(problem: Problem, residual: Array, weight: float, patch: int) -> Arr
     each patch. This is a local Wiener filter of the residual, and 0 where that is only noise.
     """
     # A least-squares pixel has this variance, times 1/coverage: the inverse of its photons.
-    variance = problem.noise.variance(problem.level) / problem.level
+    variance = problem.scatter.variance(problem.level) / problem.level
     if problem.bounds is not None and not problem.mirrored:
         variance /= 2  # the imaginary half is gone, unless mirror pixels only repeat each other
     # A step passes pace² of it. Noise that is kept builds up over the iterations unless the limit

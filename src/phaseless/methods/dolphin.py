@@ -11,15 +11,15 @@ import scipy.fft
 from phaseless.backend import Array, inner, like, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.priors import Dictionary
+from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
+from phaseless.solvers.starts import random_start
 from phaseless.sparse.learning import learn_online, unit_rows
 from phaseless.sparse.patch_model import PatchModel
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches
 
 from .intensity_fit import BRISK, IntensityFit, descend
-from .method import Iterate, Method
-from .problem import Problem
-from .starts import random_start
+from .method import Method
 
 # The threshold without noise. Unmeasured pixels fill in at a speed that is proportional to it.
 _LEAST_THRESHOLD = 0.1
@@ -156,7 +156,7 @@ class DOLPHIn(Method):
         if self.threshold is not None:
             return self.threshold
         # Mirror pixels hold the same noise, so together they are worth one.
-        variance = problem.noise.variance(problem.level) * (2 if problem.mirrored else 1)
+        variance = problem.scatter.variance(problem.level) * (2 if problem.mirrored else 1)
         return hypot(_LEAST_THRESHOLD, (variance / (2 * _curvature(problem))) ** 0.5)
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from phaseless.backend import Array, inner, is_complex, parallel_map, power
 from phaseless.optics.half_spectrum import HalfSpectrum
-
-from .problem import Problem
+from phaseless.problem import Problem
 
 BRISK = 1.68
 """How much longer each step is tried than the last."""

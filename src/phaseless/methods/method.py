@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import ceil, inf
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -12,28 +12,12 @@ import numpy as np
 
 from phaseless.backend import Array
 from phaseless.errors import InputError
-
-from .problem import Problem
-
-
-@dataclass(frozen=True)
-class Iterate:
-    """The state of a run after one iteration."""
-
-    field: Array
-    prior: Any = None
-    patch_image: Array | None = None
-    """The average of the coded patches, R(DA)."""
-    figures: dict[str, float] = dataclasses.field(default_factory=dict)
-    """Numbers that the result's history keeps."""
-    settled: bool = False
-    """The method has converged, and only its last few iterations follow."""
-    iteration: int = 0
-    """Counted from 1."""
+from phaseless.problem import Iterate, Problem
+from phaseless.records import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(ABC):
+class Method(ABC, Settings):
     """A method's settings. `run` is the algorithm."""
 
     name: ClassVar[str]
@@ -58,6 +42,20 @@ class Method(ABC):
                     raise InputError(f"{name} must be a number from 0 up, not {value!r}.")
             if kind is bool and not (isinstance(value, Integral | np.bool_) and value in (0, 1)):
                 raise InputError(f"{name} must be True or False, not {value!r}.")
+
+    @property
+    def judged_iteration(self) -> int:
+        """The iteration whose field is judged, unless an earlier one says that it has settled."""
+        return max(ceil(self.judged_at * self.iterations), 1)
+
+    def validates(self, problem: Problem) -> bool:
+        """Whether the method has choices to make. If not, it fits the validation pixels too."""
+        return False
+
+    def schedule(self, problem: Problem) -> Iterator[Problem]:
+        """The problem for each iteration: with all its pixels once the field has been judged."""
+        for number in range(self.iterations):
+            yield problem if number < self.judged_iteration else problem.with_all_pixels
 
     def check(self, problem: Problem) -> None:
         """Raise `InputError` if the method cannot take on `problem`."""

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 from phaseless.backend import Array, namespace, positive
 from phaseless.errors import InputError
+from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 
 from .brightness import at_measured_light
-from .method import Iterate, Method
-from .problem import Problem
+from .method import Method
 
 
 def measured_modulus(_: Array, intensities: Array) -> Array:
@@ -27,8 +27,8 @@ class GS(Method):
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
         field = problem.start
-        for _ in range(self.iterations):
-            field = problem.constrain(problem.project(field, measured_modulus))
+        for current in self.schedule(problem):
+            field = current.constrain(current.project(field, measured_modulus))
             yield Iterate(field)
 
 
@@ -53,9 +53,9 @@ class GSF(Method):
     def run(self, problem: Problem) -> Iterator[Iterate]:
         field, xp = problem.start, namespace(problem.start)
         lit = problem.normal.coverage > 0  # the rest keep their start, and are never dimmed
-        for _ in range(self.iterations):
-            field = problem.filter(field, self.data_weight)
-            yield Iterate(xp.where(lit, at_measured_light(problem, field), field))
+        for current in self.schedule(problem):
+            field = current.filter(field, self.data_weight)
+            yield Iterate(xp.where(lit, at_measured_light(current, field), field))
 
 
 @storable
@@ -83,9 +83,9 @@ class HIO(Method):
     def run(self, problem: Problem) -> Iterator[Iterate]:
         xp = namespace(problem.start)
         driver = problem.start + 0j
-        for _ in range(self.iterations):
-            output = problem.project(driver, measured_modulus)
-            field = problem.constrain(output)
+        for current in self.schedule(problem):
+            output = current.project(driver, measured_modulus)
+            field = current.constrain(output)
             violation = output - field
             pushed = driver - self.feedback * violation
             real = xp.where(violation.real == 0, output.real, pushed.real)

@@ -10,13 +10,13 @@ from phaseless.backend import like, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.priors.bm3d import PATCH, bm3d
 from phaseless.priors.noise_level import wavelet_noise
+from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.sparse.patches import check_patch_fits
 from phaseless.unwrapping import unwrap
 
 from .brightness import at_measured_light
-from .method import Iterate, Method
-from .problem import Problem
+from .method import Method
 
 _LARGEST_EXPONENT = 4  # that `unwrap` takes
 
@@ -68,14 +68,14 @@ class SPAR(Method):
     def run(self, problem: Problem) -> Iterator[Iterate]:
         field, unwrapped = problem.start, None
         support = None if problem.support is None else to_numpy(problem.support)
-        for _ in range(self.iterations):
-            noisy = to_numpy(problem.filter(field, self.data_weight))
+        for current in self.schedule(problem):
+            noisy = to_numpy(current.filter(field, self.data_weight))
             # Few pixels change their turn between iterations, so the last answer saves most cuts.
             unwrapped = unwrap(np.angle(noisy), exponent=self.exponent, start=unwrapped)
             phase_sigma = wavelet_noise(unwrapped, support)
             amplitude_sigma = wavelet_noise(abs(noisy), support)
             phase = bm3d(unwrapped, phase_sigma, self.threshold)
             amplitude = bm3d(abs(noisy), amplitude_sigma, self.threshold)
-            field = problem.constrain(like(single(amplitude * np.exp(1j * phase)), field))
+            field = current.constrain(like(single(amplitude * np.exp(1j * phase)), field))
             figures = {"phase_sigma": phase_sigma, "amplitude_sigma": amplitude_sigma}
-            yield Iterate(at_measured_light(problem, field), figures=figures)
+            yield Iterate(at_measured_light(current, field), figures=figures)

@@ -8,12 +8,12 @@ from typing import ClassVar
 from phaseless.backend import Array, inner, namespace, positive, power
 from phaseless.errors import InputError
 from phaseless.optics import Optics
+from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
+from phaseless.solvers.starts import random_start, real_start, spectral_start
 
 from .intensity_fit import IntensityFit, descend
-from .method import Iterate, Method
-from .problem import Problem
-from .starts import random_start, real_start, spectral_start
+from .method import Method
 
 # The mean square of the clean intensities over their squared mean is 2 for speckle, and at most
 # 2·2 behind a complex normal matrix on each side. Twice that is no longer even light.
@@ -109,8 +109,8 @@ class TWF(Method):
             field = spectral_start(problem, lambda values: positive(values) * (values <= ceiling))
             field = real_start(field, problem.bounds)
         step = 2 * self.step / float(problem.normal.coverage.max())
-        for _ in range(self.iterations):
-            field = problem.constrain(field + step * self._gradient(problem, field, weights))
+        for current in self.schedule(problem):
+            field = current.constrain(field + step * self._gradient(current, field, weights))
             yield Iterate(field)
 
     def _gradient(self, problem: Problem, field: Array, weights: Array | None) -> Array:
@@ -158,7 +158,7 @@ def _evening_weights(problem: Problem) -> Array | None:
     """
     intensities, valid, level = problem.intensities, problem.valid, problem.level
     count = float(valid.sum())
-    mean_square = inner(intensities, intensities * valid) / count - problem.noise.variance(level)
+    mean_square = inner(intensities, intensities * valid) / count - problem.scatter.variance(level)
     if mean_square <= _MOST_EVEN_CONTRAST * level**2:
         return None
     # Weights taken from the measurements would follow their noise and bias the fit.

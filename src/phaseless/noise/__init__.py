@@ -1,9 +1,11 @@
 """Detector noise: how to draw it, and what a measurement says about the field on a pixel."""
 
+from .deviance import Deviance
 from .gaussian import Gaussian
 from .model import Noise
 from .poisson import Poisson
 from .poisson_gaussian import PoissonGaussian
 from .posterior import posterior
+from .scatter import Scatter
 
-__all__ = ["Gaussian", "Noise", "Poisson", "PoissonGaussian", "posterior"]
+__all__ = ["Deviance", "Gaussian", "Noise", "Poisson", "PoissonGaussian", "Scatter", "posterior"]

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, namespace
+from phaseless.backend import Array, namespace, positive
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -35,5 +35,6 @@ class Poisson:
 
     def proximal(self, modulus: Array, measured: Array, weight: float, level: float) -> Array:
         """The proximal step for the misfit ``b² − measured·log b²``: a quadratic's root."""
+        measured = positive(measured)  # stray light that was subtracted leaves negative values
         root = namespace(modulus).sqrt(modulus * modulus + 4 * weight * (1 + weight) * measured)
         return (modulus + root) * (0.5 / (1 + weight))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, positive
+from phaseless.backend import Array
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -43,5 +43,5 @@ class PoissonGaussian:
     def proximal(self, modulus: Array, measured: Array, weight: float, level: float) -> Array:
         """The proximal step of whichever kind of noise is larger at the mean intensity."""
         if self.gain * level > self.sigma**2:
-            return Poisson(self.gain).proximal(modulus, positive(measured), weight, level)
+            return Poisson(self.gain).proximal(modulus, measured, weight, level)
         return Gaussian(self.sigma).proximal(modulus, measured, weight, level)

@@ -1,9 +1,11 @@
 """Instruments as linear maps from the object's field to the fields on the detector."""
 
+from .base import Optics
 from .coded import CodedDiffraction, random_masks
+from .custom import as_given, as_optics, wrapped
 from .matrix import MatrixOptics
 from .near_field import NearField
-from .operator import NormalEquations, Optics, moved, sized, split_frames
+from .normal_equations import NormalEquations
 from .ptychography import Ptychography
 
 __all__ = [
@@ -13,8 +15,8 @@ __all__ = [
     "NormalEquations",
     "Optics",
     "Ptychography",
-    "moved",
+    "as_given",
+    "as_optics",
     "random_masks",
-    "sized",
-    "split_frames",
+    "wrapped",
 ]

@@ -1,25 +1,29 @@
 """Coded diffraction: the far field of the object behind each of several known masks."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, like, median, namespace, power
+from phaseless.backend import Array, fft2, ifft2, like, median, namespace, power, to_numpy
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+from .base import Optics
 from .checks import complex_array, require_shape
+from .zero_frequency import band_of_object, centered_like_masks, tilt_note
 
 _AXES = (-2, -1)
 _SPECKLE_MEDIAN = 0.69  # of its mean
-_LEAST_SCRAMBLED = 0.35
+# Behind masks that leave 0.4 of the light in the zero order, message passing stalls in good light.
+_LEAST_SCRAMBLED = 0.75
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class CodedDiffraction:
+class CodedDiffraction(Optics):
     """Frame s is the unitary Fourier transform of ``masks[s] * field``.
 
     Parameters
@@ -68,8 +72,8 @@ class CodedDiffraction:
     @cached_property
     def scrambles(self) -> bool:
         """Whether the masks spread a good share of the light evenly over the detector."""
-        patterns = power(fft2(self.masks[:3]))
-        return median(patterns) > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(patterns.mean())
+        medians = sum(median(power(fft2(mask))) for mask in self.masks)
+        return medians > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(self.coverage.mean())
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
@@ -91,7 +95,44 @@ class CodedDiffraction:
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""
-        return replace(self, masks=self.masks[frames])
+        part = copy(self)  # blank masks are valid among others, so they are not checked again
+        vars(part).clear()
+        vars(part).update({field.name: getattr(self, field.name) for field in fields(self)})
+        vars(part)["masks"] = self.masks[frames]
+        return part
+
+    @property
+    def has_real_masks(self) -> bool:
+        return not self.masks.imag.any()
+
+    @property
+    def field_pixel(self) -> float | None:
+        return self.pixel_size
+
+    @property
+    def is_centered(self) -> bool | None:
+        return self.centered
+
+    def with_centered(self, centered: bool) -> Self:
+        return replace(self, centered=centered)
+
+    def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
+        return centered_like_masks(frames, valid, to_numpy(self.masks))
+
+    def likely_band(self, frames: np.ndarray, valid: np.ndarray, *, either: bool) -> np.ndarray:
+        if self.detector_shape is not None:
+            return super().likely_band(frames, valid, either=either)
+        return band_of_object(frames, valid, to_numpy(self.masks), either=either)
+
+    @property
+    def causes(self) -> str:
+        return (
+            "masks that are not those of these frames, or are transposed, mirrored or of another "
+            "depth; crosstalk between the modulator's pixels; or frames in another order"
+        )
+
+    def unmeasurable(self, field: Array) -> list[str]:
+        return tilt_note(field * self.coverage**0.5, self.frames_shape[1:])
 
 
 def random_masks(count: int, shape: tuple[int, int], seed: int = 0) -> np.ndarray:

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
-from phaseless.backend import Array, like
+from phaseless.backend import Array, is_complex, like
 from phaseless.records import storable
 
+from .base import Optics
 from .checks import complex_array, require_shape
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class MatrixOptics:
+class MatrixOptics(Optics):
     """The one frame of an image X is ``left @ X`` or ``left @ X @ rightᴴ``.
 
     Parameters
@@ -71,6 +72,15 @@ class MatrixOptics:
         """The optics for an image or a frame of this shape, if it was left open."""
         is_open = self.right is None and self.width is None
         return replace(self, width=shape[-1]) if is_open else self
+
+    @property
+    def causes(self) -> str:
+        return "matrices that are not those of this frame, or are transposed or conjugated"
+
+    def doubts(self, field: Array) -> list[str]:
+        if self.right is None and is_complex(field):
+            return ["Each column has an unknown phase. Give bounds."]
+        return []
 
     @cached_property
     def _left_gram(self) -> Array:

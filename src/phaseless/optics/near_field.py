@@ -1,5 +1,6 @@
 """Lensless holography and defocus stacks."""
 
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from math import ceil
@@ -8,17 +9,24 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.fft import next_fast_len
 
-from phaseless.backend import Array, fft2, ifft2, like, namespace
+from phaseless.backend import Array, fft2, ifft2, like, namespace, power
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+from .base import Optics
 from .checks import complex_array, require_shape
-from .propagation import check_geometry, checked_length, farthest_stray, transfer_function
+from .propagation import (
+    check_geometry,
+    checked_length,
+    farthest_stray,
+    shift_ramps,
+    transfer_function,
+)
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class NearField:
+class NearField(Optics):
     """Frame s is ``masks[s] * field`` after travelling ``distances[s]`` through free space.
 
     Beyond the frame the field is taken to continue at the mean of its outer eighth, so an empty
@@ -35,6 +43,8 @@ class NearField:
         Complex transmissions at the object. One mask, or one distance, serves all frames.
     shape : (H, W), optional
         The size of a frame. Left out, it is that of the masks or of whatever array is passed.
+    drift : (S, 2) array, optional
+        How far each frame's picture has moved down and across, in pixels.
     """
 
     distances: Array
@@ -43,6 +53,7 @@ class NearField:
     pixel_size: float
     masks: Array | None = None
     shape: tuple[int, int] | None = None
+    drift: Array | None = None
 
     is_bright_field: ClassVar[bool] = True
     operands: ClassVar = ("masks", "_transfer", "_rim")
@@ -65,6 +76,10 @@ class NearField:
                 raise InputError(f"The masks are {masks.shape[1:]}, but the shape is {self.shape}.")
             distances = np.resize(distances, max(len(masks), len(distances)))
             fields |= {"distances": distances, "masks": masks, "shape": tuple(masks.shape[1:])}
+        if self.drift is not None:
+            fields["drift"] = drift = np.array(self.drift, float)
+            if drift.shape != (len(distances), 2) or not np.isfinite(drift).all():
+                raise InputError(f"The drift must be ({len(distances)}, 2) numbers of pixels.")
         for name, value in fields.items():
             object.__setattr__(self, name, value)
 
@@ -110,7 +125,9 @@ class NearField:
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""
         masks = self.masks if self.masks is None or len(self.masks) == 1 else self.masks[frames]
-        part = replace(self, distances=self.distances[frames], masks=masks)
+        drift = None if self.drift is None else self.drift[frames]
+        part = copy(self)  # blank masks are valid among others, so they are not checked again
+        vars(part).update(distances=self.distances[frames], masks=masks, drift=drift)
         vars(part).update(_padded=self._padded, _transfer=self._transfer[frames])
         return part
 
@@ -123,6 +140,59 @@ class NearField:
         distance = float(abs(self.distances).max())
         check_geometry(distance, self.wavelength, self.pixel_size, max(self.field_shape))
 
+    @property
+    def field_pixel(self) -> float:
+        return self.pixel_size
+
+    @property
+    def planes(self) -> np.ndarray | None:
+        if self.masks is not None:
+            return None
+        drift = np.zeros((len(self.distances), 2)) if self.drift is None else self.drift
+        return np.column_stack([drift, self.distances / self.pixel_size])
+
+    def with_planes(self, planes: np.ndarray) -> Self:
+        assert self.planes is not None
+        # By the change, so that distances which stay do so to the last bit.
+        distances = self.distances + self.pixel_size * (planes - self.planes)[:, 2]
+        drift = planes[:, :2] if planes[:, :2].any() else None
+        moved = replace(self, distances=distances, drift=drift)
+        vars(moved)["_padded"] = self._padded  # so that the waves change smoothly with the planes
+        return moved
+
+    def binned(self, factor: int) -> Self | None:
+        if self.masks is not None:
+            return None
+        height, width = (length // factor for length in self.field_shape)
+        drift = None if self.drift is None else self.drift / factor
+        return replace(
+            self, pixel_size=factor * self.pixel_size, shape=(height, width), drift=drift
+        )
+
+    @property
+    def causes(self) -> str:
+        return (
+            "a wrong wavelength, pixel size or distance; planes in another order; an object that "
+            "goes on past the frame; or a background that was not divided out"
+        )
+
+    def unmeasurable(self, field: Array) -> list[str]:
+        sign = "With all distances negated, the opposite phase would fit just as well."
+        return [sign] if self.masks is None else []
+
+    def doubts(self, field: Array) -> list[str]:
+        """Over no distance to speak of, any one frame passes for a picture of the amplitude."""
+        fringe = (self.wavelength * abs(self.distances).max()) ** 0.5 / self.pixel_size
+        phasor, amplitude = field / (abs(field) + 1e-30), abs(field)
+        phase_contrast = float(power(phasor - phasor.mean()).mean()) ** 0.5
+        absorbs = float(amplitude.std()) >= max(phase_contrast, 0.01) * float(amplitude.mean())
+        if self.masks is not None or fringe > 1 or not absorbs:
+            return []
+        return [
+            f"Fringes are {fringe:.2g} pixels wide at this wavelength and distance, and the "
+            "frames' contrast went into the amplitude. Check the units of both."
+        ]
+
     @cached_property
     def _padded(self) -> tuple[int, ...]:
         """Room for the waves that leave the frame. Those that stray past all of it are lost."""
@@ -133,7 +203,8 @@ class NearField:
     def _transfer(self) -> np.ndarray:
         reach = tuple(padded - n for padded, n in zip(self._padded, self.field_shape, strict=True))
         geometry = (self.wavelength, self.pixel_size, reach)
-        return np.stack([transfer_function(self._padded, z, *geometry) for z in self.distances])
+        transfer = np.stack([transfer_function(self._padded, z, *geometry) for z in self.distances])
+        return transfer if self.drift is None else transfer * shift_ramps(self._padded, self.drift)
 
     @cached_property
     def _rim(self) -> np.ndarray:

@@ -19,7 +19,7 @@ def transfer_function(
 
     Evanescent waves are cut, and so are those that stray sideways by more than `reach` pixels.
     """
-    down, across = np.ix_(*(np.fft.fftfreq(length, pixel_size) for length in shape))
+    down, across = np.ix_(*(np.fft.rfftfreq(length, pixel_size) for length in shape))
     squared = down**2 + across**2
     axial = np.sqrt(np.maximum(wavelength**-2 - squared, 0))
     # The textbook 1/λ − axial cancels at X-ray wavelengths.
@@ -29,7 +29,18 @@ def transfer_function(
             stray = abs(distance * frequency) / (np.maximum(axial, 1e-30) * pixel_size * limit)
             # A soft edge, over the last fifth, does not ring.
             transfer *= np.sin(np.pi / 2 * np.clip(5 * (1 - stray), 0, 1)) ** 2
-    return transfer.astype(np.complex64)
+    # It is even in both frequencies, so one quadrant was enough.
+    rows, columns = (np.minimum(np.arange(n), n - np.arange(n)) for n in shape)
+    return np.asarray(transfer.astype(np.complex64)[rows][:, columns])
+
+
+def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray) -> np.ndarray:
+    """What each of the ``(S, 2)`` shifts, down and across, multiplies the spectrum by."""
+    down, across = (
+        np.exp(-2j * np.pi * np.outer(shift, np.fft.fftfreq(length))).astype(np.complex64)
+        for shift, length in zip(shifts.T, shape, strict=True)
+    )
+    return np.asarray(down[:, :, None] * across[:, None, :])
 
 
 def farthest_stray(distance: float, wavelength: float, pixel_size: float) -> float:

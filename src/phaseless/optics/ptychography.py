@@ -5,20 +5,23 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from phaseless.backend import Array, fft2, ifft2, like, namespace, power, to_numpy, zeros
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+from .base import Optics
 from .checks import complex_array, require_shape
-from .propagation import check_geometry, checked_length, transfer_function
+from .propagation import check_geometry, checked_length, shift_ramps, transfer_function
+from .zero_frequency import centered_like_probe, tilt_note
 
 _AXES = (-2, -1)
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Ptychography:
+class Ptychography(Optics):
     """Frame s is the far or near field of the probe times the object's window at ``positions[s]``.
 
     Parameters
@@ -84,6 +87,10 @@ class Ptychography:
         return self.distance is not None
 
     @property
+    def is_scanned(self) -> bool:
+        return len(self.positions) > 1
+
+    @property
     def operands(self) -> tuple[str, ...]:
         return ("coverage", "_probes", "_transfer")[: 3 if self.is_bright_field else 2]
 
@@ -120,6 +127,42 @@ class Ptychography:
         if self.distance is not None and self.wavelength and self.pixel_size:
             check_geometry(self.distance, self.wavelength, self.pixel_size, max(self.probe.shape))
 
+    @property
+    def field_pixel(self) -> float | None:
+        return self.pixel_size
+
+    @property
+    def is_centered(self) -> bool | None:
+        return self.centered
+
+    def with_centered(self, centered: bool) -> Self:
+        return replace(self, centered=centered)
+
+    def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
+        return centered_like_probe(frames, valid, self.probe)
+
+    def where_lit(self, field: Array, share: float) -> Array:
+        return field * (self.coverage > share * self.coverage.max())
+
+    def due_light(self, light: np.ndarray) -> np.ndarray:
+        """The median of the nine nearest windows: an opaque object darkens those as well."""
+        ranks = list(range(1, min(len(light), 9) + 1))
+        around = light[KDTree(self.positions).query(self.positions, ranks)[1]]
+        return np.asarray(np.median(np.nan_to_num(around), axis=1))
+
+    @property
+    def causes(self) -> str:
+        causes = (
+            "a probe that is not that of this scan; positions that are off, or have their axes "
+            "swapped or negated; light that is only partly coherent"
+        )
+        return causes + "; a wrong wavelength, pixel size or distance" * self.is_bright_field
+
+    def unmeasurable(self, field: Array) -> list[str]:
+        return (
+            [] if self.is_bright_field else tilt_note(field * self.coverage**0.5, self.probe.shape)
+        )
+
     def _add_windows(self, windows: Array) -> Array:
         total = zeros((*windows.shape[:-3], *self.field_shape), windows)
         for index, (rows, columns) in enumerate(self._windows):
@@ -139,11 +182,7 @@ class Ptychography:
         fractions = self.positions - np.rint(self.positions)
         if not fractions.any():
             return np.ones((1, 1, 1), np.complex64)
-        down, across = (
-            np.exp(-2j * np.pi * np.outer(fraction, np.fft.fftfreq(length))).astype(np.complex64)
-            for fraction, length in zip(fractions.T, self.probe.shape, strict=True)
-        )
-        return down[:, :, None] * across[:, None, :]
+        return shift_ramps(self.probe.shape, fractions)
 
     @cached_property
     def _probes(self) -> np.ndarray:

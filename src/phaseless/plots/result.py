@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from phaseless import metrics
 from phaseless.errors import InputError
-from phaseless.optics import Ptychography
+from phaseless.optics import wrapped
 from phaseless.plots.panels import (
     atoms_of,
     blank_figure,
@@ -25,7 +25,7 @@ from phaseless.plots.panels import (
 )
 from phaseless.records import Result
 
-_DIMMEST = 0.05  # of the greatest exposure
+_DIMMEST = 0.05  # of the greatest exposure; the noise of a dimmer rim would set the scales
 
 
 def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
@@ -60,8 +60,11 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     layout: Any = [row + ["."] * (columns - len(row)) for row in rows]
     axes = figure.subplot_mosaic(layout)
 
-    (_draw_complex if is_complex else _draw_real)(axes, _exposed(result), truth)
-    scale_bar(axes[top[0]], getattr(result.optics, "pixel_size", None))
+    optics = wrapped(result.optics)
+    (_draw_complex if is_complex else _draw_real)(
+        axes, optics.where_lit(result.field, _DIMMEST), truth
+    )
+    scale_bar(axes[top[0]], optics.field_pixel)
     if result.unwrapped is not None:
         colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
     if atoms is not None:
@@ -71,19 +74,13 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     return figure
 
 
-def _exposed(result: Result) -> NDArray[Any]:
-    """The field without the rim that a probe only grazed, whose noise would set the scales."""
-    if not isinstance(result.optics, Ptychography):
-        return result.field
-    return result.field * (result.optics.coverage > _DIMMEST * result.optics.coverage.max())
-
-
 def _headline(result: Result) -> str:
     headline = f"{result.method}: {'trusted' if result.trusted else 'NOT TRUSTED'}"
     if result.phase_error is None:
         return headline
     caveat = "" if result.trusted else " if the model is right"
-    return f"{headline}\nExpected phase error {result.phase_error:.3f} rad{caveat}"
+    slow = f", mostly slow; {result.detail_error:.3f} in detail" if result.is_mostly_slow else ""
+    return f"{headline}\nExpected phase error {result.phase_error:.3f} rad{slow}{caveat}"
 
 
 def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any] | None) -> None:

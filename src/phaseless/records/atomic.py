@@ -24,8 +24,7 @@ def check_output(path: str | Path, *, overwrite: bool) -> None:
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if path.exists() and not overwrite:
             raise InputError(
-                f"{path} already exists. Choose another name, or replace it with --force "
-                "(overwrite=True in Python)."
+                f"{path} already exists. Choose another name, or replace it with `overwrite=True`."
             )
         if not path.parent.is_dir():
             raise InputError(f"The folder {path.parent} does not exist. Create it first.")

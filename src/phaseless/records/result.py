@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from phaseless.backend import namespace
+from phaseless.records.findings import Findings
 from phaseless.records.store import Saveable, storable
 
 
@@ -36,15 +37,32 @@ class Result(Saveable):
     notes
         What was assumed or found out on the way, a sentence each.
     trusted
-        Whether the field predicts detector pixels that it had not seen.
+        Whether the field predicts detector pixels that it had not seen, holds more than an empty
+        beam would, and has a `phase_error` that can be believed.
     doubts
         If not, what was observed and the likely causes.
     phase_error
-        The expected RMSE of the phase where the object is lit, in radians; only from `adaptive`.
+        The expected RMSE of the phase where the object is lit, in radians, from all causes.
+        This and the next three come only from `adaptive`.
+    detail_error
+        The same without the slow changes of phase, which survive a Gaussian blur of 8 pixels.
+    resolution
+        The finest period that was measured, in pixels.
+    solver
+        "message passing" or "gradient".
+    misfit
+        The variance that the model leaves beyond the noise's, as a multiple of the noise's.
     outliers
         How many detector pixels were left out as hot pixels or cosmic rays.
     offset
         The camera offset that was estimated and subtracted, beyond any `dark`.
+    stray_light
+        What light from outside the model adds to each reading of a detector that counts photons.
+    brightness
+        Each frame's illumination over the median frame's; None if they are all alike.
+    channels
+        For colour, each channel's `Findings`. The result itself then has the first channel's
+        instrument, and the worst channel's errors.
     unwrapped
         The unwrapped phase, if it was asked for; NaN where the field is zero.
     fingerprint
@@ -69,6 +87,13 @@ class Result(Saveable):
     offset: float = 0.0
     unwrapped: NDArray[Any] | None = None
     fingerprint: str | None = None
+    detail_error: float | None = None
+    resolution: float | None = None
+    solver: str | None = None
+    misfit: float = 0.0
+    stray_light: float = 0.0
+    brightness: NDArray[Any] | None = None
+    channels: tuple[Findings, ...] = ()
 
     @property
     def amplitude(self) -> NDArray[Any]:
@@ -80,6 +105,13 @@ class Result(Saveable):
         """The field's phase in radians, wrapped to [−π, π]."""
         xp = namespace(self.field)
         return xp.atan2((self.field + 0j).imag, self.field.real)
+
+    @property
+    def is_mostly_slow(self) -> bool:
+        """Whether over half of the expected squared error is in slow changes of the phase."""
+        if self.phase_error is None or self.detail_error is None:
+            return False
+        return 2 * self.detail_error**2 < self.phase_error**2
 
     def __repr__(self) -> str:
         return f"Result(method={self.method!r}, shape={self.field.shape}, trusted={self.trusted})"

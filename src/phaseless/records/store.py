@@ -6,7 +6,7 @@ groups, told apart by the attribute ``kind``. Nothing is pickled, so reading run
 
 import dataclasses
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import h5py
 import numpy as np
@@ -59,6 +59,16 @@ class Saveable:
             )
             for name, value in _fields(self).items():
                 _write(file, name, value)
+
+
+class Settings:
+    """Mixin for a record of how a run was made. It opens even if today's checks would refuse it."""
+
+    @classmethod
+    def restored(cls, values: dict[str, Any]) -> Self:
+        settings: Any = object.__new__(cls)
+        vars(settings).update(values)  # the class has the defaults of the rest
+        return cast(Self, settings)
 
 
 def read(path: str | Path) -> Any:
@@ -159,7 +169,8 @@ def _read(node: h5py.Group | h5py.Dataset) -> Any:
         )
     cls = _KINDS[kind]
     names = [f.name for f in dataclasses.fields(cls) if f.init and f.name in node]
-    return cls(**{name: _read(node[name]) for name in names})
+    values = {name: _read(node[name]) for name in names}
+    return cls.restored(values) if issubclass(cls, Settings) else cls(**values)
 
 
 def _read_dataset(dataset: h5py.Dataset) -> Any:

@@ -1,0 +1,36 @@
+"""The expected error of the phase, from all causes."""
+
+from typing import NamedTuple
+
+from phaseless.problem import Iterate, Problem
+from phaseless.residuals import shared_residual
+
+# In squares of this side, a smooth misfit's products add up to 3 or 4 times its χ² (simulated
+# detector blur, rounding to 8 bits, swapped axes).
+_SIDE = 4
+
+
+class Errors(NamedTuple):
+    """Root mean squares in radians, where the object is lit."""
+
+    phase: float
+    detail: float
+    """Without the slow changes."""
+
+
+def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
+    """The solver's estimate, widened by what a misfit may hide. None if it made none.
+
+    The solver has counted all scatter as noise. Behind masks that scramble, any misfit acts so.
+    Elsewhere a smooth misfit does not average out, and the field has taken up a part of it that
+    cannot be seen. That part is taken to be as large as the part that is left: it adds its χ² to
+    the one that noise puts into each of the field's degrees of freedom.
+    """
+    if (phase := iterate.figures.get("phase_error")) is None:
+        return None
+    factor = 1.0
+    if freedom := iterate.figures.get("freedom"):
+        light = problem.state(iterate.field).light
+        shared, error = shared_residual(problem, light, problem.deviance.variance(light), _SIDE)
+        factor = (1 + max(shared - error, 0) / (_SIDE - 1) / freedom) ** 0.5
+    return Errors(factor * phase, factor * iterate.figures.get("detail_error", phase))

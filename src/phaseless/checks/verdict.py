@@ -1,0 +1,158 @@
+"""Judge a field by test pixels, which it has not seen and which have chosen nothing.
+
+A good fit to the pixels that were used says nothing: with the wrong masks it can beat the truth's.
+"""
+
+from phaseless.backend import Array, inner, namespace
+from phaseless.model import State
+from phaseless.prediction import CLEARLY, Prediction, advantage
+from phaseless.problem import Problem
+from phaseless.residuals import shared_residual
+
+from .error_estimate import Errors
+from .held_out import contrast
+from .misfit import misfit_of
+from .signal import shows_an_object
+
+_SIGNIFICANCE, _FRAME_SIGNIFICANCE = 3.5, 4.0  # deviations; more where every frame is a trial
+# Of what the frames show beyond an empty beam. Measured scans leave up to a fifth.
+_MOST_UNEXPLAINED = 0.3
+# Of speckle's variance, shared by neighbouring pixels. Masks a fifth too shallow leave 0.01.
+_MOST_SMOOTH = 0.05
+# A phase with a larger error than this wraps often, and its linearised error means little.
+_LARGEST_ERROR = 0.75
+
+_TOO_LITTLE_LIGHT = (
+    "Too little light: the field is no better than an empty beam. Expose for longer, or check "
+    "that the object is in the beam."
+)
+
+
+def doubts(problem: Problem, field: Array) -> list[str]:
+    """Why `field` does not explain the frames; nothing if it does."""
+    state, beam = problem.state(field), problem.state(problem.constrain(problem.empty_beam))
+    prediction = Prediction.of(problem, state, problem.data.test)
+    # The paper's own DLPR dims a sound field, the more so the fewer photons there are.
+    if not 0.3 * min(problem.photons / 4, 1) < prediction.brightness < 2:
+        return [
+            f"The field makes {prediction.brightness:.2g} times the measured light. Check the "
+            f"bounds, the support and any denoiser. {_causes(problem)}"
+        ]
+    found = [] if problem.optics.is_bright_field else _pattern_doubts(problem, prediction)
+    light = state.light / prediction.brightness
+    if problem.scrambles:
+        return found or _speckle_doubts(problem, light)
+    return (
+        found
+        or _misfit_doubts(problem, prediction, light, beam)
+        or _twin_doubts(problem, state, beam)
+    )
+
+
+def information_doubts(problem: Problem, field: Array, errors: Errors | None) -> list[str]:
+    """Why a field that explains the frames still says too little of the object."""
+    if errors is not None and errors.phase > _LARGEST_ERROR:
+        return [f"The phase is expected to be {errors.phase:.1f} rad off. {_causes(problem)}"]
+    beam = problem.state(problem.constrain(problem.empty_beam))
+    lead = advantage(problem, problem.state(field), beam, problem.data.test)
+    # The few test pixels can miss a faint object that all the pixels show.
+    is_empty = lead < -CLEARLY or (lead < CLEARLY and not shows_an_object(problem))
+    return [_TOO_LITTLE_LIGHT] if is_empty else []
+
+
+def _causes(problem: Problem) -> str:
+    return f"Likely causes: {problem.optics.causes}; or too little light for this method."
+
+
+def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
+    """The contrast that the field predicts must come true, and in every frame."""
+    share, error = prediction.contrast_explained(problem)
+    # The more light there is, the less is left to excuse.
+    photons = problem.photons
+    if problem.scrambles:
+        # Misfit can pass for noise, but not in the contrast: speckle's is 2, noise the rest.
+        photons = max(photons, problem.oversampling / max(contrast(problem) - 2, 0.1))
+    needed = max(0.5, 0.9 - 3 / photons)
+    if error > 1 or needed < share < _SIGNIFICANCE * error:
+        return [f"Too few pixels or photons were held out to judge the field. {_causes(problem)}"]
+    if share + error < needed or share < _SIGNIFICANCE * error:
+        return [
+            f"The field explains {max(share, 0):.0%} (±{error:.0%}) of the contrast in detector "
+            f"pixels that it has not seen, where {needed:.0%} is needed. {_causes(problem)}"
+        ]
+
+    strays, count = [], int(prediction.frames.max()) + 1
+    for frame in range(count if problem.scrambles else 0):
+        own = prediction.contrast_explained(problem, frame)
+        # A frame with few photons understates its own error.
+        margin = _FRAME_SIGNIFICANCE * max(own.error, error * count**0.5)
+        if own.share < min(share - margin, share / 2):
+            strays.append(str(frame))
+    if strays:
+        return [
+            f"The field explains the other frames but not {', '.join(strays)} (counted from 0). "
+            "Check their order and their masks."
+        ]
+    return []
+
+
+def _speckle_doubts(problem: Problem, light: Array) -> list[str]:
+    """Speckle has no smooth pattern, so a field can explain none."""
+    speckle = (light + problem.level) ** 2 / 4
+    shared, error = shared_residual(problem, light, speckle + problem.deviance.variance(0.0), 2)
+    # Each pixel has three others in its square.
+    if shared - _SIGNIFICANCE * error <= 3 * _MOST_SMOOTH * int(problem.valid.sum()):
+        return []
+    return [
+        f"The light is spread over the detector as these masks cannot spread it. {_causes(problem)}"
+    ]
+
+
+def _misfit_doubts(
+    problem: Problem, prediction: Prediction, light: Array, beam: State
+) -> list[str]:
+    """The field must explain most of what the frames show beyond an empty beam and noise.
+
+    The fitted pixels testify too, but only against it: they are many, and see a faint misfit.
+    """
+    variance = problem.deviance.variance((light + beam.light) / 2)
+    trials = [
+        (
+            *shared_residual(problem, light, variance, side),
+            shared_residual(problem, beam.light, variance, side)[0],
+        )
+        for side in (2, 4, 8)
+    ]
+    if misfit_of(problem) and len(prediction.measured) and not problem.optics.is_scanned:
+        empty = Prediction.of(problem, beam, problem.data.test).predicted
+        between = (prediction.predicted + empty) / 2
+        noise = problem.model.noise_floor.variance(prediction.predicted)
+        left, shown = (
+            ((prediction.measured - guess) ** 2 - noise) / problem.deviance.variance(between)
+            for guess in (prediction.predicted, empty)
+        )
+        trials.append((left.mean(), left.std() / len(left) ** 0.5, shown.mean()))
+    for left, error, shown in trials:
+        if left > _SIGNIFICANCE * error and left > _MOST_UNEXPLAINED * shown + error:
+            return [
+                f"The field explains {1 - left / max(shown, left):.0%} of what the frames show "
+                f"beyond an empty beam, where {1 - _MOST_UNEXPLAINED:.0%} is needed. "
+                + _causes(problem)
+            ]
+    return []
+
+
+def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
+    """Some optics make the same frames of an object and of its conjugate, flipped or not."""
+    field, deviation = state.field, problem.deviance.variance(state.light) ** 0.5
+    shown = float((abs(state.light - beam.light) / deviation).mean())
+    for twin in (field.conj(), namespace(field).flip(field, axis=(0, 1)).conj()):
+        difference = float((abs(problem.state(twin).light - state.light) / deviation).mean())
+        is_distinct = abs(complex((twin.conj() * field).sum())) < 0.99 * inner(field, field)
+        if is_distinct and difference < 0.01 * shown:
+            return [
+                "The conjugate of this field makes the same frames, so the sign of the phase is "
+                "not measured. A complex mask or matrix would tell them apart. For a real object, "
+                "give bounds."
+            ]
+    return []

@@ -1,0 +1,75 @@
+"""The instrument as it is believed to be, the data that it made, and a field that explains them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from phaseless.backend import Array, namespace, parallel_map, power
+from phaseless.detector import Detector
+from phaseless.noise import Noise, PoissonGaussian
+from phaseless.optics import Optics
+
+UNKNOWN_NOISE = PoissonGaussian(0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Turns a field into expected readings, and says how far real ones scatter about those."""
+
+    optics: Optics
+    detector: Detector
+    noise: Noise
+    """The detector's own noise. Until the survey has found it, the least that it can be."""
+    scatter: PoissonGaussian
+    """That noise, the stray light's and the model's misfit together. Solvers weigh by this."""
+    noise_is_stated: bool = False
+
+    @property
+    def noise_floor(self) -> PoissonGaussian:
+        """The scatter that would be left with no misfit."""
+        noise, repeats = self.noise, self.detector.repeats
+        in_the_dark = noise.sigma**2 + noise.gain * max(self.detector.stray_light, 0)
+        return PoissonGaussian(noise.gain / repeats, (in_the_dark / repeats) ** 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Readings, and what each pixel may be used for. No pixel has two uses at a time."""
+
+    readings: Array
+    fitted: Array
+    """Pixels that a solver fits."""
+    validation: Array
+    """Pixels that choose between starts and between models."""
+    test: Array
+    """Pixels that judge the result."""
+    outliers: Array
+    """Pixels that are left out until a field explains them."""
+    peaks: Array
+    """Where the empty beam has sharp peaks. These are always fitted."""
+    mirrored: bool = False
+    """Each wave is the conjugate of its mirror image, and both pixels hold their mean."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A field under a model, and the waves that it sends to the detector."""
+
+    field: Array
+    model: Model
+    waves: list[Array]
+    """One array for each group of frames."""
+    spread: float = 0.0
+    """The variance of the waves' errors, if they were predicted without their own pixels."""
+
+    @cached_property
+    def light(self) -> Array:
+        """The waves' expected intensity in all frames."""
+        parts = parallel_map(lambda waves: power(waves) + self.spread, self.waves)
+        return namespace(self.field).concat(list(parts))
+
+    def under(self, model: Model) -> Self:
+        """The same waves, for a model with the same optics."""
+        state = replace(self, model=model)
+        vars(state)["light"] = self.light
+        return state

@@ -1,0 +1,179 @@
+"""What every optics offers, and the answers that hold unless it knows better."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from copy import copy
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from phaseless.backend import Array, is_numpy, like, power
+
+from .bands import low_band
+
+# Frames are worked on in groups of about this many pixels, which fit a core's cache.
+_GROUP_PIXELS = 1 << 16
+_TENSOR_GROUP_PIXELS = 1 << 25
+
+
+class Optics(ABC):
+    """A linear map A, such that ``intensities ≈ abs(optics.forward(field))**2``.
+
+    A class of your own needs only `forward`, `adjoint` and the two shapes, and need not derive
+    from this one. It may also have `coverage`, `gram`, `select`, `sized`, `check`, `operands`,
+    `scrambles` and `is_bright_field`.
+    """
+
+    @property
+    @abstractmethod
+    def field_shape(self) -> tuple[int, ...]: ...
+
+    @property
+    @abstractmethod
+    def frames_shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def forward(self, field: Array) -> Array:
+        """The complex fields on the detector."""
+
+    @abstractmethod
+    def adjoint(self, frames: Array) -> Array:
+        """The conjugate transpose of `forward`."""
+
+    @property
+    def coverage(self) -> Array | None:
+        """The diagonal of AᴴA, if AᴴA is diagonal. It broadcasts to `field_shape`."""
+        return None
+
+    def gram(self, field: Array) -> Array:
+        """AᴴA applied to `field`."""
+        return self.adjoint(self.forward(field))
+
+    def select(self, frames: slice) -> "Optics | None":
+        """The optics of some of the frames; None if they cannot be computed apart."""
+        return None
+
+    def sized(self, shape: tuple[int, ...]) -> "Optics":
+        """The optics for frames of this shape, if it takes any size."""
+        return self
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `InputError` for a geometry that cannot be reconstructed."""
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        """The names of the arrays that should stay on a GPU between calls."""
+        return ()
+
+    @property
+    def scrambles(self) -> bool:
+        """Whether AᴴA is diagonal, and any object makes even speckle."""
+        return False
+
+    @property
+    def is_bright_field(self) -> bool:
+        """Whether the frames are pictures of the object rather than diffraction patterns."""
+        return False
+
+    @property
+    def is_scanned(self) -> bool:
+        """Whether the object moves through a fixed beam, so that no fixed pattern is its own."""
+        return False
+
+    @property
+    def has_real_masks(self) -> bool:
+        """Whether each pattern of a real object is its own mirror image."""
+        return False
+
+    @property
+    def field_pixel(self) -> float | None:
+        """The object's pixel in metres, if it is known."""
+        return None
+
+    @property
+    def is_centered(self) -> bool | None:
+        """Whether frames have their zero frequency at the centre; None if that is not known."""
+        return False
+
+    def with_centered(self, centered: bool) -> "Optics":
+        """The optics for frames with their zero frequency at the centre, or at the corner."""
+        return self
+
+    def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
+        """`is_centered` as the frames show it; None if they give no clear margin."""
+        return self.is_centered
+
+    def likely_band(self, frames: np.ndarray, valid: np.ndarray, *, either: bool) -> np.ndarray:
+        """Weights for the frequencies where the object's power probably is.
+
+        With `either`, it is not known where the frames have their zero frequency.
+        """
+        return low_band(self.field_shape)
+
+    def where_lit(self, field: Array, share: float) -> Array:
+        """`field` with zero where a scanned probe gave less than `share` of its most light."""
+        return field
+
+    def due_light(self, light: np.ndarray) -> np.ndarray:
+        """The mean intensity to expect of each frame, to judge by that of all the frames."""
+        beam = np.ones(self.field_shape, np.complex64)
+        passed = np.concatenate(
+            [power(part.forward(beam)).sum(axis=(1, 2)) for _, part in self.groups(beam)]
+        )
+        return np.asarray(passed * np.nanquantile(light / np.where(passed, passed, np.nan), 0.75))
+
+    @property
+    def planes(self) -> np.ndarray | None:
+        """For a stack of pictures, each one's drift down, drift across and distance, in pixels."""
+        return None
+
+    def with_planes(self, planes: np.ndarray) -> "Optics":
+        """The optics with other `planes`."""
+        return self
+
+    def binned(self, factor: int) -> "Optics | None":
+        """The optics of object and frames in larger pixels, if binning one bins the other."""
+        return None
+
+    @property
+    def causes(self) -> str:
+        """What usually makes a model of this instrument wrong."""
+        return "an optics that is not that of these frames, or frames in another order"
+
+    def unmeasurable(self, field: Array) -> list[str]:
+        """What, beside a constant phase, no frames of this instrument can tell of `field`."""
+        return []
+
+    def doubts(self, field: Array) -> list[str]:
+        """Why a `field` that explains the frames may still be wrong."""
+        return []
+
+    def groups(self, reference: Array) -> "list[tuple[slice, Optics]]":
+        """Groups of frames, each with its own optics. They never depend on the thread count."""
+        pixels = _GROUP_PIXELS if is_numpy(reference) else _TENSOR_GROUP_PIXELS
+        count = -(-prod(self.frames_shape) // max(pixels, prod(self.field_shape)))
+        parts = list(self._parts(count)) if count > 1 else []
+        return [(frames, part.moved(reference)) for frames, part in parts] or [(slice(None), self)]
+
+    def _parts(self, count: int) -> "Iterator[tuple[slice, Optics]]":
+        size = -(-self.frames_shape[0] // count)
+        for first in range(0, self.frames_shape[0], size):
+            frames = slice(first, first + size)
+            if (part := self.select(frames)) is not None:
+                yield frames, part
+
+    def moved(self, reference: Array) -> Self:
+        """The optics with its `operands` on the device of `reference`."""
+        return with_operands(self, self.operands, reference)
+
+
+def with_operands(optics: Any, names: tuple[str, ...], reference: Array) -> Any:
+    """A copy of `optics` whose named arrays are on the device of `reference`."""
+    if is_numpy(reference):
+        return optics
+    twin = copy(optics)
+    for name in names:
+        if (array := getattr(optics, name)) is not None:
+            vars(twin)[name] = like(array, reference)
+    return twin

@@ -1,0 +1,59 @@
+"""The least-squares field for given waves on the detector."""
+
+import numpy as np
+
+from phaseless.backend import Array, inner, is_complex, like, namespace, normal
+
+from .base import Optics
+
+_CONJUGATE_GRADIENT_STEPS = 3
+
+
+class NormalEquations:
+    """Solves ``(AᴴA + diag(extra)) x = b``: by division if AᴴA is diagonal, else iteratively."""
+
+    def __init__(self, optics: Optics, reference: Array) -> None:
+        self._gram = optics.gram
+        ones = like(np.ones(optics.field_shape, np.float32), reference)
+        coverage = optics.coverage
+        self.is_diagonal = coverage is not None
+        if coverage is None:
+            # A picture's light lies at low frequencies, and high ones may not even propagate.
+            probe = ones + 0j
+            if not optics.is_bright_field:
+                probe = normal(np.random.default_rng(0), probe)
+            coverage = inner(probe, self._gram(probe)) / inner(probe, probe)
+        xp = namespace(ones)
+        self.coverage: Array = ones * xp.astype(like(coverage, ones), xp.float32)
+        """The diagonal of AᴴA, or its mean everywhere if the optics does not state it."""
+
+    def solve(self, right_side: Array, extra: Array, guess: Array) -> Array:
+        """The solution. Pixels that no equation reaches keep their `guess`.
+
+        The iteration looks for a real solution if `guess` is real.
+        """
+        xp = namespace(right_side)
+        diagonal = self.coverage + extra
+        inverse = 1 / xp.where(diagonal > 0, diagonal, xp.inf)
+        if self.is_diagonal:
+            return xp.where(diagonal > 0, right_side * inverse, guess)
+
+        is_real = not is_complex(guess)
+        right_side = right_side.real if is_real else right_side
+
+        def apply(field: Array) -> Array:
+            image = self._gram(field + 0j)
+            return (image.real if is_real else image) + extra * field
+
+        solution, residual = guess, right_side - apply(guess)
+        direction = inverse * residual
+        size = first_size = inner(residual, direction)
+        for _ in range(_CONJUGATE_GRADIENT_STEPS):
+            if size <= 1e-2 * first_size:
+                break
+            image = apply(direction)
+            step = size / inner(direction, image)
+            solution, residual = solution + step * direction, residual - step * image
+            last_size, size = size, inner(residual, inverse * residual)
+            direction = inverse * residual + (size / last_size) * direction
+        return solution

@@ -1,0 +1,84 @@
+"""From raw frames to those that the optics describe, with a note on each correction."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from phaseless.backend import Array, to_numpy
+from phaseless.checks.inputs import per_pixel
+from phaseless.errors import InputError
+from phaseless.optics import Optics
+from phaseless.unknowns.brightness import EMPTY
+
+from .flat import flattened
+from .saturation import saturation_level
+
+_LEAST_LIT_PIXELS = 30
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Frames:
+    """A scan on its way through the corrections. Each returns it as it is if none is needed."""
+
+    values: np.ndarray
+    """Zero where not valid."""
+    valid: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    def without_saturated(self, raw: Array, saturation: float | None) -> Self:
+        readings = to_numpy(raw).reshape(self.values.shape)
+        level = saturation_level(readings[self.valid], saturation)
+        if not (clipped := self.valid & (readings >= level)).any():
+            return self
+        note = f"Left out {clipped.sum()} saturated pixels, which read {level:g} or more."
+        return self._without(clipped, note)
+
+    def over_flat(self, flat: Array | None, dark: Array | None) -> Self:
+        if flat is None:
+            return self
+        shape = self.values.shape
+        response = np.zeros(shape, self.values.dtype)
+        np.copyto(response, per_pixel(flat, "flat", shape), where=self.valid)
+        if dark is not None:
+            np.subtract(response, to_numpy(dark), out=response, where=self.valid)
+        values, valid = flattened(self.values, self.valid, response)
+        note = "Divided by the flat frame."
+        if unlit := np.count_nonzero(self.valid & ~valid):
+            note += f" Left out {unlit} pixels where it has no light."
+        return replace(self, values=values, valid=valid, notes=(*self.notes, note))
+
+    def without_empty(self, optics: Optics) -> Self:
+        """Less the frames that are dark beside their peers, as when the shutter stayed shut."""
+        # In very low light a frame can be dark by chance.
+        if (
+            self.values.ndim != 3
+            or np.count_nonzero(self.values, axis=(1, 2)).max() < _LEAST_LIT_PIXELS
+        ):
+            return self
+        counts = self.valid.sum(axis=(1, 2))
+        # NaN, which compares as False, stands for a frame about which nothing is known.
+        light = self.values.sum(axis=(1, 2), dtype=float) / np.where(counts, counts, np.nan)
+        if not (light < EMPTY * np.nanmax(light)).any():
+            return self
+        due = optics.due_light(light)
+        if not (empty := (light < EMPTY * due) | ((due == 0) & (light == 0))).any():
+            return self
+        return self._without(empty[:, None, None], empty_frames_note(empty))
+
+    def _without(self, pixels: np.ndarray, note: str) -> Self:
+        valid = self.valid & ~pixels
+        if not ((values := self.values * valid) > 0).any():
+            raise InputError(f"No light is left to reconstruct from. {note}")
+        return replace(self, values=values, valid=valid, notes=(*self.notes, note))
+
+
+def empty_frames_note(empty: np.ndarray) -> str:
+    numbers = listed([str(number) for number in np.flatnonzero(empty)])
+    return f"Left out the empty frame{'s' * int(empty.sum() > 1)} {numbers} (counted from 0)."
+
+
+def listed(items: list[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + f" and {more} more" * (more > 0)

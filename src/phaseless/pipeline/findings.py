@@ -1,0 +1,70 @@
+"""What the survey found, as values in the user's units and as sentences."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.checks.misfit import misfit_of
+from phaseless.optics import Optics, as_given
+from phaseless.records import Findings
+from phaseless.unknowns.brightness import EMPTY
+
+from .corrections import empty_frames_note, listed
+from .preparation import Prepared
+
+
+def survey_findings(scan: Prepared) -> Findings:
+    """All findings but the verdict and the errors."""
+    request, problem, unit = scan.request, scan.problem, scan.unit
+    detector, optics = problem.model.detector, request.optics
+    planes = problem.optics.planes
+    if planes is not None and (planes != optics.planes).any():
+        optics = optics.with_planes(planes)
+    findings = Findings(
+        optics=as_given(optics),
+        noise=request.noise or problem.noise.scaled(unit),
+        misfit=misfit_of(problem),
+        offset=unit * detector.offset,
+        stray_light=unit * detector.stray_light,
+        brightness=detector.brightness,
+        outliers=-(-int(problem.data.outliers.sum()) // detector.repeats),
+    )
+    notes = (
+        *_optics_notes(request.optics, optics),
+        *_detector_notes(findings, request.noise is None),
+    )
+    return replace(findings, notes=(*scan.notes, *notes))
+
+
+def _optics_notes(stated: Optics, found: Optics) -> Iterator[str]:
+    if stated.planes is None or found.planes is None:
+        return
+    change = found.planes - stated.planes
+    if change[:, :2].any():
+        moves = listed([f"({down:.1f}, {across:.1f})" for down, across in found.planes[:, :2] + 0])
+        yield f"The planes drifted, by {moves} pixels (down, right)."
+    if largest := abs(change[:, 2]).max() * (found.field_pixel or 1):
+        yield f"Refined the distances by up to {largest:.2g} m; the result's optics has them."
+
+
+def _detector_notes(found: Findings, noise_was_found: bool) -> Iterator[str]:
+    if found.brightness is not None:
+        if (empty := found.brightness < EMPTY).any():
+            yield empty_frames_note(empty)
+        lit = np.where(empty, 1, found.brightness)
+        yield (
+            f"Evened out the frames' brightness, which ran from {lit.min():.2f} (frame "
+            f"{lit.argmin()}) to {lit.max():.2f} (frame {lit.argmax()}) times the median."
+        )
+    if noise_was_found:
+        noise = found.noise
+        yield f"Estimated a gain of {noise.gain:.3g} and a read noise of {noise.sigma:.3g}."
+    if found.offset:
+        yield f"Estimated an offset of {found.offset:.4g} and subtracted it."
+    if found.stray_light:
+        yield f"Found stray light of {found.stray_light:.4g} in each pixel, and allowed for it."
+    if found.misfit:
+        yield f"The model leaves a misfit of {found.misfit:.2g} times the noise's variance."
+    if found.outliers:
+        yield f"Left out {found.outliers} pixels that are too bright or too dark to be explained."

@@ -1,0 +1,106 @@
+"""From a user's arrays to a method's problem, and from its iterates back to the user's units."""
+
+from dataclasses import dataclass, replace
+
+from phaseless.backend import Array, power, to_numpy
+from phaseless.checks import knowledge
+from phaseless.checks.held_out import contrast
+from phaseless.checks.inputs import check_noise, checked_frames
+from phaseless.checks.misfit import with_detector_noise
+from phaseless.checks.verdict import doubts
+from phaseless.errors import InputError
+from phaseless.methods import Method
+from phaseless.noise import PoissonGaussian
+from phaseless.optics.zero_frequency import centered_from_field
+from phaseless.problem import Iterate, Problem
+from phaseless.solvers.first_guess import first_guess
+
+from .corrections import Frames
+from .posing import normalized, posed
+from .request import Request
+from .survey import surveyed
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A surveyed problem, with what was found out on the way to it."""
+
+    request: Request
+    """Its optics has the zero frequency that was found."""
+    problem: Problem
+    unit: float
+    """The user's intensity that the problem calls 1."""
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+    def in_user_units(self, iterate: Iterate) -> Iterate:
+        """The iterate at the scale of the intensities, with its global phase fixed."""
+        factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(iterate.field))
+        patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
+        return replace(iterate, field=factor * iterate.field, patch_image=patch_image)
+
+
+def prepare(request: Request, method: Method) -> Prepared:
+    """Check and correct the frames, find their zero frequency, and survey them."""
+    raw, dark, optics = request.intensities, request.dark, request.optics
+    values, valid = checked_frames(raw, optics, request.valid, dark)
+    check_noise(values, request.noise, dark_subtracted=dark is not None)
+    frames = (
+        Frames(values, valid)
+        .without_saturated(raw, request.saturation)
+        .over_flat(request.flat, dark)
+        .without_empty(optics)
+    )
+    if optics.is_centered is not None:
+        return _surveyed(request, method, frames)
+
+    # The frames themselves tell quickly. A first reconstruction is surer in low light.
+    if (centered := optics.find_centered(frames.values, frames.valid)) is None:
+        trial = _surveyed(request, method, frames)
+        if doubts(trial.problem, trial.problem.start):
+            return replace(
+                trial, doubts=("Where the frames have their zero frequency is unknown.",)
+            )
+        if (centered := centered_from_field(to_numpy(trial.problem.start))) is None:
+            raise InputError(
+                "The data do not show where the frames have their zero frequency: the object is "
+                "random or very steep, or the masks are not those of the frames. Give "
+                "`centered=True` for the centre, or `centered=False` for the corner."
+            )
+    note = f"The frames have their zero frequency at the {'centre' if centered else 'corner'}."
+    frames = replace(frames, notes=(*frames.notes, note))
+    return _surveyed(replace(request, optics=optics.with_centered(centered)), method, frames)
+
+
+def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
+    problem, unit = posed(request, frames)
+    method.check(problem)
+    # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
+    scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
+    scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
+    problem = problem.changed(model=replace(problem.model, scatter=scatter))
+    start, variance = first_guess(problem, either=request.optics.is_centered is None)
+    problem = surveyed(problem.changed(start=start, start_variance=variance))
+    problem, scale = normalized(with_detector_noise(problem))
+    unit *= scale
+    if not method.validates(problem):
+        data = problem.data
+        data = replace(
+            data, fitted=data.fitted | data.validation, validation=data.test & ~data.test
+        )
+        problem = problem.changed(data=data)
+    if request.start is not None:
+        problem = problem.changed(
+            start=knowledge.checked_start(request.start, problem.normal.coverage, unit)
+        )
+    if callable(request.prior):
+        problem = problem.changed(prior=knowledge.InUserUnits(request.prior, unit**0.5))
+    return Prepared(request, problem, unit, frames.notes)
+
+
+def _upright(field: Array) -> complex:
+    """The rotation that makes the field's sum real and positive or, failing that, its centre."""
+    reference = complex(field.mean())
+    if abs(reference) < 1e-3 * float(power(field).mean()) ** 0.5:
+        reference = complex(field[tuple(length // 2 for length in field.shape)])
+    return reference.conjugate() / abs(reference) if reference else 1.0

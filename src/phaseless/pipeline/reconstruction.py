@@ -1,0 +1,140 @@
+"""The one call: check a scan, run a method on it, and keep the record."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from phaseless.backend import Array, like, own_threads, workplace
+from phaseless.checks.memory import check_memory
+from phaseless.methods import DEFAULT_METHOD, Method, method_from
+from phaseless.noise import Noise
+from phaseless.optics import as_optics
+from phaseless.problem import Iterate
+from phaseless.progress import tracked
+from phaseless.records import Result
+
+from .preparation import prepare
+from .recording import summary
+from .request import Request
+from .running import Run, in_colour
+
+
+@own_threads()
+def reconstruct(
+    intensities: Array,
+    optics: Any,
+    method: str | Method = DEFAULT_METHOD,
+    *,
+    noise: Noise | None = None,
+    valid: Array | None = None,
+    dark: Array | None = None,
+    flat: Array | None = None,
+    saturation: float | None = None,
+    bounds: tuple[float, float] | None = None,
+    support: Array | None = None,
+    prior: Any = None,
+    start: Array | None = None,
+    seed: int = 0,
+    callback: Callable[[Iterate], bool | None] | None = None,
+    progress: bool = False,
+    device: Any = None,
+) -> Result:
+    """Recover the complex field of an object from the intensities that it made.
+
+    Parameters
+    ----------
+    intensities : array of ``optics.frames_shape``
+        In any units, such that ``intensities ≈ abs(optics.forward(field))**2``. One more axis
+        in front counts colour channels, which are solved separately.
+    optics : Optics
+    method : str or settings object
+        A name means that method's defaults; an object such as ``DLPR(patch=8)`` changes them.
+    noise : Poisson, Gaussian or PoissonGaussian, optional
+        Left out, the gain, the read noise and any offset are estimated from the intensities.
+    valid : bool array, optional
+        True where a detector pixel is to be used; for each frame, or one for all.
+    dark : number or array, optional
+        What the detector reads without light: an offset, one frame, or one for each frame.
+    flat : array, optional
+        What the detector reads in the empty beam, `dark` included; for each frame, or one for all.
+        It evens out the frames and leaves their scale. Pixels without light in it are not used.
+    saturation : number, optional
+        Pixels that read this much or more are not used. Left out, it is found from the frames.
+    bounds : (lowest, highest), optional
+        The object is real and lies in this range, in the square root of the intensities' units.
+    support : bool array of ``optics.field_shape``, optional
+        False where the object is known to be zero.
+    prior : optional
+        From `learn` or, for "adaptive", your own ``denoiser(image, sigma)``. Left out, the method
+        learns its prior from the intensities.
+    start : array of ``optics.field_shape``, optional
+        A first guess of the field.
+    seed : int
+    callback : callable, optional
+        Called with each iterate, which has `field` and `iteration`. Returning True stops the run.
+    progress : bool
+        Draw a progress bar on the terminal.
+    device : str, optional
+        Where to compute, such as "cuda"; this needs PyTorch. Left out, it is where the intensities
+        are. The field comes back as the kind of array that they are.
+
+    Raises
+    ------
+    InputError
+        A `ValueError` that names what is wrong with the input, before any long work.
+    """
+    settings = method_from(method)
+    optics = as_optics(optics, np.shape(intensities))
+    request = Request(
+        intensities,
+        optics,
+        noise,
+        valid,
+        dark,
+        flat,
+        saturation,
+        bounds,
+        support,
+        prior,
+        start,
+        seed,
+        workplace(device, intensities),
+    )
+    channels = request.channels()
+    optics.check()
+    check_memory(optics, len(channels) or 1, request.workplace)
+    runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
+
+    def current() -> Iterate:
+        iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
+        home = workplace(None, intensities)
+        patch_image = None if iterate.patch_image is None else like(iterate.patch_image, home)
+        return replace(iterate, field=like(iterate.field, home), patch_image=patch_image)
+
+    history = defaultdict(list)
+    for _ in tracked(range(settings.iterations), settings.name, settings.iterations, show=progress):
+        if not sum(run.advance() for run in runs):
+            break
+        for name in runs[0].figures:
+            history[name].append(np.mean([run.figures[name] for run in runs]))
+        if callback is not None and callback(current()):
+            break
+
+    iterate = current()
+    findings = tuple(run.findings() for run in runs)
+    return Result(
+        field=iterate.field,
+        method=settings.name,
+        settings=settings,
+        solver=iterate.solver,
+        prior=prior if callable(prior) else iterate.prior,
+        history={name: np.array(values) for name, values in history.items()},
+        patch_image=iterate.patch_image,
+        mean_atoms=iterate.figures.get("mean_atoms"),
+        seed=seed,
+        channels=findings if channels else (),
+        **summary(findings),
+    )

@@ -1,0 +1,51 @@
+"""What the user asked for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from phaseless.backend import Array
+from phaseless.noise import Noise
+from phaseless.optics import Optics
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `reconstruct` that define the problem."""
+
+    intensities: Array
+    optics: Optics
+    noise: Noise | None
+    valid: Array | None
+    dark: Array | None
+    flat: Array | None
+    saturation: float | None
+    bounds: tuple[float, float] | None
+    support: Array | None
+    prior: Any
+    start: Array | None
+    seed: int
+    workplace: Array
+    """An array of the kind to compute with."""
+
+    def channels(self) -> list["Request"]:
+        """One request for each colour channel; none if the frames have no axis for them."""
+        shape, axes = np.shape(self.intensities), len(self.optics.frames_shape)
+        if len(shape) != axes + 1 or tuple(shape[1:]) != tuple(self.optics.frames_shape):
+            return []
+
+        def pick(array: Array, channel: int, axes: int) -> Array:
+            return array[channel] if np.ndim(array) > axes and len(array) == shape[0] else array
+
+        return [
+            replace(
+                self,
+                intensities=self.intensities[channel],
+                valid=pick(self.valid, channel, axes),
+                dark=pick(self.dark, channel, axes),
+                flat=pick(self.flat, channel, axes),
+                start=pick(self.start, channel, 2),
+            )
+            for channel in range(shape[0])
+        ]

@@ -1,0 +1,88 @@
+"""Step a method through a prepared scan, and judge it on the way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.backend import inner, namespace
+from phaseless.checks import error_estimate, verdict
+from phaseless.methods import Method
+from phaseless.problem import Iterate
+from phaseless.records import Findings
+
+from .findings import survey_findings
+from .preparation import Prepared
+
+
+class Run:
+    """One method on one channel of a scan."""
+
+    figures: dict[str, float]
+    """The latest iterate's."""
+
+    def __init__(self, scan: Prepared, method: Method) -> None:
+        self.scan = scan
+        self._iterates = enumerate(method.run(scan.problem), start=1)
+        self._due = method.judged_iteration
+        self._last: Iterate | None = None
+        self._judged: Iterate | None = None
+        """The last iterate that has not seen the test pixels."""
+        self._has_test_pixels = False
+
+    def advance(self) -> bool:
+        """Take one iteration, unless the method has finished."""
+        if (step := next(self._iterates, None)) is None:
+            return False
+        number, iterate = step
+        field = iterate.field
+        change = field if self._last is None else field - self._last.field
+        size = (inner(change, change) / max(inner(field, field), 1e-30)) ** 0.5
+        self.figures = {"change": size, **iterate.figures}
+        self._last = replace(iterate, iteration=number, figures=self.figures)
+        if not self._has_test_pixels:
+            self._judged, self._has_test_pixels = self._last, iterate.settled or number >= self._due
+        return True
+
+    @property
+    def iterate(self) -> Iterate:
+        """The latest, in the user's units."""
+        assert self._last is not None
+        return self.scan.in_user_units(self._last)
+
+    def findings(self) -> Findings:
+        """Those of the survey, with the verdict and the expected errors."""
+        assert self._judged is not None
+        assert self._last is not None
+        problem, field = self.scan.problem, self._judged.field
+        found, errors = (
+            survey_findings(self.scan),
+            error_estimate.from_all_causes(problem, self._last),
+        )
+        doubts = verdict.doubts(problem, field) or verdict.information_doubts(
+            problem, field, errors
+        )
+        return replace(
+            found,
+            notes=(*found.notes, *([] if problem.bounds else problem.optics.unmeasurable(field))),
+            doubts=(*doubts, *problem.optics.doubts(field), *self.scan.doubts),
+            phase_error=errors and errors.phase,
+            detail_error=errors and errors.detail,
+            resolution=self.figures.get("resolution"),
+        )
+
+
+def in_colour(channels: Sequence[Iterate]) -> Iterate:
+    """The channels' iterates as one: images stacked, figures averaged, and the first's prior."""
+    first, xp = channels[0], namespace(channels[0].field)
+    patch_images = [channel.patch_image for channel in channels]
+    return replace(
+        first,
+        field=xp.stack([channel.field for channel in channels]),
+        patch_image=None if first.patch_image is None else xp.stack(patch_images),
+        figures={
+            name: float(np.mean([channel.figures[name] for channel in channels]))
+            for name in first.figures
+        },
+        iteration=max(channel.iteration for channel in channels),
+    )

@@ -1,0 +1,219 @@
+"""One scan as a solver sees it: checked, in single precision, and of about unit amplitude."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from math import prod
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from phaseless.backend import Array, blockwise, like, namespace, parallel_map, single
+from phaseless.model import Data, Model, State
+from phaseless.noise import Deviance, Noise, PoissonGaussian
+from phaseless.optics import NormalEquations, Optics
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """The state of a run after one iteration."""
+
+    field: Array
+    prior: Any = None
+    patch_image: Array | None = None
+    """The average of the coded patches, R(DA)."""
+    figures: dict[str, float] = dataclasses.field(default_factory=dict)
+    """Numbers that the result's history keeps."""
+    settled: bool = False
+    """The method has converged, and is judged now. Only its last few iterations follow."""
+    solver: str | None = None
+    """Which one the method chose, if it has a choice."""
+    iteration: int = 0
+    """Counted from 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, their model, and all that is known about the object. Never the truth."""
+
+    model: Model
+    data: Data
+    rng: np.random.Generator
+    start: Array = None
+    start_is_given: bool = False
+    """If not, `start` is the survey's field."""
+    start_variance: float = 0.5
+    """The share of the object's power that `start` misses."""
+    prior: Any = None
+    support: Array | None = None
+    bounds: tuple[float, float] | None = None
+    """The object is real and lies in this range."""
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with other fields, which does not work out again what depends on the optics."""
+        problem = replace(self, **changes)
+        if problem.optics is self.optics:
+            vars(problem).update(groups=self.groups, normal=self.normal)
+            if (
+                problem.data.readings is self.data.readings
+                and problem.model.detector is self.model.detector
+            ):
+                vars(problem)["intensities"] = self.intensities
+                if problem.valid is self.valid:
+                    vars(problem)["level"] = self.level
+        return problem
+
+    @cached_property
+    def with_all_pixels(self) -> Self:
+        """The problem for a method's last iterations, once its field has been judged."""
+        data, none = self.data, self.valid & ~self.valid
+        fitted = data.fitted | data.validation | data.test
+        return self.changed(data=replace(data, fitted=fitted, validation=none, test=none))
+
+    @property
+    def optics(self) -> Optics:
+        return self.model.optics
+
+    @property
+    def noise(self) -> Noise:
+        return self.model.noise
+
+    @property
+    def scatter(self) -> PoissonGaussian:
+        return self.model.scatter
+
+    @property
+    def valid(self) -> Array:
+        """The pixels to fit."""
+        return self.data.fitted
+
+    @property
+    def mirrored(self) -> bool:
+        return self.data.mirrored
+
+    @property
+    def scrambles(self) -> bool:
+        return self.optics.scrambles
+
+    @cached_property
+    def intensities(self) -> Array:
+        """The light that the readings stand for."""
+        return self.model.detector.light(self.data.readings)
+
+    @cached_property
+    def deviance(self) -> Deviance:
+        return Deviance.of(self.scatter, self.level)
+
+    @property
+    def has_misfit(self) -> bool:
+        """Whether the scatter is anything but the noise that is known of the detector."""
+        return self.scatter != self.model.noise_floor
+
+    def weights(self, frames: slice) -> Array:
+        """How much each pixel of some frames counts. Brighter frames have less noisy light."""
+        if (brightness := self.model.detector.brightness) is None:
+            return self.valid[frames]
+        return self.valid[frames] * like(single(brightness[frames, None, None]), self.valid)
+
+    @cached_property
+    def groups(self) -> list[tuple[slice, Optics]]:
+        """A few frames at a time, with the optics that makes them."""
+        return self.optics.groups(self.data.readings)
+
+    @cached_property
+    def normal(self) -> NormalEquations:
+        return NormalEquations(self.optics, self.data.readings)
+
+    @cached_property
+    def exposure(self) -> Array:
+        """How well each pixel of the object is lit; 1 where most of the light goes."""
+        coverage = self.normal.coverage * (1 if self.support is None else self.support)
+        return coverage * (coverage.mean() / (coverage * coverage).mean())
+
+    @cached_property
+    def level(self) -> float:
+        """The mean intensity of the valid pixels."""
+        intensities = self.intensities
+
+        def sums(frames: slice, _: Optics) -> np.ndarray:
+            weights = self.weights(frames)
+            return np.array([float((intensities[frames] * weights).sum()), float(weights.sum())])
+
+        total, weight = self.sum_over_frames(sums)
+        return float(total / max(weight, 1))
+
+    @property
+    def power(self) -> float:
+        """The object's mean power where it is lit."""
+        return self.level * prod(self.optics.frames_shape) / float(self.normal.coverage.sum())
+
+    @property
+    def photons(self) -> float:
+        """Photons per lit object pixel, or the number that would be as noisy as the data are."""
+        variance = max(self.scatter.variance(self.level), 1e-12 * self.level**2)
+        return self.level**2 / variance * self.oversampling
+
+    @property
+    def oversampling(self) -> float:
+        """Measurements per lit object pixel."""
+        return prod(self.optics.frames_shape) / float((self.normal.coverage > 0).sum())
+
+    @property
+    def empty_beam(self) -> Array:
+        """The field that makes the measured light with no object in it."""
+        return 0j * self.exposure + self.power**0.5
+
+    def constrain(self, field: Array) -> Array:
+        """The nearest field within the bounds and the support."""
+        if self.bounds is not None:
+            field = field.real.clip(*self.bounds)
+        return field if self.support is None else field * self.support
+
+    def waves(self, field: Array) -> list[Array]:
+        """The waves on the detector, for each group of frames."""
+        return list(parallel_map(lambda group: group[1].forward(field + 0j), self.groups))
+
+    def state(self, field: Array) -> State:
+        """`field` with its waves under this problem's model."""
+        return State(field, self.model, self.waves(field))
+
+    def sum_over_frames(self, work: Callable[[slice, Optics], Any]) -> Any:
+        """The sum of ``work(frames, optics)`` over the groups of frames, done in parallel."""
+        return reduce(add, parallel_map(lambda group: work(*group), self.groups))
+
+    def backproject(self, field: Array, detector: Callable[[Array, Array, Array], Array]) -> Array:
+        """``Aᴴ detector(A field, intensities, valid)``, computed for a few frames at a time."""
+
+        def work(frames: slice, optics: Optics) -> Array:
+            waves = optics.forward(field)
+            return optics.adjoint(detector(waves, self.intensities[frames], self.valid[frames]))
+
+        return self.sum_over_frames(work)
+
+    def project(
+        self, field: Array, new_modulus: Callable[[Array, Array], Array], inertia: Array = 0.0
+    ) -> Array:
+        """The field that best fits the waves of `field` once they have a new modulus.
+
+        ``new_modulus(modulus, intensities)`` is applied at the valid pixels, and the phase is kept.
+        `inertia` is the weight of staying at `field`.
+        """
+        xp = namespace(field)
+
+        def detector(waves: Array, intensities: Array, valid: Array) -> Array:
+            waves = waves + 1e-18  # gives a wave of exactly zero a phase
+            modulus = abs(waves)
+            return waves * xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
+
+        pull = self.backproject(field, partial(blockwise, detector)) + inertia * field
+        return self.normal.solve(pull, inertia, field)
+
+    def filter(self, field: Array, weight: float = 1.0, inertia: Array = 0.0) -> Array:
+        """`project` with the noise model's proximal step, constrained: DLPR's steps 2 to 4."""
+
+        def new_modulus(modulus: Array, intensities: Array) -> Array:
+            return self.noise.proximal(modulus, intensities, weight, self.level)
+
+        return self.constrain(self.project(field, new_modulus, inertia))

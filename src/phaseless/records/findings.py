@@ -1,0 +1,31 @@
+"""What a run found out about one scan, or about one of its colours."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from phaseless.records.store import storable
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Each attribute means what `Result` says of it."""
+
+    optics: Any
+    noise: Any
+    misfit: float = 0.0
+    offset: float = 0.0
+    stray_light: float = 0.0
+    brightness: NDArray[Any] | None = None
+    outliers: int = 0
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    phase_error: float | None = None
+    detail_error: float | None = None
+    resolution: float | None = None
+
+    @property
+    def trusted(self) -> bool:
+        return not self.doubts

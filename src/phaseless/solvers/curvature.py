@@ -1,0 +1,107 @@
+"""How much the frames say about each spatial frequency of the amplitude and of the phase."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from phaseless.backend import Array, dct2, inner, like, power, single, to_numpy
+from phaseless.priors.power_law import Rings, rings_of
+from phaseless.problem import Problem
+
+from .likelihood import Information
+from .minimisers import Operator
+
+# Pixels at the rim of a scan are preconditioned as if they had this share of the light,
+_DIM = 0.03
+# in detail above this frequency. Slower changes reach into the well-lit part.
+_DETAIL = 0.05  # cycles a pixel
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """The Fisher information on one cosine coefficient where the object is well lit, by ring."""
+
+    rings: Rings
+    amplitude: np.ndarray
+    phase: np.ndarray
+    unevenness: float
+    """The brightness where the object's light is, over its mean. The phase is that much stiffer."""
+
+    @classmethod
+    def at(cls, problem: Problem, field: Array) -> Self:
+        """Measured with one random probe for each octave, and interpolated between those."""
+        rings, brightness = rings_of(tuple(field.shape)), float(power(field).mean())
+        information = Information(problem, field)
+        direction = field / brightness**0.5 if problem.bounds is None else 1 + 0 * field
+        signs = problem.rng.choice(single([-1, 1]), field.shape)
+        octaves = np.floor(np.log2(np.maximum(rings.radius, 1 / max(field.shape)) / 0.71))
+        frequencies, found = [], []
+        for octave in np.unique(octaves):
+            band = (octaves == octave) & (rings.radius > 0)
+            probe = direction * dct2(like(signs * band, field), inverse=True)
+            frequencies.append(np.log(np.mean(rings.radius[band] ** 2)) / 2)
+            found.append(information.along(probe) / band.sum() / float(problem.exposure.mean()))
+        # Directions that are not measured at all get a floor, which the rounding errors of
+        # single precision would set anyway.
+        logarithms = np.log(np.add(found, 1e-9 * np.max(found) + 1e-20)).T
+        at = np.log(np.maximum(rings.centres, rings.centres[1]))
+        amplitude, phase = (np.exp(_extended(at, frequencies, row)) for row in logarithms)
+        lit = problem.exposure * power(field)
+        unevenness = (
+            inner(lit, power(field)) / float(lit.sum()) ** 2 * float(problem.exposure.sum())
+        )
+        return cls(rings, amplitude, phase * brightness, unevenness)
+
+    @property
+    def mean(self) -> float:
+        """The information on one real number of a well-lit pixel."""
+        return float(np.average(self.amplitude + self.phase, weights=self.rings.counts)) / 2
+
+    def freedom(self, precision: Array) -> float:
+        """How many numbers the data decide, of an evenly lit object under a prior."""
+        return float(np.sum(self._information * self._variances(precision)))
+
+    def variance(self, precision: Array) -> float:
+        """Of a well-lit pixel under a prior, but for the global phase."""
+        variances = self._variances(precision)
+        return float(variances.sum() - variances[1, 0, 0]) / self.rings.radius.size
+
+    def _variances(self, precision: Array) -> np.ndarray:
+        return np.asarray(1 / (self._information + to_numpy(precision)[::2]))
+
+    @cached_property
+    def _information(self) -> np.ndarray:
+        return self.rings.spread(np.stack([self.amplitude, self.phase]))
+
+    def preconditioner(self, problem: Problem, precision: Array) -> Operator:
+        """About the inverse of this curvature plus a prior's, for `Polar` coefficients."""
+        rows = [
+            self.amplitude,
+            np.maximum(self.amplitude, self.phase),
+            self.unevenness * self.phase,
+        ]
+        curvature = like(single(self.rings.spread(np.stack(rows))), precision)
+        inverse = 1 / (curvature + precision)
+        inverse[1:, 0, 0] = 0  # the global phase
+        if problem.bounds is not None:
+            inverse[1:] = 0
+        exposure = problem.exposure
+        if float(exposure.min()) > 0.5:
+            return lambda gradient: inverse * gradient
+
+        detail = like(single(np.minimum(self.rings.radius / _DETAIL, 1) ** 4), precision)
+        root = (
+            (1 / (_DIM * curvature + precision + 1e-30) - inverse) * detail * (inverse > 0)
+        ) ** 0.5
+        dimness = (_DIM * (1 - exposure) / (exposure + _DIM)).clip(min=0)
+        return lambda slope: (
+            inverse * slope + root * dct2(dimness * dct2(root * slope, inverse=True))
+        )
+
+
+def _extended(at: np.ndarray, places: list[float], values: np.ndarray) -> np.ndarray:
+    """Linear interpolation, which goes on falling below the first place."""
+    rise = (values[1] - values[0]) / (places[1] - places[0]) if len(places) > 1 else 0
+    return np.asarray(np.interp(at, places, values) + max(rise, 0) * np.minimum(at - places[0], 0))

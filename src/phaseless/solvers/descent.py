@@ -1,0 +1,75 @@
+"""Steps towards the likeliest field under a Gaussian prior on its polar coefficients."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from phaseless.backend import Array, inner, like, namespace, single, to_numpy
+from phaseless.model import Model
+from phaseless.problem import Problem
+from phaseless.unknowns import Linearisation, Unknown
+
+from .curvature import Curvature
+from .likelihood import likelihood
+from .minimisers import quasi_newton
+from .polar import Polar
+
+
+class GaussianPrior(NamedTuple):
+    """Independent normal distributions for the coefficients of a `Polar` field."""
+
+    precision: Array
+    mean: Array = 0.0
+
+
+def descend(
+    problem: Problem,
+    polar: Polar,
+    prior: GaussianPrior,
+    curvature: Curvature,
+    steps: int,
+    free: Sequence[Unknown] = (),
+) -> tuple[Polar, Model]:
+    """Quasi-Newton steps in the field and in the `free` unknowns of the model together."""
+    start, xp = polar.coefficients, namespace(polar.coefficients)
+    count = start.reshape(-1).shape[0]
+    unknowns = Linearisation(
+        problem, problem.state(seen(problem, polar.field)) if free else None, free
+    )
+    for_field = curvature.preconditioner(problem, prior.precision)
+
+    def joined(coefficients: Array, moves: Array) -> Array:
+        return xp.concat([coefficients.reshape(-1), like(single(moves), coefficients)])
+
+    def objective(point: Array) -> tuple[float, Array]:
+        trial = Polar(point[:count].reshape(start.shape))
+        sizes = unknowns.sizes(to_numpy(point[count:]))
+        value, by_field, by_sizes = likelihood(
+            problem, seen(problem, trial.field), unknowns.responses, sizes
+        )
+        by_field = seen(problem, by_field)
+        if problem.bounds is not None:
+            # A wall as stiff as the data, so that the preconditioner still holds.
+            beyond = trial.field.real - trial.field.real.clip(*problem.bounds)
+            stiffness = 4 * curvature.mean
+            value, by_field = (
+                value + stiffness * inner(beyond, beyond) / 2,
+                by_field + stiffness * beyond,
+            )
+        offset = trial.coefficients - prior.mean
+        pull = prior.precision * offset
+        gradient = joined(trial.gradient(by_field) + pull, unknowns.gradient(by_sizes))
+        return value + inner(offset, pull) / 2, gradient
+
+    def precondition(gradient: Array) -> Array:
+        coefficients = for_field(gradient[:count].reshape(start.shape))
+        return xp.concat([coefficients.reshape(-1), gradient[count:]])
+
+    point = quasi_newton(objective, joined(start, unknowns.origin), precondition, steps)
+    found = Polar(point[:count].reshape(start.shape))
+    model = unknowns.model(to_numpy(point[count:]))
+    return found, model
+
+
+def seen(problem: Problem, field: Array) -> Array:
+    """The part of `field` within the support. Beyond it, the field only serves its prior."""
+    return field if problem.support is None else field * problem.support

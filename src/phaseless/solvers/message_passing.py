@@ -1,0 +1,60 @@
+"""Expectation propagation, for optics that scramble the object."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from phaseless.backend import Array, is_complex
+from phaseless.priors import Denoiser
+from phaseless.problem import Iterate, Problem
+
+from .levelling import Leveller
+from .messages import Messages
+from .phase_error import expected_phase_error
+from .resolution import finest_period
+
+NAME = "message passing"
+
+_DAMPING = 0.8
+# Iterations before the run may settle, and those that are averaged after. Gaps in the coverage
+# fill slowly, and the noise that levels them has to average out.
+_BRIEF, _PATIENT = (9, 3), (24, 12)
+_FIRST_EXCESS, _COOLING = 6.0, 0.8
+
+
+def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iterator[Iterate]:
+    """Pass messages between detector and prior until their variance has stopped falling."""
+    field = problem.constrain(problem.start)
+    messages, leveller = Messages(problem, field, problem.start_variance), Leveller(problem)
+    least, averaged = _PATIENT if leveller.has_gaps else _BRIEF
+    spreads: list[float] = []
+    memory: list[Array] = []
+    estimate, finals, settled = field, 0, False
+
+    for iteration in range(iterations):
+        evidence = messages.detector_message(problem)
+        noise = leveller.noise(evidence)
+        if leveller.has_gaps:
+            noise *= max(_FIRST_EXCESS * _COOLING**iteration, 1.0)
+        denoised = leveller.denoise(partial(denoiser, final=settled), evidence, field, noise)
+        field, divergence = denoised
+
+        # Damp what the prior adds to the evidence, not the evidence itself.
+        news = [field - divergence * evidence.field, divergence]
+        memory = [
+            old + _DAMPING * (new - old) for old, new in zip(memory or news, news, strict=True)
+        ]
+        messages.prior_message(problem, memory[0] + memory[1] * evidence.field, memory[1])
+
+        finals += settled
+        estimate = estimate + (field - estimate) / finals if finals > 1 else field
+        spreads.append(messages.spread)
+        settled |= len(spreads) >= least and spreads[-1] > 0.95 * spreads[-4]
+        settled |= iteration + 1 == iterations - min(averaged, iterations // 2)
+        figures = {"sigma": noise**0.5, "resolution": finest_period(estimate, noise)}
+        if is_complex(field):
+            figures["phase_error"] = expected_phase_error(denoised, evidence)
+        yield Iterate(estimate, denoiser.prior, figures=figures, settled=settled, solver=NAME)
+        if finals == averaged:
+            return
+        if settled:
+            problem = problem.with_all_pixels

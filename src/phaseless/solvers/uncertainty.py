@@ -1,0 +1,48 @@
+"""The posterior variance of the phase, with the likelihood linearised at the solution."""
+
+import numpy as np
+
+from phaseless.backend import Array, dct2, inner, like, power, single
+from phaseless.problem import Problem
+
+from .curvature import Curvature
+from .descent import seen
+from .likelihood import Information
+from .minimisers import conjugate_gradients
+from .polar import Polar
+
+DETAIL = 8.0
+"""Phase that survives a Gaussian blur of this deviation, in pixels, is slow; the rest is detail."""
+_STEPS = 25
+_LIT, _BRIGHT = 0.2, 0.1  # of the most exposure, and of the mean brightness
+
+
+def phase_errors(
+    problem: Problem, polar: Polar, precision: Array, curvature: Curvature
+) -> tuple[float, float]:
+    """The expected RMS error of the phase where the object is lit, and that of its detail.
+
+    This is Hutchinson's estimate of the covariance's trace, by one solve. Its probe has equal
+    power in every cosine, and since those are nearly eigenvectors, one probe is enough.
+    """
+    field, exposure = seen(problem, polar.field), problem.exposure
+    brightness, information = power(field), Information(problem, field)
+    lit = (exposure > _LIT * exposure.max()) & (brightness > _BRIGHT * brightness.mean())
+    count = max(int(lit.sum()), 1)
+    signs = like(problem.rng.choice(single([-1, 1]), field.shape), field)
+    probe = dct2(signs, inverse=True) * lit
+    probe = (probe - probe.sum() / count) * lit  # a constant phase is no error
+    turn = 1j * field * lit / (brightness + 1e-30)
+
+    def apply(change: Array) -> Array:
+        by_field = information(seen(problem, polar.change(change)))
+        return polar.gradient(seen(problem, by_field)) + precision * change
+
+    precondition = curvature.preconditioner(problem, precision)
+    solution = conjugate_gradients(apply, polar.gradient(turn * probe), precondition, _STEPS)
+    response = (turn.conj() * polar.change(solution)).real
+    response = (response - response.sum() / count) * lit
+    passed = (1 - np.exp(-2 * (np.pi * DETAIL * curvature.rings.radius) ** 2)) ** 2
+    by_cosine = dct2(response) * signs / count
+    total, detail = float(by_cosine.sum()), inner(by_cosine, like(single(passed), by_cosine))
+    return max(total, 0) ** 0.5, min(max(detail, 0), max(total, 0)) ** 0.5

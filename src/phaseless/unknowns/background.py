@@ -1,0 +1,72 @@
+"""What the detector reads where the waves bring no light: an offset, and stray light."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from phaseless.backend import Array, to_numpy
+from phaseless.model import Model, State
+from phaseless.problem import Problem
+
+from .scatter import sample_scatter, sample_step
+from .unknown import Unknown
+
+_MOST = 0.999  # of the mean reading; single precision needs the rest for the light
+
+
+class Background(Unknown):
+    """One level for all pixels."""
+
+    least: ClassVar[float] = 0.0  # the dark field of a pattern can be as faint as any background
+
+    def applies(self, problem: Problem) -> bool:
+        """Only frames with dark places show it."""
+        return not problem.optics.is_bright_field
+
+    def responses(self, problem: Problem, state: State) -> list[Array]:
+        return [1.0]
+
+    def basis(self, problem: Problem) -> np.ndarray:
+        return np.ones((problem.optics.frames_shape[0], 1))
+
+    def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
+        background = model.detector.background + min(float(sizes[0, 0]), problem.level / 2)
+        background = min(background, _MOST * (problem.model.detector.background + problem.level))
+        if float(problem.data.readings.min()) >= 0:
+            background = max(background, 0.0)
+        return replace(model, detector=replace(model.detector, background=background))
+
+    def change(self, stated: Model, found: Model) -> float:
+        return abs(found.detector.background - stated.detector.background)
+
+    def guesses(self, problem: Problem) -> Iterator[Model]:
+        if lowest := darkest(problem):
+            yield replace(
+                problem.model, detector=replace(problem.model.detector, background=lowest)
+            )
+
+    def refine(self, problem: Problem, state: State) -> Model:
+        """By regression, since the field's scale has taken up the background's mean."""
+        shift, error = sample_scatter(problem, state, problem.valid).fit_offset(problem.scatter)
+        # A poor prediction looks like a background too, but only by about its own variance.
+        # Speckle that the model lacks shows in the scatter, as twice its power in the gain.
+        unexplained = (
+            state.spread
+            and state.spread + (problem.scatter.gain - problem.model.noise_floor.gain) / 2
+        )
+        if (
+            problem.model.detector.background
+            or abs(shift) > 2 * max(unexplained, state.spread) + 5 * error
+        ):
+            return self.moved(problem, problem.model, np.array([[shift]]))
+        return problem.model
+
+
+def darkest(problem: Problem) -> float:
+    """What the darkest thousandth of the pixels read, if that is a good share of the mean."""
+    step = sample_step(problem)
+    values, valid = (to_numpy(a.reshape(-1)[::step]) for a in (problem.intensities, problem.valid))
+    lowest = float(np.quantile(values[valid], 0.001)) if valid.any() else 0.0
+    return lowest if 0.02 < lowest / problem.level < _MOST else 0.0

@@ -1,0 +1,62 @@
+"""An illumination that changes from frame to frame."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from phaseless.backend import Array
+from phaseless.model import Model, State
+from phaseless.problem import Problem
+
+from .unknown import Unknown, frame_sums
+
+EMPTY = 0.05
+"""A frame with less than this share of its due light holds nothing of use."""
+
+
+class Brightness(Unknown):
+    """Each frame's share of light, relative to the median frame's."""
+
+    least: ClassVar[float] = 0.03
+
+    def applies(self, problem: Problem) -> bool:
+        """Only if some frame's total is not its due. Else it would stand in for other errors."""
+        if len(problem.optics.frames_shape) != 3:
+            return False
+        problem = problem.with_all_pixels  # one bright pixel held out would change a total
+        counts = frame_sums(problem.valid)
+        light = frame_sums(problem.intensities * problem.valid) / np.where(counts, counts, np.nan)
+        due = problem.optics.due_light(light)
+        shares = (light / np.where(due > 0, due, np.nan))[(counts > 0) & (due > 0)]
+        return shares.size > 1 and bool(
+            (abs(shares - np.median(shares)) > self.least * abs(np.median(shares))).any()
+        )
+
+    def responses(self, problem: Problem, state: State) -> list[Array]:
+        return [state.light]
+
+    def basis(self, problem: Problem) -> Any:
+        return sparse.eye_array(problem.optics.frames_shape[0], format="csr")
+
+    def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
+        brightness = np.maximum((1 + sizes[0]) * _of(model), EMPTY / 2)
+        is_used = frame_sums(problem.valid) > 0
+        brightness = np.where(is_used, brightness / np.median(brightness[is_used]), 1.0)
+        return replace(model, detector=replace(model.detector, brightness=brightness))
+
+    def change(self, stated: Model, found: Model) -> float:
+        return float(np.max(abs(_of(found) - _of(stated))))
+
+    def guesses(self, problem: Problem) -> Iterator[Model]:
+        """Pictures each hold about the whole beam. Left to the field, a lens would explain them."""
+        if problem.optics.is_bright_field:
+            due = frame_sums(problem.state(problem.empty_beam).light * problem.valid)
+            light = frame_sums(problem.intensities * problem.valid) / np.maximum(due, 1e-30)
+            yield self.moved(problem, problem.model, light[None] - 1)
+
+
+def _of(model: Model) -> Any:
+    return 1.0 if model.detector.brightness is None else model.detector.brightness

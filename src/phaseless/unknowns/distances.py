@@ -1,0 +1,16 @@
+"""The true distances of a stack's planes."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from .planes import PlaneUnknown
+
+
+class Distances(PlaneUnknown):
+    columns: ClassVar[list[int]] = [2]
+    least_planes: ClassVar[int] = 3  # some field fits two planes at any distance
+    least: ClassVar[float] = 0.5  # pixels; less than the depth of focus of any grid
+
+    def longest_move(self, planes: np.ndarray) -> float:
+        return 0.05 * float(abs(planes[:, 2]).max())

@@ -1,0 +1,82 @@
+"""What the drift and the distances of a stack of pictures have in common.
+
+Moving all planes together, sideways or along the axis, moves the field and fits just as well. So
+each correction is zero at distance 0, interpolated between the planes on either side of it, or at
+the nearest plane if all lie on one side. Planes that show nothing do not count.
+"""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from phaseless.backend import Array, to_numpy
+from phaseless.model import Model, State
+from phaseless.problem import Problem
+
+from .unknown import Unknown
+
+
+class PlaneUnknown(Unknown):
+    """Some columns of the optics' `planes`."""
+
+    columns: ClassVar[list[int]]
+    least_planes: ClassVar[int]
+
+    @abstractmethod
+    def longest_move(self, planes: np.ndarray) -> float:
+        """How far the light stays about linear in these columns, in pixels."""
+
+    def applies(self, problem: Problem) -> bool:
+        planes = problem.optics.planes
+        return planes is not None and len(np.unique(planes[:, 2])) >= self.least_planes
+
+    def responses(self, problem: Problem, state: State) -> list[Array]:
+        planes = planes_of(problem.model)
+        step, responses = self.longest_move(planes) / 100, []
+        for column in self.columns:
+            nearby = with_planes(problem.model, planes + step * np.eye(3)[column])
+            responses.append(
+                (problem.changed(model=nearby).state(state.field).light - state.light) / step
+            )
+        return responses
+
+    def basis(self, problem: Problem) -> np.ndarray:
+        distances, shows = planes_of(problem.model)[:, 2], _show_detail(contrasts(problem))
+        order = np.flatnonzero(shows)[np.argsort(distances[shows])]
+        identity = np.eye(len(distances))
+        at_zero = [np.interp(0, distances[order], row[order]) for row in identity]
+        return np.asarray((identity - at_zero) * np.outer(shows, shows))
+
+    def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
+        planes = planes_of(model)
+        planes[:, self.columns] += sizes.T / max(abs(sizes).max() / self.longest_move(planes), 1)
+        return with_planes(model, planes)
+
+    def change(self, stated: Model, found: Model) -> float:
+        return float(abs(planes_of(found) - planes_of(stated))[:, self.columns].max())
+
+
+def planes_of(model: Model) -> np.ndarray:
+    planes = model.optics.planes
+    assert planes is not None
+    return planes
+
+
+def with_planes(model: Model, planes: np.ndarray) -> Model:
+    return replace(model, optics=model.optics.with_planes(planes))
+
+
+def contrasts(problem: Problem) -> np.ndarray:
+    """Each frame's amplitude less its mean, and zero where it is not valid."""
+    valid, amplitudes = to_numpy(problem.valid), to_numpy(problem.intensities).clip(min=0) ** 0.5
+    sums, counts = (a.sum(axis=(1, 2), keepdims=True) for a in (amplitudes * valid, valid))
+    return np.asarray((amplitudes - sums / np.maximum(counts, 1)) * valid, np.float32)
+
+
+def _show_detail(contrast: np.ndarray) -> np.ndarray:
+    """Which planes have something to be placed by. A pure phase object in focus has not."""
+    # Neighbouring pixels share detail, but not noise.
+    detail = abs((contrast[:, 1:] * contrast[:, :-1]).mean(axis=(1, 2)))
+    return np.asarray(detail >= 0.03 * np.median(detail))
