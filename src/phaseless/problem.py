@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from phaseless.backend import Array, blockwise, like, namespace, parallel_map, single
+from phaseless.backend import Array, blockwise, like, namespace, parallel_map, single, to_numpy
 from phaseless.model import Data, Model, State
 from phaseless.noise import Deviance, Noise, PoissonGaussian
 from phaseless.optics import NormalEquations, Optics
+from phaseless.priors import Material
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Problem:
     support: Array | None = None
     bounds: tuple[float, float] | None = None
     """The object is real and lies in this range."""
+    empty: Array | None = None
+    """True where the beam passes untouched, so that the field has one value there."""
+    material: Material | None = None
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other fields, which does not work out again what depends on the optics."""
@@ -129,7 +133,13 @@ class Problem:
     @cached_property
     def exposure(self) -> Array:
         """How well each pixel of the object is lit; 1 where most of the light goes."""
-        coverage = self.normal.coverage * (1 if self.support is None else self.support)
+        stated = self.optics.exposure
+        coverage = (
+            self.normal.coverage
+            if stated is None
+            else 0 * self.normal.coverage + like(single(to_numpy(stated)), self.valid)
+        )
+        coverage = coverage * (1 if self.support is None else self.support)
         return coverage * (coverage.mean() / (coverage * coverage).mean())
 
     @cached_property
@@ -166,7 +176,11 @@ class Problem:
         return 0j * self.exposure + self.power**0.5
 
     def constrain(self, field: Array) -> Array:
-        """The nearest field within the bounds and the support."""
+        """The nearest field within all that is known of the object."""
+        if self.material is not None:
+            field = self.material.nearest(field + 0j)
+        if self.empty is not None:
+            field = namespace(field).where(self.empty, field[self.empty].mean(), field)
         if self.bounds is not None:
             field = field.real.clip(*self.bounds)
         return field if self.support is None else field * self.support

@@ -8,6 +8,7 @@ import numpy as np
 
 from phaseless.backend import Array, blur, like, single, to_numpy
 from phaseless.errors import InputError
+from phaseless.priors import Material
 
 
 def checked_bounds(bounds: Any, unit: float) -> tuple[float, float] | None:
@@ -42,6 +43,28 @@ def checked_support(support: Array | None, coverage: Array) -> Array | None:
     if not (inside & lit).any():
         raise InputError("No light passes through the support.")
     return None if inside.all() else like(inside, coverage)
+
+
+def checked_empty(empty: Array | None, support: Array | None, coverage: Array) -> Array | None:
+    if empty is None:
+        return None
+    mask = _image(empty, "empty beam's mask", coverage.shape) != 0
+    if mask.all():
+        raise InputError(
+            "The empty beam's mask leaves no object. It is False, or 0, on the object."
+        )
+    if support is not None and (mask & (to_numpy(support) == 0)).any():
+        raise InputError("The empty beam lies outside the support, where there is no light.")
+    return like(mask, coverage)
+
+
+def checked_material(material: Any, bounds: Any) -> Material | None:
+    if material is None:
+        return None
+    found = Material.named(material)
+    if bounds is not None and not found.is_absorbing:
+        raise InputError("Bounds make the object real, and this material gives it a phase.")
+    return found if bounds is None else None
 
 
 @dataclass(frozen=True)

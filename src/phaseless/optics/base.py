@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from phaseless.backend import Array, is_numpy, like, power
+from phaseless.errors import InputError
 
 from .bands import low_band
 
@@ -128,9 +129,41 @@ class Optics(ABC):
         """For a stack of pictures, each one's drift down, drift across and distance, in pixels."""
         return None
 
+    @property
+    def wavelength_in_pixels(self) -> float | None:
+        """Known if there are `planes`."""
+        return None
+
     def with_planes(self, planes: np.ndarray) -> "Optics":
         """The optics with other `planes`."""
         return self
+
+    @property
+    def focus_range(self) -> tuple[float, float] | None:
+        """If the distance is still to be found, the least and greatest that it may be, in pixels."""
+        return None
+
+    def widened(self) -> "Optics | None":
+        """The optics of a larger field, if light from beyond the frame can reach the detector."""
+        return None
+
+    def framed(self) -> "Optics":
+        """The inverse of `widened`."""
+        return self
+
+    @property
+    def view(self) -> tuple[slice, ...]:
+        """The part of the field that is the result."""
+        return (slice(None),) * len(self.field_shape)
+
+    @property
+    def exposure(self) -> Array | None:
+        """About the diagonal of AᴴA, if it is not even."""
+        return self.coverage
+
+    def refocused(self, field: Array, distance: float) -> Array:
+        """`field` after travelling `distance` metres."""
+        raise InputError("Refocusing needs near-field optics, whose lengths are known.")
 
     def binned(self, factor: int) -> "Optics | None":
         """The optics of object and frames in larger pixels, if binning one bins the other."""

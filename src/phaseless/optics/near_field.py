@@ -3,8 +3,8 @@
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from math import ceil
-from typing import ClassVar, Self
+from math import ceil, inf
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.fft import next_fast_len
@@ -15,6 +15,7 @@ from phaseless.records import storable
 
 from .base import Optics
 from .checks import complex_array, require_shape
+from .free_border import FreeBorder
 from .propagation import (
     check_geometry,
     checked_length,
@@ -29,14 +30,15 @@ from .propagation import (
 class NearField(Optics):
     """Frame s is ``masks[s] * field`` after travelling ``distances[s]`` through free space.
 
-    Beyond the frame the field is taken to continue at the mean of its outer eighth, so an empty
-    beam stays flat and nothing wraps around.
+    Beyond the frame `forward` continues the field at the mean of its outer eighth, so an empty
+    beam stays flat and nothing wraps around. `reconstruct` tests that, and can leave it free.
 
     Parameters
     ----------
-    distances : float or sequence of float
+    distances : float, sequence of float, or None
         From the object to each frame, in metres; positive is downstream. Negating them all
-        conjugates the object and fits just as well.
+        conjugates the object and fits just as well. None stands for one frame whose distance
+        `reconstruct` is to find.
     wavelength, pixel_size : float
         In metres, in the medium and at the object.
     masks : (S, H, W) or (H, W) array, optional
@@ -45,6 +47,8 @@ class NearField(Optics):
         The size of a frame. Left out, it is that of the masks or of whatever array is passed.
     drift : (S, 2) array, optional
         How far each frame's picture has moved down and across, in pixels.
+    distance_range : (least, greatest), optional
+        Where to look for a distance that is None, in metres. Left out, wherever fringes fit.
     """
 
     distances: Array
@@ -54,19 +58,33 @@ class NearField(Optics):
     masks: Array | None = None
     shape: tuple[int, int] | None = None
     drift: Array | None = None
+    distance_range: tuple[float, float] | None = None
 
     is_bright_field: ClassVar[bool] = True
-    operands: ClassVar = ("masks", "_transfer", "_rim")
+    operands: ClassVar = ("masks", "transfer", "_rim")
 
     def __post_init__(self) -> None:
-        distances = np.atleast_1d(np.array(self.distances, float))
-        if distances.ndim != 1 or not distances.size or not np.isfinite(distances).all():
-            raise InputError(f"The distances must be lengths in metres, not {self.distances}.")
-        fields = {
-            "distances": distances,
+        fields: dict[str, Any] = {
             "wavelength": checked_length(self.wavelength, "wavelength"),
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
         }
+        distances = np.atleast_1d(np.array(0 if self.distances is None else self.distances, float))
+        if distances.ndim != 1 or not distances.size or not np.isfinite(distances).all():
+            raise InputError(f"The distances must be lengths in metres, not {self.distances}.")
+        if self.distances is not None:
+            fields["distances"] = distances
+        elif self.masks is not None:
+            raise InputError("The distance can be found only without masks. State it.")
+        if (span := self.distance_range) is not None:
+            if (
+                self.distances is not None
+                or np.shape(span) != (2,)
+                or not 0 < span[0] < span[1] < inf
+            ):
+                raise InputError(
+                    f"A range of distances is two positive lengths in rising order, not {span}, and stands in for the distances."
+                )
+            fields["distance_range"] = float(span[0]), float(span[1])
         if self.masks is not None:
             masks = complex_array(self.masks, "masks", (2, 3))
             masks = masks.reshape(-1, *masks.shape[-2:])
@@ -91,7 +109,7 @@ class NearField(Optics):
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
-        return len(self.distances), *self.field_shape
+        return 1 if self.distances is None else len(self.distances), *self.field_shape
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
@@ -103,8 +121,8 @@ class NearField(Optics):
         if self.masks is not None:
             waves = like(self.masks, waves) * waves
         surround = (waves * like(self._rim, waves)).sum(axis=(-2, -1), keepdims=True)
-        spectrum = fft2(waves - surround, shape=self._padded)
-        frames = ifft2(spectrum * like(self._transfer, waves), overwrite=True)
+        spectrum = fft2(waves - surround, shape=self.padded_shape)
+        frames = ifft2(spectrum * like(self.transfer, waves), overwrite=True)
         return frames[..., :height, :width] + surround
 
     def adjoint(self, frames: Array) -> Array:
@@ -113,7 +131,7 @@ class NearField(Optics):
             return self.sized(frames.shape).adjoint(frames)
         require_shape(frames, self.frames_shape, "frames")
         height, width = self.shape
-        spectrum = fft2(frames + 0j, shape=self._padded) * like(self._transfer, frames).conj()
+        spectrum = fft2(frames + 0j, shape=self.padded_shape) * like(self.transfer, frames).conj()
         if self.masks is None:
             spectrum, frames = (array.sum(axis=-3, keepdims=True) for array in (spectrum, frames))
         waves = ifft2(spectrum, overwrite=True)[..., :height, :width]
@@ -128,7 +146,7 @@ class NearField(Optics):
         drift = None if self.drift is None else self.drift[frames]
         part = copy(self)  # blank masks are valid among others, so they are not checked again
         vars(part).update(distances=self.distances[frames], masks=masks, drift=drift)
-        vars(part).update(_padded=self._padded, _transfer=self._transfer[frames])
+        vars(part).update(padded_shape=self.padded_shape, transfer=self.transfer[frames])
         return part
 
     def sized(self, shape: tuple[int, ...]) -> Self:
@@ -137,7 +155,11 @@ class NearField(Optics):
 
     def check(self) -> None:
         """Refuse a geometry from which no phase can be had."""
-        distance = float(abs(self.distances).max())
+        if self.distances is None:
+            least, greatest = self.focus_range
+            distance = self.pixel_size * (least * greatest) ** 0.5
+        else:
+            distance = float(abs(self.distances).max())
         check_geometry(distance, self.wavelength, self.pixel_size, max(self.field_shape))
 
     @property
@@ -146,19 +168,42 @@ class NearField(Optics):
 
     @property
     def planes(self) -> np.ndarray | None:
-        if self.masks is not None:
+        if self.masks is not None or self.distances is None:
             return None
         drift = np.zeros((len(self.distances), 2)) if self.drift is None else self.drift
         return np.column_stack([drift, self.distances / self.pixel_size])
 
     def with_planes(self, planes: np.ndarray) -> Self:
-        assert self.planes is not None
+        if self.planes is None:
+            return replace(self, distances=self.pixel_size * planes[:, 2], distance_range=None)
         # By the change, so that distances which stay do so to the last bit.
         distances = self.distances + self.pixel_size * (planes - self.planes)[:, 2]
         drift = planes[:, :2] if planes[:, :2].any() else None
         moved = replace(self, distances=distances, drift=drift)
-        vars(moved)["_padded"] = self._padded  # so that the waves change smoothly with the planes
+        vars(moved)["padded_shape"] = (
+            self.padded_shape
+        )  # so that the waves change smoothly with the planes
         return moved
+
+    @property
+    def wavelength_in_pixels(self) -> float:
+        return self.wavelength / self.pixel_size
+
+    @property
+    def focus_range(self) -> Any:
+        if self.distances is not None:
+            return None
+        if self.distance_range is not None:
+            return tuple(length / self.pixel_size for length in self.distance_range)
+        # The first fringe, √(λz) wide, lies between 1.5 pixels and a quarter of the frame.
+        return tuple(n**2 / self.wavelength_in_pixels for n in (1.5, min(self.field_shape) / 4))
+
+    def widened(self) -> Optics | None:
+        return FreeBorder(self) if self.masks is None else None
+
+    def refocused(self, field: Array, distance: float) -> Array:
+        alone = NearField(distance, wavelength=self.wavelength, pixel_size=self.pixel_size)
+        return alone.forward(field)[..., 0, :, :]
 
     def binned(self, factor: int) -> Self | None:
         if self.masks is not None:
@@ -194,17 +239,28 @@ class NearField(Optics):
         ]
 
     @cached_property
-    def _padded(self) -> tuple[int, ...]:
+    def padded_shape(self) -> tuple[int, ...]:
         """Room for the waves that leave the frame. Those that stray past all of it are lost."""
+        if self.distances is None:
+            raise InputError("These optics have no distance yet. `reconstruct` finds it.")
         stray = farthest_stray(abs(self.distances).max(), self.wavelength, self.pixel_size)
         return tuple(next_fast_len(n + ceil(min(1.25 * stray + 16, n))) for n in self.field_shape)
 
     @cached_property
-    def _transfer(self) -> np.ndarray:
-        reach = tuple(padded - n for padded, n in zip(self._padded, self.field_shape, strict=True))
+    def transfer(self) -> np.ndarray:
+        """What each plane multiplies the padded spectrum by."""
+        reach = tuple(
+            padded - n for padded, n in zip(self.padded_shape, self.field_shape, strict=True)
+        )
         geometry = (self.wavelength, self.pixel_size, reach)
-        transfer = np.stack([transfer_function(self._padded, z, *geometry) for z in self.distances])
-        return transfer if self.drift is None else transfer * shift_ramps(self._padded, self.drift)
+        transfer = np.stack(
+            [transfer_function(self.padded_shape, z, *geometry) for z in self.distances]
+        )
+        return (
+            transfer
+            if self.drift is None
+            else transfer * shift_ramps(self.padded_shape, self.drift)
+        )
 
     @cached_property
     def _rim(self) -> np.ndarray:

@@ -52,6 +52,8 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
     problem = problem.changed(
         start=knowledge.checked_start(request.start, coverage, unit),
         support=knowledge.checked_support(request.support, coverage),
+        empty=knowledge.checked_empty(request.empty, request.support, coverage),
+        material=knowledge.checked_material(request.material, request.bounds),
     )
     problem, scale = normalized(_without_suspects(problem))
     light = 1 - darkest(problem) / problem.level

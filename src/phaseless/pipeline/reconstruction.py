@@ -35,6 +35,8 @@ def reconstruct(
     saturation: float | None = None,
     bounds: tuple[float, float] | None = None,
     support: Array | None = None,
+    empty: Array | None = None,
+    material: str | float | None = None,
     prior: Any = None,
     start: Array | None = None,
     seed: int = 0,
@@ -67,6 +69,11 @@ def reconstruct(
         The object is real and lies in this range, in the square root of the intensities' units.
     support : bool array of ``optics.field_shape``, optional
         False where the object is known to be zero.
+    empty : bool array of ``optics.field_shape``, optional
+        True where the beam passes untouched. It pins the slow changes of phase.
+    material : "phase", "absorbing" or number, optional
+        The object only delays light, only absorbs it, or is of one material with this δ/β. For
+        X-rays δ/β is positive, and the phase is negative where the object absorbs.
     prior : optional
         From `learn` or, for "adaptive", your own ``denoiser(image, sigma)``. Left out, the method
         learns its prior from the intensities.
@@ -98,6 +105,8 @@ def reconstruct(
         saturation,
         bounds,
         support,
+        empty,
+        material,
         prior,
         start,
         seed,

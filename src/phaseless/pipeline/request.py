@@ -23,6 +23,8 @@ class Request:
     saturation: float | None
     bounds: tuple[float, float] | None
     support: Array | None
+    empty: Array | None
+    material: str | float | None
     prior: Any
     start: Array | None
     seed: int

@@ -2,6 +2,7 @@
 
 from .denoiser import Denoised, Denoiser, ProbedDenoiser
 from .dictionary import Dictionary
+from .material import Material
 from .multiscale import MultiscaleDenoiser, PatchMixtures
 from .noise_level import difference_noise
 from .spectrum import wiener
@@ -10,6 +11,7 @@ __all__ = [
     "Denoised",
     "Denoiser",
     "Dictionary",
+    "Material",
     "MultiscaleDenoiser",
     "PatchMixtures",
     "ProbedDenoiser",

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from phaseless.backend import namespace
+from phaseless.errors import InputError
 from phaseless.records.findings import Findings
 from phaseless.records.store import Saveable, storable
 
@@ -112,6 +113,12 @@ class Result(Saveable):
         if self.phase_error is None or self.detail_error is None:
             return False
         return 2 * self.detail_error**2 < self.phase_error**2
+
+    def refocused(self, distance: float) -> NDArray[Any]:
+        """The field `distance` metres downstream of the object; negative is upstream."""
+        if not hasattr(self.optics, "refocused"):
+            raise InputError("Refocusing needs near-field optics, whose lengths are known.")
+        return self.optics.refocused(self.field, distance)
 
     def __repr__(self) -> str:
         return f"Result(method={self.method!r}, shape={self.field.shape}, trusted={self.trusted})"

@@ -10,9 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, angle, dct2, like, namespace, phasor, power, single
-
-_DARK = 0.1  # of the mean brightness; darker pixels have less say in the unwrapping
+from phaseless.backend import Array, dct2, namespace, phasor
+from phaseless.unwrapping.least_squares import unwrapped_cosines
 
 
 class Polar:
@@ -59,7 +58,7 @@ class Polar:
         """`field`, with all that least-squares unwrapping can put into the phase."""
         phase, envelope = 0 * field.real, field
         for _ in range(2):  # the second pass carries the phase across dark places
-            phase = phase + _unwrapped(envelope)
+            phase = phase + unwrapped_cosines(envelope)
             envelope = field * phasor(-dct2(phase, inverse=True))
         phase[0, 0] = np.angle(complex(envelope.sum())) * prod(phase.shape) ** 0.5
         return cls.of(field, phase)
@@ -73,17 +72,3 @@ def turned(field: Array, target: Array) -> Array:
     """`field` at the global phase of `target`."""
     overlap = complex((field.conj() * target).sum()) or 1
     return field * (overlap / abs(overlap))
-
-
-def _unwrapped(field: Array) -> Array:
-    """The coefficients of the phase whose steps are nearest the field's (Ghiglia, Romero 1994)."""
-    dark, sources = _DARK * float(power(field).mean()) + 1e-30, 0 * field.real
-    for ahead, behind in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
-        product = field[ahead] * field[behind].conj()
-        step = angle(product) * (abs(product) / dark).clip(max=1)
-        sources[ahead] += step
-        sources[behind] -= step
-    down, across = np.ix_(*(2 - 2 * np.cos(np.pi * np.arange(n) / n) for n in field.shape))
-    laplacian = down + across
-    laplacian[0, 0] = np.inf
-    return dct2(sources) * like(single(1 / laplacian), sources)

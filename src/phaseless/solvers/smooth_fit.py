@@ -78,6 +78,12 @@ class SmoothFit:
         polar, model = descend(
             problem, self.polar, GaussianPrior(precision), curvature, STEPS, free
         )
+        if problem.bounds is None:
+            # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
+            choices = polar, Polar.unwrapping(polar.field)
+            polar = min(
+                choices, key=lambda one: inner(one.coefficients, precision * one.coefficients)
+            )
 
         exposure = problem.exposure.clip(max=1)
         moved = inner(exposure, power(polar.field - turned(before, exposure * polar.field)))

@@ -1,0 +1,78 @@
+"""A stack of pictures whose object goes on, unknown, past the frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from phaseless.backend import Array, fft2, ifft2, like
+
+from .base import Optics
+from .propagation import shift_ramps
+
+if TYPE_CHECKING:
+    from .near_field import NearField
+
+
+@dataclass(frozen=True, eq=False)
+class FreeBorder(Optics):
+    """The planes of `level`, for a field that fills its padded grid, with the frame in the middle."""
+
+    level: "NearField"
+
+    is_bright_field: ClassVar[bool] = True
+    operands: ClassVar = ("_transfer",)
+
+    @property
+    def field_shape(self) -> tuple[int, ...]:
+        return self.level.padded_shape
+
+    @property
+    def frames_shape(self) -> tuple[int, ...]:
+        return self.level.frames_shape
+
+    @property
+    def view(self) -> tuple[slice, ...]:
+        sides = zip(self.field_shape, self.level.field_shape, strict=True)
+        return tuple(slice((wide - n) // 2, (wide - n) // 2 + n) for wide, n in sides)
+
+    def forward(self, field: Array) -> Array:
+        height, width = self.level.field_shape
+        spectra = fft2(field + 0j) * like(self._transfer, field)
+        return ifft2(spectra, overwrite=True)[..., :height, :width]
+
+    def adjoint(self, frames: Array) -> Array:
+        spectra = fft2(frames, shape=self.field_shape) * like(self._transfer, frames).conj()
+        return ifft2(spectra.sum(axis=0), overwrite=True)
+
+    @cached_property
+    def exposure(self) -> np.ndarray:
+        """Light that goes straight on reaches the detector from the frame alone."""
+        exposure = np.zeros(self.field_shape, np.float32)
+        exposure[self.view] = len(self.level.distances)
+        return exposure
+
+    def framed(self) -> Optics:
+        return self.level
+
+    @property
+    def field_pixel(self) -> float:
+        return self.level.pixel_size
+
+    @property
+    def planes(self) -> np.ndarray | None:
+        return self.level.planes
+
+    def with_planes(self, planes: np.ndarray) -> Self:
+        return type(self)(self.level.with_planes(planes))
+
+    @property
+    def causes(self) -> str:
+        return self.level.causes
+
+    @cached_property
+    def _transfer(self) -> np.ndarray:
+        """It also moves the frame to the corner, where the transforms pad and crop."""
+        corner = np.array([[part.start for part in self.view]])
+        return np.asarray(self.level.transfer * shift_ramps(self.field_shape, -corner))

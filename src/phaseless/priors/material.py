@@ -1,0 +1,49 @@
+"""What an object is made of ties its amplitude to its phase."""
+
+from dataclasses import dataclass
+from math import isfinite
+from numbers import Real
+from typing import Any, Self
+
+from phaseless.backend import Array, dct2, inner, namespace
+from phaseless.errors import InputError
+from phaseless.unwrapping.least_squares import unwrapped_cosines
+
+
+@dataclass(frozen=True)
+class Material:
+    """The field is a constant times ``exp((absorption + i)·phase)``, or real if `is_absorbing`.
+
+    For X-rays `absorption` is β/δ: matter advances the phase, so that is negative where it absorbs.
+    """
+
+    absorption: float = 0.0
+    is_absorbing: bool = False
+
+    @classmethod
+    def named(cls, material: Any) -> Self:
+        """From a user's "phase", "absorbing" or δ/β."""
+        if isinstance(material, str) and material in ("phase", "absorbing"):
+            return cls(is_absorbing=material == "absorbing")
+        if (
+            isinstance(material, bool)
+            or not isinstance(material, Real)
+            or not (isfinite(material) and abs(float(material)) >= 0.1)
+        ):
+            raise InputError(
+                "The material is `material='phase'`, `material='absorbing'` or the number δ/β, "
+                f"from 0.1 up. It cannot be {material!r}."
+            )
+        return cls(1 / float(material))
+
+    def nearest(self, field: Array) -> Array:
+        """A field of this material with the same amplitude if it only absorbs, else the same phase."""
+        amplitude = abs(field)
+        if self.is_absorbing:
+            return amplitude + 0j
+        shape = 1 + 0 * amplitude
+        if self.absorption:
+            shape = namespace(field).exp(
+                self.absorption * dct2(unwrapped_cosines(field), inverse=True)
+            )
+        return field / (amplitude + 1e-30) * shape * (inner(shape, amplitude) / inner(shape, shape))
