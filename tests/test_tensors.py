@@ -49,6 +49,8 @@ def normal(*shape):
         (pl.DLPR(iterations=4, batches=5, atoms=64), "coded"),
         (pl.DOLPHIn(iterations=30, max_atoms=4), "real masks"),
         (pl.SPAR(iterations=5), "coded"),
+        *((pl.TV(steps=10), optics) for optics in ("near field", "real masks", "matrices")),
+        *((name, "near field") for name in ("backpropagation", "tie", "ctf")),
     ],
 )
 def test_tensors_give_what_numpy_gives(method, optics):

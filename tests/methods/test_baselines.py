@@ -3,6 +3,7 @@ import pytest
 
 import phaseless as pl
 from phaseless.methods import METHODS, Problem
+from phaseless.methods.direct import Direct
 from phaseless.methods.intensity_fit import IntensityFit
 from phaseless.solvers.starts import leading_eigenvector
 
@@ -58,7 +59,7 @@ def test_hio_recovers_an_object_from_one_pattern_and_its_support():
     assert pl.metrics.psnr(result.field, truth) > 50
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [n for n in METHODS if not issubclass(METHODS[n], Direct)])
 def test_frames_that_are_mostly_zero_stay_finite(method):
     frames = pl.simulate(np.ones(SHAPE), OPTICS, pl.Poisson(10))
     assert np.mean(frames == 0) > 0.9

@@ -7,6 +7,7 @@ import pytest
 
 import phaseless as pl
 from phaseless.methods import METHODS
+from phaseless.methods.direct import Direct
 
 SHAPE = (48, 52)
 ROWS, COLUMNS = np.indices(SHAPE)
@@ -22,6 +23,7 @@ OPTICS = {
     "near ptychography": pl.Ptychography(PROBE, CORNERS, 10e-6, 532e-9, 0.5e-6),
     "oversampled": pl.CodedDiffraction(pl.random_masks(3, SHAPE), True, (80, 75)),
 }
+ITERATIVE = {name for name, method in METHODS.items() if not issubclass(method, Direct)}
 
 
 def run(optics, told=None, method="adaptive", truth=TRUTH, **options):
@@ -41,11 +43,11 @@ def test_the_default_method_finds_the_phase(optics):
 
 
 @pytest.mark.parametrize("optics", OPTICS.values(), ids=OPTICS)
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"adaptive"}))
+@pytest.mark.parametrize("name", sorted(ITERATIVE - {"adaptive"}))
 def test_other_methods_improve_on_a_poor_start(name, optics):
     truth, bounds = (TRUTH.real, (0, 1.1)) if name in ("dolphin", "hio") else (TRUTH, None)
     start = truth + 0.2 * np.random.default_rng(0).normal(size=SHAPE)
-    method = METHODS[name](iterations=100 if name == "wf" else 10)
+    method = METHODS[name](iterations={"wf": 100, "tv": 2}.get(name, 10))
     field = run(optics, method=method, truth=truth, bounds=bounds, start=start).field
 
     def miss(field):

@@ -6,15 +6,24 @@ from phaseless.errors import InputError
 from phaseless.problem import Iterate, Problem
 
 from .adaptive import Adaptive
+from .backpropagation import Backpropagation
+from .ctf import CTF
 from .dlpr import DLPR
 from .dolphin import DOLPHIn
 from .method import Method
+from .paganin import Paganin
 from .projections import GS, GSF, HIO
 from .spar import SPAR
+from .tie import TIE
+from .tv import TV
 from .wirtinger import TWF, WF
 
 METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Adaptive, DLPR, DOLPHIn, SPAR, GS, GSF, HIO, WF, TWF)
+    method.name: method
+    for method in (
+        *(Adaptive, DLPR, DOLPHIn, SPAR, GS, GSF, HIO, WF, TWF),
+        *(TV, Backpropagation, TIE, Paganin, CTF),
+    )
 }
 DEFAULT_METHOD = "adaptive"
 
@@ -29,6 +38,7 @@ def method_from(choice: str | Method) -> Method:
 
 
 __all__ = [
+    "CTF",
     "DEFAULT_METHOD",
     "DLPR",
     "GS",
@@ -36,12 +46,16 @@ __all__ = [
     "HIO",
     "METHODS",
     "SPAR",
+    "TIE",
+    "TV",
     "TWF",
     "WF",
     "Adaptive",
+    "Backpropagation",
     "DOLPHIn",
     "Iterate",
     "Method",
+    "Paganin",
     "Problem",
     "method_from",
 ]

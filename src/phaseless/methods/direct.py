@@ -1,0 +1,57 @@
+"""What the methods share that compute the field from a stack of pictures by one formula."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from phaseless.backend import like, single
+from phaseless.errors import InputError
+from phaseless.problem import Iterate, Problem
+
+from .method import Method
+from .padding import padded
+from .stack import Stack, used_frames
+
+
+@dataclass(frozen=True, kw_only=True)
+class Direct(Method):
+    """The formula is applied twice: without the held-out pixels, to be judged, and with them."""
+
+    iterations: int = 2
+
+    @abstractmethod
+    def field(self, stack: Stack, problem: Problem) -> np.ndarray:
+        """The object's field, the size of a frame."""
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        optics = problem.optics.framed()
+        if optics.planes is None and optics.focus_range is None:
+            raise InputError(
+                f"Method {self.name} is for holograms and defocus stacks: near-field frames "
+                "without masks or a probe. Choose another method, such as tv."
+            )
+
+    def refuse_bounds(self, problem: Problem) -> None:
+        """For a method whose answer is a phase."""
+        if problem.bounds is not None:
+            raise InputError(
+                f"Method {self.name} finds a phase, and `bounds=...` make the object real. "
+                "Leave them out, or choose backpropagation or tv."
+            )
+
+    def run(self, problem: Problem) -> Iterator[Iterate]:
+        for current in (problem, problem.with_all_pixels)[: self.iterations]:
+            field = like(single(self.field(Stack.of(current), current), 1j), problem.valid)
+            yield Iterate(problem.constrain(padded(field, problem.optics)), settled=True)
+
+
+def stated_distances(problem: Problem) -> np.ndarray:
+    """Those of the frames in use, in pixels. One that is still to be found has its least value."""
+    optics = problem.optics.framed()
+    if optics.planes is not None:
+        return np.asarray(optics.planes[used_frames(problem), 2])
+    assert optics.focus_range is not None
+    return np.array(optics.focus_range[:1])

@@ -1,0 +1,75 @@
+"""A stack of pictures as the direct methods need it: whole, aligned, and as cosines.
+
+The cosine transform mirrors a picture at its edges, so nothing wraps around. Propagation is even
+in both frequencies, so it multiplies cosines as it does a spectrum.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from phaseless.backend import to_numpy
+from phaseless.optics.propagation import transfer_function
+from phaseless.problem import Problem
+
+# Each sweep quarters the error in a pair of adjacent gaps, so 8 leave it far below any noise.
+_FILLING_SWEEPS = 8
+_NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]) / 4
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The frames that have any valid pixel. Lengths are in pixels."""
+
+    frames: np.ndarray
+    distances: np.ndarray
+    wavelength: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """With the pixels that are not fitted filled in, and each frame's drift undone."""
+        optics = problem.optics.framed()
+        assert optics.planes is not None
+        assert optics.wavelength_in_pixels is not None
+        used = used_frames(problem)
+        arrays = (to_numpy(array)[used] for array in (problem.intensities, problem.valid))
+        frames = [
+            _aligned(_filled(frame, valid), plane[:2])
+            for frame, valid, plane in zip(*arrays, optics.planes[used], strict=True)
+        ]
+        return cls(np.stack(frames), optics.planes[used, 2], optics.wavelength_in_pixels)
+
+    @property
+    def squared_frequencies(self) -> np.ndarray:
+        """Of each cosine, in cycles per pixel."""
+        down, across = np.ix_(*(np.arange(n) / (2 * n) for n in self.frames.shape[1:]))
+        return np.asarray(down**2 + across**2)
+
+    def transfer(self, distance: float) -> np.ndarray:
+        """What propagation multiplies each cosine by. Waves that stray past the frame are lost."""
+        _, height, width = self.frames.shape
+        mirrored = (2 * height, 2 * width)
+        transfer = transfer_function(mirrored, distance, self.wavelength, 1.0, (height, width))
+        return transfer[:height, :width]
+
+
+def used_frames(problem: Problem) -> np.ndarray:
+    """True for each frame that has a pixel to fit."""
+    return np.asarray(to_numpy(problem.valid).any(axis=(1, 2)))
+
+
+def _filled(frame: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Each gap takes the nearest valid value, and then relaxes to its neighbours' mean."""
+    if valid.all():
+        return frame.astype(float)
+    nearest = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
+    frame = frame[tuple(nearest)].astype(float)
+    for _ in range(_FILLING_SWEEPS):
+        frame = np.where(valid, frame, ndimage.correlate(frame, _NEIGHBOURS, mode="nearest"))
+    return frame
+
+
+def _aligned(frame: np.ndarray, drift: np.ndarray) -> np.ndarray:
+    return ndimage.shift(frame, -drift, mode="nearest") if drift.any() else frame

@@ -1,0 +1,79 @@
+"""Total variation, the usual prior of compressive holography."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import inf
+from typing import ClassVar
+
+import numpy as np
+
+from phaseless.problem import Iterate, Problem
+from phaseless.records import storable
+from phaseless.solvers.total_variation import amplitude_misfit, fit_total_variation
+
+from .method import Method
+from .padding import padded
+
+# For an object of unit power. From one hologram of measured beads this range gave 0.076 rad.
+_FIRST_WEIGHT, _LAST_WEIGHT = 0.03, 0.0003
+
+
+@storable
+@dataclass(frozen=True, kw_only=True)
+class TV(Method):
+    """The amplitude misfit plus the total variation of the complex field, on any optics.
+
+    A hologram's field is padded, and the padding left free.
+
+    Parameters
+    ----------
+    iterations : int
+        Stages. The last repeats the best of the others, with the held-out pixels.
+    steps : int
+        Accelerated steps in each stage.
+    weight : float, optional
+        Of the total variation, for an object of unit power. Left out, it falls from 0.03 to 0.0003
+        over the stages, and the stage is kept that predicts the validation pixels best.
+    """
+
+    name: ClassVar[str] = "tv"
+    iterations: int = 6
+    steps: int = 80
+    weight: float | None = None
+
+    @property
+    def judged_iteration(self) -> int:
+        return max(self.iterations - 1, 1)
+
+    def validates(self, problem: Problem) -> bool:
+        return self.weight is None
+
+    def run(self, problem: Problem) -> Iterator[Iterate]:
+        wide = _with_free_border(problem)
+        view = ... if wide is problem else wide.optics.view
+        weights = np.geomspace(_FIRST_WEIGHT, _LAST_WEIGHT, self.judged_iteration).tolist()
+        if self.weight is not None:
+            weights = [self.weight] * len(weights)
+        field = best = wide.start
+        least, chosen = inf, weights[0]
+        for weight in weights:
+            field, _ = fit_total_variation(wide, field, weight, self.steps)
+            # With one weight no pixel is kept for validation, and each stage replaces the last.
+            if (misfit := amplitude_misfit(wide, field, wide.data.validation)) <= least:
+                best, least, chosen = field, misfit, weight
+            yield Iterate(best[view], figures={"weight": chosen})
+        if self.iterations > 1:
+            field, _ = fit_total_variation(wide.with_all_pixels, best, chosen, self.steps)
+            yield Iterate(field[view], figures={"weight": chosen})
+
+
+def _with_free_border(problem: Problem) -> Problem:
+    if (optics := problem.optics.widened()) is None:
+        return problem
+    # The survey's field may hold a twin image, which total variation would be slow to remove.
+    start = problem.start if problem.start_is_given else problem.empty_beam
+    images = {"start": start, "support": problem.support, "empty": problem.empty}
+    return problem.changed(
+        model=replace(problem.model, optics=optics.moved(start)),
+        **{name: padded(image, optics) for name, image in images.items() if image is not None},
+    )

@@ -1,0 +1,91 @@
+"""Accelerated proximal steps (Beck and Teboulle 2009) on the amplitude misfit and total variation.
+
+The objective is ``½ Σ (|A field| − √intensities)² / ‖A‖² + weight · Σ |∇field|``, the first sum
+over the fitted pixels. Dividing by ‖A‖² makes a weight mean the same for any number of frames.
+"""
+
+import numpy as np
+
+from phaseless.backend import Array, inner, namespace, normal, positive, power, to_numpy, zeros
+from phaseless.optics import Optics
+from phaseless.problem import Problem
+
+_DUAL_STEP = 1 / 8  # one over ‖∇‖² (Chambolle 2004)
+_DUAL_STEPS = 2
+# Power iteration approaches ‖A‖² from below, and accelerated steps diverge beyond 4/3 of 1/‖A‖².
+_POWER_STEPS, _POWER_MARGIN = 12, 1.1
+
+
+def fit_total_variation(
+    problem: Problem, field: Array, weight: float, steps: int
+) -> tuple[Array, float]:
+    """The field after `steps` steps from `field`, within `problem.constrain`, and its objective."""
+    norm = _squared_norm(problem)
+    amplitudes = positive(problem.intensities) ** 0.5
+    ahead = field = problem.constrain(field + 0j)
+    dual = zeros((2, *field.shape), field)
+
+    def gradient(frames: slice, optics: Optics) -> Array:
+        waves = optics.forward(ahead + 0j)
+        excess = 1 - amplitudes[frames] / (abs(waves) + 1e-12)
+        return optics.adjoint(waves * (excess * problem.valid[frames]))
+
+    for step in range(steps):
+        moved = ahead - problem.sum_over_frames(gradient) / norm
+        if problem.bounds is not None:
+            moved = moved.real
+        if weight:
+            moved, dual = _denoised(moved, weight, dual)
+        last, field = field, problem.constrain(moved)
+        ahead = field + step / (step + 3) * (field - last)
+    variation = float(_lengths(_differences(field)).sum())
+    return field, amplitude_misfit(problem, field, problem.valid) / norm + weight * variation
+
+
+def amplitude_misfit(problem: Problem, field: Array, pixels: Array) -> float:
+    """Half the sum over `pixels` of the squared errors of the amplitudes that `field` predicts."""
+
+    def misfit(frames: slice, optics: Optics) -> float:
+        errors = abs(optics.forward(field + 0j)) - positive(problem.intensities[frames]) ** 0.5
+        return inner(errors, errors * pixels[frames]) / 2
+
+    return float(problem.sum_over_frames(misfit))
+
+
+def _squared_norm(problem: Problem) -> float:
+    """The largest eigenvalue of AᴴA."""
+    if (exposure := problem.optics.exposure) is not None:
+        return float(to_numpy(exposure).max())
+    # An even field is near the top for pictures, and noise reaches all other directions.
+    vector = 1 + normal(np.random.default_rng(0), problem.normal.coverage + 0j)
+    for _ in range(_POWER_STEPS):
+        vector = problem.optics.gram(vector / inner(vector, vector) ** 0.5)
+    return float(_POWER_MARGIN * inner(vector, vector) ** 0.5)
+
+
+def _denoised(field: Array, weight: float, dual: Array) -> tuple[Array, Array]:
+    """The proximal step of total variation, by projected steps on its dual from the last one."""
+    for _ in range(_DUAL_STEPS):
+        dual = dual + _DUAL_STEP * _differences(field + _divergence(dual))
+        dual = dual * (weight / _lengths(dual).clip(min=weight))
+    return field + _divergence(dual), dual
+
+
+def _differences(field: Array) -> Array:
+    """The steps to the next row and to the next column; none across the edges."""
+    steps = zeros((2, *field.shape), field)
+    steps[0, :-1] = field[1:] - field[:-1]
+    steps[1, :, :-1] = field[:, 1:] - field[:, :-1]
+    return steps
+
+
+def _divergence(steps: Array) -> Array:
+    """The negative adjoint of `_differences`."""
+    total = steps[0] + steps[1]
+    total[1:] -= steps[0, :-1]
+    total[:, 1:] -= steps[1, :, :-1]
+    return total
+
+
+def _lengths(steps: Array) -> Array:
+    return namespace(steps).sqrt(power(steps[0]) + power(steps[1]))
