@@ -11,7 +11,7 @@ import tifffile
 
 from phaseless.errors import InputError
 from phaseless.io import Source
-from phaseless.io.formats import READERS
+from phaseless.io.formats import JPEG_SUFFIXES, READERS
 from phaseless.io.series import images_in, is_series, natural_order
 
 
@@ -70,7 +70,7 @@ def _is_one_frame(image: Path) -> bool:
     with suppress(Exception):
         if image.suffix.lower() == ".npy":
             return np.load(image, mmap_mode="r", allow_pickle=False).squeeze().ndim < 3
-        if image.suffix.lower() == ".png":
+        if image.suffix.lower() in (".png", *JPEG_SUFFIXES):
             return True
         with tifffile.TiffFile(image) as file:
             return len(file.series) == 1 and file.series[0].axes in ("YX", "YXS")

@@ -21,7 +21,8 @@ def read_job(frames: str, options: ScanOptions) -> "Job":
     job = Job.read(frames, Setup(**setup_keywords(options)), report=say)
     if (truth := job.scan.truth) is None or options.bounds is not None:
         return job
-    return replace(job, scan=replace(job.scan, truth=lit(truth, job.scan.optics)))
+    scan = replace(job.scan, truth=lit(truth, job.scan.optics))
+    return replace(job, measurement=replace(job.measurement, scan=scan))
 
 
 def setup_keywords(options: ScanOptions) -> dict[str, Any]:
@@ -30,7 +31,8 @@ def setup_keywords(options: ScanOptions) -> dict[str, Any]:
 
     parsed = options.keywords | {
         "noise": _noise(options.gain, options.sigma),
-        "dark": None if options.dark is None else _number_or_file(options.dark),
+        "dark": None if options.dark is None else _number_or_text(options.dark),
+        "material": None if options.material is None else _number_or_text(options.material),
     }
     names = (field.name for field in fields(Setup) if field.name not in parsed)
     return {name: getattr(options, name) for name in names} | parsed
@@ -42,7 +44,7 @@ def _noise(gain: float | None, sigma: float | None) -> "Noise | None":
     return pl.Poisson(gain) if sigma is None else pl.PoissonGaussian(gain, sigma)
 
 
-def _number_or_file(text: str) -> float | str:
+def _number_or_text(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from phaseless.cli.energies import photon_wavelength
 from phaseless.cli.lengths import metres
+from phaseless.errors import InputError
 
 if TYPE_CHECKING:
     from phaseless.io import Geometry
@@ -39,11 +41,20 @@ class OpticsOptions:
             "--distances",
             "--distance",
             metavar="LENGTH,...",
-            help="Near field: from the object to each frame, such as -50um,20um,1.5mm.",
+            help="Near field: from the object to each frame, such as -50um,20um,1.5mm. For one "
+            "hologram, auto or a range such as 5mm..60mm has it found.",
         ),
     ] = None
     wavelength: Annotated[
         str | None, typer.Option(metavar="LENGTH", help="In the medium, such as 532nm.")
+    ] = None
+    energy: Annotated[
+        str | None,
+        typer.Option(
+            "--energy",
+            metavar="ENERGY",
+            help="Of a photon, such as 20keV, in place of --wavelength.",
+        ),
     ] = None
     pixel_size: Annotated[
         str | None,
@@ -75,13 +86,17 @@ class OpticsOptions:
         def length(text: str | None, option: str) -> float | None:
             return None if text is None else metres(text, option)
 
-        distances = ",".join(self.distances).split(",") if self.distances else []
+        if self.energy is not None and self.wavelength is not None:
+            raise InputError("Give --wavelength or --energy, not both.")
+        wavelength = length(self.wavelength, "--wavelength")
+        distances, span = _distances(",".join(self.distances)) if self.distances else (None, None)
         focus = self.focus_distance
         return Geometry(
-            [metres(text, "--distances") for text in distances] or None,
-            length(self.wavelength, "--wavelength"),
+            distances,
+            wavelength if self.energy is None else photon_wavelength(self.energy),
             length(self.pixel_size, "--pixel-size"),
             inf if focus == "inf" else length(focus, "--focus-distance"),
+            span,
         )
 
     @property
@@ -100,3 +115,15 @@ class OpticsOptions:
     def files(self) -> list[str | None]:
         """Whatever may name an input file, which no output may replace."""
         return [self.masks, self.probe, self.positions]
+
+
+def _distances(text: str) -> tuple[list[float] | Literal["auto"], tuple[float, float] | None]:
+    """The distances that `text` states, and any range in which to find one."""
+    if text.strip().lower() == "auto":
+        return "auto", None
+    if "," in text and ("auto" in text or ".." in text):
+        raise InputError("--distance takes auto or a range for one hologram, and not in a list.")
+    least, is_range, greatest = text.partition("..")
+    if is_range:
+        return "auto", (metres(least, "--distance"), metres(greatest, "--distance"))
+    return [metres(part, "--distances") for part in text.split(",")], None

@@ -18,7 +18,7 @@ Frames = Annotated[
     typer.Argument(
         metavar="FRAMES",
         help="A scan, a CXI file, a folder or quoted glob of frames, or intensities as FILE or "
-        "FILE:NAME: .npy, .npz, .mat, HDF5, TIFF or PNG.",
+        "FILE:NAME: .npy, .npz, .mat, HDF5, TIFF, PNG or JPEG.",
     ),
 ]
 MethodName = Annotated[

@@ -53,6 +53,24 @@ class ScanOptions(OpticsOptions):
         ),
     ] = None
     frame_axis: FrameAxis = None
+    amplitudes: Annotated[
+        bool,
+        typer.Option(
+            "--amplitudes", help="The frames, dark and flat are stored as square roots of light."
+        ),
+    ] = False
+    crop: Annotated[
+        tuple[int, int, int, int] | None,
+        typer.Option(
+            metavar="TOP LEFT HEIGHT WIDTH", help="Near field: use this window, in stored pixels."
+        ),
+    ] = None
+    bin: Annotated[
+        int,
+        typer.Option(
+            min=1, metavar="N", help="Near field: average squares of NxN pixels, after any --crop."
+        ),
+    ] = 1
     bounds: Annotated[
         tuple[float, float] | None,
         typer.Option(
@@ -63,6 +81,26 @@ class ScanOptions(OpticsOptions):
     support: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="An image that is zero where the object is zero."),
+    ] = None
+    empty: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="An image that is not zero where the beam passes untouched."
+        ),
+    ] = None
+    material: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND|NUMBER",
+            help="The object is phase (it only delays light), absorbing, or of one material with "
+            "this delta/beta.",
+        ),
+    ] = None
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="A first guess: a result, a complex field, or a phase in radians."
+        ),
     ] = None
     prior: Annotated[
         str | None,
@@ -80,4 +118,5 @@ class ScanOptions(OpticsOptions):
     @property
     def files(self) -> list[str | None]:
         """Whatever may name an input file, which no output may replace."""
-        return [*super().files, self.valid, self.dark, self.flat, self.support, self.prior]
+        of_the_object = [self.support, self.empty, self.start, self.prior]
+        return [*super().files, self.valid, self.dark, self.flat, *of_the_object]

@@ -16,7 +16,10 @@ from phaseless.io.series import Series, find_series, images_in, is_series
 from phaseless.records.sizes import check_size, shape_text
 
 # An array with one of these names is never taken for something else.
-_ROLES = ("intensities", "masks", "valid", "truth", "dark", "flat", "support", "probe", "positions")
+_ROLES = (
+    *("intensities", "masks", "valid", "truth", "dark", "flat"),
+    *("support", "empty", "start", "probe", "positions"),
+)
 
 
 class Source(NamedTuple):

@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from phaseless.records.sizes import check_size
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".cxi")
-PICTURE_SUFFIXES = (".png", ".tif", ".tiff")
+JPEG_SUFFIXES = (".jpg", ".jpeg")
+PICTURE_SUFFIXES = (".png", ".tif", ".tiff", *JPEG_SUFFIXES)
 
 
 class Stored(Protocol):
@@ -169,6 +170,11 @@ def _read_png(path: Path) -> Mapping[str, Stored]:
     return {"image": image}
 
 
+def _read_jpeg(path: Path) -> Mapping[str, Stored]:
+    # The luminance alone is stored for every pixel, so any other mix of colours distorts fringes.
+    return {"image": iio.imread(path, plugin="pillow", index=0, mode="L")}
+
+
 def _are_frames(items: list[Any]) -> bool:
     return bool(items) and all(
         isinstance(item, np.ndarray) and item.ndim == 2 and item.shape == items[0].shape
@@ -184,4 +190,5 @@ READERS: dict[str, Callable[[Path], Mapping[str, Stored]]] = {
     ".tif": _read_tiff,
     ".tiff": _read_tiff,
     ".png": _read_png,
+    **dict.fromkeys(JPEG_SUFFIXES, _read_jpeg),
 }

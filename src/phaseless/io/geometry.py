@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from phaseless.errors import InputError
 
@@ -14,40 +14,75 @@ class Geometry:
     Attributes
     ----------
     distances
-        From the object to each frame, or one for all; positive is downstream.
+        From the object to each frame, or one for all; positive is downstream. "auto" stands for
+        one hologram whose distance is to be found.
     wavelength
         In the medium.
     pixel_size
         At the object or, for a CXI file and with `focus_distance`, on the detector.
     focus_distance
         From the focus of a cone beam to the object; infinite for a parallel beam.
+    distance_range
+        The least and the greatest distance to try. It implies "auto".
     """
 
-    distances: Sequence[float] | None = None
+    distances: Sequence[float] | Literal["auto"] | None = None
     wavelength: float | None = None
     pixel_size: float | None = None
     focus_distance: float | None = None
+    distance_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         for name, length in (("wavelength", self.wavelength), ("pixel size", self.pixel_size)):
             if length is not None and not 0 < length < float("inf"):
                 raise InputError(f"The {name} must be a positive length, not {length:g} m.")
+        if (span := self.distance_range) is not None:
+            if self.distances is None:
+                object.__setattr__(self, "distances", "auto")
+            if not (self.is_auto and len(span) == 2 and 0 < span[0] < span[1] < float("inf")):
+                raise InputError(
+                    "A range of distances is two positive lengths in rising order, and stands in "
+                    f"for the distances. It cannot be {span}, in metres."
+                )
+        if isinstance(self.distances, str) and self.distances != "auto":
+            raise InputError(f"The distances are lengths or 'auto', not {self.distances!r}.")
 
-    def near_field(self) -> tuple[Sequence[float], float, float]:
-        """The distances, wavelength and pixel size, all of which propagation needs."""
+    @property
+    def is_auto(self) -> bool:
+        """Whether the distance is to be found."""
+        return isinstance(self.distances, str)
+
+    def stated_distances(self) -> Sequence[float] | None:
+        """The distances, for a use that cannot find them."""
+        if isinstance(self.distances, str):
+            raise InputError(
+                "The distance can be found only for one measured hologram in a parallel beam, "
+                "without masks or a probe. State it in `Geometry(distances=...)`."
+            )
+        return self.distances
+
+    def scale(self) -> tuple[float, float]:
+        """The wavelength and pixel size of a near-field instrument."""
         if self.distances is None or self.wavelength is None or self.pixel_size is None:
             raise InputError(
                 "The near field needs `Geometry(distances=..., wavelength=..., pixel_size=...)`."
             )
-        return self.distances, self.wavelength, self.pixel_size
+        return self.wavelength, self.pixel_size
+
+    def near_field(self) -> tuple[Sequence[float], float, float]:
+        """The distances, wavelength and pixel size, all of which propagation needs."""
+        scale, distances = self.scale(), self.stated_distances()
+        assert distances is not None
+        return distances, *scale
 
     def one_distance(self) -> float | None:
         """The distance of a detector that does not move, if there is one."""
-        if self.distances is not None and len(set(self.distances)) != 1:
+        distances = self.stated_distances()
+        if distances is not None and len(set(distances)) != 1:
             raise InputError(
                 "Ptychography and `Geometry(focus_distance=...)` take one distance, not several."
             )
-        return None if self.distances is None else self.distances[0]
+        return None if distances is None else distances[0]
 
     def parallel(self) -> Self:
         """The parallel beam that gives the same frames, by the Fresnel scaling theorem."""

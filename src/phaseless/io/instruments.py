@@ -31,6 +31,14 @@ class Instrument:
             return self._ptychography(shape)
         return self._coded(shape) if self.geometry.distances is None else self._near_field(shape)
 
+    @property
+    def makes_one_hologram(self) -> bool:
+        """Whether it is a near-field instrument with one distance, and no masks or probe."""
+        distances = self.geometry.distances
+        if distances is None or self.masks is not None or self.probe is not None:
+            return False
+        return self.geometry.is_auto or len(distances) == 1
+
     def fits(self, shape: Shape) -> bool:
         """Whether the instrument can make frames of this shape."""
         try:
@@ -61,6 +69,11 @@ class Instrument:
             if hasattr(geometry, foreign[0]):
                 option = f"Geometry({option})"
             raise InputError(f"The scan's {type(optics).__name__} optics take no `{option}`.")
+        if isinstance(optics, NearField) and geometry.distances is not None:
+            changes["distance_range"] = geometry.distance_range
+            if geometry.is_auto:
+                _require_one_frame(shape)
+                changes["distances"] = None
         if self.masks is not None:
             counts = (shape[0], 1) if isinstance(optics, NearField) else shape[:1]
             changes["masks"] = _aligned(self.masks, [(n, *optics.field_shape) for n in counts])
@@ -88,6 +101,16 @@ class Instrument:
         return CodedDiffraction(masks, self.centered, detector, self.geometry.pixel_size)
 
     def _near_field(self, shape: Shape) -> NearField:
+        if self.geometry.is_auto and self.masks is None:
+            wavelength, pixel_size = self.geometry.scale()
+            _require_one_frame(shape)
+            return NearField(
+                None,
+                wavelength=wavelength,
+                pixel_size=pixel_size,
+                shape=(shape[1], shape[2]),
+                distance_range=self.geometry.distance_range,
+            )
         distances, wavelength, pixel_size = self.geometry.near_field()
         masks = _aligned(self.masks, [shape, (1, *shape[1:])]) if self.masks else None
         if len(distances) != shape[0] and (
@@ -150,6 +173,14 @@ def _aligned(masks: Stack, shapes: list[Shape]) -> NDArray[Any]:
         f"{_frames(shapes[0])}: each frame needs its own mask, of the same size or, in the far "
         "field, smaller both ways."
     )
+
+
+def _require_one_frame(shape: Shape) -> None:
+    if shape[0] != 1:
+        raise InputError(
+            f"The distance can be found for one frame, not for {_frames(shape)}. Give each its "
+            "own in `Geometry(distances=...)`."
+        )
 
 
 def _frames(shape: Shape) -> str:

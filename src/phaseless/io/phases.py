@@ -31,7 +31,7 @@ def read_phase(
     if (
         file.suffix in (".tif", ".tiff")
         and not file.series
-        and "phase" in (labels := _labels(file.path))
+        and "phase" in (labels := channel_labels(file.path))
     ):
         array = array[..., labels.index("phase"), :, :]
     elif array.ndim != 2 and not (array.ndim == 3 and array.dtype.kind == "c"):
@@ -46,7 +46,7 @@ def read_phase(
     return array
 
 
-def _labels(path: Path) -> list[str]:
+def channel_labels(path: Path) -> list[str]:
     """The names of a TIFF's ImageJ channels, if it has several."""
     with tifffile.TiffFile(path) as file:
         labels = (file.imagej_metadata or {}).get("Labels")

@@ -18,15 +18,17 @@ def read_dark(
     frame_shape: Shape,
     *,
     frame_axis: int | None = None,
+    amplitudes: bool = False,
     report: Callable[[str], object] = lambda note: None,
 ) -> NDArray[Any]:
     """Read an offset, one dark frame of `frame_shape`, or the mean of a stack of them.
 
     A stack is averaged even if it is as long as the scan: subtracting it frame by frame would
     double the variance of the read noise. `report` is told, in a sentence, what was done.
+    With `amplitudes` the file holds square roots, which are squared first.
     """
     file = ArrayFile(source)
-    array = file.pick("dark")
+    array = _light(file.pick("dark"), amplitudes)
     if array.size == 1 and array.dtype.kind != "c":
         report(f"Read a dark offset of {array.item():g} from {file.path}.")
         return array.reshape(())
@@ -38,19 +40,26 @@ def read_flat(
     frames_shape: Shape,
     *,
     frame_axis: int | None = None,
+    amplitudes: bool = False,
     report: Callable[[str], object] = lambda note: None,
 ) -> NDArray[Any]:
     """Read the empty beam for a scan of `frames_shape`.
 
     A stack as long as the scan gives each frame its own flat, because the beam changes with the
     distance. Any other is averaged. `report` is told which.
+    With `amplitudes` the file holds square roots, which are squared first.
     """
     file = ArrayFile(source)
-    flats = _frames(file.pick("flat"), file, "flat", frames_shape[-2:], frame_axis)
+    array = _light(file.pick("flat"), amplitudes)
+    flats = _frames(array, file, "flat", frames_shape[-2:], frame_axis)
     if len(flats) > 1 and flats.shape == frames_shape[-3:]:
         report(f"Read a flat for each frame from {file.path}.")
         return flats
     return _mean(flats, file, "flat", report)
+
+
+def _light(array: NDArray[Any], amplitudes: bool) -> NDArray[Any]:
+    return np.square(array, dtype=np.result_type(array, float)) if amplitudes else array
 
 
 def _frames(

@@ -12,6 +12,7 @@ from phaseless.errors import InputError
 from phaseless.io import cxi
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
+from phaseless.io.colour import as_grey
 from phaseless.io.geometry import Geometry
 from phaseless.io.instruments import Instrument, read_positions, read_probe
 from phaseless.io.masks import MaskValues, as_transmissions
@@ -81,6 +82,7 @@ def read_scan(
         centered,
     )
 
+    clipped = None
     if is_scan:
         scan = _load_scan(file, frame_axis)
         report(f"Read frames of {shape_text(scan.intensities.shape)} from the scan {file.path}.")
@@ -97,7 +99,9 @@ def read_scan(
                 report(f"Left out the {np.sum(~marks)} pixels that the detector's mask flags.")
                 valid_stack = Stack.of(marks, file)
         else:
-            stack = Stack.of(file.pick("intensities", ndim=3), file, frame_axis)
+            stored, is_one = file.pick("intensities", ndim=3), instrument.makes_one_hologram
+            grey, clipped = as_grey(stored, file, is_one_frame=is_one, report=report)
+            stack = Stack.of(grey, file, frame_axis)
             instrument = _completed(instrument, file)
             setup = masks_stack.file if masks_stack else file
             valid_stack = valid_stack or _find_valid(file, setup, frame_axis, report)
@@ -105,6 +109,8 @@ def read_scan(
 
     if valid_stack:
         scan = replace(scan, valid=_align_valid(valid_stack, scan.intensities.shape))
+    if clipped is not None:
+        scan = replace(scan, valid=~clipped if scan.valid is None else scan.valid & ~clipped)
     if scan.truth is not None and not np.isfinite(scan.truth).all():
         report(f"Not using the truth in {file.path}: it holds NaN or infinite values.")
         scan = replace(scan, truth=None)

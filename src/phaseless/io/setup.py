@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +13,12 @@ from phaseless.io.geometry import Geometry
 from phaseless.io.masks import MaskValues
 from phaseless.io.priors import read_prior
 from phaseless.noise import Noise
+from phaseless.priors import Material
 
-_FILES = ("masks", "probe", "positions", "valid", "dark", "flat", "support", "prior")
+_FILES = (
+    *("masks", "probe", "positions", "valid", "dark", "flat"),
+    *("support", "empty", "start", "prior"),
+)
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,18 @@ class Setup:
     ----------
     masks, masks_as, levels_per_turn, probe, positions, geometry, valid, frame_axis, centered
         As for `read_scan`.
-    dark, flat, support, prior
+    dark, flat, support, empty, start, prior
         Files; `dark` may also be a number, and `prior` what `phaseless.learn` returns.
-    noise, saturation, bounds, seed, device
+    noise, saturation, bounds, material, seed, device
         As for `phaseless.reconstruct`.
     iterations
         In place of the method's own number.
+    amplitudes
+        The frames, `dark`, `flat` and `saturation` are square roots of intensities.
+    crop : (top, left, height, width)
+        The window of near-field frames to use, in stored pixels.
+    bin
+        The side of the squares of near-field pixels that are averaged, after any `crop`.
     """
 
     masks: str | Path | None = None
@@ -51,11 +62,28 @@ class Setup:
     seed: int = 0
     device: str | None = None
     iterations: int | None = None
+    empty: str | Path | None = None
+    start: str | Path | None = None
+    material: str | float | None = None
+    amplitudes: bool = False
+    crop: tuple[int, int, int, int] | None = None
+    bin: int = 1
 
     def __post_init__(self) -> None:
         for name in _FILES:
             if name != "prior" and np.ndim(getattr(self, name)):
                 raise InputError(f"{name} must name a file. Save the array, as with numpy.save.")
+        if self.material is not None:
+            Material.named(self.material)
+        if not _is_whole(self.bin, least=1):
+            raise InputError(f"`bin=...` must be a whole number from 1 up, not {self.bin!r}.")
+        if (crop := self.crop) is not None and not (
+            np.shape(crop) == (4,) and all(_is_whole(number, least=0) for number in crop)
+        ):
+            raise InputError(
+                "`crop=...` is the top row, left column, height and width, as whole numbers from "
+                f"0 up, not {crop}."
+            )
 
     @property
     def files(self) -> dict[str, str | Path]:
@@ -68,3 +96,7 @@ class Setup:
         if "prior" not in self.files:
             return self
         return replace(self, prior=read_prior(self.prior, report=report))
+
+
+def _is_whole(number: Any, *, least: int) -> bool:
+    return isinstance(number, Integral) and int(number) >= least

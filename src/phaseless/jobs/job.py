@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from phaseless.errors import InputError
-from phaseless.io.arrays import ArrayFile
-from phaseless.io.references import read_dark, read_flat
-from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
+from phaseless.jobs.measurement import Measurement
+from phaseless.jobs.reading import read_measurement
 from phaseless.jobs.settings import configured, default_method
 from phaseless.methods import Method
 from phaseless.pipeline import reconstruct
@@ -21,11 +20,8 @@ from phaseless.unwrapping import unwrap
 class Job:
     """A scan and the files that go with it, read once and ready for any method."""
 
-    scan: Scan
+    measurement: Measurement
     setup: Setup
-    dark: Any
-    flat: Any
-    support: Any
 
     @classmethod
     def read(
@@ -33,29 +29,12 @@ class Job:
     ) -> Self:
         """Read `frames` and what `setup` names. `report` is told how, in sentences."""
         setup = setup.with_prior_read(report)
-        scan = read_scan(
-            frames,
-            masks=setup.masks,
-            masks_as=setup.masks_as,
-            levels_per_turn=setup.levels_per_turn,
-            probe=setup.probe,
-            positions=setup.positions,
-            geometry=setup.geometry,
-            valid=setup.valid,
-            frame_axis=setup.frame_axis,
-            centered=setup.centered,
-            real_object=setup.bounds is not None,
-            report=report,
-        )
-        shape, axis = scan.intensities.shape, setup.frame_axis
-        dark: Any = setup.dark
-        if isinstance(dark, str | Path):
-            dark = read_dark(dark, shape[-2:], frame_axis=axis, report=report)
-        flat = None
-        if setup.flat is not None:
-            flat = read_flat(setup.flat, shape, frame_axis=axis, report=report)
-        support = None if setup.support is None else ArrayFile(setup.support).pick("support")
-        return cls(replace(scan, noise=setup.noise or scan.noise), setup, dark, flat, support)
+        return cls(read_measurement(frames, setup, report), setup)
+
+    @property
+    def scan(self) -> Scan:
+        """As it is reconstructed: squared, cropped and binned."""
+        return self.measurement.scan
 
     @property
     def default_method(self) -> Method:
@@ -70,17 +49,20 @@ class Job:
 
     def arguments(self, method: Method) -> dict[str, Any]:
         """The arguments of `phaseless.reconstruct` that decide the result."""
-        return {
+        known = self.measurement
+        # Only those that are stated, so that results made without them keep their fingerprint.
+        optional = {"empty": known.empty, "material": self.setup.material, "start": known.start}
+        return {name: value for name, value in optional.items() if value is not None} | {
             "intensities": self.scan.intensities,
             "optics": self.scan.optics,
             "method": configured(method, self.setup),
             "noise": self.scan.noise,
             "valid": self.scan.valid,
-            "dark": self.dark,
-            "flat": self.flat,
-            "saturation": self.setup.saturation,
+            "dark": known.dark,
+            "flat": known.flat,
+            "saturation": known.saturation,
             "bounds": self.setup.bounds,
-            "support": self.support,
+            "support": known.support,
             "prior": self.setup.prior,
             "seed": self.setup.seed,
         }

@@ -26,7 +26,7 @@ def simulated_optics(
 ) -> Any:
     """The optics for an object of `shape`. Masks are random unless `setup` names some."""
     geometry = (setup.geometry or Geometry()).parallel()
-    is_near = geometry.distances is not None
+    is_near = geometry.stated_distances() is not None
     is_scanned = setup.probe is not None or setup.positions is not None
     if detector_shape is not None and (is_near or is_scanned):
         raise InputError("`detector_shape=...` is for coded diffraction in the far field.")

@@ -1,0 +1,100 @@
+"""From the files that a `Setup` names to a measurement."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phaseless.backend import power
+from phaseless.errors import InputError
+from phaseless.io.knowledge import read_region, read_start
+from phaseless.io.references import read_dark, read_flat
+from phaseless.io.scans import read_scan
+from phaseless.io.setup import Setup
+from phaseless.jobs.measurement import Measurement
+from phaseless.records.sizes import shape_text
+
+
+def read_measurement(
+    frames: str | Path, setup: Setup, report: Callable[[str], object]
+) -> Measurement:
+    """Read the files, and square, crop and bin them in that order, as far as `setup` asks."""
+    measurement = _as_stored(frames, setup, report)
+    stored = measurement.scan.optics.field_shape
+    is_reduced = setup.crop is not None or setup.bin > 1
+    if setup.amplitudes or is_reduced:
+        measurement = measurement.without_saturated(report)
+    if setup.amplitudes:
+        measurement = measurement.squared()
+        report("Squared the frames, and any dark level and flat.")
+    # Before it is binned, so that the turns of a phase are averaged as a field.
+    if setup.bounds is None and setup.start is not None and measurement.start.dtype.kind != "c":
+        report(f"Read {setup.start} as the start's phase, in radians.")
+        start = _beam_amplitude(measurement) * np.exp(1j * measurement.start.astype(float))
+        measurement = replace(measurement, start=start)
+    as_stored = measurement
+    if setup.crop is not None:
+        measurement = measurement.cropped(*setup.crop)
+    if setup.bin > 1:
+        measurement = measurement.binned(setup.bin)
+    if is_reduced:
+        optics = measurement.scan.optics
+        for name in ("support", "empty", "start"):
+            image = getattr(as_stored, name)
+            if image is not None and image.shape[-2:] not in (stored, optics.field_shape):
+                raise InputError(
+                    f"`{name}=...` is {shape_text(image.shape)}, but must be {shape_text(stored)} "
+                    f"like the stored frames, or {shape_text(optics.field_shape)} like the result."
+                )
+        report(
+            f"Reduced the frames to {shape_text(optics.field_shape)} pixels of "
+            f"{optics.field_pixel * 1e6:.4g} µm."
+        )
+    return measurement
+
+
+def _as_stored(frames: str | Path, setup: Setup, report: Callable[[str], object]) -> Measurement:
+    scan = read_scan(
+        frames,
+        masks=setup.masks,
+        masks_as=setup.masks_as,
+        levels_per_turn=setup.levels_per_turn,
+        probe=setup.probe,
+        positions=setup.positions,
+        geometry=setup.geometry,
+        valid=setup.valid,
+        frame_axis=setup.frame_axis,
+        centered=setup.centered,
+        real_object=setup.bounds is not None,
+        report=report,
+    )
+    shape = scan.intensities.shape
+    how: dict[str, Any] = {"frame_axis": setup.frame_axis, "amplitudes": setup.amplitudes}
+    dark: Any = setup.dark
+    if isinstance(dark, str | Path):
+        dark = read_dark(dark, shape[-2:], **how, report=report)
+    elif dark is not None and setup.amplitudes:
+        dark = dark**2
+    return Measurement(
+        replace(scan, noise=setup.noise or scan.noise),
+        dark,
+        None if setup.flat is None else read_flat(setup.flat, shape, **how, report=report),
+        setup.saturation,
+        None if setup.support is None else read_region(setup.support, "support"),
+        None if setup.empty is None else read_region(setup.empty, "empty"),
+        None if setup.start is None else read_start(setup.start, report=report),
+    )
+
+
+def _beam_amplitude(measurement: Measurement) -> float:
+    """That of an even field which sends the measured light to the detector."""
+    scan, dark = measurement.scan, measurement.dark
+    light = scan.intensities - np.asarray(0 if dark is None else dark, float)
+    used = np.isfinite(light) & (True if scan.valid is None else scan.valid)
+    passed = 1.0  # by free space, whose distance may not be known yet
+    if scan.optics.focus_range is None:
+        passed = float(power(scan.optics.forward(np.ones(scan.optics.field_shape, "c8"))).mean())
+    # Frames without light are refused later, by name.
+    return float((abs(light.sum(where=used)) / max(used.sum(), 1) / passed) ** 0.5)
