@@ -1,16 +1,17 @@
 """A measured defocus stack from raw counts, its flat frame and the stage's distances."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from common import arguments, print_table
 from scipy import ndimage
+from skimage.registration import phase_cross_correlation
 
 import phaseless as pl
 
-# The stage's positions in µm, and what alternating projections score given the fitted geometry.
-CHOICES = (((20, -50, 100, -140, 200, -300, 400, -500), 0.86), ((50, -100, 300, -500), 0.75))
+CHOICES = ((20, -50, 100, -140, 200, -300, 400, -500), (50, -100, 300, -500))  # the stage, in µm
 CELL = np.s_[128:384, 96:416]
 
 Stack = dict[str, np.ndarray]
@@ -22,14 +23,33 @@ def optics_at(stack: Stack, micrometres: np.ndarray) -> pl.NearField:
 
 
 def score(field: np.ndarray, stack: Stack, planes: np.ndarray) -> float:
-    """The mean correlation of predicted and measured amplitude. Only this reads fitted values."""
+    """The mean correlation of predicted and measured amplitude, each plane where it fits best.
+
+    A drift that grows with the distance is the same as a tilt of the field, so no one list of
+    shifts would be fair to every method.
+    """
     correlations = []
     for plane in np.flatnonzero(planes):
-        frame = stack["counts"][plane] / stack["flat"]
-        placed = ndimage.shift(frame, stack["shift_px"][plane], order=1, mode="nearest")
+        measured = np.sqrt(stack["counts"][plane] / stack["flat"])
         predicted = abs(optics_at(stack, stack["z_um"][plane]).forward(field))[0]
-        correlations.append(np.corrcoef(predicted[CELL].flat, np.sqrt(placed[CELL]).flat)[0, 1])
+        shift = phase_cross_correlation(predicted, measured, upsample_factor=4, normalization=None)[
+            0
+        ]
+        placed = ndimage.shift(measured, shift, order=1, mode="nearest")
+        correlations.append(np.corrcoef(predicted[CELL].flat, placed[CELL].flat)[0, 1])
     return float(np.mean(correlations))
+
+
+def projections(stack: Stack, used: np.ndarray) -> np.ndarray:
+    """Sixty steps of alternating projections from an empty beam, given the fitted geometry."""
+    optics = replace(optics_at(stack, stack["z_um"][used]), drift=-stack["shift_px"][used])
+    frames = stack["counts"][used] / stack["flat"]
+    amplitudes = np.sqrt(frames / np.median(frames, axis=(1, 2), keepdims=True), dtype=np.float32)
+    optics, field = optics.sized(frames.shape), np.ones(frames.shape[1:], np.complex64)
+    for _ in range(60):
+        waves = optics.forward(field)
+        field += optics.adjoint(waves * (amplitudes / abs(waves) - 1)) / len(frames)
+    return field
 
 
 def vortices(field: np.ndarray) -> int:
@@ -50,7 +70,7 @@ def cell_phase(field: np.ndarray) -> float:
 def main(data: Path, method: str, save: Path | None) -> None:
     stack = dict(np.load(data / "measured" / "defocus-stack" / "cell_19planes.npz"))
     rows = []
-    for stages, baseline in CHOICES:
+    for stages in CHOICES:
         used = np.isin(stack["stage_z_um"], stages)
         optics, began = optics_at(stack, -stack["stage_z_um"][used]), time.perf_counter()
         result = pl.reconstruct(stack["counts"][used], optics, method, flat=stack["flat"])
@@ -58,6 +78,7 @@ def main(data: Path, method: str, save: Path | None) -> None:
         print(f"{len(stages)} planes:", *result.notes, *result.doubts, sep="\n  ", flush=True)
         if save:
             result.save(save / f"defocus_{len(stages)}.h5")
+        baseline = score(projections(stack, used), stack, ~used)
         figures = [score(field, stack, ~used), baseline, result.trusted, cell_phase(field)]
         rows.append([len(stages), *figures, vortices(field[CELL]), round(seconds)])
     print_table(["Planes", "Score", "Baseline", "Trusted", "Cell's phase", "Vortices", "s"], rows)

@@ -79,8 +79,28 @@ def holograms(data: Path) -> None:
         scan = hologram_scan(data, photons)
         result = pl.reconstruct(scan.intensities, scan.optics)
         error = pl.metrics.phase_rmse(result.field, scan.truth)
-        rows.append([photons, error, result.phase_error, result.trusted])
-    print_table(["Holograms, photons", "RMSE", "Expected", "Trusted"], rows)
+        plain = pl.reconstruct(scan.intensities, scan.optics, "ctf").field
+        baseline = pl.metrics.phase_rmse(plain, scan.truth)
+        rows.append([photons, error, result.phase_error, result.trusted, baseline])
+    print_table(["Holograms, photons", "RMSE", "Expected", "Trusted", "ctf"], rows)
+
+
+def x_rays(_: Path) -> None:
+    """Smooth bumps of one material with δ/β = 100, up to 4 rad thick, in one frame."""
+    rows, columns = np.indices((288, 288)) - 96
+    bumps = ((4, 40, 38, 8), (2.5, 60, 58, 6), (3, 34, 64, 5))
+    delay = sum(
+        h * np.exp(-((rows - r) ** 2 + (columns - c) ** 2) / (2 * w**2)) for h, r, c, w in bumps
+    )
+    field, middle = np.exp(-(1j + 0.01) * delay), np.s_[..., 96:192, 96:192]
+    optics = pl.NearField(0.3, wavelength=0.0954e-9, pixel_size=2.667e-6)
+    table = []
+    for method, material in (("paganin", 100), ("ctf", 100), ("adaptive", 100), ("adaptive", None)):
+        frames = (pl.simulate(field, optics, pl.Poisson(1e-4), seed)[middle] for seed in range(4))
+        results = [pl.reconstruct(one, optics, method, material=material) for one in frames]
+        error = np.mean([pl.metrics.phase_rmse(one.field, field[middle]) for one in results])
+        table.append([method, material, error, all(one.trusted for one in results)])
+    print_table(["X-ray bumps", "δ/β", "Mean RMSE", "Trusted"], table)
 
 
 def point_spread_scan(data: Path) -> pl.Scan:
@@ -117,6 +137,6 @@ def point_spread(data: Path) -> None:
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--figure", type=Path, help="where to draw the star")
-    options, parts = chosen_parts(parser, star, holograms, point_spread)
+    options, parts = chosen_parts(parser, star, holograms, x_rays, point_spread)
     for part in parts:
         part(options.data, *[options.figure] * (part is star))

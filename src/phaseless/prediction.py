@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
     frames: np.ndarray
     measured: np.ndarray
     predicted: np.ndarray
-    """Scaled to the measured light. A cautious estimate is dim, but answers for all of it."""
+    """Scaled to the measured light, since a posterior mean is dimmer than the object."""
     brightness: float
     """The predicted light over the measured, in the pixels that were fitted."""
 

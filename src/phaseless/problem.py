@@ -54,6 +54,8 @@ class Problem:
     empty: Array | None = None
     """True where the beam passes untouched, so that the field has one value there."""
     material: Material | None = None
+    ambiguity: float = 0.0
+    """The RMS difference in phase between `start` and another field that fits about as well."""
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other fields, which does not work out again what depends on the optics."""
@@ -96,6 +98,22 @@ class Problem:
     @property
     def mirrored(self) -> bool:
         return self.data.mirrored
+
+    @property
+    def is_real(self) -> bool:
+        """Whether the object has no phase."""
+        return self.bounds is not None or (self.material is not None and self.material.is_absorbing)
+
+    @property
+    def has_envelope(self) -> bool:
+        """Whether the amplitude is free, rather than tied to the phase by the material."""
+        return self.material is None or self.material.is_absorbing
+
+    @property
+    def is_undetermined(self) -> bool:
+        """Whether each pixel has an amplitude and a phase to find, and only about one reading."""
+        is_few = prod(self.optics.frames_shape) < 1.5 * float(self.exposure[self.optics.view].sum())
+        return is_few and not self.is_real and self.material is None
 
     @property
     def scrambles(self) -> bool:
@@ -173,7 +191,13 @@ class Problem:
     @property
     def empty_beam(self) -> Array:
         """The field that makes the measured light with no object in it."""
-        return 0j * self.exposure + self.power**0.5
+        coverage = self.normal.coverage
+        share = (
+            1.0
+            if self.support is None
+            else float((coverage * self.support).sum()) / float(coverage.sum())
+        )
+        return 0j * coverage + (self.power / share) ** 0.5
 
     def constrain(self, field: Array) -> Array:
         """The nearest field within all that is known of the object."""

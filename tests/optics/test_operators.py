@@ -24,6 +24,7 @@ OPTICS = {
         [1e-5, 2e-5, 4e-5], **LIGHT, shape=(17, 20), drift=POSITIONS[:3]
     ),
     "near field, masks": pl.NearField(2e-5, **LIGHT, masks=normal((3, 17, 20))),
+    "free border": pl.NearField([1e-5, -3e-5, 1e-4], **LIGHT, shape=(17, 20)).widened(),
     "ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, centered=True),
     "near-field ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, 1e-5, **LIGHT),
     "G X": pl.MatrixOptics(normal((28, 7)), width=10),
@@ -68,7 +69,9 @@ def test_coverage_is_the_whole_of_the_normal_operator(optics):
 
 def test_selected_frames(optics):
     field = normal(optics.field_shape, 1)
-    part = optics.select(slice(1, 3)).forward(field)
+    if (selected := optics.select(slice(1, 3))) is None:
+        pytest.skip("all frames share one transform")
+    part = selected.forward(field)
     np.testing.assert_allclose(part, optics.forward(field)[1:3], atol=1e-4)
 
 

@@ -82,3 +82,9 @@ def test_a_counting_detectors_flags_are_refused():
     frames[:, 3] = -1
     with pytest.raises(ValueError, match="negative"):
         run(frames)
+
+
+def test_a_stated_noise_does_not_make_an_offset_stray_light():
+    frames = np.rint(2.1 * np.random.default_rng(0).normal(counts(2), 1.4) + 1000)
+    result = run(frames, noise=pl.PoissonGaussian(2.1, 3))
+    assert (result.offset, result.stray_light) == (pytest.approx(1000, abs=0.5), 0)

@@ -119,3 +119,29 @@ def test_a_users_denoiser_gets_the_complex_field_in_the_users_units_and_its_true
     pl.reconstruct(pl.simulate(truth, optics, pl.Poisson(10)), optics, prior=denoiser)
     image, sigma = calls[-1]
     assert np.std(pl.metrics.align(image, truth) - truth) == pytest.approx(sigma, rel=0.4)
+
+
+def test_a_run_that_is_cut_short_says_how_far_off_it_may_be():
+    optics, start = masks_of_depth(0.2), np.ones((SIDE, SIDE))
+    for options in ({"method": pl.Adaptive(iterations=2)}, {"callback": lambda iterate: True}):
+        result = pl.reconstruct(counts(TISSUE, optics), optics, start=start, **options)
+        assert error(result, TISSUE, None) < 3 * result.phase_error
+
+
+class Flattened:
+    """A user's own optics, whose frames are one long row."""
+
+    field_shape, frames_shape = (SIDE, SIDE), (8 * SIDE * SIDE,)
+    masks = masks_of_depth(1)
+
+    def forward(self, field):
+        return self.masks.forward(field).reshape(-1)
+
+    def adjoint(self, frames):
+        return self.masks.adjoint(frames.reshape(8, SIDE, SIDE))
+
+
+def test_frames_of_one_axis_and_no_noise():
+    result = pl.reconstruct(pl.simulate(TISSUE, Flattened()), Flattened())
+    assert error(result, TISSUE, None) < 1e-3
+    assert (result.trusted, result.misfit) == (True, 0)

@@ -28,6 +28,9 @@ def problem_for(frames):
     return Problem(Model(OPTICS, Detector(), noise, noise), data, np.random.default_rng(1))
 
 
+PROBLEM = problem_for(pl.simulate(FIELD, OPTICS))
+
+
 def test_the_deviance_of_counts_is_poissons():
     counts, means = np.array([0.0, 1, 7, 300]), np.array([[0.5, 2, 5, 280], [1, 1, 9, 310]])
     one, other = (Deviance(1.0, 1e-9)(mean, counts) for mean in means)
@@ -60,7 +63,7 @@ def test_the_information_is_the_curvature_at_a_perfect_fit():
 def test_polar_coefficients_keep_the_field_and_unwrap_its_phase():
     rows, columns = np.indices((20, 30))
     phase = 0.02 * rows**2 - 0.9 * columns
-    polar = Polar.unwrapping(np.exp(1j * phase).astype(np.complex64))
+    polar = Polar.unwrapping(PROBLEM, np.exp(1j * phase).astype(np.complex64))
     assert polar.field == pytest.approx(np.exp(1j * phase), abs=1e-4)
     assert np.linalg.norm(polar.phase.ravel()[1:]) == pytest.approx(
         phase.std() * 600**0.5, rel=1e-3
@@ -68,7 +71,7 @@ def test_polar_coefficients_keep_the_field_and_unwrap_its_phase():
 
 
 def test_the_polar_gradient_is_the_transpose_of_the_change():
-    polar, step = Polar.unwrapping(FIELD), RNG.normal(size=(3, *SHAPE))
+    polar, step = Polar.unwrapping(PROBLEM, FIELD), RNG.normal(size=(3, *SHAPE))
     assert np.vdot(polar.gradient(CHANGE), step) == pytest.approx(
         np.vdot(CHANGE, polar.change(step)).real, rel=1e-4
     )
@@ -87,7 +90,7 @@ def test_both_minimisers_solve_a_linear_system():
 
 
 def test_the_expected_error_is_that_of_the_inverse_information():
-    problem, polar = problem_for(pl.simulate(FIELD, OPTICS)), Polar.unwrapping(FIELD)
+    problem, polar = PROBLEM, Polar.unwrapping(PROBLEM, FIELD)
     information, count = Information(problem, FIELD), FIELD.size
     changes = [unit.reshape(SHAPE) * FIELD * turn for turn in (1, 1j) for unit in np.eye(count)]
     responses = [information(change) for change in changes]

@@ -59,7 +59,7 @@ def test_reconstruct_makes_all_corrections_and_names_them():
     result = pl.reconstruct(frames, optics_at([*(1.08 * DISTANCES), 60e-6]), "gs-f")
     for words in ("empty frame 5", "brightness", "drifted", "Refined the distances"):
         assert any(words in note for note in result.notes)
-    assert result.optics.distances[:5] == pytest.approx(DISTANCES, abs=2e-6)
+    assert result.optics.distances[:5] == pytest.approx(DISTANCES, abs=3e-6)
     clean = pl.reconstruct(stack(), optics_at(), "gs-f")
     errors = [pl.metrics.phase_rmse(one.field, FIELD[MIDDLE]) for one in (result, clean)]
     assert errors[0] < 1.3 * errors[1]

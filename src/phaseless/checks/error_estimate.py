@@ -33,4 +33,7 @@ def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
         light = problem.state(iterate.field).light
         shared, error = shared_residual(problem, light, problem.deviance.variance(light), _SIDE)
         factor = (1 + max(shared - error, 0) / (_SIDE - 1) / freedom) ** 0.5
-    return Errors(factor * phase, factor * iterate.figures.get("detail_error", phase))
+    return Errors(
+        factor * phase,
+        factor * iterate.figures.get("detail_error", phase),
+    )

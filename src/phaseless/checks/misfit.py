@@ -6,15 +6,16 @@ a false minimum leaves is smooth, or is more than counting allows.
 
 from dataclasses import replace
 
-from phaseless.backend import inner
+from phaseless.backend import Array, inner
 from phaseless.noise import PoissonGaussian
 from phaseless.problem import Problem
-from phaseless.unknowns.scatter import is_noise
+from phaseless.unknowns.scatter import is_noise, with_fitted_scatter
 
 # Residuals of a sound fit are white to within this factor.
 _WHITE = 1.25
 # With a sound model, smooth priors leave up to 1.25 times the noise beside sharp edges.
 _PLAIN = 1.33
+_FAINTEST = 1e-6  # as a relative variance; no instrument is known better than to 0.1%
 
 
 def with_detector_noise(problem: Problem) -> Problem:
@@ -27,7 +28,7 @@ def with_detector_noise(problem: Problem) -> Problem:
         return problem
     share = 1.0 if problem.scrambles else _white_share(problem)
     gain, read = share * model.scatter.gain, share * model.scatter.sigma**2
-    if is_noise(PoissonGaussian(gain, read**0.5), model, problem.level, _WHITE):
+    if is_noise(PoissonGaussian(gain, read**0.5), model, problem.level, (1 / _WHITE, _WHITE)):
         return problem
     read = max(read - gain * model.detector.stray_light / model.detector.repeats, 0)
     noise = PoissonGaussian(gain * model.detector.repeats, (read * model.detector.repeats) ** 0.5)
@@ -40,8 +41,15 @@ def misfit_of(problem: Problem) -> float:
     scatter, floor = (
         one.variance(problem.level) for one in (problem.scatter, problem.model.noise_floor)
     )
-    ratio = scatter / max(floor, 1e-12 * problem.level**2)
+    ratio = scatter / max(floor, _FAINTEST * problem.level**2)
     return ratio - 1 if ratio > _PLAIN else 0.0
+
+
+def final_misfit(problem: Problem, field: Array) -> float:
+    """The survey's misfit, or what `field` leaves of it if validation pixels can measure that."""
+    if not (misfit := misfit_of(problem)) or not problem.data.validation.any():
+        return misfit
+    return min(misfit, misfit_of(with_fitted_scatter(problem, problem.state(field))))
 
 
 def _white_share(problem: Problem) -> float:

@@ -23,8 +23,8 @@ _MOST_SMOOTH = 0.05
 _LARGEST_ERROR = 0.75
 
 _TOO_LITTLE_LIGHT = (
-    "Too little light: the field is no better than an empty beam. Expose for longer, or check "
-    "that the object is in the beam."
+    "Too little light for this method: the field is no better than an empty beam. Expose for "
+    "longer, or check that the object is in the beam."
 )
 
 
@@ -61,7 +61,10 @@ def information_doubts(problem: Problem, field: Array, errors: Errors | None) ->
 
 
 def _causes(problem: Problem) -> str:
-    return f"Likely causes: {problem.optics.causes}; or too little light for this method."
+    noise = "a stated noise that is too small; " * (
+        problem.model.noise_is_stated and problem.has_misfit
+    )
+    return f"Likely causes: {noise}{problem.optics.causes}; or too little light for this method."
 
 
 def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
@@ -73,6 +76,8 @@ def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
         # Misfit can pass for noise, but not in the contrast: speckle's is 2, noise the rest.
         photons = max(photons, problem.oversampling / max(contrast(problem) - 2, 0.1))
     needed = max(0.5, 0.9 - 3 / photons)
+    if not problem.scrambles and share + 2 * error >= needed:
+        return []  # a few bright pixels make most of the contrast, and other tests follow
     if error > 1 or needed < share < _SIGNIFICANCE * error:
         return [f"Too few pixels or photons were held out to judge the field. {_causes(problem)}"]
     if share + error < needed or share < _SIGNIFICANCE * error:
@@ -113,7 +118,7 @@ def _misfit_doubts(
 ) -> list[str]:
     """The field must explain most of what the frames show beyond an empty beam and noise.
 
-    The fitted pixels testify too, but only against it: they are many, and see a faint misfit.
+    The fitted pixels are used too, but only to refuse: they are many, and show a faint misfit.
     """
     variance = problem.deviance.variance((light + beam.light) / 2)
     trials = [

@@ -37,6 +37,7 @@ class Adaptive(Method):
 
     name: ClassVar[str] = "adaptive"
     judged_at: ClassVar[float] = 1.0  # or when it says that it has settled
+    has_free_border: ClassVar[bool] = True
     iterations: int = 200
     patches: tuple[int, ...] = (4, 7, 12, 20)
     gaussians: int = 32
@@ -80,7 +81,7 @@ class Adaptive(Method):
     def _denoiser(self, problem: Problem) -> MultiscaleDenoiser | ProbedDenoiser:
         if callable(problem.prior):
             return ProbedDenoiser(problem.prior, problem.rng)
-        shape = problem.optics.field_shape
+        shape = problem.optics.framed().field_shape
         mixtures = problem.prior.mixtures if problem.prior else ()
         known = [mixture for mixture in mixtures if mixture.patch <= min(shape)]
         sizes, count = self._sizes(shape), self.gaussians

@@ -9,9 +9,9 @@ import numpy as np
 from phaseless.backend import like, single
 from phaseless.errors import InputError
 from phaseless.problem import Iterate, Problem
+from phaseless.solvers.border import padded
 
 from .method import Method
-from .padding import padded
 from .stack import Stack, used_frames
 
 

@@ -186,13 +186,12 @@ def _detail(problem: Problem, residual: Array, weight: float, patch: int) -> Arr
     is measured, and removed. A lower OMP tolerance would keep it too, but at up to patch² atoms for
     each patch. This is a local Wiener filter of the residual, and 0 where that is only noise.
     """
-    # A least-squares pixel has this variance, times 1/coverage: the inverse of its photons.
-    variance = problem.scatter.variance(problem.level) / problem.level
+    variance = _noise_of_step(problem, weight)
     if problem.bounds is not None and not problem.mirrored:
         variance /= 2  # the imaginary half is gone, unless mirror pixels only repeat each other
-    # A step passes pace² of it. Noise that is kept builds up over the iterations unless the limit
-    # is over pace/(4(1 − pace)); 1.5·pace² is so from 0.22 up, and the default ends at 0.25.
-    limit = 1.5 * _pace(problem, weight) ** 2 * variance
+    # A step goes a share p of the way to the least-squares field. Noise that is kept builds up
+    # unless the limit is over 1/(4p(1 − p)) steps' worth; the default ends at p = 0.25.
+    limit = 1.5 * variance
     strength = problem.normal.coverage * _around(power(residual), patch)
     if problem.support is not None:
         inside = namespace(strength).astype(problem.support, strength.dtype)
@@ -200,12 +199,10 @@ def _detail(problem: Problem, residual: Array, weight: float, patch: int) -> Arr
     return residual * (positive(strength - limit) / (strength + 1e-30))
 
 
-def _pace(problem: Problem, weight: float) -> float:
-    """The share of the way to the least-squares field that one data step goes."""
-    # The proximal step's answer to a modulus 1% off that of a pixel of the mean intensity.
-    level, error = problem.level, 0.01 * problem.level**0.5
-    modulus = problem.noise.proximal(
-        np.array([level**0.5 + error]), np.array([level]), weight, level
-    )
-    # Half of a wave's error is in its phase, which the step keeps.
-    return (1 - (float(modulus[0]) - level**0.5) / error) / 2
+def _noise_of_step(problem: Problem, weight: float) -> float:
+    """The variance that one data step adds to a pixel of unit coverage, from a trial on speckle."""
+    rng = np.random.default_rng(0)
+    clean = problem.level * rng.exponential(size=4000)  # enough for 3%
+    measured = clean + problem.scatter.variance(clean) ** 0.5 * rng.standard_normal(clean.size)
+    moved = problem.noise.proximal(clean**0.5, measured, weight, problem.level)
+    return float(np.mean((moved - clean**0.5) ** 2))

@@ -23,6 +23,8 @@ class Method(ABC, Settings):
     name: ClassVar[str]
     judged_at: ClassVar[float] = 0.8
     """The share of the run after which it is judged by the held-out pixels, and then gets them."""
+    has_free_border: ClassVar[bool] = False
+    """Whether it takes a field that goes on past the frame, where the survey finds that it does."""
     above_zero: ClassVar[tuple[str, ...]] = ()
     """The real settings that cannot be 0. No setting can be negative."""
     iterations: int = 50

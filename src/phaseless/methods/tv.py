@@ -1,7 +1,7 @@
 """Total variation, the usual prior of compressive holography."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 from typing import ClassVar
 
@@ -9,13 +9,18 @@ import numpy as np
 
 from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
-from phaseless.solvers.total_variation import amplitude_misfit, fit_total_variation
+from phaseless.solvers.border import with_free_border
+from phaseless.solvers.total_variation import (
+    STAGES,
+    STEPS,
+    WEIGHTS,
+    amplitude_misfit,
+    fit_total_variation,
+)
 
 from .method import Method
-from .padding import padded
 
 # For an object of unit power. From one hologram of measured beads this range gave 0.076 rad.
-_FIRST_WEIGHT, _LAST_WEIGHT = 0.03, 0.0003
 
 
 @storable
@@ -37,8 +42,9 @@ class TV(Method):
     """
 
     name: ClassVar[str] = "tv"
-    iterations: int = 6
-    steps: int = 80
+    has_free_border: ClassVar[bool] = True
+    iterations: int = STAGES + 1
+    steps: int = STEPS
     weight: float | None = None
 
     @property
@@ -49,12 +55,14 @@ class TV(Method):
         return self.weight is None
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        wide = _with_free_border(problem)
+        wide = with_free_border(problem) or problem
         view = ... if wide is problem else wide.optics.view
-        weights = np.geomspace(_FIRST_WEIGHT, _LAST_WEIGHT, self.judged_iteration).tolist()
+        weights = np.geomspace(*WEIGHTS, self.judged_iteration).tolist()
         if self.weight is not None:
             weights = [self.weight] * len(weights)
-        field = best = wide.start
+        # In pictures the survey's field may hold a twin image, which would be slow to go.
+        is_fresh = problem.optics.is_bright_field and not problem.start_is_given
+        field = best = wide.empty_beam if is_fresh else wide.start
         least, chosen = inf, weights[0]
         for weight in weights:
             field, _ = fit_total_variation(wide, field, weight, self.steps)
@@ -65,15 +73,3 @@ class TV(Method):
         if self.iterations > 1:
             field, _ = fit_total_variation(wide.with_all_pixels, best, chosen, self.steps)
             yield Iterate(field[view], figures={"weight": chosen})
-
-
-def _with_free_border(problem: Problem) -> Problem:
-    if (optics := problem.optics.widened()) is None:
-        return problem
-    # The survey's field may hold a twin image, which total variation would be slow to remove.
-    start = problem.start if problem.start_is_given else problem.empty_beam
-    images = {"start": start, "support": problem.support, "empty": problem.empty}
-    return problem.changed(
-        model=replace(problem.model, optics=optics.moved(start)),
-        **{name: padded(image, optics) for name, image in images.items() if image is not None},
-    )

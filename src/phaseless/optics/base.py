@@ -140,7 +140,7 @@ class Optics(ABC):
 
     @property
     def focus_range(self) -> tuple[float, float] | None:
-        """If the distance is still to be found, the least and greatest that it may be, in pixels."""
+        """The least and greatest that a distance may be, in pixels, if it is to be found."""
         return None
 
     def widened(self) -> "Optics | None":

@@ -9,15 +9,18 @@ import numpy as np
 from phaseless.backend import Array, fft2, ifft2, like
 
 from .base import Optics
+from .checks import require_shape
 from .propagation import shift_ramps
 
 if TYPE_CHECKING:
     from .near_field import NearField
 
+_SCATTERED = 0.05  # of the frame's exposure: little, so that the border is not taken to be lit
+
 
 @dataclass(frozen=True, eq=False)
 class FreeBorder(Optics):
-    """The planes of `level`, for a field that fills its padded grid, with the frame in the middle."""
+    """The planes of `level` for a field that fills its padded grid, the frame in the middle."""
 
     level: "NearField"
 
@@ -38,6 +41,7 @@ class FreeBorder(Optics):
         return tuple(slice((wide - n) // 2, (wide - n) // 2 + n) for wide, n in sides)
 
     def forward(self, field: Array) -> Array:
+        require_shape(field, self.field_shape, "field")
         height, width = self.level.field_shape
         spectra = fft2(field + 0j) * like(self._transfer, field)
         return ifft2(spectra, overwrite=True)[..., :height, :width]
@@ -48,10 +52,10 @@ class FreeBorder(Optics):
 
     @cached_property
     def exposure(self) -> np.ndarray:
-        """Light that goes straight on reaches the detector from the frame alone."""
-        exposure = np.zeros(self.field_shape, np.float32)
-        exposure[self.view] = len(self.level.distances)
-        return exposure
+        """Only a part of the light that the border scatters reaches the detector."""
+        exposure = np.full(self.field_shape, _SCATTERED, np.float32)
+        exposure[self.view] = 1
+        return len(self.level.distances) * exposure
 
     def framed(self) -> Optics:
         return self.level
@@ -59,6 +63,10 @@ class FreeBorder(Optics):
     @property
     def field_pixel(self) -> float:
         return self.level.pixel_size
+
+    @property
+    def wavelength_in_pixels(self) -> float:
+        return self.level.wavelength_in_pixels
 
     @property
     def planes(self) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.fft import next_fast_len
 
-from phaseless.backend import Array, fft2, ifft2, like, namespace, power
+from phaseless.backend import Array, fft2, ifft2, like, namespace
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -82,7 +82,8 @@ class NearField(Optics):
                 or not 0 < span[0] < span[1] < inf
             ):
                 raise InputError(
-                    f"A range of distances is two positive lengths in rising order, not {span}, and stands in for the distances."
+                    "A range stands in for the distances, and is two positive lengths in rising "
+                    f"order, not {span}."
                 )
             fields["distance_range"] = float(span[0]), float(span[1])
         if self.masks is not None:
@@ -224,19 +225,6 @@ class NearField(Optics):
     def unmeasurable(self, field: Array) -> list[str]:
         sign = "With all distances negated, the opposite phase would fit just as well."
         return [sign] if self.masks is None else []
-
-    def doubts(self, field: Array) -> list[str]:
-        """Over no distance to speak of, any one frame passes for a picture of the amplitude."""
-        fringe = (self.wavelength * abs(self.distances).max()) ** 0.5 / self.pixel_size
-        phasor, amplitude = field / (abs(field) + 1e-30), abs(field)
-        phase_contrast = float(power(phasor - phasor.mean()).mean()) ** 0.5
-        absorbs = float(amplitude.std()) >= max(phase_contrast, 0.01) * float(amplitude.mean())
-        if self.masks is not None or fringe > 1 or not absorbs:
-            return []
-        return [
-            f"Fringes are {fringe:.2g} pixels wide at this wavelength and distance, and the "
-            "frames' contrast went into the amplitude. Check the units of both."
-        ]
 
     @cached_property
     def padded_shape(self) -> tuple[int, ...]:

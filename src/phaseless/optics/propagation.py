@@ -22,8 +22,7 @@ def transfer_function(
     down, across = np.ix_(*(np.fft.rfftfreq(length, pixel_size) for length in shape))
     squared = down**2 + across**2
     axial = np.sqrt(np.maximum(wavelength**-2 - squared, 0))
-    # The textbook 1/λ − axial cancels at X-ray wavelengths.
-    transfer = np.exp(-2j * np.pi * distance * squared / (axial + 1 / wavelength)) * (axial > 0)
+    transfer = np.exp(-1j * distance * defocus_rate(squared, wavelength)) * (axial > 0)
     for frequency, limit in zip((down, across), reach, strict=True):
         if limit < inf:
             stray = abs(distance * frequency) / (np.maximum(axial, 1e-30) * pixel_size * limit)
@@ -32,6 +31,13 @@ def transfer_function(
     # It is even in both frequencies, so one quadrant was enough.
     rows, columns = (np.minimum(np.arange(n), n - np.arange(n)) for n in shape)
     return np.asarray(transfer.astype(np.complex64)[rows][:, columns])
+
+
+def defocus_rate(squared: np.ndarray, wavelength: float) -> np.ndarray:
+    """The phase by which waves of these `squared` frequencies lag in a unit of distance."""
+    # The textbook difference of the two roots cancels at X-ray wavelengths.
+    axial = np.sqrt(np.maximum(wavelength**-2 - squared, 0))
+    return np.asarray(2 * np.pi * squared / (axial + 1 / wavelength))
 
 
 def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray) -> np.ndarray:

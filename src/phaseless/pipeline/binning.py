@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from phaseless.backend import Array, like, namespace, zeros
+from phaseless.backend import Array, dct2, like, namespace, zeros
 from phaseless.model import UNKNOWN_NOISE, Data
 from phaseless.problem import Problem
-from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.unknowns.planes import planes_of, with_planes
 
 _SIDE = 128  # pixels; a cell and its fringes still show, and a round takes a fraction of a second
 
@@ -15,7 +15,7 @@ def binned(problem: Problem) -> Problem | None:
     """The problem at about `_SIDE` pixels; None if it is that small, or cannot be binned."""
     factor = min(problem.optics.field_shape) // _SIDE
     if (
-        factor < 2
+        factor < 3
         or problem.support is not None
         or (optics := problem.optics.binned(factor)) is None
     ):
@@ -34,17 +34,21 @@ def binned(problem: Problem) -> Problem | None:
     validation = like(problem.rng.random(tuple(share.shape)) < 0.04, share) & (share > 0.5)
     none = validation & ~validation
     coarse = Data(readings, (share > 0.5) & ~validation, validation, none, none, none)
+    empty = None if problem.empty is None else mean(xp.astype(problem.empty, xp.float32))[0] == 1
     model = replace(problem.model, optics=optics, noise=UNKNOWN_NOISE, noise_is_stated=False)
-    return replace(problem, model=model, data=coarse, start=mean(problem.start)[0])
+    return replace(problem, model=model, data=coarse, start=mean(problem.start)[0], empty=empty)
 
 
 def enlarged(fit: SmoothFit, problem: Problem) -> SmoothFit:
     """A fit to the `binned` problem as a start for the whole one, with the model that it found."""
-    coarse, model = fit.polar.coefficients, problem.model
+    view, model = fit.problem.optics.view, problem.model
+    coarse = dct2(dct2(fit.polar.coefficients, inverse=True)[..., *view])
     factor = problem.optics.field_shape[0] // coarse.shape[1]
     coefficients = zeros((3, *problem.optics.field_shape), coarse)
     coefficients[:, : coarse.shape[1], : coarse.shape[2]] = factor * coarse
     if (planes := fit.problem.optics.planes) is not None:
-        model = replace(model, optics=model.optics.with_planes(factor * planes))
+        # Rounded, so that planes which have not moved stay to the last bit.
+        change = (factor * planes - planes_of(model)).round(6)
+        model = with_planes(model, planes_of(model) + change)
     model = replace(model, detector=fit.problem.model.detector)
-    return SmoothFit.resuming(problem.changed(model=model), Polar(coefficients))
+    return SmoothFit.resuming(problem.changed(model=model), fit.polar.moved(coefficients))

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.checks.misfit import misfit_of
+from phaseless.backend import Array
+from phaseless.checks.misfit import final_misfit
 from phaseless.optics import Optics, as_given
 from phaseless.records import Findings
 from phaseless.unknowns.brightness import EMPTY
@@ -14,17 +15,17 @@ from .corrections import empty_frames_note, listed
 from .preparation import Prepared
 
 
-def survey_findings(scan: Prepared) -> Findings:
-    """All findings but the verdict and the errors."""
+def survey_findings(scan: Prepared, field: Array) -> Findings:
+    """All findings but the verdict and the errors, for the `field` that is judged."""
     request, problem, unit = scan.request, scan.problem, scan.unit
     detector, optics = problem.model.detector, request.optics
     planes = problem.optics.planes
-    if planes is not None and (planes != optics.planes).any():
+    if planes is not None and (optics.planes is None or (planes != optics.planes).any()):
         optics = optics.with_planes(planes)
     findings = Findings(
         optics=as_given(optics),
         noise=request.noise or problem.noise.scaled(unit),
-        misfit=misfit_of(problem),
+        misfit=final_misfit(problem, field),
         offset=unit * detector.offset,
         stray_light=unit * detector.stray_light,
         brightness=detector.brightness,
@@ -38,9 +39,20 @@ def survey_findings(scan: Prepared) -> Findings:
 
 
 def _optics_notes(stated: Optics, found: Optics) -> Iterator[str]:
-    if stated.planes is None or found.planes is None:
+    if found.planes is None:
+        return
+    if stated.planes is None:
+        yield f"Found a distance of {found.planes[0, 2] * (found.field_pixel or 1):.4g} m."
         return
     change = found.planes - stated.planes
+    distances, order = (
+        stated.planes[:, 2],
+        np.argsort(np.argsort(found.planes[:, 2], kind="stable")),
+    )
+    if (abs((reordered := np.sort(distances)[order]) - distances) > 1e-6).any():
+        change[:, 2] = (found.planes[:, 2] - reordered).round(6)
+        numbers = listed([str(number) for number in np.argsort(distances)[order]])
+        yield f"The frames are in another order. Their distances are numbers {numbers} (from 0)."
     if change[:, :2].any():
         moves = listed([f"({down:.1f}, {across:.1f})" for down, across in found.planes[:, :2] + 0])
         yield f"The planes drifted, by {moves} pixels (down, right)."

@@ -29,7 +29,7 @@ def suspects(frames: Array, valid: Array) -> Array:
 
     They could rule the first estimate, so they stay out until a model can speak for them.
     """
-    values = to_numpy(frames)
+    values = np.atleast_2d(to_numpy(frames))
     step = values.size // 100_000 | 1
     sample = values.reshape(-1)[::step][to_numpy(valid.reshape(-1)[::step])]
     if not (sample > 0).any():
@@ -43,7 +43,7 @@ def suspects(frames: Array, valid: Array) -> Array:
     # A dead pixel reads less than the camera's offset.
     low, middle = np.quantile(sample, [0.02, 0.5])
     found |= (values < low - 3 * (middle - low)) & (middle > low)
-    return like(found, valid)
+    return like(found.reshape(valid.shape), valid)
 
 
 def without_outliers(problem: Problem, state: State) -> Problem:

@@ -11,7 +11,7 @@ from phaseless.detector import Detector
 from phaseless.errors import InputError
 from phaseless.model import UNKNOWN_NOISE, Data, Model
 from phaseless.noise import Noise, PoissonGaussian
-from phaseless.noise.scatter import common_step, is_photon_count
+from phaseless.noise.estimation import common_step, is_photon_count
 from phaseless.problem import Problem
 from phaseless.unknowns.background import darkest
 
@@ -55,9 +55,11 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
         empty=knowledge.checked_empty(request.empty, request.support, coverage),
         material=knowledge.checked_material(request.material, request.bounds),
     )
-    problem, scale = normalized(_without_suspects(problem))
-    light = 1 - darkest(problem) / problem.level
-    knowledge.check_brightness(problem.bounds, light**0.5, unit * scale)
+    problem = _without_suspects(problem)
+    # What even a pattern's darkest pixels read is probably an offset, and not the object's light.
+    share = 1 - darkest(problem) / problem.level if problem.level > 0 else 1.0
+    problem, scale = normalized(problem, 1.0 if optics.is_bright_field else share)
+    knowledge.check_brightness(problem.bounds, (share * problem.power) ** 0.5, unit * scale)
     validation, test = held_out(problem)
     data = replace(
         problem.data, fitted=problem.valid & ~validation & ~test, validation=validation, test=test
@@ -65,11 +67,11 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
     return problem.changed(data=data), unit * scale
 
 
-def normalized(problem: Problem) -> tuple[Problem, float]:
-    """The problem with an object of unit power, and its old intensity that is now called 1."""
+def normalized(problem: Problem, share: float = 1.0) -> tuple[Problem, float]:
+    """The problem in the unit of that `share` of the object's power, and that unit."""
     if not problem.level > 0:
         raise InputError("The frames' mean is not positive. Was too much background subtracted?")
-    unit, model, bounds = problem.power, problem.model, problem.bounds
+    unit, model, bounds = share * problem.power, problem.model, problem.bounds
     detector = replace(model.detector, background=model.detector.background / unit)
     scaled = replace(model, detector=detector, noise=model.noise.scaled(1 / unit))
     scatter = model.scatter.scaled(1 / unit) if problem.has_misfit else scaled.noise_floor

@@ -13,9 +13,11 @@ from phaseless.methods import Method
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
 from phaseless.problem import Iterate, Problem
+from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
 
 from .corrections import Frames
+from .focus import in_focus
 from .posing import normalized, posed
 from .request import Request
 from .survey import surveyed
@@ -35,9 +37,10 @@ class Prepared:
 
     def in_user_units(self, iterate: Iterate) -> Iterate:
         """The iterate at the scale of the intensities, with its global phase fixed."""
-        factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(iterate.field))
+        field = iterate.field[self.problem.optics.view]
+        factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(field))
         patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
-        return replace(iterate, field=factor * iterate.field, patch_image=patch_image)
+        return replace(iterate, field=factor * field, patch_image=patch_image)
 
 
 def prepare(request: Request, method: Method) -> Prepared:
@@ -51,15 +54,19 @@ def prepare(request: Request, method: Method) -> Prepared:
         .over_flat(request.flat, dark)
         .without_empty(optics)
     )
+    if optics.focus_range is not None:
+        focused, is_rough = in_focus(optics, frames.values[0], frames.valid[0])
+        scan = _surveyed(replace(request, optics=focused), method, frames, find_focus=is_rough)
+        return replace(scan, request=request)
     if optics.is_centered is not None:
         return _surveyed(request, method, frames)
 
     # The frames themselves tell quickly. A first reconstruction is surer in low light.
     if (centered := optics.find_centered(frames.values, frames.valid)) is None:
         trial = _surveyed(request, method, frames)
-        if doubts(trial.problem, trial.problem.start):
+        if found := doubts(trial.problem, trial.problem.start):
             return replace(
-                trial, doubts=("Where the frames have their zero frequency is unknown.",)
+                trial, doubts=(*found, "Where the frames have their zero frequency is unknown.")
             )
         if (centered := centered_from_field(to_numpy(trial.problem.start))) is None:
             raise InputError(
@@ -72,7 +79,8 @@ def prepare(request: Request, method: Method) -> Prepared:
     return _surveyed(replace(request, optics=optics.with_centered(centered)), method, frames)
 
 
-def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
+def _started(request: Request, method: Method, frames: Frames) -> tuple[Problem, float]:
+    """The problem with a first guess of the scatter and the field, and its unit."""
     problem, unit = posed(request, frames)
     method.check(problem)
     # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
@@ -80,7 +88,14 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
     problem = problem.changed(model=replace(problem.model, scatter=scatter))
     start, variance = first_guess(problem, either=request.optics.is_centered is None)
-    problem = surveyed(problem.changed(start=start, start_variance=variance))
+    return problem.changed(start=start, start_variance=variance), unit
+
+
+def _surveyed(
+    request: Request, method: Method, frames: Frames, *, find_focus: bool = False
+) -> Prepared:
+    problem, unit = _started(request, method, frames)
+    problem, left_open = surveyed(problem, find_focus=find_focus)
     problem, scale = normalized(with_detector_noise(problem))
     unit *= scale
     if not method.validates(problem):
@@ -89,13 +104,14 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
             data, fitted=data.fitted | data.validation, validation=data.test & ~data.test
         )
         problem = problem.changed(data=data)
+    if not method.has_free_border:
+        problem = framed(problem)
     if request.start is not None:
-        problem = problem.changed(
-            start=knowledge.checked_start(request.start, problem.normal.coverage, unit)
-        )
+        start = knowledge.checked_start(request.start, problem.exposure[problem.optics.view], unit)
+        problem = problem.changed(start=padded(start, problem.optics))
     if callable(request.prior):
         problem = problem.changed(prior=knowledge.InUserUnits(request.prior, unit**0.5))
-    return Prepared(request, problem, unit, frames.notes)
+    return Prepared(request, problem, unit, frames.notes, tuple(left_open))
 
 
 def _upright(field: Array) -> complex:

@@ -55,8 +55,9 @@ class Run:
         assert self._judged is not None
         assert self._last is not None
         problem, field = self.scan.problem, self._judged.field
+        optics, shown = problem.optics.framed(), field[problem.optics.view]
         found, errors = (
-            survey_findings(self.scan),
+            survey_findings(self.scan, field),
             error_estimate.from_all_causes(problem, self._last),
         )
         doubts = verdict.doubts(problem, field) or verdict.information_doubts(
@@ -64,8 +65,8 @@ class Run:
         )
         return replace(
             found,
-            notes=(*found.notes, *([] if problem.bounds else problem.optics.unmeasurable(field))),
-            doubts=(*doubts, *problem.optics.doubts(field), *self.scan.doubts),
+            notes=(*found.notes, *([] if problem.bounds else optics.unmeasurable(shown))),
+            doubts=(*optics.doubts(shown), *(self.scan.doubts or doubts)),
             phase_error=errors and errors.phase,
             detail_error=errors and errors.detail,
             resolution=self.figures.get("resolution"),

@@ -27,9 +27,7 @@ class Denoiser(Protocol):
     @property
     def prior(self) -> object: ...
 
-    def __call__(
-        self, image: Array, noise: float, *, final: bool = False, learn: bool = True
-    ) -> Denoised:
+    def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
         """Denoise white noise of variance `noise`. `final` asks for the best image."""
 
 
@@ -39,9 +37,7 @@ class ProbedDenoiser:
     def __init__(self, denoiser: Callable[[Array, float], Array], rng: np.random.Generator) -> None:
         self.prior, self._rng = denoiser, rng
 
-    def __call__(
-        self, image: Array, noise: float, *, final: bool = False, learn: bool = True
-    ) -> Denoised:
+    def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
         sigma = noise**0.5
         probe = _PROBE_STEP * sigma * normal(self._rng, image)
         moved = self._checked(image + probe, sigma)

@@ -37,7 +37,7 @@ class Material:
         return cls(1 / float(material))
 
     def nearest(self, field: Array) -> Array:
-        """A field of this material with the same amplitude if it only absorbs, else the same phase."""
+        """A field of this material with the same phase or, if it only absorbs, amplitude."""
         amplitude = abs(field)
         if self.is_absorbing:
             return amplitude + 0j

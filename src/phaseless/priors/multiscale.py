@@ -84,13 +84,11 @@ class MultiscaleDenoiser:
         learned = (learner.mixture for learner in self._learners if learner.mixture)
         return PatchMixtures((*learned, *self._known))
 
-    def __call__(
-        self, image: Array, noise: float, *, final: bool = False, learn: bool = True
-    ) -> Denoised:
+    def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
         """`final` asks for the best image: denser patches, and the mixtures as they stand."""
         self._calls += 1
         guide, guide_noise = self._guide(image, noise)
-        if (learn and not final) or self._last is None:
+        if not final or self._last is None:
             self._learn(guide, guide_noise)
         estimates = []
         density = 7 if prod(image.shape) <= _SMALL_IMAGE else 4  # patches over a pixel, each way
@@ -103,7 +101,7 @@ class MultiscaleDenoiser:
                 judge = Judge(guide, MixtureFilter(mixture, guide_noise, image, faint=1.0))
             estimates.append(MixtureFilter(mixture, noise, image).denoise(image, grid, judge))
         self._last, weights = blend(image, noise, estimates)
-        if self._calls > _WARM_UP and learn and not final:
+        if self._calls > _WARM_UP and not final:
             pairs = zip(self._learners, weights, strict=False)
             self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last

@@ -7,7 +7,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 from phaseless.backend import namespace
-from phaseless.errors import InputError
 from phaseless.records.findings import Findings
 from phaseless.records.store import Saveable, storable
 
@@ -116,9 +115,9 @@ class Result(Saveable):
 
     def refocused(self, distance: float) -> NDArray[Any]:
         """The field `distance` metres downstream of the object; negative is upstream."""
-        if not hasattr(self.optics, "refocused"):
-            raise InputError("Refocusing needs near-field optics, whose lengths are known.")
-        return self.optics.refocused(self.field, distance)
+        from phaseless.optics import wrapped  # which itself stores its classes through this layer
+
+        return wrapped(self.optics).refocused(self.field, distance)
 
     def __repr__(self) -> str:
         return f"Result(method={self.method!r}, shape={self.field.shape}, trusted={self.trusted})"

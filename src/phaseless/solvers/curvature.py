@@ -17,6 +17,7 @@ from .minimisers import Operator
 _DIM = 0.03
 # in detail above this frequency. Slower changes reach into the well-lit part.
 _DETAIL = 0.05  # cycles a pixel
+_PINNING = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,11 @@ class Curvature:
         """Measured with one random probe for each octave, and interpolated between those."""
         rings, brightness = rings_of(tuple(field.shape)), float(power(field).mean())
         information = Information(problem, field)
-        direction = field / brightness**0.5 if problem.bounds is None else 1 + 0 * field
-        signs = problem.rng.choice(single([-1, 1]), field.shape)
+        direction = 1 + 0 * field if problem.is_real else field / brightness**0.5
+        if problem.material is not None:  # a quarter turn of this is the material's own change
+            direction = direction * (1 - 1j * problem.material.absorption)
+        # The same probes each time, so that their errors cancel between rounds and between fits.
+        signs = np.random.default_rng(0).choice(single([-1, 1]), field.shape)
         octaves = np.floor(np.log2(np.maximum(rings.radius, 1 / max(field.shape)) / 0.71))
         frequencies, found = [], []
         for octave in np.unique(octaves):
@@ -59,14 +63,24 @@ class Curvature:
         """The information on one real number of a well-lit pixel."""
         return float(np.average(self.amplitude + self.phase, weights=self.rings.counts)) / 2
 
+    @property
+    def pinning(self) -> float:
+        """How firmly the empty beam is held even. Firmer would slow the object's own slow phase."""
+        return _PINNING * self.mean
+
+    def occam_factor(self, precision: Array) -> float:
+        """The logarithm of the prior's volume over the posterior's, for an evenly lit object."""
+        prior = to_numpy(precision)[::2]
+        return float(np.log1p(self._information / np.where(prior > 0, prior, np.inf)).sum()) / 2
+
     def freedom(self, precision: Array) -> float:
         """How many numbers the data decide, of an evenly lit object under a prior."""
         return float(np.sum(self._information * self._variances(precision)))
 
-    def variance(self, precision: Array) -> float:
-        """Of a well-lit pixel under a prior, but for the global phase."""
-        variances = self._variances(precision)
-        return float(variances.sum() - variances[1, 0, 0]) / self.rings.radius.size
+    def variances(self, precision: Array) -> tuple[float, float]:
+        """Of a well-lit pixel's amplitude and phase under a prior, but for their means."""
+        amplitude, phase = self._variances(precision).reshape(2, -1)[:, 1:].mean(axis=1)
+        return float(amplitude), float(phase)
 
     def _variances(self, precision: Array) -> np.ndarray:
         return np.asarray(1 / (self._information + to_numpy(precision)[::2]))
@@ -83,10 +97,16 @@ class Curvature:
             self.unevenness * self.phase,
         ]
         curvature = like(single(self.rings.spread(np.stack(rows))), precision)
+        if problem.empty is not None:
+            curvature = (
+                curvature + self.pinning * float(problem.empty.sum()) / self.rings.radius.size
+            )
         inverse = 1 / (curvature + precision)
         inverse[1:, 0, 0] = 0  # the global phase
-        if problem.bounds is not None:
+        if problem.is_real:
             inverse[1:] = 0
+        elif not problem.has_envelope:
+            inverse[:2, 1:] = inverse[:2, :, 1:] = 0
         exposure = problem.exposure
         if float(exposure.min()) > 0.5:
             return lambda gradient: inverse * gradient

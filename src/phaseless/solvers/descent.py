@@ -33,7 +33,7 @@ def descend(
     start, xp = polar.coefficients, namespace(polar.coefficients)
     count = start.reshape(-1).shape[0]
     unknowns = Linearisation(
-        problem, problem.state(seen(problem, polar.field)) if free else None, free
+        problem, problem.state(in_support(problem, polar.field)) if free else None, free
     )
     for_field = curvature.preconditioner(problem, prior.precision)
 
@@ -41,12 +41,12 @@ def descend(
         return xp.concat([coefficients.reshape(-1), like(single(moves), coefficients)])
 
     def objective(point: Array) -> tuple[float, Array]:
-        trial = Polar(point[:count].reshape(start.shape))
+        trial = polar.moved(point[:count].reshape(start.shape))
         sizes = unknowns.sizes(to_numpy(point[count:]))
         value, by_field, by_sizes = likelihood(
-            problem, seen(problem, trial.field), unknowns.responses, sizes
+            problem, in_support(problem, trial.field), unknowns.responses, sizes
         )
-        by_field = seen(problem, by_field)
+        by_field = in_support(problem, by_field)
         if problem.bounds is not None:
             # A wall as stiff as the data, so that the preconditioner still holds.
             beyond = trial.field.real - trial.field.real.clip(*problem.bounds)
@@ -55,6 +55,10 @@ def descend(
                 value + stiffness * inner(beyond, beyond) / 2,
                 by_field + stiffness * beyond,
             )
+        if problem.empty is not None:
+            ripple = unevenness_of_empty_beam(problem, trial.field)
+            value += curvature.pinning * inner(ripple, ripple) / 2
+            by_field = by_field + curvature.pinning * ripple
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
         gradient = joined(trial.gradient(by_field) + pull, unknowns.gradient(by_sizes))
@@ -65,11 +69,16 @@ def descend(
         return xp.concat([coefficients.reshape(-1), gradient[count:]])
 
     point = quasi_newton(objective, joined(start, unknowns.origin), precondition, steps)
-    found = Polar(point[:count].reshape(start.shape))
+    found = polar.moved(point[:count].reshape(start.shape))
     model = unknowns.model(to_numpy(point[count:]))
     return found, model
 
 
-def seen(problem: Problem, field: Array) -> Array:
+def unevenness_of_empty_beam(problem: Problem, field: Array) -> Array:
+    """The field less its mean where the beam is known to be empty, and zero elsewhere."""
+    return (field - field[problem.empty].mean()) * problem.empty
+
+
+def in_support(problem: Problem, field: Array) -> Array:
     """The part of `field` within the support. Beyond it, the field only serves its prior."""
     return field if problem.support is None else field * problem.support

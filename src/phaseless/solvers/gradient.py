@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from math import hypot
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from phaseless.backend import Array, inner
 from phaseless.priors import Denoiser
 from phaseless.problem import Iterate, Problem
 
-from .descent import seen
+from .descent import in_support
 from .patch_fit import PatchFit
 from .polar import turned
 from .resolution import finest_period
-from .search import TRIAL_ROUNDS, Rounds, escaped, settled
+from .search import TRIAL_ROUNDS, converged, escaped
 from .smooth_fit import SmoothFit
+from .sparse_rival import against_total_variation
 from .uncertainty import phase_errors
 
 NAME = "gradient"
@@ -30,32 +32,37 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     """
     patch_rounds = min(_PATCH_ROUNDS, -(-iterations // 2))
     smooth = SmoothFit.starting(problem, problem.start).advanced()
-    for smooth in islice(_converged(smooth), iterations - patch_rounds):  # noqa: B020
-        yield Iterate(problem.constrain(smooth.polar.field), solver=NAME)
-
-    problem, fit = smooth.problem, PatchFit.after(smooth)
-    averaged, weight = min(_AVERAGED, patch_rounds // 2), 1.0
-    estimate = fit.polar.field
-    for left in reversed(range(patch_rounds)):
-        fit = fit.advanced(problem, denoiser, final=left < max(averaged, 1))
-        estimate = estimate + (fit.polar.field - estimate) / max(averaged - left, 1)
-        plain = turned(smooth.polar.field, estimate)
-        if left == averaged:
-            # Errors that neighbours share also reach the validation pixels, and favour overfitting.
-            weight = 1 - (1 - _patch_weight(problem, plain, estimate)) / fit.redundancy
-        field = problem.constrain(plain + weight * (estimate - plain))
-        figures = {"sigma": fit.noise**0.5} | ({} if left else _errors(problem, fit, field, weight))
-        yield Iterate(field, denoiser.prior, figures=figures, settled=left <= averaged, solver=NAME)
-        if left == averaged:
-            problem = problem.with_all_pixels
+    for leader in islice(_smooth_rounds(smooth), iterations - patch_rounds):
+        smooth = leader
+        figures = {} if problem.bounds else {"phase_error": smooth.rough_phase_error}
+        yield Iterate(problem.constrain(smooth.polar.field), figures=figures, solver=NAME)
+    yield from _patch_rounds(smooth, denoiser, patch_rounds)
 
 
-def _converged(fit: SmoothFit) -> Rounds:
+def _smooth_rounds(fit: SmoothFit) -> Iterator[SmoothFit]:
     yield fit
-    if not fit.problem.start_is_given:  # the survey has tried its rivals, and has converged
-        return fit
-    fit = yield from escaped((yield from settled(fit, TRIAL_ROUNDS)))
-    return (yield from settled(fit))
+    if fit.problem.start_is_given:  # otherwise the survey has tried its rivals, and has converged
+        fit = yield from escaped((yield from converged(fit, TRIAL_ROUNDS)))
+        fit = yield from converged(fit)
+    yield from against_total_variation(fit)
+
+
+def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterator[Iterate]:
+    """The last few rounds are averaged. They follow the one that is judged, and have all pixels."""
+    problem, fit = smooth.problem, PatchFit.after(smooth)
+    judged = rounds - min(_AVERAGED, rounds // 2)
+    sharp, weight = fit.polar.field, 1.0
+    for number in range(1, rounds + 1):
+        stage = problem if number <= judged else problem.with_all_pixels
+        fit = fit.advanced(stage, denoiser, final=number > judged or number == rounds)
+        sharp = sharp + (fit.polar.field - sharp) / max(number - judged, 1)
+        plain = turned(smooth.polar.field, problem.exposure * sharp)
+        if number == judged:
+            # Errors that neighbours share also reach the validation pixels, and favour overfitting.
+            weight = 1 - (1 - _patch_weight(problem, plain, sharp)) / fit.redundancy
+        field = problem.constrain(plain + weight * (sharp - plain))
+        figures = _figures(stage, fit, field, weight, is_last=number == rounds)
+        yield Iterate(field, denoiser.prior, figures=figures, settled=number >= judged, solver=NAME)
 
 
 def _patch_weight(problem: Problem, smooth: Array, sharp: Array) -> float:
@@ -64,23 +71,32 @@ def _patch_weight(problem: Problem, smooth: Array, sharp: Array) -> float:
     Patches keep edges and clear backgrounds, but in very low light they take noise for detail.
     """
     pixels = problem.data.validation
-    first, second = (problem.state(seen(problem, field)).light[pixels] for field in (smooth, sharp))
-    lever = (second - first) / problem.deviance.variance(first)
-    # Least squares, with a prior of 1 ± ½.
-    weight = (inner(lever, problem.intensities[pixels] - first) + 4) / (
-        inner(lever, second - first) + 4
+    first, second = (
+        problem.state(in_support(problem, one)).light[pixels] for one in (smooth, sharp)
     )
-    return min(max(weight, 0.0), 1.0)
+    lever = (second - first) / problem.deviance.variance(first)
+    fulfilled, predicted = (
+        inner(lever, one - first) for one in (problem.intensities[pixels], second)
+    )
+    # Least squares, with a prior of 1 ± ½.
+    return min(max((fulfilled + 4) / (predicted + 4), 0.0), 1.0)
 
 
-def _errors(problem: Problem, fit: PatchFit, field: Array, weight: float) -> dict[str, float]:
-    curvature = fit.curvature
+def _figures(
+    problem: Problem, fit: PatchFit, field: Array, weight: float, *, is_last: bool
+) -> dict[str, float]:
+    """The full estimate of the error costs five rounds, so only the last has it."""
+    curvature, smooth = fit.curvature, fit.smooth
     noise = 1 / np.maximum(curvature.amplitude, curvature.phase)
-    figures = {"resolution": finest_period(field, noise, problem.exposure.clip(max=1))}
-    if problem.bounds is None:
-        precision = fit.precision(weight)
-        figures["freedom"] = curvature.freedom(precision) * float(problem.exposure.mean())
-        figures["phase_error"], figures["detail_error"] = phase_errors(
-            problem, fit.polar, precision, curvature
-        )
-    return figures
+    resolution = finest_period(field, noise, problem.exposure.clip(max=1))
+    figures = {"sigma": fit.noise**0.5, "resolution": resolution}
+    if problem.bounds is not None:
+        return figures
+    precision = fit.precision(weight)
+    total = detail = smooth.rough_phase_error
+    if is_last:
+        total, detail = phase_errors(problem, fit.polar, precision, curvature)
+        # A fit that was cut short may have as far again to go as it went in its last round.
+        total = hypot(total, smooth.move * problem.start_is_given, problem.ambiguity)
+    freedom = curvature.freedom(precision) * float(problem.exposure.mean())
+    return figures | {"phase_error": total, "detail_error": detail, "freedom": freedom}

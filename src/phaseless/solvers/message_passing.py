@@ -27,7 +27,7 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
     messages, leveller = Messages(problem, field, problem.start_variance), Leveller(problem)
     least, averaged = _PATIENT if leveller.has_gaps else _BRIEF
     spreads: list[float] = []
-    memory: list[Array] = []
+    damped: list[Array] = []
     estimate, finals, settled = field, 0, False
 
     for iteration in range(iterations):
@@ -39,11 +39,11 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
         field, divergence = denoised
 
         # Damp what the prior adds to the evidence, not the evidence itself.
-        news = [field - divergence * evidence.field, divergence]
-        memory = [
-            old + _DAMPING * (new - old) for old, new in zip(memory or news, news, strict=True)
+        latest = [field - divergence * evidence.field, divergence]
+        damped = [
+            old + _DAMPING * (new - old) for old, new in zip(damped or latest, latest, strict=True)
         ]
-        messages.prior_message(problem, memory[0] + memory[1] * evidence.field, memory[1])
+        messages.prior_message(problem, damped[0] + damped[1] * evidence.field, damped[1])
 
         finals += settled
         estimate = estimate + (field - estimate) / finals if finals > 1 else field

@@ -11,11 +11,12 @@ import numpy as np
 
 from phaseless.backend import Array, like, normal, single
 from phaseless.priors import Denoiser
+from phaseless.priors.power_law import PowerLaw
 from phaseless.problem import Problem
 from phaseless.residuals import redundancy
 
 from .curvature import Curvature
-from .descent import GaussianPrior, descend, seen
+from .descent import GaussianPrior, descend, in_support
 from .levelling import LEAST_NOISE, REFILL
 from .likelihood import likelihood
 from .polar import Polar
@@ -27,17 +28,17 @@ _SLOW = 0.08  # cycles a pixel
 # Above it they keep this share of their precision. They alone know that an object only delays
 # light, or only absorbs it; but at full strength they would blur the edges that patches keep.
 _KEPT = 0.1
+_BLIND = 0.04  # cycles a pixel; half a period fills the largest patch
 
 
 @dataclass(frozen=True, eq=False)
 class PatchFit:
-    """The two sides' latest word."""
+    """The likelihood's latest field, and the denoiser's next input."""
 
     smooth: SmoothFit
     curvature: Curvature
     polar: Polar
     evidence: Array
-    """What the denoiser sees next."""
     redundancy: float
     """Pixels that err together are worth fewer, and leave that much more error in the evidence."""
     divergence: float = 1.0
@@ -46,10 +47,10 @@ class PatchFit:
     @classmethod
     def after(cls, smooth: SmoothFit) -> Self:
         problem, field = smooth.problem, smooth.polar.field
-        curvature = Curvature.at(problem, seen(problem, field))
-        if problem.bounds is not None:
+        curvature = Curvature.at(problem, in_support(problem, field))
+        if problem.is_real:
             curvature = replace(curvature, phase=curvature.amplitude)
-        score = -seen(problem, likelihood(problem, seen(problem, field))[1])
+        score = -in_support(problem, likelihood(problem, in_support(problem, field))[1])
         return cls(
             smooth,
             curvature,
@@ -68,16 +69,26 @@ class PatchFit:
         exposure, noise = problem.exposure.clip(max=1), max(self.noise, LEAST_NOISE)
         noisy = self.evidence.real if problem.bounds else self.evidence
         fresh = REFILL * (noise * (1 - exposure)) ** 0.5 * normal(problem.rng, noisy)
-        clean, divergence = denoiser(seen(problem, noisy + fresh), noise, final=final)
+        view, clean = problem.optics.view, noisy + 0
+        denoised = denoiser(in_support(problem, noisy + fresh)[view], noise, final=final)
         # Data that are better than any noise the denoiser can be told need that much less of it.
-        clean = problem.constrain(noisy + self.noise / noise * (clean - noisy))
+        clean[view] += self.noise / noise * (denoised.image - noisy[view])
+        clean = problem.constrain(clean)
         if problem.support is not None:
             clean = clean + ~problem.support * noisy
 
-        anchor = Polar.of(clean + 0j, self.polar.phase)
         stiffness = self.smooth.pixel_precision(self.curvature)
+        if problem.has_envelope:
+            anchor = self.polar.at(clean + 0j)
+        else:  # the phase has to carry the detail too
+            anchor = self.polar.with_phase_of(clean)
+            stiffness[2] = stiffness[2] * stiffness[0] / (stiffness[2] + stiffness[0])
         force = anchor.gradient((noisy - clean + 0j) * self.curvature.mean)
-        precision = stiffness + self._slow_precision()
+        if self.smooth.laws is None:  # with nothing to hold slow phase, the envelope moves alone
+            stiffness[2] = 100 * self.curvature.mean
+            precision = stiffness
+        else:
+            precision = stiffness + self._slow_precision(self.smooth.laws)
         mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
         mean[2, 0, 0] = anchor.phase[0, 0]
         polar = descend(problem, anchor, GaussianPrior(precision, mean), self.curvature, _STEPS)[0]
@@ -85,13 +96,12 @@ class PatchFit:
             self,
             polar=polar,
             evidence=self.evidence + polar.field - clean,
-            divergence=float((divergence * exposure).sum() / exposure.sum()),
+            divergence=float((denoised.divergence * exposure[view]).sum() / exposure[view].sum()),
         )
 
-    def _slow_precision(self) -> Array:
-        assert self.smooth.laws is not None
+    def _slow_precision(self, laws: tuple[PowerLaw, ...]) -> Array:
         radius = self.curvature.rings.radius
-        spectra = np.stack([law.spectrum(radius) for law in self.smooth.laws])
+        spectra = np.stack([law.spectrum(radius) for law in laws])
         kept = np.maximum(np.exp(-((radius / _SLOW) ** 2)), _KEPT)
         shares = like(single([kept, 0 * kept, kept]), self.polar.phase)
         return shares * self.smooth.precision(spectra, self.curvature)
@@ -99,15 +109,13 @@ class PatchFit:
     def precision(self, weight: float) -> Array:
         """Of a Gaussian prior as strong as the power laws and `weight` times the denoiser."""
         rings, allowed = self.curvature.rings, self.smooth.allowed
-        assert self.smooth.laws is not None
         if allowed is None:
+            assert self.smooth.laws is not None
             allowed = np.stack([law.spectrum(rings.centres) for law in self.smooth.laws])
         laws = self.smooth.precision(rings.spread(allowed), self.curvature)
         # A linear denoiser of precision p lets h/(h + p) of the noise through.
         strength = weight * (1 / min(max(self.divergence, 1e-3), 1) - 1) / self.redundancy
-        stiffness = self.smooth.pixel_precision(self.curvature)
         # It is blind to changes that are slower than its patches.
-        patches = (
-            strength * stiffness[0] * (1 - stiffness[0] / stiffness[2].clip(min=1e-30)).clip(min=0)
-        )
+        detail = 1 - (_BLIND / np.maximum(rings.radius, _BLIND)) ** 2
+        patches = like(single(strength * self.curvature.mean * detail), laws)
         return laws + (patches - laws).clip(min=0)

@@ -10,27 +10,63 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, namespace, phasor
+from phaseless.backend import Array, angle, dct2, inner, namespace, phasor, power
+from phaseless.problem import Problem
 from phaseless.unwrapping.least_squares import unwrapped_cosines
 
 
 class Polar:
-    """`coefficients` stacks those of the envelope's two parts and of the phase."""
+    """The field ``envelope·exp((absorption + i)·phase)``.
 
-    def __init__(self, coefficients: Array) -> None:
-        self.coefficients = coefficients
+    `coefficients` stacks those of the envelope's two parts and of the phase. Only a known
+    material has an `absorption`.
+    """
+
+    def __init__(self, coefficients: Array, absorption: float = 0.0) -> None:
+        self.coefficients, self.absorption = coefficients, absorption
 
     @classmethod
-    def of(cls, field: Array, phase: Array | None = None) -> Self:
-        """`field`, with the given coefficients of the phase or with none."""
-        phase = 0 * field.real if phase is None else phase
-        envelope = field * phasor(-dct2(phase, inverse=True))
-        return cls(namespace(field).stack([dct2(envelope.real), dct2(envelope.imag), phase]))
+    def unwrapping(cls, problem: Problem, field: Array) -> Self:
+        """`field`, with all that least-squares unwrapping can put into the phase."""
+        absorption = problem.material.absorption if problem.material else 0.0
+        field = field + 0j
+        phase, envelope = 0 * field.real, field
+        if not problem.is_real:
+            for _ in range(2):  # the second pass carries the phase across dark places
+                phase = phase + unwrapped_cosines(envelope)
+                envelope = field * phasor(-dct2(phase, inverse=True))
+            phase[0, 0] = np.angle(complex(envelope.sum())) * prod(phase.shape) ** 0.5
+        polar = cls(namespace(field).stack([0 * phase, 0 * phase, phase]), absorption)
+        return polar.at(field) if problem.has_envelope else polar.at(field).without_envelope()
+
+    def at(self, field: Array) -> Self:
+        """Another `field` with the same phase, so that the envelope holds the difference."""
+        envelope = field / self._factors[1]
+        return self.moved(
+            namespace(field).stack([dct2(envelope.real), dct2(envelope.imag), self.phase])
+        )
+
+    def moved(self, coefficients: Array) -> Self:
+        return type(self)(coefficients, self.absorption)
+
+    def without_envelope(self) -> Self:
+        """The field of an even envelope and this phase, which has no vortices."""
+        envelope, turn = self._factors
+        return self.at(turn * (inner(envelope, envelope) / prod(envelope.shape)) ** 0.5)
+
+    def with_phase_of(self, field: Array) -> Self:
+        """The same envelope, and the nearest phase to this one that is that of `field`."""
+        coefficients = self.coefficients + 0
+        coefficients[2] += dct2(angle(field * self.field.conj()))
+        return self.moved(coefficients)
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
         real, imaginary, phase = dct2(self.coefficients, inverse=True)
-        return real + 1j * imaginary, phasor(phase)
+        turn = phasor(phase)
+        if self.absorption:
+            turn = turn * namespace(phase).exp((self.absorption * phase).clip(-20, 20))
+        return real + 1j * imaginary, turn
 
     @cached_property
     def field(self) -> Array:
@@ -45,30 +81,28 @@ class Polar:
     def change(self, coefficients: Array) -> Array:
         """What a small change of the coefficients does to the field."""
         real, imaginary, phase = dct2(coefficients, inverse=True)
-        return (real + 1j * imaginary) * self._factors[1] + 1j * self.field * phase
+        return (real + 1j * imaginary) * self._factors[1] + (
+            self.absorption + 1j
+        ) * self.field * phase
 
     def gradient(self, by_field: Array) -> Array:
         """The transpose of `change`: a gradient by the field as one by the coefficients."""
         by_envelope = by_field * self._factors[1].conj()
-        by_phase = (by_field * self.field.conj()).imag
+        product = by_field * self.field.conj()
+        by_phase = (
+            product.imag + self.absorption * product.real if self.absorption else product.imag
+        )
         return dct2(namespace(by_field).stack([by_envelope.real, by_envelope.imag, by_phase]))
-
-    @classmethod
-    def unwrapping(cls, field: Array) -> Self:
-        """`field`, with all that least-squares unwrapping can put into the phase."""
-        phase, envelope = 0 * field.real, field
-        for _ in range(2):  # the second pass carries the phase across dark places
-            phase = phase + unwrapped_cosines(envelope)
-            envelope = field * phasor(-dct2(phase, inverse=True))
-        phase[0, 0] = np.angle(complex(envelope.sum())) * prod(phase.shape) ** 0.5
-        return cls.of(field, phase)
-
-    def phase_only(self, amplitude: float) -> Self:
-        """The field of that `amplitude` and this phase, which has no vortices."""
-        return self.of(amplitude * self._factors[1], self.phase)
 
 
 def turned(field: Array, target: Array) -> Array:
     """`field` at the global phase of `target`."""
     overlap = complex((field.conj() * target).sum()) or 1
     return field * (overlap / abs(overlap))
+
+
+def phase_difference(field: Array, other: Array) -> float:
+    """The RMS difference of two fields' phases where both are bright, but for a constant."""
+    product = field * turned(other, field).conj()
+    bright = abs(product) >= 0.1 * abs(product).mean()
+    return float(power(angle(product[bright])).mean()) ** 0.5

@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 
-from phaseless.prediction import advantage
+from phaseless.prediction import CLEARLY, advantage
+from phaseless.residuals import redundancy
 from phaseless.unknowns import Unknown
 
-from .smooth_fit import SmoothFit
+from .smooth_fit import STEPS, SmoothFit
 
 Rounds = Generator[SmoothFit, None, SmoothFit]
 """Yields the leading fit after every round, and returns it at the end."""
@@ -15,36 +16,62 @@ Rounds = Generator[SmoothFit, None, SmoothFit]
 # minimum a start leads to, and to converge.
 _FREE_ROUNDS, TRIAL_ROUNDS, _MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
+_STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
+_LEAST_EVIDENCE, _EVIDENCE_ERROR = 10.0, 0.02  # nats, and nats for each degree of freedom
 
 
-def settled(fit: SmoothFit, rounds: int = _MOST_ROUNDS, free: Sequence[Unknown] = ()) -> Rounds:
+def converged(fit: SmoothFit, rounds: int = _MOST_ROUNDS, free: Sequence[Unknown] = ()) -> Rounds:
     """Advance `fit` until it has converged, for so many `rounds` at most."""
     earlier = deque([fit], maxlen=2)
-    for _ in range(rounds):
-        fit = fit.advanced(free)
+    for number in range(rounds):
+        # What is slow to converge is ill-conditioned, and L-BFGS then needs longer runs.
+        is_slow = rounds > 2 * TRIAL_ROUNDS and number >= 3
+        fit = fit.advanced(free, 4 * STEPS if is_slow else STEPS)
         yield fit
         # Under a misfit the field can creep on for ever, fitting the model's errors.
-        is_stalled = (
-            fit.problem.has_misfit
-            and len(earlier) == 2
-            and advantage(fit.problem, fit.state, earlier[0].state) < 1
+        is_stalled = fit.problem.has_misfit and len(earlier) == 2 and _is_no_better(fit, earlier[0])
+        is_moving = any(
+            one.change(earlier[-1].problem.model, fit.problem.model) > one.least / 2 > 0
+            for one in free
         )
-        if fit.has_converged or is_stalled:
+        if (fit.has_converged or is_stalled) and not is_moving:
             break
         earlier.append(fit)
     return fit
 
 
-def escaped(fit: SmoothFit) -> Rounds:
+def escaped(fit: SmoothFit, *, restart: bool = True) -> Rounds:
     """Try other starts, most of them only while `fit` leaves more than noise, and keep the best."""
-    if fit.problem.has_misfit:
+    if restart and fit.problem.has_misfit:
         plain = SmoothFit.starting(fit.problem, fit.problem.empty_beam).without_priors(_FREE_ROUNDS)
         fit = yield from _better(fit, plain)
-    for _ in range(_MOST_ESCAPES if fit.problem.bounds is None else 0):
+    if (
+        restart
+        and fit.problem.has_misfit
+        and fit.problem.material is None
+        and not fit.problem.optics.is_bright_field
+    ):
+        opaque = SmoothFit.starting(fit.problem, fit.problem.empty_beam, absorbing=True)
+        fit = yield from _better(fit, opaque)
+    for _ in range(_MOST_ESCAPES if not fit.problem.is_real else 0):
         last, fit = fit, (yield from _better(fit, fit.without_vortices()))
         if not fit.problem.has_misfit or advantage(fit.problem, fit.state, last.state) < 2:
             break
     return fit
+
+
+def beats(rival: SmoothFit, fit: SmoothFit) -> bool:
+    """Whether `rival` predicts clearly better, or no worse and with clearly more evidence."""
+    lead = advantage(fit.problem, rival.state, fit.state)
+    if lead > CLEARLY or lead < -1:
+        return lead > 0
+    return has_more_evidence(rival, fit)
+
+
+def has_more_evidence(rival: SmoothFit, fit: SmoothFit) -> bool:
+    """Clearly so: the evidence rests on a rough curvature, and counts shared errors too often."""
+    margin = _LEAST_EVIDENCE + _EVIDENCE_ERROR * fit.freedom
+    return fit.surprise - rival.surprise > margin * redundancy(fit.problem, fit.state.light)
 
 
 def finished(rounds: Rounds) -> SmoothFit:
@@ -57,8 +84,16 @@ def finished(rounds: Rounds) -> SmoothFit:
         return fit
 
 
+def _is_no_better(fit: SmoothFit, earlier: SmoothFit) -> bool:
+    now, before = (one.problem.scatter.variance(one.problem.level) for one in (fit, earlier))
+    return (
+        abs(now - before) < _STALLED * before
+        or advantage(fit.problem, fit.state, earlier.state) < 1
+    )
+
+
 def _better(fit: SmoothFit, start: SmoothFit) -> Rounds:
-    for rival in settled(start, TRIAL_ROUNDS):
+    for rival in converged(start, TRIAL_ROUNDS):
         leads = advantage(fit.problem, rival.state, fit.state) > 0
         yield rival if leads else fit
     return rival if leads else fit

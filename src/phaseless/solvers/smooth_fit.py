@@ -1,33 +1,32 @@
 """The gradient solver's first stage: amplitude and phase each learn a power-law spectrum.
 
-In a picture, a faint ripple of the amplitude can stand in for a strong one of the phase. So the
-amplitude's prior starts narrow: thin specimens delay light far more than they absorb it. The data
-can overrule that.
+In a picture, a faint ripple of the amplitude can stand in for a strong one of the phase. So one
+of the two priors starts narrow, by default the amplitude's. The data can overrule that.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
+from math import inf, log, prod
 from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, inner, like, power, single, to_numpy
+from phaseless.backend import Array, dct2, inner, like, namespace, power, single, to_numpy
 from phaseless.model import State
 from phaseless.priors.power_law import PowerLaw, likeliest_law
 from phaseless.problem import Problem
 from phaseless.unknowns import Unknown, with_fitted_scatter
 
 from .curvature import Curvature
-from .descent import GaussianPrior, descend, seen
+from .descent import GaussianPrior, descend, in_support
 from .likelihood import likelihood
 from .polar import Polar, turned
 
 STEPS = 12
 """Quasi-Newton steps in a round. Learning the priors anew costs about half as much again."""
-# Variances of 0.001 for the amplitude and 0.1 for the phase, spread over detail of all sizes.
-_FIRST_LAWS = (PowerLaw(0.625, 0.008, 1.0), PowerLaw(62.5, 0.008, 1.0))
+# Variances of 0.001 and 0.1, spread over detail of all sizes.
+_NARROW, _WIDE = PowerLaw(0.625, 0.008, 1.0), PowerLaw(62.5, 0.008, 1.0)
 # An estimate that has not come to rest can say anything, so a law grows this much a round at most.
 _GROWTH = 20
 # A fit has converged when a round moves the field by less than this share of its posterior
@@ -46,51 +45,105 @@ class SmoothFit:
     """For the amplitude and the phase. None lets the field set them at once."""
     allowed: np.ndarray | None = None
     """Their spectra by ring, as all the laws that the data allow would have them."""
-    change: float = inf
-    """The last round's, in units of the field's posterior variance."""
+    move: float = inf
+    """The RMS change of a lit pixel in the last round."""
+    variances: tuple[float, float] = (0.0, 0.0)
+    """Of a lit pixel's amplitude and phase, if each frequency were measured on its own."""
+    energy: float = 0.0
+    """Minus the logarithm of the prior at this field, up to a constant."""
+    occam_factor: float = 0.0
+    freedom: float = 0.0
+    """How many numbers the data decide."""
 
     @classmethod
-    def starting(cls, problem: Problem, field: Array) -> Self:
-        polar = Polar.of(field + 0j) if problem.bounds else Polar.unwrapping(field + 0j)
-        is_flat = float(power(field - field.mean()).mean()) < 1e-6 * problem.power
-        return cls(problem, polar, _FIRST_LAWS if is_flat else None)._rescattered()
+    def starting(cls, problem: Problem, field: Array, *, absorbing: bool = False) -> Self:
+        """An even `field` is first taken to delay light, or else to be `absorbing`."""
+        is_even = float(power(field - field.mean()).mean()) < 1e-6 * problem.power
+        laws = (_WIDE, _NARROW) if absorbing or problem.is_real else (_NARROW, _WIDE)
+        return cls.resuming(problem, Polar.unwrapping(problem, field), laws if is_even else None)
 
     @classmethod
-    def resuming(cls, problem: Problem, polar: Polar) -> Self:
-        return cls(problem, polar)._rescattered()
+    def resuming(
+        cls, problem: Problem, polar: Polar, laws: tuple[PowerLaw, ...] | None = None
+    ) -> Self:
+        return cls(problem, polar, laws)._rescattered()
+
+    @cached_property
+    def surprise(self) -> float:
+        """Minus the logarithm of the evidence for this model and its priors, after Laplace."""
+        problem, deviance = self.problem, self.problem.deviance
+        measured, valid = problem.intensities, problem.valid
+        # Means over pixels, since fits differ in their outliers.
+        misfit, spread = (
+            float((terms * valid).sum()) / int(valid.sum())
+            for terms in (
+                deviance(self.state.light, measured),
+                namespace(measured).log(deviance.variance(measured.clip(min=0))),
+            )
+        )
+        if (brightness := problem.model.detector.brightness) is not None:
+            spread += 2 * float(np.log(brightness).mean())
+        # The scatter's scale is set to its best, as that from validation pixels is rough.
+        count = prod(measured.shape)
+        return (
+            count * (spread + log(max(misfit + self.energy / count, 1e-30))) / 2 + self.occam_factor
+        )
 
     @cached_property
     def state(self) -> State:
-        return self.problem.state(seen(self.problem, self.polar.field))
+        return self.problem.state(in_support(self.problem, self.polar.field))
 
     @property
     def has_converged(self) -> bool:
-        return self.change < _CONVERGED
+        return self.move**2 < _CONVERGED * sum(self.variances)
 
-    def advanced(self, free: Sequence[Unknown] = ()) -> Self:
+    @property
+    def mostly_absorbs(self) -> bool:
+        """Whether the amplitude varies more than the phase does."""
+        amplitude, _, phase = (
+            inner(part, part) - float(part[0, 0]) ** 2 for part in self.polar.coefficients
+        )
+        return amplitude > self.problem.power * phase
+
+    @property
+    def rough_phase_error(self) -> float:
+        return (self.variances[1] + self.move**2) ** 0.5
+
+    def advanced(self, free: Sequence[Unknown] = (), steps: int = STEPS) -> Self:
         """After one more round: the priors, the field with the `free` unknowns, the scatter."""
         problem, before = self.problem, self.polar.field
-        curvature = Curvature.at(problem, seen(problem, before))
-        fit = self if self.laws is not None and self.change == inf else self._relearned(curvature)
+        curvature = Curvature.at(problem, in_support(problem, before))
+        fit = self if self.laws is not None and self.move == inf else self._relearned(curvature)
         assert fit.laws is not None
         spectra = np.stack([law.spectrum(curvature.rings.radius) for law in fit.laws])
         precision = fit.precision(spectra, curvature)
         polar, model = descend(
-            problem, self.polar, GaussianPrior(precision), curvature, STEPS, free
+            problem, self.polar, GaussianPrior(precision), curvature, steps, free
         )
-        if problem.bounds is None:
+        if not problem.is_real:
             # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
-            choices = polar, Polar.unwrapping(polar.field)
+            choices = polar, Polar.unwrapping(problem, polar.field)
             polar = min(
                 choices, key=lambda one: inner(one.coefficients, precision * one.coefficients)
             )
 
         exposure = problem.exposure.clip(max=1)
         moved = inner(exposure, power(polar.field - turned(before, exposure * polar.field)))
-        change = moved / float(exposure.sum()) / curvature.variance(precision)
+        share = float(problem.exposure.mean())
         return replace(
-            fit, problem=problem.changed(model=model), polar=polar, change=change
+            fit,
+            problem=problem.changed(model=model),
+            polar=polar,
+            move=(moved / float(exposure.sum())) ** 0.5,
+            variances=curvature.variances(precision),
+            energy=inner(polar.coefficients, precision * polar.coefficients) / 2,
+            occam_factor=share * curvature.occam_factor(precision),
+            freedom=share * curvature.freedom(precision),
         )._rescattered()
+
+    def replaced_by(self, polar: Polar) -> Self:
+        """With a field from another prior, which the power laws must not pull back."""
+        return replace(self, polar=polar, laws=None)._rescattered()
 
     def without_priors(self, rounds: int) -> Self:
         """After plain descent of the likelihood, in which the field may pass through zero.
@@ -99,7 +152,7 @@ class SmoothFit:
         """
         problem, polar = self.problem, self.polar
         for _ in range(rounds):
-            curvature = Curvature.at(problem, seen(problem, polar.field))
+            curvature = Curvature.at(problem, in_support(problem, polar.field))
             precision = (
                 self.pixel_precision(curvature)
                 * like(single([1e-3, 1e-3, 1]), polar.phase)[:, None, None]
@@ -107,14 +160,14 @@ class SmoothFit:
             polar = descend(
                 problem, polar, GaussianPrior(precision, polar.coefficients), curvature, STEPS
             )[0]
-            polar = polar if problem.bounds else Polar.unwrapping(polar.field)
+            polar = Polar.unwrapping(problem, polar.field)
         return self.resuming(problem, polar)
 
     def without_vortices(self) -> Self:
         """With an even amplitude and the unwrapped phase, from which a false ring cannot return."""
         assert self.laws is not None
-        polar = Polar.unwrapping(self.polar.field).phase_only(self.problem.power**0.5)
-        return type(self)(self.problem, polar, (_FIRST_LAWS[0], self.laws[1]))._rescattered()
+        polar = Polar.unwrapping(self.problem, self.polar.field).without_envelope()
+        return self.resuming(self.problem, polar, (_NARROW, self.laws[1]))
 
     def precision(self, spectra: np.ndarray, curvature: Curvature) -> Array:
         """Of the polar coefficients, for these spectra of the amplitude and the phase."""
@@ -136,7 +189,7 @@ class SmoothFit:
         """With the laws that are likeliest for what the data alone say of each coefficient."""
         problem, rings, polar = self.problem, curvature.rings, self.polar
         exposure, share = problem.exposure.clip(max=1), float(problem.exposure.mean())
-        by_field = seen(problem, likelihood(problem, seen(problem, polar.field))[1])
+        by_field = in_support(problem, likelihood(problem, in_support(problem, polar.field))[1])
         slopes = to_numpy(polar.gradient(by_field))
         # What is left in unlit parts says nothing of the object.
         amplitude = dct2(polar.coefficients[0], inverse=True)

@@ -10,6 +10,10 @@ from phaseless.backend import Array, inner, namespace, normal, positive, power, 
 from phaseless.optics import Optics
 from phaseless.problem import Problem
 
+STAGES, STEPS = 5, 80
+WEIGHTS = (0.03, 0.0003)
+"""The first and last stage's, for an object of unit power. Measured holograms did best at 0.01."""
+
 _DUAL_STEP = 1 / 8  # one over ‖∇‖² (Chambolle 2004)
 _DUAL_STEPS = 2
 # Power iteration approaches ‖A‖² from below, and accelerated steps diverge beyond 4/3 of 1/‖A‖².

@@ -6,7 +6,7 @@ from phaseless.backend import Array, dct2, inner, like, power, single
 from phaseless.problem import Problem
 
 from .curvature import Curvature
-from .descent import seen
+from .descent import in_support, unevenness_of_empty_beam
 from .likelihood import Information
 from .minimisers import conjugate_gradients
 from .polar import Polar
@@ -25,7 +25,7 @@ def phase_errors(
     This is Hutchinson's estimate of the covariance's trace, by one solve. Its probe has equal
     power in every cosine, and since those are nearly eigenvectors, one probe is enough.
     """
-    field, exposure = seen(problem, polar.field), problem.exposure
+    field, exposure = in_support(problem, polar.field), problem.exposure
     brightness, information = power(field), Information(problem, field)
     lit = (exposure > _LIT * exposure.max()) & (brightness > _BRIGHT * brightness.mean())
     count = max(int(lit.sum()), 1)
@@ -35,8 +35,12 @@ def phase_errors(
     turn = 1j * field * lit / (brightness + 1e-30)
 
     def apply(change: Array) -> Array:
-        by_field = information(seen(problem, polar.change(change)))
-        return polar.gradient(seen(problem, by_field)) + precision * change
+        by_field = information(in_support(problem, polar.change(change)))
+        if problem.empty is not None:
+            by_field = by_field + curvature.pinning * unevenness_of_empty_beam(
+                problem, polar.change(change)
+            )
+        return polar.gradient(in_support(problem, by_field)) + precision * change
 
     precondition = curvature.preconditioner(problem, precision)
     solution = conjugate_gradients(apply, polar.gradient(turn * probe), precondition, _STEPS)

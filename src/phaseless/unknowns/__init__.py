@@ -4,10 +4,12 @@ from .background import Background
 from .brightness import Brightness
 from .distances import Distances
 from .drift import Drift
+from .order import Order
 from .scatter import with_fitted_scatter
 from .unknown import Linearisation, Unknown
 
-UNKNOWNS: tuple[Unknown, ...] = (Background(), Brightness(), Drift(), Distances())
+DRIFT = Drift()
+UNKNOWNS: tuple[Unknown, ...] = (Order(), Background(), Brightness(), DRIFT, Distances())
 """In the order in which they are tried: an error in one would hide those of the next."""
 
-__all__ = ["UNKNOWNS", "Linearisation", "Unknown", "with_fitted_scatter"]
+__all__ = ["DRIFT", "UNKNOWNS", "Linearisation", "Unknown", "with_fitted_scatter"]

@@ -22,11 +22,12 @@ class Background(Unknown):
     least: ClassVar[float] = 0.0  # the dark field of a pattern can be as faint as any background
 
     def applies(self, problem: Problem) -> bool:
-        """Only frames with dark places show it."""
-        return not problem.optics.is_bright_field
+        """One picture fits any background, with an object of more contrast."""
+        return not (problem.optics.is_bright_field and problem.is_undetermined)
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
-        return [1.0]
+        """None in pictures, where a prior would trade the background for less contrast."""
+        return [] if problem.optics.is_bright_field else [1.0]
 
     def basis(self, problem: Problem) -> np.ndarray:
         return np.ones((problem.optics.frames_shape[0], 1))
@@ -41,14 +42,30 @@ class Background(Unknown):
     def change(self, stated: Model, found: Model) -> float:
         return abs(found.detector.background - stated.detector.background)
 
-    def guesses(self, problem: Problem) -> Iterator[Model]:
-        if lowest := darkest(problem):
+    def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
+        """A pattern's darkest pixels read it. A picture has none, but may show it in its noise."""
+        guess = darkest(problem)
+        if problem.optics.is_bright_field and state is not None:
+            offset, error = sample_scatter(problem, state, problem.valid).offset_from_variance()
+            # Stray light has photon noise like any other, and only a fit that is sound can show it.
+            # A fit errs most in bright fringes, which put the noise's estimate 10 to 30% too high.
+            guess = (
+                min(0.83 * offset, guess)
+                if offset > 4 * error
+                else guess / 4 * (not problem.has_misfit)
+            )
+        if guess > 0:
             yield replace(
-                problem.model, detector=replace(problem.model.detector, background=lowest)
+                problem.model,
+                detector=replace(
+                    problem.model.detector, background=problem.model.detector.background + guess
+                ),
             )
 
     def refine(self, problem: Problem, state: State) -> Model:
         """By regression, since the field's scale has taken up the background's mean."""
+        if problem.optics.is_bright_field:
+            return problem.model
         shift, error = sample_scatter(problem, state, problem.valid).fit_offset(problem.scatter)
         # A poor prediction looks like a background too, but only by about its own variance.
         # Speckle that the model lacks shows in the scatter, as twice its power in the gain.

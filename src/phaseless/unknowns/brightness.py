@@ -50,7 +50,7 @@ class Brightness(Unknown):
     def change(self, stated: Model, found: Model) -> float:
         return float(np.max(abs(_of(found) - _of(stated))))
 
-    def guesses(self, problem: Problem) -> Iterator[Model]:
+    def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """Pictures each hold about the whole beam. Left to the field, a lens would explain them."""
         if problem.optics.is_bright_field:
             due = frame_sums(problem.state(problem.empty_beam).light * problem.valid)

@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-import numpy as np
+from phaseless.model import Model
 
-from .planes import PlaneUnknown
+from .planes import PlaneUnknown, planes_of
 
 
 class Distances(PlaneUnknown):
@@ -12,5 +12,9 @@ class Distances(PlaneUnknown):
     least_planes: ClassVar[int] = 3  # some field fits two planes at any distance
     least: ClassVar[float] = 0.5  # pixels; less than the depth of focus of any grid
 
-    def longest_move(self, planes: np.ndarray) -> float:
-        return 0.05 * float(abs(planes[:, 2]).max())
+    def longest_move(self, model: Model) -> float:
+        """A twentieth of the longest distance, or what turns a period of 8 pixels by ⅓ rad."""
+        assert model.optics.wavelength_in_pixels is not None
+        return min(
+            0.05 * float(abs(planes_of(model)[:, 2]).max()), 7 / model.optics.wavelength_in_pixels
+        )

@@ -9,7 +9,7 @@ from scipy import fft
 from scipy.signal.windows import tukey
 
 from phaseless.backend import Array, inner, positive
-from phaseless.model import Model
+from phaseless.model import Model, State
 from phaseless.problem import Problem
 
 from .planes import PlaneUnknown, contrasts, planes_of, with_planes
@@ -23,11 +23,13 @@ class Drift(PlaneUnknown):
     least_planes: ClassVar[int] = 2
     least: ClassVar[float] = 0.1  # pixels
 
-    def longest_move(self, planes: np.ndarray) -> float:
+    def longest_move(self, model: Model) -> float:
         return 2.0
 
-    def guesses(self, problem: Problem) -> Iterator[Model]:
+    def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """Drifts of over a pixel, which lie beyond the reach of small steps."""
+        if not problem.has_misfit:
+            return
         planes, anchored = planes_of(problem.model), self.basis(problem)
         shows = anchored.any(axis=1) | (anchored.sum(axis=0) != 0)
         drift = np.zeros((len(planes), 2))

@@ -25,7 +25,7 @@ class PlaneUnknown(Unknown):
     least_planes: ClassVar[int]
 
     @abstractmethod
-    def longest_move(self, planes: np.ndarray) -> float:
+    def longest_move(self, model: Model) -> float:
         """How far the light stays about linear in these columns, in pixels."""
 
     def applies(self, problem: Problem) -> bool:
@@ -34,7 +34,7 @@ class PlaneUnknown(Unknown):
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
         planes = planes_of(problem.model)
-        step, responses = self.longest_move(planes) / 100, []
+        step, responses = self.longest_move(problem.model) / 100, []
         for column in self.columns:
             nearby = with_planes(problem.model, planes + step * np.eye(3)[column])
             responses.append(
@@ -51,7 +51,7 @@ class PlaneUnknown(Unknown):
 
     def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
         planes = planes_of(model)
-        planes[:, self.columns] += sizes.T / max(abs(sizes).max() / self.longest_move(planes), 1)
+        planes[:, self.columns] += sizes.T / max(abs(sizes).max() / self.longest_move(model), 1)
         return with_planes(model, planes)
 
     def change(self, stated: Model, found: Model) -> float:

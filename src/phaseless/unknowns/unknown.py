@@ -39,8 +39,8 @@ class Unknown(ABC):
     def change(self, stated: Model, found: Model) -> float:
         """The largest difference between two models, in the units of `sizes`."""
 
-    def guesses(self, problem: Problem) -> Iterator[Model]:
-        """Models to try, from the frames alone, where small steps would not find the way."""
+    def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
+        """Models to try where small steps would not find the way. `state` is any fit so far."""
         yield from ()
 
     def refine(self, problem: Problem, state: State) -> Model:

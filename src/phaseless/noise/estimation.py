@@ -13,7 +13,7 @@ _MOST_STEPS = 1000  # beyond them, single precision soon hides a step
 _MEDIAN_SAMPLE = 4000
 
 
-class Scatter(NamedTuple):
+class ResidualSample(NamedTuple):
     """Measurements beside the intensities of waves that were predicted without them."""
 
     measured: np.ndarray
@@ -55,6 +55,23 @@ class Scatter(NamedTuple):
         intercept = (covariance @ (design @ (weights * self.measured)))[1]
         return float(intercept) - self.spread, float(abs(covariance[1, 1])) ** 0.5
 
+    def offset_from_variance(self) -> tuple[float, float]:
+        """The intensity at which the scatter's line reaches zero, and its standard error.
+
+        Photon noise grows with the light alone, so this is at most the offset that is left in it.
+        """
+        squares, mean = (self.measured - self.predicted) ** 2, self.predicted.mean()
+        squares = np.minimum(squares, 30 * squares.mean())
+        lever = self.predicted - mean
+        slope = lever @ squares / (lever @ lever + 1e-30)
+        error = np.linalg.norm(lever * (squares - squares.mean() - slope * lever)) / (
+            lever @ lever + 1e-30
+        )
+        if not slope > error:
+            return 0.0, np.inf
+        light = squares.mean() / slope
+        return float(mean - light), float(light * error / slope)
+
 
 def is_photon_count(counts: np.ndarray) -> bool:
     """Whether whole numbers go down to zero as only photon counts do.
@@ -76,6 +93,6 @@ def common_step(values: np.ndarray) -> float | None:
         return None
     gap = np.diff(levels).min()
     if len(levels := levels[levels <= _MOST_STEPS * gap]) < 2:
-        return None
+        return 1.0 if gap == 1 else None  # far from zero, only plain counts show their step
     step = levels[-1] / np.rint(levels[-1] / gap)
     return float(step) if np.allclose(levels / step, np.rint(levels / step), atol=0.01) else None

@@ -1,0 +1,60 @@
+"""What the frames leave open, however well a field fits them."""
+
+from math import hypot, pi
+
+import numpy as np
+
+from phaseless.backend import power, to_numpy
+from phaseless.solvers.curvature import Curvature
+from phaseless.solvers.polar import phase_difference
+from phaseless.solvers.smooth_fit import SmoothFit
+
+RANDOM_PHASE = pi / 3**0.5
+"""The RMS error of a phase of which nothing is known."""
+_LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption to a fifth
+# Simulated pictures' backgrounds were found to a tenth of the light, the phase to half that.
+_BACKGROUND_ERROR = 0.05
+# What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
+_HIDDEN_DELAY = 0.25
+# What lies beyond the frame is seen only in part. Of the error that a free border mended in
+# simulations, up to half a radian, it left about these shares: with several frames, and with one.
+_LEFT_BY_BORDER, _MOST_MENDED = (0.09, 0.4), 0.5
+
+
+def hidden_error(fit: SmoothFit, rival: SmoothFit | None, level: SmoothFit | None) -> float:
+    """The RMS error of the phase beyond its posterior's.
+
+    `rival` fits about as well as `fit`, and `level` is the fit before its border was set free.
+    """
+    problem = fit.problem
+    field, errors = fit.polar.field[problem.optics.view], []
+    if rival is not None:
+        # The truth is as likely to lie between the two as at either.
+        errors.append(phase_difference(field, rival.polar.field[rival.problem.optics.view]) / 2)
+    if level is not None:
+        mended = min(phase_difference(field, level.polar.field), _MOST_MENDED)
+        errors.append(mended * _LEFT_BY_BORDER[problem.is_undetermined])
+    if problem.optics.is_bright_field and problem.model.detector.background:
+        errors.append(_BACKGROUND_ERROR * phase_difference(field, 1 + 0 * field))
+    if problem.is_undetermined and fit.mostly_absorbs:
+        bright = abs(field)[power(field) > 0.1 * power(field).mean()]
+        errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
+    return hypot(*errors)
+
+
+def contrast_doubts(fit: SmoothFit) -> list[str]:
+    """In one picture, only detail fine enough to make fringes tells amplitude from phase."""
+    if not (fit.problem.is_undetermined and fit.problem.optics.is_bright_field):
+        return []
+    curvature = Curvature.at(fit.problem, fit.polar.field)
+    amplitude, phase = (
+        curvature.rings.mean(to_numpy(part) ** 2) for part in fit.polar.coefficients[::2]
+    )
+    signal = amplitude * curvature.amplitude + phase * curvature.phase
+    is_telling = (signal > 0.1) & (curvature.phase > 0.3 * curvature.amplitude)
+    if np.sum(curvature.rings.counts * signal.clip(max=1), where=is_telling) >= _LEAST_TELLING:
+        return []
+    return [
+        "The frame has too few fringes to tell absorption from delay. Give `material=...`, or add "
+        "a frame at another distance. If there should be more fringes, check the lengths' units."
+    ]

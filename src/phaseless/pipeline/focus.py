@@ -1,0 +1,67 @@
+"""The distance of a single hologram."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft
+from scipy.integrate import cumulative_trapezoid
+from scipy.signal.windows import tukey
+
+from phaseless.optics import Optics
+from phaseless.optics.propagation import defocus_rate
+
+_SHARP = 3.0  # nine rings, which placed measured holograms to 0.4%
+_TRIALS = 2000  # at which the peak of a hologram with 300 rings is still sampled
+
+
+def in_focus(optics: Optics, frame: np.ndarray, valid: np.ndarray) -> tuple[Optics, bool]:
+    """The optics at the distance whose rings the spectrum shows best, and whether it is rough."""
+    assert optics.focus_range is not None
+    assert optics.wavelength_in_pixels is not None
+    strength = _ring_strength(
+        np.where(valid, frame, frame[valid].mean()), optics.wavelength_in_pixels
+    )
+    distance = max(np.geomspace(*optics.focus_range, _TRIALS), key=strength)
+    return optics.with_planes(np.array([[0, 0, distance]])), strength(distance) < _SHARP
+
+
+def _ring_strength(frame: np.ndarray, wavelength: float) -> Callable[[float], float]:
+    """For any distance, about the root of the number of its rings that the spectrum shows.
+
+    An object and its twin interfere, so the power at each frequency swings with twice the phase
+    of the propagation (Thon 1966).
+    """
+    tapered = (frame - frame.mean()) * np.outer(*(tukey(length, 0.3) for length in frame.shape))
+    shape = [2 * length for length in frame.shape]
+    spectrum = abs(fft.rfft2(tapered, shape)) ** 2
+    radius = np.hypot(*np.ix_(fft.fftfreq(shape[0]), fft.rfftfreq(shape[1])))
+    travels = (radius > 0) & (radius < min(0.5, 0.9 / wavelength))
+    rings = np.unique(np.rint(radius[travels] * min(shape)), return_inverse=True)[1]
+    counts = np.bincount(rings)
+    power, centres = (np.bincount(rings, values[travels]) / counts for values in (spectrum, radius))
+    rates, logarithm = 2 * defocus_rate(centres**2, wavelength), np.log(power + 1e-30)
+    noise = np.quantile(power, 0.15)
+
+    def ring_mean(values: np.ndarray, half: float) -> np.ndarray:
+        summed = cumulative_trapezoid(values, rates, initial=0)
+        lower, upper = (rates + np.array([[-half], [half]])).clip(rates[0], rates[-1])
+        return np.asarray(
+            np.diff(np.interp([lower, upper], rates, summed), axis=0)[0] / (upper - lower)
+        )
+
+    def strength(distance: float) -> float:
+        half = np.pi / distance  # of one ring
+        trend = ring_mean(logarithm, half)
+        # Twice, or the bend of a falling spectrum would pass for a ring.
+        swing = logarithm - trend - ring_mean(logarithm - trend, half)
+        is_seen = (rates > half) & (rates < rates[-1] - half) & (np.gradient(rates) < half / 2)
+        weights = is_seen * np.clip(1 - noise / np.exp(trend), 0, 1) ** 2 * np.gradient(rates)
+        terms = weights * swing * np.exp(1j * distance * rates)
+        parts = (
+            np.bincount((rates / (2 * half)).astype(int), part) for part in (terms.real, terms.imag)
+        )
+        # It takes several rings that agree. A swing under a tenth counts for little.
+        scatter = sum(np.sum(part**2) for part in parts) + np.sum(weights) * 2 * half * 0.1**2
+        return float(abs(terms.sum()) / (scatter + 1e-30) ** 0.5)
+
+    return strength

@@ -1,0 +1,77 @@
+"""A problem whose field goes on past the frame, and the way back."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.backend import Array, dct2, like, single, to_numpy
+from phaseless.optics import Optics
+from phaseless.problem import Problem
+
+from .smooth_fit import SmoothFit
+
+_IMAGES = ("start", "support", "empty")
+
+
+def with_free_border(problem: Problem) -> Problem | None:
+    """The problem for a field that goes on past the frame; None if the optics has no such."""
+    if (optics := problem.optics.widened()) is None:
+        return None
+    images = {name: padded(vars(problem)[name], optics) for name in _IMAGES}
+    return problem.changed(
+        model=replace(problem.model, optics=optics.moved(problem.valid)), **images
+    )
+
+
+def widened(fit: SmoothFit) -> SmoothFit | None:
+    """The fit with a free border, which is at first that of its rim."""
+    if (wide := with_free_border(fit.problem)) is None:
+        return None
+    coefficients = dct2(padded(dct2(fit.polar.coefficients, inverse=True), wide.optics))
+    return SmoothFit.resuming(wide, fit.polar.moved(coefficients), fit.laws)
+
+
+def without_stage_tilt(fit: SmoothFit, *, has_drifted: bool) -> SmoothFit:
+    """With a tilt of the phase turned into a drift of the planes, where that is the likelier.
+
+    Under a free border the two make the same frames. A drift of a tenth of a pixel can be worth
+    radians, so no tilt is believed once the planes have drifted, or if it outweighs the object.
+    """
+    optics, planes = fit.problem.optics, fit.problem.optics.planes
+    if optics.framed() is optics or planes is None or len(planes) < 2 or fit.polar.absorption:
+        return fit
+    phase = to_numpy(dct2(fit.polar.phase, inverse=True))
+    places = np.indices(phase.shape) - np.reshape(phase.shape, (2, 1, 1)) / 2
+    inside = phase[optics.view] - phase[optics.view].mean()
+    slopes = np.array(
+        [np.sum(axis[optics.view] * inside) / np.sum(axis[optics.view] ** 2) for axis in places]
+    )
+    ramp = np.tensordot(slopes, places, 1)
+    if not has_drifted and ramp[optics.view].var() < 4 * (inside - ramp[optics.view]).var():
+        return fit
+    planes[:, :2] += np.outer(planes[:, 2], slopes) * optics.wavelength_in_pixels / (2 * np.pi)
+    coefficients = fit.polar.coefficients + 0
+    coefficients[2] -= dct2(like(single(ramp), coefficients))
+    model = replace(fit.problem.model, optics=optics.with_planes(planes))
+    return SmoothFit.resuming(
+        fit.problem.changed(model=model), fit.polar.moved(coefficients), fit.laws
+    )
+
+
+def framed(problem: Problem) -> Problem:
+    """The problem for the frame's own part of the field."""
+    view, images = problem.optics.view, {}
+    for name in _IMAGES:
+        images[name] = None if (image := vars(problem)[name]) is None else image[view]
+    optics = problem.optics.framed()
+    optics = optics if optics is problem.optics else optics.moved(problem.valid)
+    return problem.changed(model=replace(problem.model, optics=optics), **images)
+
+
+def padded(images: Array | None, optics: Optics) -> Array:
+    """Images of the frame, with their edges drawn out to the field of `optics`."""
+    if images is None:
+        return None
+    sides = zip(optics.view, optics.field_shape, strict=True)
+    margins = [(part.start or 0, length - (part.stop or length)) for part, length in sides]
+    return like(np.pad(to_numpy(images), [(0, 0)] * (images.ndim - 2) + margins, "edge"), images)

@@ -1,0 +1,61 @@
+"""Total variation as a rival to the power laws, for pictures.
+
+A twin image has the object's own spectrum, so no power law can remove it. But the twin is spread
+out and the object is not, which total variation can tell. It also keeps empty places level, where
+a power law would follow the errors of a real instrument's model.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from phaseless.backend import blur, dct2
+
+from .polar import Polar, phase_difference
+from .smooth_fit import SmoothFit
+from .total_variation import STAGES, STEPS, WEIGHTS, amplitude_misfit, fit_total_variation
+
+# In simulations, a pure object's weaker part stays under a tenth of the stronger, and a twin's is
+# about as strong.
+_PURE = 0.25
+_DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
+# Of the validation misfit. Less than this was gained by fitting the errors of measured holograms.
+_GAIN = 0.15
+
+
+def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
+    """The leader after each stage, as the weight falls; nothing if `fit` is beyond doubt."""
+    problem, view = fit.problem, fit.problem.optics.view
+    has_twin = problem.is_undetermined and _is_mixed(fit)
+    floor = problem.model.noise_floor.variance(problem.level)
+    is_explained = 0.5 * floor < problem.scatter.variance(problem.level) < 1.5 * floor
+    if not problem.optics.is_bright_field or problem.material or (is_explained and not has_twin):
+        return
+    pixels, field, leader, least = problem.data.validation, problem.empty_beam, fit, inf
+    to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)
+    # Held-out pixels cannot see slow phase, which under a free border is better left level.
+    to_beat *= 1 - _GAIN / 2 if problem.optics.framed() is problem.optics else 1 + 2 * _GAIN
+    for weight in np.geomspace(*WEIGHTS, STAGES).tolist():
+        field, _ = fit_total_variation(problem, field, weight, STEPS)
+        if (misfit := amplitude_misfit(problem, field, pixels)) > (1 - _GAIN) * least:
+            return
+        least = misfit
+        if misfit < to_beat:
+            leader = fit.replaced_by(Polar.unwrapping(problem, field))
+            # Both fields fit the frames, so their difference is what the frames cannot tell.
+            ambiguity = max(
+                phase_difference(field[view], fit.polar.field[view]) / 2, problem.ambiguity
+            )
+            leader = replace(leader, problem=leader.problem.changed(ambiguity=ambiguity))
+        yield leader
+
+
+def _is_mixed(fit: SmoothFit) -> bool:
+    """Whether the field's detail is in both its amplitude and its phase."""
+    view = fit.problem.optics.view
+    modulus, turns = abs(fit.polar.field[view]), dct2(fit.polar.phase, inverse=True)[view]
+    amplitude = float((modulus - blur(modulus, _DETAIL)).std())
+    phase = float((modulus * (turns - blur(turns, _DETAIL))).std())
+    return min(amplitude, phase) > _PURE * max(amplitude, phase)

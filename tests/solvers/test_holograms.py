@@ -1,0 +1,131 @@
+"""The default method on holograms of objects that go on past the frame."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import phaseless as pl
+
+LIGHT = {"wavelength": 500e-9, "pixel_size": 0.5e-6}
+FRAME = np.s_[..., 48:96, 48:96]
+RADII = np.hypot(*(np.indices((144, 144)) - 72))
+_hills = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(144, 144)), 2)
+HILLS = _hills / _hills.std()
+CELL = np.clip(1 - (RADII / 12) ** 2, 0, None) * (1 + 0.1 * HILLS)
+_dots = np.zeros((144, 144))
+_dots[tuple(np.random.default_rng(1).integers(58, 86, (2, 10)))] = 1
+DOTS = 5 * ndimage.gaussian_filter(_dots, 0.9)
+BAR = ndimage.gaussian_filter(1.0 * np.pad(np.ones((20, 8)), ((62, 62), (68, 68))), 0.6)
+
+
+def holograms(field, micrometres, photons=500):
+    """By a plain angular spectrum, on a field three times as wide as the frame."""
+    squared = np.add.outer(*[np.fft.fftfreq(144, 0.5) ** 2] * 2)
+    transfer = np.exp(2j * np.pi * np.multiply.outer(micrometres, np.sqrt(4 - squared) - 2))
+    return np.random.default_rng(2).poisson(
+        photons * abs(np.fft.ifft2(np.fft.fft2(field) * transfer))[FRAME] ** 2
+    )
+
+
+def solve(frames, micrometres, **options):
+    distances = None if micrometres is None else 1e-6 * np.array(micrometres)
+    return pl.reconstruct(frames, pl.NearField(distances, **LIGHT), **options)
+
+
+def error(result, field):
+    return pl.metrics.phase_rmse(result.field, field[FRAME], abs(field[FRAME]) > 0.3)
+
+
+def test_tissue_that_fills_the_frame():
+    tissue, planes = np.exp(0.6j * HILLS), [8, 20, 45]
+    result = solve(holograms(tissue, planes), planes)
+    assert result.field.shape == (48, 48)
+    assert error(result, tissue) < min(0.1, 3 * result.phase_error)
+    assert result.trusted
+    assert result.optics.drift is None
+
+
+@pytest.mark.parametrize(
+    "field", [np.exp(1j * DOTS), 1 - 0.9 * BAR + 0j], ids=["delays", "absorbs"]
+)
+def test_one_frame_loses_its_twin_whatever_the_object_does(field):
+    result = solve(holograms(field, [25], 2000), [25])
+    found = pl.metrics.align(result.field / 2000**0.5, field[FRAME])
+    assert np.linalg.norm(found - field[FRAME]) < 0.2 * np.linalg.norm(field[FRAME] - 1)
+    assert result.trusted
+
+
+def test_one_frame_of_an_object_that_does_both_is_no_worse_than_total_variation():
+    field = np.exp((1.5j - 0.7) * BAR)
+    ours, plain = (
+        solve(holograms(field, [25], 2000), [25], method=name) for name in ("adaptive", "tv")
+    )
+    assert error(ours, field) < min(1.1 * error(plain, field), 3 * ours.phase_error)
+
+
+def test_the_distance_is_found_and_the_field_refocuses():
+    frame = holograms(np.exp(1j * DOTS), [25], 2000)
+    result = solve(frame, None)
+    assert result.optics.distances == pytest.approx([25e-6], rel=0.02)
+    assert any("Found a distance" in note for note in result.notes)
+    assert np.corrcoef(abs(result.refocused(25e-6)).ravel() ** 2, frame.ravel())[0, 1] > 0.9
+
+
+def test_planes_in_reverse_order_are_found_and_named():
+    cell = np.exp(2j * CELL)
+    result = solve(holograms(cell, [40, 12]), [12, 40])
+    assert result.optics.distances == pytest.approx([40e-6, 12e-6])
+    assert any("another order" in note for note in result.notes)
+    assert error(result, cell) < 0.05
+
+
+def test_a_cameras_offset_is_found():
+    cell = np.exp(2j * CELL)
+    frames = 2 * holograms(cell, [12, 40], 100) + np.random.default_rng(3).normal(
+        300, 3, (2, 48, 48)
+    )
+    result = solve(np.rint(frames), [12, 40])
+    assert result.offset == pytest.approx(300, abs=40)
+    assert error(result, cell) < 0.08
+
+
+def test_a_marked_empty_beam_pins_the_slow_phase():
+    cell, planes = np.exp(1j * CELL), [-3, 3]
+    frames = holograms(cell, planes, 300)
+    marked = solve(frames, planes, empty=RADII[FRAME] > 13)
+    assert np.ptp(marked.phase[RADII[FRAME] > 13]) < 1e-5
+    assert error(marked, cell) < 0.7 * error(solve(frames, planes), cell)
+
+
+def test_a_smooth_x_ray_object_needs_its_material():
+    field = np.exp(-(1j + 0.01) * 3 * np.exp(-(RADII**2) / 70))
+    frame = holograms(field, [2], 1e4)  # a fringe is two pixels wide
+    known, unknown = solve(frame, [2], material=100), solve(frame, [2])
+    assert known.trusted
+    assert error(known, field) < 0.05
+    assert "material" in unknown.doubts[0]
+    assert unknown.phase_error > error(unknown, field)
+
+
+@pytest.mark.parametrize(("material", "part"), [("phase", "amplitude"), ("absorbing", "phase")])
+def test_a_pure_material_keeps_the_other_part_even(material, part):
+    field = np.exp(1j * DOTS) if material == "phase" else 1 - 0.9 * BAR + 0j
+    result = solve(holograms(field, [25]), [25], material=material)
+    assert np.ptp(getattr(result, part)) < 1e-3
+    assert pl.metrics.align(result.field / 500**0.5, field[FRAME]) == pytest.approx(
+        field[FRAME], abs=0.3
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"material": "glass"}, "δ/β"),
+        ({"material": 100, "bounds": (0, 30)}, "real"),
+        ({"empty": np.ones((48, 48))}, "no object"),
+        ({"empty": np.ones((4, 4))}, "shape"),
+    ],
+)
+def test_bad_knowledge_is_refused(options, words):
+    with pytest.raises(ValueError, match=words):
+        solve(holograms(np.exp(1j * DOTS), [25]), [25], **options)
