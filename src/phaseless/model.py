@@ -23,6 +23,8 @@ class Model:
     scatter: PoissonGaussian
     """That noise, the stray light's and the model's misfit together. Solvers weigh by this."""
     noise_is_stated: bool = False
+    noise_is_fitted: bool = False
+    """It comes from the residuals, and so may hold some misfit."""
 
     @property
     def noise_floor(self) -> PoissonGaussian:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from math import prod
+from math import pi, prod
 from operator import add
 from typing import Any, Self
 
@@ -15,6 +15,9 @@ from phaseless.model import Data, Model, State
 from phaseless.noise import Deviance, Noise, PoissonGaussian
 from phaseless.optics import NormalEquations, Optics
 from phaseless.priors import Material
+
+RANDOM_PHASE = pi / 3**0.5
+"""The `ambiguity` of a phase of which nothing is known. A doubt then says why."""
 
 
 @dataclass(frozen=True)
@@ -201,10 +204,14 @@ class Problem:
 
     def constrain(self, field: Array) -> Array:
         """The nearest field within all that is known of the object."""
-        if self.material is not None:
-            field = self.material.nearest(field + 0j)
         if self.empty is not None:
             field = namespace(field).where(self.empty, field[self.empty].mean(), field)
+        return self.confine(field)
+
+    def confine(self, field: Array) -> Array:
+        """The same but for the empty beam, for a solver that allows a real one its ripples."""
+        if self.material is not None:
+            field = self.material.nearest(field + 0j)
         if self.bounds is not None:
             field = field.real.clip(*self.bounds)
         return field if self.support is None else field * self.support

@@ -7,7 +7,7 @@ from phaseless.problem import Problem
 
 
 def shared_residual(
-    problem: Problem, light: Array, variance: Array, side: int
+    problem: Problem, light: Array, weights: Array, side: int
 ) -> tuple[float, float]:
     """The sum of the products of residuals that lie in one square of pixels, and its error."""
     if light.ndim < 2 or side > min(light.shape[-2:]):
@@ -18,22 +18,29 @@ def shared_residual(
         squares = values[..., : rows * side, : columns * side]
         return squares.reshape(-1, rows, side, columns, side).sum(axis=(2, 4))
 
-    residuals = _standardised(problem, light, variance)
+    residuals = _standardised(problem, light, weights)
     products = pooled(residuals) ** 2 - pooled(residuals * residuals)
     return float(products.sum()), float(products.std()) * prod(products.shape) ** 0.5
 
 
+def information_weights(problem: Problem, light: Array) -> Array:
+    """One over each pixel's variance, but less where that is mostly the noise of the dark.
+
+    Such a pixel says little of the field, right or wrong.
+    """
+    return light / (light + problem.deviance.shift) / problem.deviance.variance(light)
+
+
 def redundancy(problem: Problem, light: Array, side: int = 8) -> float:
     """How many neighbouring pixels err together, and so are worth one. Noise gives 1."""
-    variance = problem.deviance.variance(light)
-    shared, error = shared_residual(problem, light, variance, side)
-    residuals = _standardised(problem, light, variance)
+    weights = information_weights(problem, light)
+    shared, error = shared_residual(problem, light, weights, side)
+    residuals = _standardised(problem, light, weights)
     return 1 + max(shared - 3 * error, 0) / (inner(residuals, residuals) + 1e-30)
 
 
-def _standardised(problem: Problem, light: Array, variance: Array) -> Array:
-    # A pixel whose noise is mostly that of the dark says little of the field, right or wrong.
-    weights = problem.valid * (1 - problem.deviance.variance(0.0) / variance).clip(min=0) / variance
+def _standardised(problem: Problem, light: Array, weights: Array) -> Array:
+    weights = weights * problem.valid
     residuals = problem.intensities - light
     if problem.optics.is_scanned:
         # What all frames share is the probe's or the detector's, and hardly reaches the object.

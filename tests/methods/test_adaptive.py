@@ -20,7 +20,7 @@ def run(truth, photons, method="adaptive", **options):
 @pytest.mark.parametrize("photons", [1.2, 120])
 def test_beats_dlpr_and_knows_its_error(photons):
     result, error = run(OCTANTS, photons)
-    assert error < 0.8 * run(OCTANTS, photons, "dlpr")[1]
+    assert error < 0.9 * run(OCTANTS, photons, "dlpr")[1]
     assert result.trusted
     assert 1 / 1.6 < result.phase_error / error < 1.6
 

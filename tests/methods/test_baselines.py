@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 import phaseless as pl
+from phaseless.detector import Detector
 from phaseless.methods import METHODS, Problem
 from phaseless.methods.direct import Direct
 from phaseless.methods.intensity_fit import IntensityFit
+from phaseless.model import Data, Model
 from phaseless.solvers.starts import leading_eigenvector
 
 SHAPE = (40, 45)
@@ -24,7 +26,9 @@ def test_a_random_object_is_recovered_from_clean_frames(method):
 
 def test_the_gradient_is_the_slope_of_the_misfit():
     frames = pl.simulate(normal(SHAPE), OPTICS)
-    fit = IntensityFit(Problem(OPTICS, frames, frames > 0.1, pl.Poisson(), np.random.default_rng()))
+    fit = IntensityFit(
+        problem_of(OPTICS, frames, frames > 0.1, pl.Poisson(), np.random.default_rng())
+    )
     field, step = normal(SHAPE, 1), 1e-5 * normal(SHAPE, 2)
     rise = (fit.misfit(field + step) - fit.misfit(field - step)) / 2
     assert np.vdot(fit.gradient(field), step).real == pytest.approx(rise, rel=1e-4)
@@ -35,7 +39,7 @@ def test_half_a_symmetric_frame_says_as_much_as_the_whole(shape):
     optics, image = pl.CodedDiffraction(normal((2, *shape)).real), normal(shape, 1).real
     frames = pl.simulate(normal(shape, 2).real, optics)
     problem = (optics, frames, frames > 0.1, pl.Poisson(), np.random.default_rng())
-    half, whole = (IntensityFit(Problem(*problem, mirrored=flag)) for flag in (True, False))
+    half, whole = (IntensityFit(problem_of(*problem, mirrored=flag)) for flag in (True, False))
     assert half.misfit(image) == pytest.approx(whole.misfit(image), rel=1e-4)
     np.testing.assert_allclose(half.gradient(image), whole.gradient(image), atol=1e-3)
 
@@ -112,3 +116,8 @@ def test_wirtinger_flow_recovers_a_picture_behind_binary_masks(method):
     truth, optics = 0.5 + 0.4 * WAVY.imag, UNEVEN["binary masks"]
     frames = pl.simulate(truth, optics, pl.noise_for(truth, optics, 1000))
     assert pl.metrics.psnr(pl.reconstruct(frames, optics, method, bounds=(0, 1)).field, truth) > 33
+
+
+def problem_of(optics, frames, valid, noise, rng, mirrored=False):
+    data = Data(frames, valid, *[valid & ~valid] * 4, mirrored)
+    return Problem(Model(optics, Detector(), noise, pl.PoissonGaussian(1, 0)), data, rng)

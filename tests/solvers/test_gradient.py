@@ -102,7 +102,7 @@ def test_a_start_changes_only_the_start():
 )
 def test_the_support_holds_in_every_iteration_and_helps(optics):
     truth, iterates = TISSUE * (DOME > 0), []
-    frames = counts(truth, optics, photons=2)
+    frames = counts(truth, optics, photons=20)
     result = pl.reconstruct(frames, optics, support=DOME > 0, callback=iterates.append)
     assert not any(iterate.field[DOME == 0].any() for iterate in iterates)
     assert error(result, truth, DOME > 0) < error(pl.reconstruct(frames, optics), truth, DOME > 0)

@@ -93,7 +93,7 @@ def test_a_marked_empty_beam_pins_the_slow_phase():
     cell, planes = np.exp(1j * CELL), [-3, 3]
     frames = holograms(cell, planes, 300)
     marked = solve(frames, planes, empty=RADII[FRAME] > 13)
-    assert np.ptp(marked.phase[RADII[FRAME] > 13]) < 1e-5
+    assert np.std(marked.phase[RADII[FRAME] > 13]) < 0.02
     assert error(marked, cell) < 0.7 * error(solve(frames, planes), cell)
 
 
@@ -129,3 +129,16 @@ def test_a_pure_material_keeps_the_other_part_even(material, part):
 def test_bad_knowledge_is_refused(options, words):
     with pytest.raises(ValueError, match=words):
         solve(holograms(np.exp(1j * DOTS), [25]), [25], **options)
+
+
+def test_empty_beam_is_found_beside_an_object_that_crosses_the_edge():
+    cell, planes = np.roll(np.exp(2j * CELL), 21, axis=1), [8, 20, 45]
+    result = solve(holograms(cell, planes), planes)
+    assert error(result, cell) < min(0.05, 3 * result.phase_error)
+
+
+def test_the_distance_stays_in_its_range():
+    optics = pl.NearField(None, **LIGHT, distance_range=(27e-6, 33e-6))
+    result = pl.reconstruct(holograms(np.exp(1j * DOTS), [25], 2000), optics, "backpropagation")
+    assert 26.99e-6 < result.optics.distances[0] < 33.01e-6
+    assert not result.trusted

@@ -32,7 +32,7 @@ def with_detector_noise(problem: Problem) -> Problem:
         return problem
     read = max(read - gain * model.detector.stray_light / model.detector.repeats, 0)
     noise = PoissonGaussian(gain * model.detector.repeats, (read * model.detector.repeats) ** 0.5)
-    model = replace(model, noise=noise)
+    model = replace(model, noise=noise, noise_is_fitted=True)
     return problem.changed(model=model if share < 1 else replace(model, scatter=model.noise_floor))
 
 

@@ -6,8 +6,8 @@ A good fit to the pixels that were used says nothing: with the wrong masks it ca
 from phaseless.backend import Array, inner, namespace
 from phaseless.model import State
 from phaseless.prediction import CLEARLY, Prediction, advantage
-from phaseless.problem import Problem
-from phaseless.residuals import shared_residual
+from phaseless.problem import RANDOM_PHASE, Problem
+from phaseless.residuals import information_weights, shared_residual
 
 from .error_estimate import Errors
 from .held_out import contrast
@@ -19,6 +19,7 @@ _SIGNIFICANCE, _FRAME_SIGNIFICANCE = 3.5, 4.0  # deviations; more where every fr
 _MOST_UNEXPLAINED = 0.3
 # Of speckle's variance, shared by neighbouring pixels. Masks a fifth too shallow leave 0.01.
 _MOST_SMOOTH = 0.05
+_MOST_MISFIT = 0.7  # the same for any misfit, of which those masks leave 0.15
 # A phase with a larger error than this wraps often, and its linearised error means little.
 _LARGEST_ERROR = 0.75
 
@@ -51,7 +52,7 @@ def doubts(problem: Problem, field: Array) -> list[str]:
 
 def information_doubts(problem: Problem, field: Array, errors: Errors | None) -> list[str]:
     """Why a field that explains the frames still says too little of the object."""
-    if errors is not None and errors.phase > _LARGEST_ERROR:
+    if errors is not None and errors.phase > _LARGEST_ERROR and problem.ambiguity < RANDOM_PHASE:
         return [f"The phase is expected to be {errors.phase:.1f} rad off. {_causes(problem)}"]
     beam = problem.state(problem.constrain(problem.empty_beam))
     lead = advantage(problem, problem.state(field), beam, problem.data.test)
@@ -102,11 +103,16 @@ def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
 
 
 def _speckle_doubts(problem: Problem, light: Array) -> list[str]:
-    """Speckle has no smooth pattern, so a field can explain none."""
-    speckle = (light + problem.level) ** 2 / 4
-    shared, error = shared_residual(problem, light, speckle + problem.deviance.variance(0.0), 2)
+    """No field explains a smooth pattern, or more contrast than speckle has."""
+    shared, error = shared_residual(problem, light, 4 / (light + problem.level) ** 2, 2)
     # Each pixel has three others in its square.
-    if shared - _SIGNIFICANCE * error <= 3 * _MOST_SMOOTH * int(problem.valid.sum()):
+    is_smooth = shared - _SIGNIFICANCE * error > 3 * _MOST_SMOOTH * int(problem.valid.sum())
+    misfit = misfit_of(problem) * problem.model.noise_floor.variance(problem.level)
+    if (
+        not is_smooth
+        and misfit
+        < _MOST_MISFIT * problem.level** 2 + problem.model.noise_floor.variance(problem.level)
+    ):
         return []
     return [
         f"The light is spread over the detector as these masks cannot spread it. {_causes(problem)}"
@@ -120,11 +126,11 @@ def _misfit_doubts(
 
     The fitted pixels are used too, but only to refuse: they are many, and show a faint misfit.
     """
-    variance = problem.deviance.variance((light + beam.light) / 2)
+    weights = information_weights(problem, (light + beam.light) / 2)
     trials = [
         (
-            *shared_residual(problem, light, variance, side),
-            shared_residual(problem, beam.light, variance, side)[0],
+            *shared_residual(problem, light, weights, side),
+            shared_residual(problem, beam.light, weights, side)[0],
         )
         for side in (2, 4, 8)
     ]

@@ -4,6 +4,7 @@ from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from math import ceil, inf
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -203,6 +204,8 @@ class NearField(Optics):
         return FreeBorder(self) if self.masks is None else None
 
     def refocused(self, field: Array, distance: float) -> Array:
+        if not isinstance(distance, Real):
+            raise InputError(f"The distance must be one length in metres, not {distance!r}.")
         alone = NearField(distance, wavelength=self.wavelength, pixel_size=self.pixel_size)
         return alone.forward(field)[..., 0, :, :]
 
@@ -218,8 +221,7 @@ class NearField(Optics):
     @property
     def causes(self) -> str:
         return (
-            "a wrong wavelength, pixel size or distance; planes in another order; an object that "
-            "goes on past the frame; or a background that was not divided out"
+            "a wrong wavelength, pixel size, distance or material; a background that needs a flat"
         )
 
     def unmeasurable(self, field: Array) -> list[str]:

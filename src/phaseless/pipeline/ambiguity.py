@@ -1,6 +1,6 @@
 """What the frames leave open, however well a field fits them."""
 
-from math import hypot, pi
+from math import hypot
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from phaseless.solvers.curvature import Curvature
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.smooth_fit import SmoothFit
 
-RANDOM_PHASE = pi / 3**0.5
-"""The RMS error of a phase of which nothing is known."""
 _LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption to a fifth
 # Simulated pictures' backgrounds were found to a tenth of the light, the phase to half that.
 _BACKGROUND_ERROR = 0.05

@@ -12,7 +12,7 @@ _SIDE = 128  # pixels; a cell and its fringes still show, and a round takes a fr
 
 
 def binned(problem: Problem) -> Problem | None:
-    """The problem at about `_SIDE` pixels; None if it is that small, or cannot be binned."""
+    """The problem at about `_SIDE` pixels; None if it is under thrice that, or unfit for it."""
     factor = min(problem.optics.field_shape) // _SIDE
     if (
         factor < 3

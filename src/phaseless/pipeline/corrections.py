@@ -60,6 +60,8 @@ class Frames:
         counts = self.valid.sum(axis=(1, 2))
         # NaN, which compares as False, stands for a frame about which nothing is known.
         light = self.values.sum(axis=(1, 2), dtype=float) / np.where(counts, counts, np.nan)
+        if not optics.is_bright_field:  # a pattern's darkest pixel reads the offset, or less
+            light -= max(self.values.min(where=self.valid, initial=np.inf), 0)
         if not (light < EMPTY * np.nanmax(light)).any():
             return self
         due = optics.due_light(light)

@@ -10,19 +10,22 @@ from scipy.signal.windows import tukey
 from phaseless.optics import Optics
 from phaseless.optics.propagation import defocus_rate
 
-_SHARP = 3.0  # nine rings, which placed measured holograms to 0.4%
+LEAST_RINGS = 2
+"""Fewer can be chance, or come from the object's own size."""
+ENOUGH_RINGS = 9
+"""So many placed measured holograms to 0.4%."""
 _TRIALS = 2000  # at which the peak of a hologram with 300 rings is still sampled
 
 
-def in_focus(optics: Optics, frame: np.ndarray, valid: np.ndarray) -> tuple[Optics, bool]:
-    """The optics at the distance whose rings the spectrum shows best, and whether it is rough."""
+def in_focus(optics: Optics, frame: np.ndarray, valid: np.ndarray) -> tuple[Optics, float]:
+    """The optics at the distance whose rings the spectrum shows best, and how many it shows."""
     assert optics.focus_range is not None
     assert optics.wavelength_in_pixels is not None
     strength = _ring_strength(
         np.where(valid, frame, frame[valid].mean()), optics.wavelength_in_pixels
     )
     distance = max(np.geomspace(*optics.focus_range, _TRIALS), key=strength)
-    return optics.with_planes(np.array([[0, 0, distance]])), strength(distance) < _SHARP
+    return optics.with_planes(np.array([[0, 0, distance]])), strength(distance) ** 2
 
 
 def _ring_strength(frame: np.ndarray, wavelength: float) -> Callable[[float], float]:

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from phaseless.backend import power
-from phaseless.problem import Problem
+from phaseless.checks.misfit import misfit_of
+from phaseless.prediction import CLEARLY, advantage
+from phaseless.problem import RANDOM_PHASE, Problem
 from phaseless.solvers.border import padded, widened, without_stage_tilt
 from phaseless.solvers.search import (
+    MOST_ROUNDS,
     TRIAL_ROUNDS,
     beats,
     converged,
@@ -15,14 +20,16 @@ from phaseless.solvers.search import (
     has_more_evidence,
 )
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.unknowns import DRIFT, Unknown
+from phaseless.unknowns import DRIFT, ORDER, Unknown
 from phaseless.unknowns.planes import planes_of, with_planes
 
-from .ambiguity import RANDOM_PHASE, contrast_doubts, hidden_error
+from .ambiguity import contrast_doubts, hidden_error
 from .binning import binned, enlarged
+from .empty_beam import find_empty_beam
 from .outliers import without_outliers
 
 _FOCUS_STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
+_MENDED = 0.7  # of the scatter, which the right order must take it under
 _MOST_GUESSES = 3  # rounds of guesses for one unknown, each from the last one's winner
 
 
@@ -32,7 +39,11 @@ class GradientSurvey:
     fit: SmoothFit
 
     def __init__(
-        self, problem: Problem, unknowns: Sequence[Unknown], *, find_focus: bool = False
+        self,
+        problem: Problem,
+        unknowns: Sequence[Unknown],
+        *,
+        focus_range: tuple[float, float] | None = None,
     ) -> None:
         self._stated, self._unknowns = problem, unknowns
         self.free: list[Unknown] = []
@@ -41,16 +52,19 @@ class GradientSurvey:
         self._level: SmoothFit | None = None
         """The fit under a level border, if a free one has beaten it."""
         self._doubts: list[str] = []
+        self._rounds = MOST_ROUNDS
         # Searches take many fits, so those of large pictures are done in larger pixels.
-        if not find_focus and (coarse := binned(problem)) is not None:
+        if focus_range is None and (coarse := binned(problem)) is not None:
             self._continue(GradientSurvey(coarse, unknowns))
         else:
             self.fit, self._rival = _either_kind(problem)
-            if find_focus:
-                self._focus()
+            if focus_range is not None:
+                self._focus(focus_range)
             self._search()
-            if problem.empty is not None and self.fit.problem.has_misfit and not find_focus:
-                self._pin_last()
+            if problem.empty is not None and self.fit.problem.has_misfit:
+                self._without_empty_beam()
+            if problem.material is not None and misfit_of(self.fit.problem):
+                self._without_material()
         has_drifted = DRIFT in self.free
         self.fit = without_stage_tilt(self.fit, has_drifted=has_drifted)
 
@@ -59,11 +73,11 @@ class GradientSurvey:
         problem, doubts = self.fit.problem, [*self._doubts, *contrast_doubts(self.fit)]
         ambiguity = RANDOM_PHASE if doubts else hidden_error(self.fit, self._rival, self._level)
         return problem.changed(
-            start=problem.constrain(self.fit.polar.field), ambiguity=ambiguity
+            start=problem.confine(self.fit.polar.field), ambiguity=ambiguity
         ), doubts
 
-    def _pin_last(self) -> None:
-        """Search without the empty beam too, which can hold a thick object's vortices in."""
+    def _without_empty_beam(self) -> None:
+        """Search without the empty beam too: held even, it can trap a thick object's vortices."""
         other = GradientSurvey(self._stated.changed(empty=None), self._unknowns)
         problem = other.fit.problem.changed(
             empty=padded(self._stated.empty, other.fit.problem.optics)
@@ -71,6 +85,12 @@ class GradientSurvey:
         rival = finished(converged(replace(other.fit, problem=problem), free=other.free))
         if beats(rival, self.fit):
             self.fit, self.free = rival, other.free
+
+    def _without_material(self) -> None:
+        """A misfit may mean that the object is not of the stated material."""
+        other = GradientSurvey(self._stated.changed(material=None), self._unknowns).fit
+        if not contrast_doubts(other) and beats(other, self.fit):
+            self._rival = other
 
     def _search(self) -> None:
         first = self.fit
@@ -83,15 +103,33 @@ class GradientSurvey:
             # A wrong minimum hides the errors of the model, and the other way round.
             self.fit = finished(escaped(self.fit))
             self._refine()
-        leader, earned = self.fit, self.free
-        # Under a level border, an object that crosses it can pass for drift and the like.
-        if self._widen(first, []) | (bool(earned) and self._widen(leader, earned)):
+        # Under a level border, an object that crosses it can pass for drift and the like. So a
+        # free border is tried with the model as stated first.
+        if self._widen(first, []) or (self.free and self._widen(self.fit, self.free)):
+            for unknown in (DRIFT, ORDER):
+                if unknown in self._unknowns and unknown not in self.free:
+                    self._guess(unknown)
             self.fit = finished(escaped(self.fit, restart=False))
             self._refine()
+            self._find_empty_beam()
         self._settle()
 
+    def _find_empty_beam(self) -> None:
+        """Pin it, if that fits about as well. Under a misfit, its ripples would mislead."""
+        problem = self.fit.problem
+        if (
+            problem.empty is None
+            and not problem.has_misfit
+            and (empty := find_empty_beam(self.fit)) is not None
+        ):
+            pinned = finished(
+                converged(replace(self.fit, problem=problem.changed(empty=empty)), free=self.free)
+            )
+            if advantage(problem, self.fit.state, pinned.state) < CLEARLY:
+                self.fit, self._level = pinned, None
+
     def _continue(self, coarse: "GradientSurvey") -> None:
-        self.free = coarse.free
+        self.free, self._rounds = coarse.free, TRIAL_ROUNDS  # only the detail is left to find
         self.fit = enlarged(coarse.fit, self._stated)
         if coarse.fit.problem.optics.framed() is not coarse.fit.problem.optics:
             self.fit = widened(self.fit) or self.fit
@@ -105,12 +143,15 @@ class GradientSurvey:
         if self.fit.problem.has_misfit:
             self._widen(self.fit, self.free)
 
-    def _focus(self) -> None:
+    def _focus(self, limits: tuple[float, float]) -> None:
         """Try distances on either side, ever nearer. The field is too tied to one for descent."""
         absorbing = self.fit.mostly_absorbs
         for step in _FOCUS_STEPS:
             problem, planes = self.fit.problem, planes_of(self.fit.problem.model)
-            models = (with_planes(problem.model, planes * (1 + side)) for side in (-step, step))
+            models = (
+                with_planes(problem.model, (planes * (1 + side)).clip(*np.outer(limits, (0, 0, 1))))
+                for side in (-step, step)
+            )
             fits = [
                 self.fit,
                 *(_tried(problem.changed(model=one), [], absorbing=absorbing) for one in models),
@@ -122,10 +163,12 @@ class GradientSurvey:
                 )
             if not has_more_evidence(self.fit, second):
                 self._rival = second
+        if np.isclose(planes_of(self.fit.problem.model)[0, 2], limits).any():
+            self._doubts.append("The best distance is at the end of the range. Widen the range.")
         self._stated = self.fit.problem
 
     def _settle(self) -> None:
-        self.fit = _without_outliers(finished(converged(self.fit, free=self.free)))
+        self.fit = _without_outliers(finished(converged(self.fit, self._rounds, self.free)))
 
     def _refine(self) -> bool:
         """Converge, and free each unknown that the residuals call for. Whether any was kept."""
@@ -157,14 +200,22 @@ class GradientSurvey:
 
     def _offer(self, rival: SmoothFit, unknown: Unknown) -> None:
         is_different = unknown.change(self._stated.model, rival.problem.model) > unknown.least
+        if unknown is ORDER and rival.problem.has_misfit:
+            # Under other errors of the model, any order may fit a little better by chance.
+            now, before = (
+                one.problem.scatter.variance(one.problem.level) for one in (rival, self.fit)
+            )
+            is_different &= now < _MENDED * before or rival.problem.optics.frames_shape[0] == 2
         if is_different and beats(rival, self.fit):
             self.fit, self.free = rival, list(dict.fromkeys([*self.free, unknown]))
+        elif unknown is ORDER and is_different and rival.surprise < self.fit.surprise:
+            self._rival = rival
 
     def _widen(self, fit: SmoothFit, free: list[Unknown]) -> bool:
         """Whether `fit` with a free border has taken the lead."""
         if (wide := widened(fit)) is None:
             return False
-        rival = finished(converged(wide, 2 * TRIAL_ROUNDS, free))
+        rival = finished(converged(wide, min(self._rounds, 2 * TRIAL_ROUNDS), free))
         if wins := beats(rival, self.fit):
             self.fit, self.free, self._level = rival, list(free), fit
         return wins

@@ -17,7 +17,7 @@ from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
 
 from .corrections import Frames
-from .focus import in_focus
+from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus
 from .posing import normalized, posed
 from .request import Request
 from .survey import surveyed
@@ -55,9 +55,13 @@ def prepare(request: Request, method: Method) -> Prepared:
         .without_empty(optics)
     )
     if optics.focus_range is not None:
-        focused, is_rough = in_focus(optics, frames.values[0], frames.valid[0])
-        scan = _surveyed(replace(request, optics=focused), method, frames, find_focus=is_rough)
-        return replace(scan, request=request)
+        focused, rings = in_focus(optics, frames.values[0], frames.valid[0])
+        limits = optics.focus_range if rings < ENOUGH_RINGS else None
+        scan = _surveyed(replace(request, optics=focused), method, frames, focus_range=limits)
+        unclear = "The frame's spectrum has too few rings to show the focus. State the distance."
+        return replace(
+            scan, request=request, doubts=(unclear,) * (rings < LEAST_RINGS) + scan.doubts
+        )
     if optics.is_centered is not None:
         return _surveyed(request, method, frames)
 
@@ -92,10 +96,14 @@ def _started(request: Request, method: Method, frames: Frames) -> tuple[Problem,
 
 
 def _surveyed(
-    request: Request, method: Method, frames: Frames, *, find_focus: bool = False
+    request: Request,
+    method: Method,
+    frames: Frames,
+    *,
+    focus_range: tuple[float, float] | None = None,
 ) -> Prepared:
     problem, unit = _started(request, method, frames)
-    problem, left_open = surveyed(problem, find_focus=find_focus)
+    problem, left_open = surveyed(problem, focus_range=focus_range)
     problem, scale = normalized(with_detector_noise(problem))
     unit *= scale
     if not method.validates(problem):
@@ -105,7 +113,7 @@ def _surveyed(
         )
         problem = problem.changed(data=data)
     if not method.has_free_border:
-        problem = framed(problem)
+        problem = framed(problem if request.empty is not None else problem.changed(empty=None))
     if request.start is not None:
         start = knowledge.checked_start(request.start, problem.exposure[problem.optics.view], unit)
         problem = problem.changed(start=padded(start, problem.optics))

@@ -65,8 +65,8 @@ class Run:
         )
         return replace(
             found,
-            notes=(*found.notes, *([] if problem.bounds else optics.unmeasurable(shown))),
-            doubts=(*optics.doubts(shown), *(self.scan.doubts or doubts)),
+            notes=(*found.notes, *([] if problem.is_real else optics.unmeasurable(shown))),
+            doubts=(*optics.doubts(shown), *self.scan.doubts, *doubts),
             phase_error=errors and errors.phase,
             detail_error=errors and errors.detail,
             resolution=self.figures.get("resolution"),

@@ -22,12 +22,14 @@ _FILLING, _COOLING = 0.15, 0.65  # the noise at which a bold prior first fills g
 _LEAST_ITERATIONS, _MOST_ITERATIONS = 8, 80
 
 
-def surveyed(problem: Problem, *, find_focus: bool = False) -> tuple[Problem, list[str]]:
+def surveyed(
+    problem: Problem, *, focus_range: tuple[float, float] | None = None
+) -> tuple[Problem, list[str]]:
     """The problem with all that was found, and any doubts."""
     unknowns = [unknown for unknown in UNKNOWNS if unknown.applies(problem)]
     if problem.scrambles:
         return _by_messages(problem, unknowns), []
-    return GradientSurvey(problem, unknowns, find_focus=find_focus).outcome()
+    return GradientSurvey(problem, unknowns, focus_range=focus_range).outcome()
 
 
 def _by_messages(problem: Problem, unknowns: list[Unknown]) -> Problem:

@@ -101,7 +101,9 @@ def _mosaic(atoms: NDArray[Any]) -> NDArray[Any]:
 
 
 def draw_history(axes: Axes, history: dict[str, NDArray[Any]]) -> None:
-    lines = [axes.plot(range(1, len(v) + 1), v, marker=".")[0] for v in history.values()]
+    # Figures that begin late still end with the run.
+    end = 1 + max(map(len, history.values()), default=0)
+    lines = [axes.plot(range(end - len(v), end), v, marker=".")[0] for v in history.values()]
     if any(np.any(np.asarray(values) > 0) for values in history.values()):
         axes.set_yscale("log", nonpositive="mask")
     for text in axes.legend(lines, list(history), frameon=False).get_texts():

@@ -17,6 +17,7 @@ from .minimisers import Operator
 _DIM = 0.03
 # in detail above this frequency. Slower changes reach into the well-lit part.
 _DETAIL = 0.05  # cycles a pixel
+# Of the mean curvature, which outweighs the data on phase that is slower than a fringe.
 _PINNING = 0.02
 
 

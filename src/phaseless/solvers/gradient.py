@@ -35,7 +35,7 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     for leader in islice(_smooth_rounds(smooth), iterations - patch_rounds):
         smooth = leader
         figures = {} if problem.bounds else {"phase_error": smooth.rough_phase_error}
-        yield Iterate(problem.constrain(smooth.polar.field), figures=figures, solver=NAME)
+        yield Iterate(problem.confine(smooth.polar.field), figures=figures, solver=NAME)
     yield from _patch_rounds(smooth, denoiser, patch_rounds)
 
 
@@ -60,7 +60,7 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterato
         if number == judged:
             # Errors that neighbours share also reach the validation pixels, and favour overfitting.
             weight = 1 - (1 - _patch_weight(problem, plain, sharp)) / fit.redundancy
-        field = problem.constrain(plain + weight * (sharp - plain))
+        field = problem.confine(plain + weight * (sharp - plain))
         figures = _figures(stage, fit, field, weight, is_last=number == rounds)
         yield Iterate(field, denoiser.prior, figures=figures, settled=number >= judged, solver=NAME)
 

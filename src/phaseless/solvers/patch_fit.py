@@ -73,7 +73,7 @@ class PatchFit:
         denoised = denoiser(in_support(problem, noisy + fresh)[view], noise, final=final)
         # Data that are better than any noise the denoiser can be told need that much less of it.
         clean[view] += self.noise / noise * (denoised.image - noisy[view])
-        clean = problem.constrain(clean)
+        clean = problem.confine(clean)
         if problem.support is not None:
             clean = clean + ~problem.support * noisy
 

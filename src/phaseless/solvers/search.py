@@ -14,13 +14,13 @@ Rounds = Generator[SmoothFit, None, SmoothFit]
 
 # Of the rounds that thick objects took in simulations: to leave the empty beam, to show which
 # minimum a start leads to, and to converge.
-_FREE_ROUNDS, TRIAL_ROUNDS, _MOST_ROUNDS = 4, 5, 25
+_FREE_ROUNDS, TRIAL_ROUNDS, MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
 _STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
 _LEAST_EVIDENCE, _EVIDENCE_ERROR = 10.0, 0.02  # nats, and nats for each degree of freedom
 
 
-def converged(fit: SmoothFit, rounds: int = _MOST_ROUNDS, free: Sequence[Unknown] = ()) -> Rounds:
+def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Unknown] = ()) -> Rounds:
     """Advance `fit` until it has converged, for so many `rounds` at most."""
     earlier = deque([fit], maxlen=2)
     for number in range(rounds):

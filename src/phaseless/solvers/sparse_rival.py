@@ -30,7 +30,9 @@ def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
     problem, view = fit.problem, fit.problem.optics.view
     has_twin = problem.is_undetermined and _is_mixed(fit)
     floor = problem.model.noise_floor.variance(problem.level)
-    is_explained = 0.5 * floor < problem.scatter.variance(problem.level) < 1.5 * floor
+    is_explained = (
+        problem.scatter.variance(problem.level) < 1.5 * floor and not problem.model.noise_is_fitted
+    )
     if not problem.optics.is_bright_field or problem.material or (is_explained and not has_twin):
         return
     pixels, field, leader, least = problem.data.validation, problem.empty_beam, fit, inf

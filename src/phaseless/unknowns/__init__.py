@@ -8,8 +8,8 @@ from .order import Order
 from .scatter import with_fitted_scatter
 from .unknown import Linearisation, Unknown
 
-DRIFT = Drift()
-UNKNOWNS: tuple[Unknown, ...] = (Order(), Background(), Brightness(), DRIFT, Distances())
+ORDER, DRIFT = Order(), Drift()
+UNKNOWNS: tuple[Unknown, ...] = (ORDER, Background(), Brightness(), DRIFT, Distances())
 """In the order in which they are tried: an error in one would hide those of the next."""
 
-__all__ = ["DRIFT", "UNKNOWNS", "Linearisation", "Unknown", "with_fitted_scatter"]
+__all__ = ["DRIFT", "ORDER", "UNKNOWNS", "Linearisation", "Unknown", "with_fitted_scatter"]

@@ -13,7 +13,7 @@ from phaseless.problem import Problem
 from .distances import Distances
 from .planes import planes_of, with_planes
 
-_MOST_SWAPS = 8  # each takes a fit
+_MOST_PLANES = 8  # to swap neighbours among; each swap takes a fit
 _POOR = 0.07  # of the frames' variance; measured stacks in the right order leave less
 
 
@@ -36,7 +36,7 @@ class Order(Distances):
         unexplained = problem.scatter.variance(problem.level) / float(
             problem.intensities[problem.valid].var()
         )
-        if problem.has_misfit and unexplained > _POOR and 2 < count <= _MOST_SWAPS:
+        if problem.has_misfit and unexplained > _POOR and 2 < count <= _MOST_PLANES:
             for pair in pairwise(ranks):
                 orders.append(np.arange(count))
                 orders[-1][list(pair)] = pair[::-1]
