@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from common import (
+    AUTHORS_DLPR,
     arguments,
     chosen_parts,
     coded_scan,
@@ -33,7 +34,7 @@ def blind(scan: pl.Scan, **options: object) -> tuple[float, bool, float]:
 
 def contest(field: np.ndarray, light: dict, seed: int) -> tuple[float, ...]:
     scan = coded_scan(field, seed, **light)
-    return *blind(scan), error(scan, "dlpr"), error(scan, "gs-f")
+    return *blind(scan), error(scan, AUTHORS_DLPR), error(scan, "gs-f")
 
 
 def against_dlpr(data: Path) -> None:

@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 
 import phaseless as pl
 
+AUTHORS_DLPR = pl.DLPR(keep_detail=False, noise_where_lit=False, noise_floor=0.05)
+"""As the authors' program has it. Ours is as good in the lowest light, and better in more."""
 DLPR_CASES = ("truncated_gaussian", "shear_plane", "octants", "mri")
 
 

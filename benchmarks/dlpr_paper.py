@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import DLPR_CASES, arguments, dlpr_case, mri_slices, print_table
+from common import AUTHORS_DLPR, DLPR_CASES, arguments, dlpr_case, mri_slices, print_table
 from dlpr_paper_plots import Curves, plot_curves, plot_phases
 
 import phaseless as pl
@@ -27,9 +27,9 @@ METHODS = {
     "twf": pl.TWF(iterations=50),
     "gs-f": pl.GSF(),
     "spar": pl.SPAR(),
-    "dlpr": pl.DLPR(),
+    "dlpr": AUTHORS_DLPR,
     "adaptive": pl.Adaptive(),
-    PRIOR: pl.DLPR(),
+    PRIOR: AUTHORS_DLPR,
     "dlpr as printed": pl.DLPR.as_printed(),
     "spar, threshold 1.4": pl.SPAR(threshold=1.4),
 }
