@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.optics import NearField
+from phaseless.optics import wrapped
 from phaseless.pipeline.saturation import saturation_level
 from phaseless.records import Scan
 from phaseless.records.sizes import shape_text
@@ -55,8 +55,8 @@ class Measurement:
 
     def cropped(self, top: int, left: int, height: int, width: int) -> Self:
         """A window of the frames, and the same one of the object."""
-        optics, whole = self.scan.optics, self._shape
-        if not isinstance(optics, NearField):
+        optics, whole = wrapped(self.scan.optics), self._shape
+        if optics.cropped(0, 0, *whole) is None:
             raise InputError(
                 "`crop=...` is for near-field frames without a probe. In others, a part of a "
                 "frame is no picture of a part of the object."
@@ -71,17 +71,13 @@ class Measurement:
         def window(image: NDArray[Any], _: str = "") -> NDArray[Any]:
             return image[..., top : top + height, left : left + width].copy()
 
-        masks = None if optics.masks is None else window(optics.masks)
-        return self._mapped(window, replace(optics, masks=masks, shape=(height, width)))
+        return self._mapped(window, optics.cropped(top, left, height, width))
 
     def binned(self, factor: int) -> Self:
         """Means over squares of pixels, which keep the units of the frames and of the field."""
         height, width = (length // factor for length in self._shape)
         _check_size((height, width), "bin")
-        optics = (
-            self.scan.optics.binned(factor) if isinstance(self.scan.optics, NearField) else None
-        )
-        if optics is None:
+        if (optics := wrapped(self.scan.optics).binned(factor)) is None:
             raise InputError(
                 "`bin=...` is for near-field frames without masks or a probe. In others, larger "
                 "pixels of the detector are not larger pixels of the object."

@@ -165,6 +165,10 @@ class Optics(ABC):
         """`field` after travelling `distance` metres."""
         raise InputError("Refocusing needs near-field optics, whose lengths are known.")
 
+    def cropped(self, top: int, left: int, height: int, width: int) -> "Optics | None":
+        """The optics of a window of the frames, if that is a picture of the object's window."""
+        return None
+
     def binned(self, factor: int) -> "Optics | None":
         """The optics of object and frames in larger pixels, if binning one bins the other."""
         return None

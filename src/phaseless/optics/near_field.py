@@ -209,6 +209,11 @@ class NearField(Optics):
         alone = NearField(distance, wavelength=self.wavelength, pixel_size=self.pixel_size)
         return alone.forward(field)[..., 0, :, :]
 
+    def cropped(self, top: int, left: int, height: int, width: int) -> Self:
+        window = np.s_[..., top : top + height, left : left + width]
+        masks = None if self.masks is None else self.masks[window]
+        return replace(self, masks=masks, shape=(height, width))
+
     def binned(self, factor: int) -> Self | None:
         if self.masks is not None:
             return None
