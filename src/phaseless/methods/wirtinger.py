@@ -40,7 +40,6 @@ class WF(Method):
 
     name: ClassVar[str] = "wf"
     above_zero: ClassVar[tuple[str, ...]] = ("step", "ramp")
-    judged_at: ClassVar[float] = 1.0  # more pixels would make the objective jump
     iterations: int = 300
     step: float = 0.3
     ramp: float = 330.0
@@ -51,10 +50,12 @@ class WF(Method):
             field = random_start(problem) if problem.bounds else spectral_start(problem, positive)
         else:
             field = problem.constrain(problem.start)
-        fit = IntensityFit(problem, weights)
         unit = 1 / (problem.level * float(problem.normal.coverage.max()))
-        value, step = fit.misfit(field), unit
-        for iteration in range(1, self.iterations + 1):
+        step, fitted = unit, None
+        for iteration, current in enumerate(self.schedule(problem), start=1):
+            if current is not fitted:
+                fit, fitted = IntensityFit(current, weights), current
+                value = fit.misfit(field)
             if not problem.bounds:
                 step = min(step, unit * min(1 - exp(-iteration / self.ramp), self.step))
             slope = fit.gradient(field)

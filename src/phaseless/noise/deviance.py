@@ -34,7 +34,7 @@ class Deviance(NamedTuple):
     def __call__(self, light: Array, measured: Array) -> Array:
         """Each pixel's term, which is about half its squared residual in deviations."""
         reference = measured.clip(min=0) + self.shift
-        excess = light + self.shift - reference
-        # The ratio may round to −1 where a bright pixel is predicted dark.
-        logarithm = namespace(light).log1p((excess / reference).clip(min=1e-7 - 1))
-        return (excess - (measured + self.shift) * logarithm) / self.gain
+        # Both terms take the same rounded ratio, so that its rounding cancels between them.
+        ratio = ((light + self.shift) / reference).clip(min=1e-7)
+        logarithm = namespace(light).log(ratio)
+        return (reference * (ratio - 1) - (measured + self.shift) * logarithm) / self.gain

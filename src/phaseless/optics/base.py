@@ -152,6 +152,10 @@ class Optics(ABC):
         return self
 
     @property
+    def has_free_border(self) -> bool:
+        return self.framed() is not self
+
+    @property
     def view(self) -> tuple[slice, ...]:
         """The part of the field that is the result."""
         return (slice(None),) * len(self.field_shape)

@@ -29,7 +29,6 @@ from .empty_beam import find_empty_beam
 from .outliers import without_outliers
 
 _FOCUS_STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
-_MENDED = 0.7  # of the scatter, which the right order must take it under
 _MOST_GUESSES = 3  # rounds of guesses for one unknown, each from the last one's winner
 
 
@@ -131,7 +130,7 @@ class GradientSurvey:
     def _continue(self, coarse: "GradientSurvey") -> None:
         self.free, self._rounds = coarse.free, TRIAL_ROUNDS  # only the detail is left to find
         self.fit = enlarged(coarse.fit, self._stated)
-        if coarse.fit.problem.optics.framed() is not coarse.fit.problem.optics:
+        if coarse.fit.problem.optics.has_free_border:
             self.fit = widened(self.fit) or self.fit
         if not self.fit.problem.is_undetermined:
             # The priors have seen no fine detail yet, and would take it for noise.
@@ -156,7 +155,11 @@ class GradientSurvey:
                 self.fit,
                 *(_tried(problem.changed(model=one), [], absorbing=absorbing) for one in models),
             ]
-            self.fit, second, third = sorted(fits, key=lambda fit: fit.surprise)
+            best, second, third = sorted(fits, key=lambda fit: fit.surprise)
+            # A misfit is least at a distance of its own, so it takes clear evidence to move then.
+            if best.problem.has_misfit and best is not self.fit and not beats(best, self.fit):
+                best, second = self.fit, best
+            self.fit = best
             if step == _FOCUS_STEPS[0] and not has_more_evidence(self.fit, third):
                 self._doubts.append(
                     "The frame fits about as well at other distances. State the distance."
@@ -180,9 +183,8 @@ class GradientSurvey:
                 unknown not in self.free
                 and unknown.refine(problem, self.fit.state) is not problem.model
             ):
-                self._offer(
-                    finished(converged(self.fit, TRIAL_ROUNDS, [*self.free, unknown])), unknown
-                )
+                rival = finished(converged(self.fit, TRIAL_ROUNDS, [*self.free, unknown]))
+                self._offer(rival, unknown)
         return len(self.free) > count
 
     def _guess(self, unknown: Unknown) -> bool:
@@ -200,15 +202,13 @@ class GradientSurvey:
 
     def _offer(self, rival: SmoothFit, unknown: Unknown) -> None:
         is_different = unknown.change(self._stated.model, rival.problem.model) > unknown.least
-        if unknown is ORDER and rival.problem.has_misfit:
-            # Under other errors of the model, any order may fit a little better by chance.
-            now, before = (
-                one.problem.scatter.variance(one.problem.level) for one in (rival, self.fit)
-            )
-            is_different &= now < _MENDED * before or rival.problem.optics.frames_shape[0] == 2
+        is_different &= unknown.explains(self.fit.problem, rival.problem)
+        if is_different and not self.fit.has_converged and beats(rival, self.fit):
+            # The rival may owe its lead to having had more rounds.
+            self.fit = finished(converged(self.fit, TRIAL_ROUNDS, self.free))
         if is_different and beats(rival, self.fit):
             self.fit, self.free = rival, list(dict.fromkeys([*self.free, unknown]))
-        elif unknown is ORDER and is_different and rival.surprise < self.fit.surprise:
+        elif unknown.is_discrete and is_different and rival.surprise < self.fit.surprise:
             self._rival = rival
 
     def _widen(self, fit: SmoothFit, free: list[Unknown]) -> bool:

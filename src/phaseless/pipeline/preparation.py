@@ -83,18 +83,6 @@ def prepare(request: Request, method: Method) -> Prepared:
     return _surveyed(replace(request, optics=optics.with_centered(centered)), method, frames)
 
 
-def _started(request: Request, method: Method, frames: Frames) -> tuple[Problem, float]:
-    """The problem with a first guess of the scatter and the field, and its unit."""
-    problem, unit = posed(request, frames)
-    method.check(problem)
-    # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
-    scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
-    scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
-    problem = problem.changed(model=replace(problem.model, scatter=scatter))
-    start, variance = first_guess(problem, either=request.optics.is_centered is None)
-    return problem.changed(start=start, start_variance=variance), unit
-
-
 def _surveyed(
     request: Request,
     method: Method,
@@ -102,7 +90,14 @@ def _surveyed(
     *,
     focus_range: tuple[float, float] | None = None,
 ) -> Prepared:
-    problem, unit = _started(request, method, frames)
+    problem, unit = posed(request, frames)
+    method.check(problem)
+    # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
+    scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
+    scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
+    problem = problem.changed(model=replace(problem.model, scatter=scatter))
+    start, variance = first_guess(problem, either=request.optics.is_centered is None)
+    problem = problem.changed(start=start, start_variance=variance)
     problem, left_open = surveyed(problem, focus_range=focus_range)
     problem, scale = normalized(with_detector_noise(problem))
     unit *= scale

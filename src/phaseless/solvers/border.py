@@ -38,7 +38,7 @@ def without_stage_tilt(fit: SmoothFit, *, has_drifted: bool) -> SmoothFit:
     radians, so no tilt is believed once the planes have drifted, or if it outweighs the object.
     """
     optics, planes = fit.problem.optics, fit.problem.optics.planes
-    if optics.framed() is optics or planes is None or len(planes) < 2:
+    if not optics.has_free_border or planes is None or len(planes) < 2:
         return fit
     if fit.polar.absorption or fit.problem.empty is not None:  # these measure the tilt
         return fit

@@ -38,7 +38,7 @@ def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
     pixels, field, leader, least = problem.data.validation, problem.empty_beam, fit, inf
     to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)
     # Held-out pixels cannot see slow phase, which under a free border is better left level.
-    to_beat *= 1 - _GAIN / 2 if problem.optics.framed() is problem.optics else 1 + 2 * _GAIN
+    to_beat *= 1 + 2 * _GAIN if problem.optics.has_free_border else 1 - _GAIN / 2
     for weight in np.geomspace(*WEIGHTS, STAGES).tolist():
         field, _ = fit_total_variation(problem, field, weight, STEPS)
         if (misfit := amplitude_misfit(problem, field, pixels)) > (1 - _GAIN) * least:

@@ -15,12 +15,22 @@ from .planes import planes_of, with_planes
 
 _MOST_PLANES = 8  # to swap neighbours among; each swap takes a fit
 _POOR = 0.07  # of the frames' variance; measured stacks in the right order leave less
+_MENDED = 0.7  # of the scatter, which the right order must take it under
 
 
 class Order(Distances):
     """No small step leads to another order, so there are only guesses."""
 
     least_planes: ClassVar[int] = 2
+    is_discrete: ClassVar[bool] = True
+
+    def explains(self, before: Problem, after: Problem) -> bool:
+        """Under other errors of the model, some order of many fits a little better by chance."""
+        if not after.has_misfit or after.optics.frames_shape[0] == 2:
+            return True
+        return bool(
+            after.scatter.variance(after.level) < _MENDED * before.scatter.variance(before.level)
+        )
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
         return []

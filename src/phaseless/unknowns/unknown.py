@@ -19,6 +19,9 @@ class Unknown(ABC):
     least: ClassVar[float]
     """A smaller change than this, in the units of `sizes`, does a result no harm."""
 
+    is_discrete: ClassVar[bool] = False
+    """No small step leads from one value to the next, so one that fits as well stays a rival."""
+
     @abstractmethod
     def applies(self, problem: Problem) -> bool:
         """Whether this scan has the unknown, and can show it."""
@@ -42,6 +45,10 @@ class Unknown(ABC):
     def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """Models to try where small steps would not find the way. `state` is any fit so far."""
         yield from ()
+
+    def explains(self, before: Problem, after: Problem) -> bool:
+        """Whether the fall in scatter can be the unknown's doing, and not another error's."""
+        return True
 
     def refine(self, problem: Problem, state: State) -> Model:
         """One Newton step at a fixed field; the same model if noise could explain the step."""
