@@ -12,6 +12,7 @@ from .methods import DLPR as DLPR
 from .methods import GS as GS
 from .methods import GSF as GSF
 from .methods import HIO as HIO
+from .methods import RPIE as RPIE
 from .methods import SPAR as SPAR
 from .methods import TIE as TIE
 from .methods import TV as TV

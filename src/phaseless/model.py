@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from phaseless.backend import Array, namespace, parallel_map, power
+from phaseless.backend import Array, namespace, parallel_map
 from phaseless.detector import Detector
 from phaseless.noise import Noise, PoissonGaussian
 from phaseless.optics import Optics
@@ -25,6 +25,8 @@ class Model:
     noise_is_stated: bool = False
     noise_is_fitted: bool = False
     """It comes from the residuals, and so may hold some misfit."""
+    freedom: float = 0.0
+    """How many numbers of the optics and the detector were fitted to the data."""
 
     @property
     def noise_floor(self) -> PoissonGaussian:
@@ -67,7 +69,7 @@ class State:
     @cached_property
     def light(self) -> Array:
         """The waves' expected intensity in all frames."""
-        parts = parallel_map(lambda waves: power(waves) + self.spread, self.waves)
+        parts = parallel_map(lambda waves: self.model.optics.light(waves) + self.spread, self.waves)
         return namespace(self.field).concat(list(parts))
 
     def under(self, model: Model) -> Self:

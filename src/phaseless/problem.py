@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from math import pi, prod
 from operator import add
 from typing import Any, Self
@@ -34,6 +34,8 @@ class Iterate:
     """The method has converged, and is judged now. Only its last few iterations follow."""
     solver: str | None = None
     """Which one the method chose, if it has a choice."""
+    model: Model | None = None
+    """If the method has refined the problem's."""
     iteration: int = 0
     """Counted from 1."""
 
@@ -59,6 +61,8 @@ class Problem:
     material: Material | None = None
     ambiguity: float = 0.0
     """The RMS difference in phase between `start` and another field that fits about as well."""
+    free: tuple[Any, ...] = ()
+    """The model's unknowns that a method should go on refining with its own prior."""
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other fields, which does not work out again what depends on the optics."""
@@ -247,12 +251,14 @@ class Problem:
         """
         xp = namespace(field)
 
+        def stretch(modulus: Array, intensities: Array, valid: Array) -> Array:
+            return xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
+
         def detector(waves: Array, intensities: Array, valid: Array) -> Array:
             waves = waves + 1e-18  # gives a wave of exactly zero a phase
-            modulus = abs(waves)
-            return waves * xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
+            return waves * blockwise(stretch, self.optics.modulus(waves), intensities, valid)
 
-        pull = self.backproject(field, partial(blockwise, detector)) + inertia * field
+        pull = self.backproject(field, detector) + inertia * field
         return self.normal.solve(pull, inertia, field)
 
     def filter(self, field: Array, weight: float = 1.0, inertia: Array = 0.0) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from phaseless.backend import Array, like, power, single, to_numpy
+from phaseless.backend import Array, like, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.noise import Gaussian, Noise, Poisson
-from phaseless.optics import Optics
+from phaseless.optics import Optics, wrapped
 
 
 def simulate(field: Array, optics: Optics, noise: Noise | None = None, seed: int = 0) -> Array:
@@ -60,4 +60,4 @@ def _clean_intensities(field: Array, optics: Optics) -> np.ndarray:
     values = single(to_numpy(field), 1j)
     if not np.isfinite(values).all():
         raise InputError("The object holds NaN or infinite values. Put 0 where it is opaque.")
-    return power(optics.forward(values))
+    return wrapped(optics).light(optics.forward(values))

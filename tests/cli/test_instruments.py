@@ -10,7 +10,7 @@ import tifffile
 
 import phaseless as pl
 from phaseless import io
-from phaseless.cli.lengths import metres
+from phaseless.cli.quantities import metres
 
 QUICK = "--method gs-f --iterations 3"
 NEAR = "--wavelength 532nm --pixel-size 0.32um"

@@ -36,7 +36,7 @@ OPTICS = {
     "own": Blurred(),
 }
 NEED_BOUNDS, REFUSE_BOUNDS = {"dolphin", "hio"}, {"spar"}
-NEED_PICTURES = {"backpropagation", "tie", "paganin", "ctf"}
+NEED_OTHER_OPTICS = {"backpropagation", "tie", "paganin", "ctf", "rpie"}
 
 
 def run(truth, optics, method, light, **options):
@@ -47,7 +47,7 @@ def run(truth, optics, method, light, **options):
 @pytest.mark.parametrize("optics", OPTICS.values(), ids=OPTICS)
 @pytest.mark.parametrize("method", METHODS)
 def test_recovers_a_phase_or_refuses_by_name(method, optics):
-    if method in NEED_BOUNDS | NEED_PICTURES:
+    if method in NEED_BOUNDS | NEED_OTHER_OPTICS:
         with pytest.raises(ValueError, match=method):
             run(TRUTH, optics, method, {"photons": 2000})
         return
@@ -62,7 +62,7 @@ def test_recovers_a_phase_or_refuses_by_name(method, optics):
 @pytest.mark.parametrize("method", METHODS)
 def test_recovers_a_picture_or_refuses_by_name(method, optics):
     truth = 0.5 + 0.4 * TRUTH.real
-    if method in REFUSE_BOUNDS | NEED_PICTURES:
+    if method in REFUSE_BOUNDS | NEED_OTHER_OPTICS:
         with pytest.raises(ValueError, match=method):
             run(truth, optics, method, {"snr": 35}, bounds=(0, 1))
         return

@@ -6,11 +6,11 @@ from scipy import stats
 
 import phaseless as pl
 from phaseless.detector import Detector
+from phaseless.likelihood import Information, likelihood
 from phaseless.model import Data, Model
 from phaseless.noise import Deviance
 from phaseless.problem import Problem
 from phaseless.solvers.curvature import Curvature
-from phaseless.solvers.likelihood import Information, likelihood
 from phaseless.solvers.minimisers import conjugate_gradients, quasi_newton
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.uncertainty import phase_errors

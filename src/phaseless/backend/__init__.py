@@ -27,9 +27,11 @@ from .arrays import (
 from .devices import free_memory, tensor_twin, workplace
 from .kernels import inlined, kernel, on_compile
 from .threads import own_threads, parallel_map, thread_count
+from .windows import Windows
 
 __all__ = [
     "Array",
+    "Windows",
     "angle",
     "blockwise",
     "blur",

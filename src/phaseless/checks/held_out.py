@@ -14,6 +14,7 @@ _MOST = 0.06
 _LEAST_PER_FRAME = 200
 # Away from strong masks the information lies in a few edges and bright pixels.
 _LEAST_UNSCRAMBLED, _MOST_UNSCRAMBLED = 10_000, 0.04
+_LEAST_SCANNED = 0.02
 
 
 def held_out(problem: Problem) -> tuple[Array, Array]:
@@ -23,6 +24,8 @@ def held_out(problem: Problem) -> tuple[Array, Array]:
     share = min(wanted / prod(shape), _MOST)
     if not problem.scrambles:
         share = min(max(wanted, _LEAST_UNSCRAMBLED) / prod(shape), _MOST_UNSCRAMBLED)
+    if problem.optics.scan is not None:  # most of its pixels are dark, and its frames are many
+        share = max(share, _LEAST_SCANNED)
     left = problem.valid & ~problem.data.peaks
 
     def drawn(share: float, rng: np.random.Generator) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from phaseless.backend import Array, dct2, like, power, to_numpy
+from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.optics import Optics
 from phaseless.priors.power_law import rings_of
 from phaseless.problem import Problem
@@ -27,7 +27,7 @@ def shows_an_object(problem: Problem) -> bool:
     def spectra(flipped: Array) -> np.ndarray:
         def work(frames: slice, optics: Optics) -> Array:
             waves = optics.forward(beam)
-            light = scale * power(waves)
+            light = scale * optics.light(waves)
             departure = (problem.intensities[frames] - light) * problem.valid[frames]
             departure = departure * (1 - 2 * flipped[frames]) / problem.deviance.variance(light)
             return optics.adjoint(waves * departure)

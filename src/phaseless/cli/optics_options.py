@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from phaseless.cli.energies import photon_wavelength
-from phaseless.cli.lengths import metres
+from phaseless.cli.quantities import electron_volts, metres, radians, volts
 from phaseless.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ class MaskValues(StrEnum):
 
 @dataclass(frozen=True)
 class OpticsOptions:
-    """A probe means ptychography, else distances the near field, else coded diffraction."""
+    """Positions mean ptychography, else distances the near field, else coded diffraction."""
 
     masks: Annotated[str | None, typer.Option(metavar="FILE", help="A mask for each frame.")] = None
     masks_as: Annotated[
@@ -56,6 +55,12 @@ class OpticsOptions:
             help="Of a photon, such as 20keV, in place of --wavelength.",
         ),
     ] = None
+    voltage: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VOLTS", help="Of electrons, such as 300kV, in place of --wavelength."
+        ),
+    ] = None
     pixel_size: Annotated[
         str | None,
         typer.Option(
@@ -71,32 +76,66 @@ class OpticsOptions:
         ),
     ] = None
     probe: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Ptychography: the complex illumination.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Ptychography: the illumination, or a result that has it. By default it is found.",
+        ),
     ] = None
     positions: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Ptychography: each window's row and column, in pixels."),
     ] = None
 
+    step: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LENGTH", help="Ptychography: a raster's step, in place of --positions."
+        ),
+    ] = None
+    raster: Annotated[
+        tuple[int, int] | None,
+        typer.Option(
+            metavar="ROWS COLUMNS",
+            help="The raster's size, unless it is square or the frames have it.",
+        ),
+    ] = None
+    pixel_angle: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ANGLE",
+            help="Far-field ptychography: what a pixel spans, such as 0.5mrad, in place of "
+            "--pixel-size.",
+        ),
+    ] = None
+
     @property
     def geometry(self) -> "Geometry":
         """The lengths, in metres."""
         from phaseless.io import Geometry
+        from phaseless.io.units import electron_wavelength, photon_wavelength
 
         def length(text: str | None, option: str) -> float | None:
             return None if text is None else metres(text, option)
 
-        if self.energy is not None and self.wavelength is not None:
-            raise InputError("Give --wavelength or --energy, not both.")
+        if sum(one is not None for one in (self.wavelength, self.energy, self.voltage)) > 1:
+            raise InputError("Give only one of --wavelength, --energy and --voltage.")
         wavelength = length(self.wavelength, "--wavelength")
+        if self.energy is not None:
+            wavelength = photon_wavelength(electron_volts(self.energy), "eV", "--energy")
+        if self.voltage is not None:
+            wavelength = electron_wavelength(volts(self.voltage))
         distances, span = _distances(",".join(self.distances)) if self.distances else (None, None)
         focus = self.focus_distance
         return Geometry(
             distances,
-            wavelength if self.energy is None else photon_wavelength(self.energy),
+            wavelength,
             length(self.pixel_size, "--pixel-size"),
             inf if focus == "inf" else length(focus, "--focus-distance"),
             span,
+            length(self.step, "--step"),
+            self.raster,
+            None if self.pixel_angle is None else radians(self.pixel_angle),
         )
 
     @property

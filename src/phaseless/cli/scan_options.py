@@ -52,7 +52,19 @@ class ScanOptions(OpticsOptions):
             show_default=False,
         ),
     ] = None
+    refine: Annotated[
+        bool,
+        typer.Option(
+            help="Correct the distances, probe and positions where the frames clearly call for it."
+        ),
+    ] = True
     frame_axis: FrameAxis = None
+    modes: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Ptychography: the probe's incoherent modes. By default, as found."
+        ),
+    ] = None
     amplitudes: Annotated[
         bool,
         typer.Option(

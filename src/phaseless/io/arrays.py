@@ -130,6 +130,10 @@ class ArrayFile:
             )
         return self.load(names[0]) if names else None
 
+    def unit(self, name: str) -> str | None:
+        """The unit that the file states for the array with this full name."""
+        return getattr(self.arrays[name], "unit", None)
+
     def listing(self) -> str:
         """A sentence that lists the arrays with their shapes."""
         items = [f"{name} ({shape_text(a.shape)})" for name, a in sorted(self.arrays.items())]

@@ -1,4 +1,4 @@
-"""Ptychography in the Coherent X-ray Imaging format (cxidb.org), whose units are all SI."""
+"""Ptychography in the Coherent X-ray Imaging format (cxidb.org), by default in SI units."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.constants import Planck, speed_of_light
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
+from phaseless.io.axes import Shape
 from phaseless.io.geometry import Geometry
-from phaseless.io.instruments import Instrument
+from phaseless.io.instruments import Instrument, read_probe
+from phaseless.io.units import in_metres, photon_wavelength
 from phaseless.records.sizes import shape_text
 
 _DETECTOR = "entry_1/instrument_1/detector_1/"
 _SOURCE = "entry_1/instrument_1/source_1/"
 _FRAMES = ("entry_1/data_1/data", _DETECTOR + "data")
 _TRANSLATIONS = ("entry_1/data_1/translation", "entry_1/sample_1/geometry_1/translation")
+_ILLUMINATIONS = (_SOURCE + "probe", _SOURCE + "illumination", _DETECTOR + "probe")
 _HAS_SIGNAL = 0x1000  # the one flag of a detector's mask that is no fault
 _DEFAULT_AXES = np.array([[0, -1, 0], [-1, 0, 0]])  # rows run along −y, columns along −x
 
@@ -38,17 +40,21 @@ def valid(file: ArrayFile) -> NDArray[np.bool_] | None:
     return None if mask is None else mask.astype(np.int64) & ~_HAS_SIGNAL == 0
 
 
-def completed(stated: Instrument, file: ArrayFile, report: Callable[[str], object]) -> Instrument:
-    """The instrument, with what the user has not stated taken from the file."""
-    if stated.probe is None:
-        raise InputError(f"The ptychographic scan in {file.path} needs its probe: `probe=...`.")
+def completed(
+    stated: Instrument, file: ArrayFile, shape: Shape, report: Callable[[str], object]
+) -> Instrument:
+    """The instrument for frames of this `shape`, with what is not stated taken from the file."""
     given, basis = stated.geometry, _basis(file)
-    distance = given.one_distance() or _length(file, _DETECTOR + "distance", "distances")
+    corner = _lengths(file, _DETECTOR + "corner_position")
+    distance = given.one_distance() or _distance(file, corner)
     wavelength = given.wavelength or _wavelength(file)
     pitch = given.pixel_size or _pitch(file, basis)
+    axes = _DEFAULT_AXES if basis is None else basis / np.linalg.norm(basis, axis=1)[:, None]
+    if stated.probe is None:
+        stated = replace(stated, probe=_illumination(file, shape[1:], report))
 
     if given.focus_distance is None:
-        height, width = stated.probe.shape
+        height, width = shape[1:]
         if height != width:
             raise InputError("Oblong far-field frames give oblong pixels; crop them square.")
         pixel = wavelength * distance / (width * pitch)
@@ -60,20 +66,42 @@ def completed(stated: Instrument, file: ArrayFile, report: Callable[[str], objec
         distances, _, pixel = geometry.near_field()
         regime = f"the near field, magnified {pitch / pixel:.5g} times, at {distances[0]:.5g} m"
     report(f"Took {file.path} as {regime}: wavelength {wavelength:.5g} m, pixel {pixel:.5g} m.")
+    if corner is not None and corner.size == 3 and corner.ravel()[:2].any():
+        row, column = -axes @ corner.ravel() / pitch - 0.5
+        report(f"By its corner_position the beam is at row {row:.1f}, column {column:.1f}.")
     if (dark := _DETECTOR + "data_dark") in file.arrays:
         report(f"The dark frame {file.path}:{dark} is subtracted only if given as `dark=...`.")
 
     positions = stated.positions
     if positions is None:
-        axes = _DEFAULT_AXES if basis is None else basis / np.linalg.norm(basis, axis=1)[:, None]
         # The file moves the sample, so the window moves the other way.
         positions = -_translations(file) @ axes.T / pixel
         positions -= positions.min(axis=0)
     return replace(stated, geometry=geometry, positions=positions)
 
 
+def _illumination(
+    file: ArrayFile, window: Shape, report: Callable[[str], object]
+) -> NDArray[Any] | None:
+    """A complex probe that an earlier reconstruction has stored."""
+    for name in _ILLUMINATIONS:
+        if (stored := file.arrays.get(name)) and stored.dtype.kind == "c":
+            if stored.shape[-2:] == window and (probe := read_probe(file.at(name))).any():
+                report(f"Took {file.path}:{name} as the first guess of the probe.")
+                return probe
+            report(f"Not using {file.path}:{name}: it is empty, or not of the frames' size.")
+    return None
+
+
+def _distance(file: ArrayFile, corner: NDArray[Any] | None) -> float:
+    if _DETECTOR + "distance" not in file.arrays and corner is not None and corner.ravel()[-1] > 0:
+        return float(corner.ravel()[-1])
+    return _length(file, _DETECTOR + "distance", "distances")
+
+
 def _translations(file: ArrayFile) -> NDArray[Any]:
-    moves = _needed(file, *_TRANSLATIONS, cure="give `positions=...`").astype(float)
+    if (moves := _lengths(file, *_TRANSLATIONS)) is None:
+        raise InputError(f"{file.path} has no {_TRANSLATIONS[0]}; give `positions=...`.")
     if moves.ndim != 2 or 3 not in moves.shape:
         raise InputError(f"The translations in {file.path} are {shape_text(moves.shape)}, not Nx3.")
     return moves if moves.shape[1] == 3 else moves.T
@@ -81,7 +109,7 @@ def _translations(file: ArrayFile) -> NDArray[Any]:
 
 def _basis(file: ArrayFile) -> NDArray[Any] | None:
     """The step from one row to the next and from one column to the next, as `(2, 3)`."""
-    if (basis := _first(file, _DETECTOR + "basis_vectors")) is None:
+    if (basis := _lengths(file, _DETECTOR + "basis_vectors")) is None:
         return None
     if basis.shape[-2:] not in ((2, 3), (3, 2)):
         raise InputError(f"The basis_vectors in {file.path} are {shape_text(basis.shape)}.")
@@ -103,20 +131,33 @@ def _pitch(file: ArrayFile, basis: NDArray[Any] | None) -> float:
 def _wavelength(file: ArrayFile) -> float:
     if _SOURCE + "wavelength" in file.arrays:
         return _length(file, _SOURCE + "wavelength", "wavelength")
-    if (joules := _length(file, _SOURCE + "energy", "wavelength")) > 1e-9:
+    name = _SOURCE + "energy"
+    energy = _positive(file, name, "wavelength")
+    if energy > 1e-9 and file.unit(name) in (None, "J"):
         raise InputError(
-            f"The energy in {file.path}, {joules:g}, is not in J; give `Geometry(wavelength=...)`."
+            f"The energy in {file.path}, {energy:g}, is not in J; give `Geometry(wavelength=...)`."
         )
-    return Planck * speed_of_light / joules
+    return photon_wavelength(energy, file.unit(name), f"{file.path}:{name}")
 
 
 def _length(file: ArrayFile, name: str, attribute: str) -> float:
-    """The length at `name`, which the `attribute` of a `Geometry` can stand in for."""
+    return in_metres(_positive(file, name, attribute), file.unit(name), f"{file.path}:{name}")
+
+
+def _positive(file: ArrayFile, name: str, attribute: str) -> float:
+    """The number at `name`, which the `attribute` of a `Geometry` can stand in for."""
     cure = f"give `Geometry({attribute}=...)`"
     value = float(_needed(file, name, cure=cure).mean(dtype=float))
     if not 0 < value < np.inf:
         raise InputError(f"{file.path}:{name} is {value:g}; {cure}.")
     return value
+
+
+def _lengths(file: ArrayFile, *names: str) -> NDArray[Any] | None:
+    """The first of these arrays that there is, in metres."""
+    if (name := next((name for name in names if name in file.arrays), None)) is None:
+        return None
+    return file.load(name).astype(float) * in_metres(1, file.unit(name), f"{file.path}:{name}")
 
 
 def _first(file: ArrayFile, *names: str) -> NDArray[Any] | None:

@@ -1,6 +1,7 @@
 """One reader a format. Each returns a file's arrays by name, with the axes their author saw."""
 
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -41,6 +42,7 @@ class _Dataset:
     name: str
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    unit: str | None
 
     def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
         with h5py.File(self.path, "r") as file:
@@ -89,8 +91,14 @@ def _read_hdf5(path: Path) -> Mapping[str, Stored]:
                 dtype = item.dtype
                 if parts := _complex_parts(dtype):
                     dtype = np.result_type(np.complex64, *(dtype[part] for part in parts))
-                arrays[name] = _Dataset(path, name, item.shape, dtype)
+                arrays[name] = _Dataset(
+                    path, name, item.shape, dtype, _text(item.attrs.get("units"))
+                )
     return arrays
+
+
+def _text(attribute: Any) -> str | None:
+    return None if attribute is None else os.fsdecode(np.asarray(attribute).item())
 
 
 def _read_npy(path: Path) -> Mapping[str, Stored]:

@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from math import isqrt
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 
@@ -24,6 +28,11 @@ class Geometry:
         From the focus of a cone beam to the object; infinite for a parallel beam.
     distance_range
         The least and the greatest distance to try. It implies "auto".
+    step, raster
+        A scan's step, row by row, and its rows and columns. Left out, those are as many as the
+        frames' two first axes, or equal.
+    pixel_angle
+        What a pixel of a far-field detector spans, in radians. It gives the object's pixel.
     """
 
     distances: Sequence[float] | Literal["auto"] | None = None
@@ -31,9 +40,16 @@ class Geometry:
     pixel_size: float | None = None
     focus_distance: float | None = None
     distance_range: tuple[float, float] | None = None
+    step: float | None = None
+    raster: tuple[int, int] | None = None
+    pixel_angle: float | None = None
 
     def __post_init__(self) -> None:
-        for name, length in (("wavelength", self.wavelength), ("pixel size", self.pixel_size)):
+        for name, length in (
+            ("wavelength", self.wavelength),
+            ("pixel size", self.pixel_size),
+            ("step", self.step),
+        ):
             if length is not None and not 0 < length < float("inf"):
                 raise InputError(f"The {name} must be a positive length, not {length:g} m.")
         if (span := self.distance_range) is not None:
@@ -83,6 +99,30 @@ class Geometry:
                 "Ptychography and `Geometry(focus_distance=...)` take one distance, not several."
             )
         return None if distances is None else distances[0]
+
+    def object_pixel(self, frame: Sequence[int]) -> float | None:
+        """In metres, for frames of this shape, if it is stated or follows from the angle."""
+        if self.pixel_angle is None:
+            return self.pixel_size
+        if self.wavelength is None or self.pixel_size is not None or self.distances is not None:
+            raise InputError(
+                "`Geometry(pixel_angle=...)` is for the far field. It needs "
+                "`Geometry(wavelength=...)`, and stands in for `Geometry(pixel_size=...)`."
+            )
+        if frame[0] != frame[1]:
+            raise InputError("Oblong far-field frames give oblong pixels; crop them square.")
+        return self.wavelength / (frame[0] * self.pixel_angle)
+
+    def raster_positions(self, count: int) -> NDArray[Any]:
+        """The rows and columns of `count` frames, in metres."""
+        assert self.step is not None
+        rows, columns = self.raster or (isqrt(count),) * 2
+        if rows * columns != count or rows < 1:
+            raise InputError(
+                f"A raster of {rows}x{columns} does not make {count} frames. Give its rows and "
+                "columns as `Geometry(raster=...)`."
+            )
+        return self.step * np.indices((rows, columns)).reshape(2, -1).T
 
     def parallel(self) -> Self:
         """The parallel beam that gives the same frames, by the Fresnel scaling theorem."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
@@ -10,24 +11,34 @@ from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
 from phaseless.io.geometry import Geometry
 from phaseless.optics import CodedDiffraction, NearField, Ptychography
+from phaseless.optics.ptychography import MOST_MODES
 from phaseless.records.sizes import check_size, shape_text
 
 
 @dataclass(frozen=True)
 class Instrument:
-    """A probe means ptychography, else distances the near field, else coded diffraction."""
+    """Positions mean ptychography, else distances the near field, else coded diffraction."""
 
     geometry: Geometry
     masks: Stack | None = None
     probe: NDArray[Any] | None = None
     positions: NDArray[Any] | None = None
     centered: bool | None = None
+    modes: int | None = None
+    has_lengths: bool = False
+    """The `positions` are in metres, not in pixels."""
+
+    @property
+    def is_scanned(self) -> bool:
+        return any(one is not None for one in (self.probe, self.positions, self.geometry.step))
 
     def optics(self, shape: Shape) -> CodedDiffraction | NearField | Ptychography:
         """The optics that make frames of this shape."""
         if self.centered is not None and self.geometry.distances is not None:
             raise InputError("Near-field frames have no zero frequency; leave out `centered=...`.")
-        if self.probe is not None or self.positions is not None:
+        if self.modes is not None and not self.is_scanned:
+            raise InputError("`modes=...` is for ptychography, which needs `positions=...`.")
+        if self.is_scanned:
             return self._ptychography(shape)
         return self._coded(shape) if self.geometry.distances is None else self._near_field(shape)
 
@@ -35,7 +46,7 @@ class Instrument:
     def makes_one_hologram(self) -> bool:
         """Whether it is a near-field instrument with one distance, and no masks or probe."""
         distances = self.geometry.distances
-        if distances is None or self.masks is not None or self.probe is not None:
+        if distances is None or self.masks is not None or self.is_scanned:
             return False
         return self.geometry.is_auto or len(distances) == 1
 
@@ -53,7 +64,8 @@ class Instrument:
         stated: dict[str, Any] = {
             "masks": self.masks,
             "probe": self.probe,
-            "positions": self.positions,
+            "positions": self._in_pixels(shape, geometry.pixel_size or optics.field_pixel),
+            "modes": self.modes,
             "centered": self.centered,
             "distances": geometry.distances,
             "wavelength": geometry.wavelength,
@@ -62,7 +74,7 @@ class Instrument:
         changes = {name: value for name, value in stated.items() if value is not None}
         if isinstance(optics, Ptychography) and changes.pop("distances", None):
             changes["distance"] = geometry.one_distance()
-        if self.positions is not None:
+        if "positions" in changes:
             changes["shape"] = None
         if foreign := sorted((changes.keys() - {f.name for f in fields(optics)}) & stated.keys()):
             option = f"{foreign[0]}=..."
@@ -126,29 +138,52 @@ class Instrument:
         )
 
     def _ptychography(self, shape: Shape) -> Ptychography:
-        if self.probe is None or self.positions is None or self.masks is not None:
-            raise InputError(
-                "Ptychography needs `probe=...` and `positions=...`, and takes no `masks=...`."
-            )
-        if (len(self.positions), *self.probe.shape) != shape:
-            raise InputError(
-                f"{len(self.positions)} positions and a probe of {shape_text(self.probe.shape)} "
-                f"do not match {_frames(shape)}."
-            )
         geometry = self.geometry
+        pixel = geometry.object_pixel(shape[1:])
+        if (positions := self._in_pixels(shape, pixel)) is None or self.masks is not None:
+            raise InputError(
+                "Ptychography needs `positions=...` or `Geometry(step=...)`, and takes no "
+                "`masks=...`."
+            )
+        window = shape[1:] if self.probe is None else self.probe.shape[-2:]
+        if (len(positions), *window) != shape:
+            probe = "" if self.probe is None else f" and a probe of {shape_text(window)}"
+            raise InputError(f"{len(positions)} positions{probe} do not match {_frames(shape)}.")
         if geometry.distances is not None:
             geometry.near_field()
-        lengths = geometry.one_distance(), geometry.wavelength, geometry.pixel_size
-        optics = Ptychography(self.probe, self.positions, *lengths, self.centered)
+        lengths = geometry.one_distance(), geometry.wavelength, pixel
+        optics = Ptychography(
+            self.probe, positions, *lengths, self.centered, None, self.modes, (shape[1], shape[2])
+        )
         check_size("The object under these positions", optics.field_shape, itemsize=8)
         return optics
 
+    def _in_pixels(self, shape: Shape, pixel: float | None) -> NDArray[Any] | None:
+        """The positions, from those that are stated or from the raster."""
+        if self.geometry.step is not None and self.positions is not None:
+            raise InputError("Give `positions=...` or `Geometry(step=...)`, not both.")
+        if self.geometry.step is None and not self.has_lengths:
+            return self.positions
+        if pixel is None:
+            raise InputError(
+                "Positions in lengths need the object's pixel: give `Geometry(pixel_size=...)`, "
+                "or `Geometry(pixel_angle=..., wavelength=...)`."
+            )
+        lengths = (
+            self.geometry.raster_positions(shape[0]) if self.positions is None else self.positions
+        )
+        return np.asarray(lengths - lengths.min(axis=0)) / pixel
+
 
 def read_probe(file: ArrayFile) -> NDArray[Any]:
-    """One image of the illumination's complex field."""
+    """The illumination's complex field, or its modes first."""
     probe = file.pick("probe").squeeze()
-    if probe.ndim != 2:
-        raise InputError(f"The probe in {file.path} is {shape_text(probe.shape)}, not one image.")
+    if probe.ndim == 3 and probe.shape[2] <= MOST_MODES < probe.shape[0]:
+        probe = np.moveaxis(probe, 2, 0)
+    if probe.ndim != 2 and not (probe.ndim == 3 and len(probe) < min(probe.shape[1:])):
+        raise InputError(
+            f"The probe in {file.path} is {shape_text(probe.shape)}, not one image or a few modes."
+        )
     return probe
 
 

@@ -30,6 +30,7 @@ def read_scan(
     levels_per_turn: float | None = None,
     probe: str | Path | None = None,
     positions: str | Path | None = None,
+    modes: int | None = None,
     geometry: Geometry | None = None,
     valid: str | Path | None = None,
     frame_axis: int | None = None,
@@ -46,6 +47,8 @@ def read_scan(
     masks, probe, positions, valid
         Likewise. By default, the arrays of those names in the frames' file; `valid` may also
         lie in the masks' file, and `positions` in the probe's.
+    modes
+        As for `Ptychography`. A scan that has positions and no probe is left to find it.
     masks_as, levels_per_turn
         What real masks hold. Grey levels make a turn in 256 unless stated.
     geometry
@@ -78,8 +81,9 @@ def read_scan(
     instrument = Instrument(
         geometry if is_cxi else geometry.parallel(),
         masks_stack,
-        *_probe_and_positions(probe, positions, beside),
+        *_probe_and_positions(probe, positions, beside, geometry),
         centered,
+        modes,
     )
 
     clipped = None
@@ -94,7 +98,7 @@ def read_scan(
     else:
         if is_cxi:
             stack = Stack.of(cxi.frames(file), file, frame_axis)
-            instrument = cxi.completed(instrument, file, report)
+            instrument = cxi.completed(instrument, file, stack.shape(0), report)
             if valid_stack is None and (marks := cxi.valid(file)) is not None:
                 report(f"Left out the {np.sum(~marks)} pixels that the detector's mask flags.")
                 valid_stack = Stack.of(marks, file)
@@ -118,7 +122,10 @@ def read_scan(
 
 
 def _probe_and_positions(
-    probe: str | Path | None, positions: str | Path | None, beside: ArrayFile | None
+    probe: str | Path | None,
+    positions: str | Path | None,
+    beside: ArrayFile | None,
+    geometry: Geometry,
 ) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
     """As named or, failing that, as found in the frames' file `beside` or with the probe."""
 
@@ -129,7 +136,10 @@ def _probe_and_positions(
         return next((file.at(name) for file, name in found), None)
 
     lit = locate(probe, "probe", beside)
-    moves = locate(positions, "positions", *((beside, lit) if beside and lit else ()))
+    # Beside a stack of holograms, an array of that name is more likely the stage's heights.
+    is_stack = lit is None and geometry.distances is not None and len(geometry.distances) != 1
+    is_looked_for = beside and not is_stack and geometry.step is None
+    moves = locate(positions, "positions", *((beside, lit) if is_looked_for else ()))
     corners = read_positions(moves) if moves else None
     if corners is not None:
         corners -= np.floor(corners.min(axis=0))  # the origin of a stage is arbitrary
@@ -140,10 +150,10 @@ def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
     """The instrument, if it is any, with the zero frequency that the frames' file records."""
     if instrument.geometry.distances is not None:
         return instrument
-    if all(part is None for part in (instrument.masks, instrument.probe, instrument.positions)):
+    if instrument.masks is None and not instrument.is_scanned:
         raise InputError(
             f"Found no optics for the frames in {file.path}; give `masks=...`, "
-            "`Geometry(distances=...)` for the near field, or `probe=...` for ptychography. "
+            "`Geometry(distances=...)` for the near field, or `positions=...` for ptychography. "
             f"{file.listing()}"
         )
     centered = file.find("centered")

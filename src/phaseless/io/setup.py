@@ -27,11 +27,11 @@ class Setup:
 
     Attributes
     ----------
-    masks, masks_as, levels_per_turn, probe, positions, geometry, valid, frame_axis, centered
+    masks, masks_as, levels_per_turn, probe, positions, modes, geometry, valid, frame_axis, centered
         As for `read_scan`.
     dark, flat, support, empty, start, prior
         Files; `dark` may also be a number, and `prior` what `phaseless.learn` returns.
-    noise, saturation, bounds, material, seed, device
+    noise, saturation, bounds, material, refine, seed, device
         As for `phaseless.reconstruct`.
     iterations
         In place of the method's own number.
@@ -68,6 +68,8 @@ class Setup:
     amplitudes: bool = False
     crop: tuple[int, int, int, int] | None = None
     bin: int = 1
+    refine: bool = True
+    modes: int | None = None
 
     def __post_init__(self) -> None:
         for name in _FILES:

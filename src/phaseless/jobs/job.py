@@ -52,6 +52,7 @@ class Job:
         known = self.measurement
         # Only those that are stated, so that results made without them keep their fingerprint.
         optional = {"empty": known.empty, "material": self.setup.material, "start": known.start}
+        optional["refine"] = None if self.setup.refine else False
         return {name: value for name, value in optional.items() if value is not None} | {
             "intensities": self.scan.intensities,
             "optics": self.scan.optics,

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import power
 from phaseless.errors import InputError
 from phaseless.io.knowledge import read_region, read_start
 from phaseless.io.references import read_dark, read_flat
@@ -15,6 +14,7 @@ from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
 from phaseless.jobs.measurement import Measurement
 from phaseless.records.sizes import shape_text
+from phaseless.simulation import simulate
 
 
 def read_measurement(
@@ -63,6 +63,7 @@ def _as_stored(frames: str | Path, setup: Setup, report: Callable[[str], object]
         levels_per_turn=setup.levels_per_turn,
         probe=setup.probe,
         positions=setup.positions,
+        modes=setup.modes,
         geometry=setup.geometry,
         valid=setup.valid,
         frame_axis=setup.frame_axis,
@@ -93,8 +94,8 @@ def _beam_amplitude(measurement: Measurement) -> float:
     scan, dark = measurement.scan, measurement.dark
     light = scan.intensities - np.asarray(0 if dark is None else dark, float)
     used = np.isfinite(light) & (True if scan.valid is None else scan.valid)
-    passed = 1.0  # by free space, whose distance may not be known yet
-    if scan.optics.focus_range is None:
-        passed = float(power(scan.optics.forward(np.ones(scan.optics.field_shape, "c8"))).mean())
+    passed = 1.0  # by free space, or by a probe that is yet to be found
+    if scan.optics.focus_range is None and not scan.optics.is_blind:
+        passed = float(simulate(np.ones(scan.optics.field_shape), scan.optics).mean())
     # Frames without light are refused later, by name.
     return float((abs(light.sum(where=used)) / max(used.sum(), 1) / passed) ** 0.5)

@@ -85,5 +85,5 @@ def _scanned(instrument: Instrument, setup: Setup, shape: tuple[int, int]) -> An
     moves = ArrayFile(setup.positions) if setup.positions else file.at(file.names("positions")[0])
     probe, positions = read_probe(file), read_positions(moves)
     instrument = replace(instrument, probe=probe, positions=positions)
-    optics: Any = instrument.optics((len(positions), *probe.shape))
+    optics: Any = instrument.optics((len(positions), *probe.shape[-2:]))
     return replace(optics, shape=shape)

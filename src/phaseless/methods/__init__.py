@@ -13,6 +13,7 @@ from .dolphin import DOLPHIn
 from .method import Method
 from .paganin import Paganin
 from .projections import GS, GSF, HIO
+from .rpie import RPIE
 from .spar import SPAR
 from .tie import TIE
 from .tv import TV
@@ -21,7 +22,7 @@ from .wirtinger import TWF, WF
 METHODS: dict[str, type[Method]] = {
     method.name: method
     for method in (
-        *(Adaptive, DLPR, DOLPHIn, SPAR, GS, GSF, HIO, WF, TWF),
+        *(Adaptive, DLPR, DOLPHIn, SPAR, GS, GSF, HIO, WF, TWF, RPIE),
         *(TV, Backpropagation, TIE, Paganin, CTF),
     )
 }
@@ -45,6 +46,7 @@ __all__ = [
     "GSF",
     "HIO",
     "METHODS",
+    "RPIE",
     "SPAR",
     "TIE",
     "TV",

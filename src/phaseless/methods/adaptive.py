@@ -16,6 +16,8 @@ from phaseless.sparse.patches import check_patch_fits
 
 from .method import Method
 
+_LOW_LIGHT = 10.0  # photons a pixel
+
 
 @storable
 @dataclass(frozen=True, kw_only=True)
@@ -86,8 +88,9 @@ class Adaptive(Method):
         known = [mixture for mixture in mixtures if mixture.patch <= min(shape)]
         sizes, count = self._sizes(shape), self.gaussians
         if not problem.scrambles:
-            # Larger patches and more Gaussians gained nothing under the gradient solver.
-            sizes, count = sizes[:3], max(count // 2, 1)
+            # Under the gradient solver three sizes do as well, the larger ones in low light.
+            sizes = sizes[-3:] if problem.photons < _LOW_LIGHT else sizes[:3]
+            count = max(count // 2, 1)
         return MultiscaleDenoiser(sizes, count, known, problem.rng)
 
     def _sizes(self, shape: tuple[int, ...]) -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from phaseless.backend import Array, inner, is_complex, parallel_map, power
+from phaseless.backend import Array, inner, is_complex, parallel_map
 from phaseless.optics.half_spectrum import HalfSpectrum
 from phaseless.problem import Problem
 
@@ -29,6 +29,7 @@ class IntensityFit:
                 self._parts.append((half, measured[columns] + 0, counted[columns], half.repeats))
             else:
                 self._parts.append((optics, measured, counted, 1.0))
+        self._light = problem.optics.light
         self._field: Array = None
         self._states: list[tuple[Array, Array, float]] = []
 
@@ -36,7 +37,7 @@ class IntensityFit:
         def work(part: tuple[Any, Array, Array, Array]) -> tuple[Array, Array, float]:
             optics, measured, counted, repeats = part
             waves = optics.forward(field)
-            residual = power(waves) - measured
+            residual = self._light(waves) - measured
             weighted = residual * counted
             return waves, weighted, inner(residual, repeats * weighted) / 4
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import exp
 from typing import ClassVar
 
-from phaseless.backend import Array, inner, namespace, positive, power
+from phaseless.backend import Array, inner, positive
 from phaseless.errors import InputError
 from phaseless.optics import Optics
 from phaseless.problem import Iterate, Problem
@@ -118,22 +118,24 @@ class TWF(Method):
         def work(frames: slice, optics: Optics) -> Array:
             intensities, valid = problem.intensities[frames], problem.valid[frames]
             weight = 1.0 if weights is None else weights[frames]
-            return optics.adjoint(self._score(optics.forward(field), intensities, valid, weight))
+            waves = optics.forward(field)
+            score = self._score(optics.light(waves), intensities, valid, weight)
+            return optics.adjoint(waves * score)
 
         return problem.sum_over_frames(work)
 
-    def _score(self, waves: Array, intensities: Array, valid: Array, weights: Array) -> Array:
-        """The truncated gradient of the log-likelihood by the waves.
+    def _score(self, light: Array, intensities: Array, valid: Array, weights: Array) -> Array:
+        """The truncated gradient of the log-likelihood by the light.
 
         The likelihood needs no `weights`. They only decide which pixels are unruly.
         """
-        predicted = power(waves) + 1e-30
+        predicted = light + 1e-30
         residual = (intensities - predicted) * valid
         evened = predicted * weights
         relative, size = (evened / evened.mean()) ** 0.5, abs(residual) * weights
         limit = self.residual_limit * size.sum() / valid.sum().clip(min=1)
         kept = (relative >= self.lowest) & (relative <= self.highest) & (size <= limit * relative)
-        return waves * (residual * kept / predicted)
+        return residual * kept / predicted
 
 
 def _takes_own_start(problem: Problem) -> bool:
@@ -147,7 +149,7 @@ def _takes_own_start(problem: Problem) -> bool:
 
 
 def _predicted(problem: Problem, field: Array) -> Array:
-    return namespace(field).concat([power(waves) for waves in problem.waves(field + 0j)])
+    return problem.state(field).light
 
 
 def _evening_weights(problem: Problem) -> Array | None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import copy
 from math import prod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from phaseless.backend import Array, is_numpy, like, power
 from phaseless.errors import InputError
 
 from .bands import low_band
+
+if TYPE_CHECKING:
+    from .scanning import Scanning
 
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
@@ -41,6 +44,18 @@ class Optics(ABC):
     @abstractmethod
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
+
+    def summed(self, values: Array) -> Array:
+        """`values` of the waves, added over incoherent modes if the waves have an axis for them."""
+        return values
+
+    def light(self, waves: Array) -> Array:
+        """The intensities that `waves` make."""
+        return self.summed(power(waves))
+
+    def modulus(self, waves: Array) -> Array:
+        """The square root of `light`."""
+        return abs(waves) if waves.ndim == len(self.frames_shape) else self.light(waves) ** 0.5
 
     @property
     def coverage(self) -> Array | None:
@@ -120,9 +135,28 @@ class Optics(ABC):
         """The mean intensity to expect of each frame, to judge by that of all the frames."""
         beam = np.ones(self.field_shape, np.complex64)
         passed = np.concatenate(
-            [power(part.forward(beam)).sum(axis=(1, 2)) for _, part in self.groups(beam)]
+            [part.light(part.forward(beam)).sum(axis=(1, 2)) for _, part in self.groups(beam)]
         )
         return np.asarray(passed * np.nanquantile(light / np.where(passed, passed, np.nan), 0.75))
+
+    @property
+    def refinable(self) -> tuple[str, ...]:
+        """The names of the parts that the frames may correct."""
+        return () if self.planes is None else ("planes",)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the probe is still to be found."""
+        return False
+
+    def with_first_probe(self, frames: np.ndarray, valid: np.ndarray) -> "Optics":
+        """The optics with a probe that explains the mean frame, if it `is_blind`."""
+        return self
+
+    @property
+    def scan(self) -> "Scanning | None":
+        """The optics itself, if each frame comes from a window on the object or its spectrum."""
+        return None
 
     @property
     def planes(self) -> np.ndarray | None:

@@ -5,6 +5,7 @@ from numbers import Real
 
 import numpy as np
 
+from phaseless.backend import Array, to_numpy
 from phaseless.errors import InputError
 
 
@@ -47,6 +48,14 @@ def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray) -> np.ndarray:
         for shift, length in zip(shifts.T, shape, strict=True)
     )
     return np.asarray(down[:, :, None] * across[:, None, :])
+
+
+def by_shifts(products: Array) -> np.ndarray:
+    """The gradient by the shifts of `shift_ramps`, from a gradient times the conjugate spectrum."""
+    down, across = (to_numpy(products.imag.sum(axis=axis)) for axis in (-1, -2))
+    return (
+        -2 * np.pi * np.column_stack([one @ np.fft.fftfreq(one.shape[1]) for one in (down, across)])
+    )
 
 
 def farthest_stray(distance: float, wavelength: float, pixel_size: float) -> float:

@@ -1,33 +1,39 @@
-"""Ptychography: a known probe, moved over the object."""
+"""Ptychography: a probe, moved over the object."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy import ndimage
 
-from phaseless.backend import Array, fft2, ifft2, like, namespace, power, to_numpy, zeros
+from phaseless.backend import Array, Windows, fft2, ifft2, like, namespace, power, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.records import storable
 
-from .base import Optics
 from .checks import complex_array, require_shape
-from .propagation import check_geometry, checked_length, shift_ramps, transfer_function
-from .zero_frequency import centered_like_probe, tilt_note
+from .positions import check_overlap, checked_positions, light_nearby
+from .propagation import by_shifts, check_geometry, checked_length, shift_ramps, transfer_function
+from .scanning import Backward, Pulls, Scanning
+from .zero_frequency import centered_like_beam, centered_like_probe, tilt_note
 
 _AXES = (-2, -1)
+MOST_MODES = 8
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Ptychography(Optics):
+class Ptychography(Scanning):
     """Frame s is the far or near field of the probe times the object's window at ``positions[s]``.
 
     Parameters
     ----------
-    probe : (h, w) array
-        The complex illumination, the size of a frame.
+    probe : (h, w) or (modes, h, w) array, or None
+        The complex illumination, the size of a frame. With several incoherent modes, `forward`
+        has an axis for them before the frames', and their intensities add up. None stands for a
+        probe that `reconstruct` is to find.
     positions : (S, 2) array
         Each window's top-left corner as (row, column), in pixels from 0. Fractions are allowed.
     distance : float, optional
@@ -38,7 +44,12 @@ class Ptychography(Optics):
     centered : bool, optional
         In the far field, as for `CodedDiffraction`.
     shape : (H, W), optional
-        The size of the object. Left out, it just holds all windows.
+        The size of the object. Left out, it just holds all windows. If it is given, a window may
+        hang over its edge by a quarter, and sees the edge continued.
+    modes : int, optional
+        How many incoherent modes `reconstruct` gives the probe. Left out, the frames decide.
+    window : (h, w), optional
+        The size of a frame, if there is no probe to tell it. `reconstruct` fills it in.
     """
 
     probe: Array
@@ -48,39 +59,44 @@ class Ptychography(Optics):
     pixel_size: float | None = None
     centered: bool | None = None
     shape: tuple[int, int] | None = None
+    modes: int | None = None
+    window: tuple[int, int] | None = None
+
+    refinable: ClassVar = ("positions", "probe")
 
     def __post_init__(self) -> None:
-        probe, positions = complex_array(self.probe, "probe", (2,)), to_numpy(self.positions)
-        if positions.ndim != 2 or positions.shape[1] != 2 or not positions.size:
-            raise InputError(f"The positions must be (frames, 2), not {positions.shape}.")
-        if not (np.isfinite(positions) & (positions > -0.5)).all():
-            raise InputError("The positions must be pixels from 0 up. Subtract their minimum.")
-        if len(positions) > 1 and 0 < np.ptp(positions, axis=0).max() < 1e-2:
-            raise InputError("The positions span no pixel. Divide metres by the pixel size.")
-        extent = tuple(int(n) for n in np.rint(positions).max(axis=0) + probe.shape)
-        if self.shape is not None and (np.array(self.shape) < extent).any():
-            raise InputError(f"The windows need an object of {extent}, not {self.shape}.")
-        fields = {
-            "probe": probe,
-            "positions": positions.astype(float),
-            "shape": self.shape or extent,
-        }
+        values: dict[str, Any] = {}
+        if self.probe is not None:
+            probe = complex_array(self.probe, "probe", (2, 3))
+            values["probe"] = probe[0] if probe.shape[:-2] == (1,) else probe
+            values["window"] = probe.shape[-2:]
+        least = len(probe) if np.ndim(self.probe) == 3 else 1
+        if self.modes is not None and not (
+            isinstance(self.modes, Integral) and least <= self.modes <= max(MOST_MODES, least)
+        ):
+            raise InputError(
+                f"`modes` must be a whole number from {least} to {MOST_MODES}, not {self.modes}."
+            )
+        window = values.get("window", self.window)
+        values["positions"], values["shape"] = checked_positions(self.positions, window, self.shape)
         if self.distance is not None:
             checked_length(abs(self.distance), "distance")
-            fields["wavelength"] = checked_length(self.wavelength, "wavelength")
-            fields["pixel_size"] = checked_length(self.pixel_size, "pixel size")
-            fields["distance"], fields["centered"] = float(self.distance), False
-        for name, value in fields.items():
-            object.__setattr__(self, name, value)
+            values["wavelength"] = checked_length(self.wavelength, "wavelength")
+            values["pixel_size"] = checked_length(self.pixel_size, "pixel size")
+            values["distance"], values["centered"] = float(self.distance), False
+        vars(self).update(values)
 
     @property
     def field_shape(self) -> tuple[int, ...]:
-        assert self.shape is not None
+        if self.shape is None:
+            raise InputError("Without a probe, the size of the frames is unknown. Give `window`.")
         return tuple(self.shape)
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
-        return len(self.positions), *self.probe.shape
+        if self.window is None:
+            raise InputError("Without a probe, the size of the frames is unknown. Give `window`.")
+        return len(self.positions), *self.window
 
     @property
     def is_bright_field(self) -> bool:
@@ -91,41 +107,115 @@ class Ptychography(Optics):
         return len(self.positions) > 1
 
     @property
+    def is_blind(self) -> bool:
+        return self.probe is None
+
+    @property
     def operands(self) -> tuple[str, ...]:
-        return ("coverage", "_probes", "_transfer")[: 3 if self.is_bright_field else 2]
+        return ("_probes", "_ramps", "_transfers")[: 3 if self.is_bright_field else 2]
 
     @cached_property
     def coverage(self) -> Array:
         """The diagonal of AᴴA: the probe's power summed over the scan."""
-        return self._add_windows(np.broadcast_to(power(self._probes), self.frames_shape))
+        probes = self._shifted(self.probe_modes)
+        return self._windows.add(np.broadcast_to(power(probes).sum(axis=0), self.frames_shape))
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
-        xp = namespace(field)
-        windows = xp.stack([field[..., rows, columns] for rows, columns in self._windows], axis=-3)
-        spectra = fft2(windows * like(self._probes, field), overwrite=True)
-        if self.distance is not None:
-            return ifft2(spectra * like(self._transfer, field), overwrite=True)
-        return xp.fft.fftshift(spectra, axes=_AXES) if self.centered else spectra
+        return self._to_detector(self._lit(self._windows.cut(field), like(self._probes, field)))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
-        require_shape(frames, self.frames_shape, "frames")
-        if self.distance is not None:
-            frames = fft2(frames) * like(self._transfer, frames).conj()
-        elif self.centered:
-            frames = namespace(frames).fft.ifftshift(frames, axes=_AXES)
-        return self._add_windows(ifft2(frames) * like(self._probes, frames).conj())
+        require_shape(frames, (*self.probe.shape[:-2], *self.frames_shape), "frames")
+        return self._to_field(self._from_detector(frames), like(self._probes, frames))
 
-    def select(self, frames: slice) -> Self:
+    def summed(self, values: Array) -> Array:
+        return values if self.probe.ndim == 2 else values.sum(axis=-4)
+
+    def differentiated(
+        self, field: Array, modes: Array, shifts: np.ndarray | None = None
+    ) -> tuple[Array, Backward]:
+        moved = self if shifts is None else self._with(positions=self.positions + shifts)
+        vars(moved).update(_corners=self._corners, _windows=self._windows)
+        windows, probes = self._windows.cut(field), moved._shifted(modes)
+        waves = moved._to_detector(self._lit(windows, probes))
+
+        def back(by_waves: Array) -> Pulls:
+            exits = moved._from_detector(by_waves)
+            on_field = self._to_field(exits, probes)
+            pulls = (exits * windows.conj()).reshape(len(modes), *self.frames_shape)
+            if moved._ramps is None and shifts is None:
+                return Pulls(on_field, pulls.sum(axis=1))
+            spectra = fft2(pulls, overwrite=True)
+            if moved._ramps is not None:
+                spectra *= like(moved._ramps, field).conj()
+            on_probe = ifft2(spectra.sum(axis=1))
+            if shifts is None:
+                return Pulls(on_field, on_probe)
+            on_shifts = by_shifts((spectra * fft2(modes)[:, None].conj()).sum(axis=0))
+            if self.is_bright_field:  # the detector moves with the probe
+                on_shifts -= by_shifts(self.summed(fft2(by_waves) * fft2(waves).conj()))
+            return Pulls(on_field, on_probe, on_shifts)
+
+        return waves, back
+
+    def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
+        powers = namespace(modes).broadcast_to(power(modes).sum(axis=0), self.frames_shape)
+        coverage = self._windows.add(powers)
+        return by_field / ((1 - damping) * coverage + damping * coverage.max())
+
+    def windows_power(self, field: Array) -> Array:
+        return self._windows.cut(power(field)).sum(axis=0)
+
+    def propagated(self, waves: np.ndarray, *, backward: bool = False) -> np.ndarray:
+        """Waves of one window, taken from the object to the detector or back."""
+        alone = self.select(slice(1)).with_places(np.zeros((1, 2)))
+        return np.asarray(
+            alone._from_detector(waves) if backward else alone._to_detector(waves + 0)
+        )
+
+    def select(self, frames: slice | np.ndarray) -> Self:
         """The optics of some of the frames."""
-        return replace(self, positions=self.positions[frames])
+        return self.with_places(self.positions[frames])
+
+    def sized(self, shape: tuple[int, ...]) -> Self:
+        return self if self.window else replace(self, window=(shape[-2], shape[-1]))
 
     def check(self) -> None:
         """Refuse a geometry from which no phase can be had."""
+        window = self.frames_shape[1:]
         if self.distance is not None and self.wavelength and self.pixel_size:
-            check_geometry(self.distance, self.wavelength, self.pixel_size, max(self.probe.shape))
+            check_geometry(self.distance, self.wavelength, self.pixel_size, max(window))
+        check_overlap(self.positions, window, is_blind=self.is_blind)
+
+    @property
+    def probe_modes(self) -> np.ndarray:
+        if self.probe is None:
+            raise InputError("These optics have no probe yet. `reconstruct` finds it.")
+        return np.asarray(self.probe.reshape(-1, *self.probe.shape[-2:]))
+
+    def with_probe(self, modes: np.ndarray) -> Self:
+        return self._with(probe=single(modes[0] if len(modes) == 1 else modes, 1j))
+
+    def with_first_probe(self, frames: np.ndarray, valid: np.ndarray) -> Self:
+        """The probe that makes the mean frame and has an even phase there, at a mean power of 1."""
+        if not self.is_blind:
+            return self
+        mean = mean_frame(frames, valid).clip(min=0)
+        # A pixel that has counted nothing is dim, not dark.
+        beam = (
+            np.where(mean > 0, mean, ndimage.gaussian_filter(mean, 2) + 1e-3 * mean.mean()) ** 0.5
+        )
+        probe = self.propagated(single(beam[None] / np.mean(beam**2) ** 0.5, 1j), backward=True)
+        return self.with_probe(probe if self.is_bright_field else np.fft.fftshift(probe, _AXES))
+
+    @property
+    def places(self) -> np.ndarray:
+        return np.array(self.positions)
+
+    def with_places(self, places: np.ndarray) -> Self:
+        return self._with(positions=places)
 
     @property
     def field_pixel(self) -> float | None:
@@ -136,64 +226,102 @@ class Ptychography(Optics):
         return self.centered
 
     def with_centered(self, centered: bool) -> Self:
-        return replace(self, centered=centered)
+        return self._with(centered=centered)
 
     def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
-        return centered_like_probe(frames, valid, self.probe)
+        if self.is_blind:
+            return centered_like_beam(mean_frame(frames, valid))
+        return centered_like_probe(frames, valid, self.probe_modes)
 
     def where_lit(self, field: Array, share: float) -> Array:
         return field * (self.coverage > share * self.coverage.max())
 
     def due_light(self, light: np.ndarray) -> np.ndarray:
-        """The median of the nine nearest windows: an opaque object darkens those as well."""
-        ranks = list(range(1, min(len(light), 9) + 1))
-        around = light[KDTree(self.positions).query(self.positions, ranks)[1]]
-        return np.asarray(np.median(np.nan_to_num(around), axis=1))
+        return light_nearby(self.positions, light)
 
     @property
     def causes(self) -> str:
         causes = (
-            "a probe that is not that of this scan; positions that are off, or have their axes "
-            "swapped or negated; light that is only partly coherent"
+            "windows that overlap too little; positions that are far off, or in another order "
+            "than the frames; a probe that is not that of this scan, or changed during it"
         )
         return causes + "; a wrong wavelength, pixel size or distance" * self.is_bright_field
 
     def unmeasurable(self, field: Array) -> list[str]:
-        return (
-            [] if self.is_bright_field else tilt_note(field * self.coverage**0.5, self.probe.shape)
-        )
+        if self.is_bright_field:
+            return []
+        return tilt_note(field * like(self.coverage, field) ** 0.5, self.frames_shape[1:])
 
-    def _add_windows(self, windows: Array) -> Array:
-        total = zeros((*windows.shape[:-3], *self.field_shape), windows)
-        for index, (rows, columns) in enumerate(self._windows):
-            total[..., rows, columns] += windows[..., index, :, :]
-        return total
+    def _with(self, **changes: Any) -> Self:
+        """A copy with changes that need no checks."""
+        twin = copy(self)
+        vars(twin).clear()
+        vars(twin).update({one.name: getattr(self, one.name) for one in fields(self)} | changes)
+        return twin
+
+    @staticmethod
+    def _lit(windows: Array, probes: Array) -> Array:
+        return windows * probes[0] if len(probes) == 1 else windows[..., None, :, :, :] * probes
+
+    def _to_field(self, exits: Array, probes: Array) -> Array:
+        if len(probes) == 1:
+            return self._windows.add(exits * probes[0].conj())
+        return self._windows.add((exits * probes.conj()).sum(axis=-4))
+
+    def _to_detector(self, exits: Array) -> Array:
+        spectra = fft2(exits, overwrite=True)
+        if self.distance is not None:
+            return ifft2(spectra * like(self._transfers, exits), overwrite=True)
+        return namespace(exits).fft.fftshift(spectra, axes=_AXES) if self.centered else spectra
+
+    def _from_detector(self, waves: Array) -> Array:
+        if self.distance is not None:
+            return ifft2(fft2(waves) * like(self._transfers, waves).conj(), overwrite=True)
+        return ifft2(namespace(waves).fft.ifftshift(waves, axes=_AXES) if self.centered else waves)
+
+    def _shifted(self, modes: Array) -> Array:
+        """The windows lie on whole pixels, and the probe makes up the fraction."""
+        if self._ramps is None:
+            return modes[:, None]
+        return ifft2(fft2(modes)[:, None] * like(self._ramps, modes), overwrite=True)
 
     @cached_property
-    def _windows(self) -> list[tuple[slice, slice]]:
-        height, width = self.probe.shape
-        corners = np.rint(self.positions).astype(int).tolist()
-        return [
-            (slice(row, row + height), slice(column, column + width)) for row, column in corners
-        ]
+    def _corners(self) -> np.ndarray:
+        return np.asarray(np.rint(self.positions).astype(int))
 
-    def _ramps(self) -> np.ndarray:
-        """The spectra's factors that shift by each position's fraction of a pixel."""
-        fractions = self.positions - np.rint(self.positions)
-        if not fractions.any():
-            return np.ones((1, 1, 1), np.complex64)
-        return shift_ramps(self.probe.shape, fractions)
+    @cached_property
+    def _windows(self) -> Windows:
+        sides = zip(self._corners.T, self.frames_shape[1:], self.field_shape, strict=True)
+        rows, columns = (
+            (first[:, None] + np.arange(n)).clip(0, end - 1) for first, n, end in sides
+        )
+        return Windows(rows, columns, self.field_shape)
+
+    @cached_property
+    def _ramps(self) -> np.ndarray | None:
+        """The spectra's factors that shift by the positions' fractions, if there are any."""
+        fractions = self.positions - self._corners
+        return shift_ramps(self.frames_shape[1:], fractions) if fractions.any() else None
 
     @cached_property
     def _probes(self) -> np.ndarray:
-        """The windows lie on whole pixels, and the probe makes up the fraction."""
-        return ifft2(fft2(to_numpy(self.probe)) * self._ramps())
+        return to_numpy(self._shifted(self.probe_modes))
 
     @cached_property
-    def _transfer(self) -> np.ndarray:
+    def _transfers(self) -> np.ndarray:
         assert self.distance is not None
         assert self.wavelength
         assert self.pixel_size
         geometry = (self.distance, self.wavelength, self.pixel_size)
+        transfer = transfer_function(self.frames_shape[1:], *geometry)
         # The detector moves with the probe.
-        return transfer_function(self.probe.shape, *geometry) * self._ramps().conj()
+        return transfer if self._ramps is None else transfer * to_numpy(self._ramps).conj()
+
+
+def mean_frame(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Each pixel's mean over the frames. One that is never valid gets the nearest one's."""
+    counts = valid.sum(axis=0)
+    nearest = ndimage.distance_transform_edt(
+        counts == 0, return_distances=False, return_indices=True
+    )
+    return np.asarray((frames.sum(axis=0, where=valid) / np.maximum(counts, 1))[*nearest])

@@ -18,13 +18,15 @@ _LEAST_SHARE = 0.02
 _ENOUGH_PIXELS = 1 << 20
 
 
+def mean_slopes(field: Array) -> np.ndarray:
+    """The tilt of the phase down and across, in radians a pixel."""
+    products = (field[1:] * field[:-1].conj(), field[:, 1:] * field[:, :-1].conj())
+    return np.angle([complex(one.sum()) for one in products])
+
+
 def tilt_note(field: Array, frame: tuple[int, ...]) -> list[str]:
     """A sentence on the field's mean tilt, if patterns off centre by a pixel could have made it."""
-    products = (field[1:] * field[:-1].conj(), field[:, 1:] * field[:, :-1].conj())
-    down, across = (
-        np.angle(complex(one.sum())) * n / (2 * np.pi)
-        for one, n in zip(products, frame, strict=True)
-    )
+    down, across = mean_slopes(field) * frame / (2 * np.pi)
     if max(abs(down), abs(across)) < 0.5:
         return []
     return [
@@ -38,9 +40,9 @@ def centered_like_masks(frames: np.ndarray, valid: np.ndarray, masks: np.ndarray
     return _vote(*object_spectrum(frames, valid, masks))
 
 
-def centered_like_probe(frames: np.ndarray, valid: np.ndarray, probe: np.ndarray) -> bool | None:
+def centered_like_probe(frames: np.ndarray, valid: np.ndarray, modes: np.ndarray) -> bool | None:
     """The same for ptychography, where most light stays in the probe's own pattern."""
-    mean, pattern = (frames * valid).mean(axis=0), power(fft2(probe))
+    mean, pattern = (frames * valid).mean(axis=0), power(fft2(modes)).sum(axis=0)
     mean = mean - np.median(mean)
     plain, centered = (float(np.sum(mean * shape)) for shape in (pattern, np.fft.fftshift(pattern)))
     return (
@@ -48,6 +50,12 @@ def centered_like_probe(frames: np.ndarray, valid: np.ndarray, probe: np.ndarray
         if max(plain, centered) > _POWER_RATIO * abs(min(plain, centered))
         else None
     )
+
+
+def centered_like_beam(pattern: np.ndarray) -> bool:
+    """The same without a probe, whose tilt takes up the rest: is the light nearer the centre?"""
+    nearness = sum(np.ix_(*(np.cos(2 * np.pi * np.arange(n) / n) for n in pattern.shape)))
+    return bool(np.sum(pattern * nearness) < 0)
 
 
 def centered_from_field(field: np.ndarray) -> bool | None:

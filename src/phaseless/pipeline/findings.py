@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from phaseless.unknowns.brightness import EMPTY
 
 from .corrections import empty_frames_note, listed
 from .preparation import Prepared
+from .scan_findings import scan_findings
 
 
 def survey_findings(scan: Prepared, field: Array) -> Findings:
@@ -31,14 +33,15 @@ def survey_findings(scan: Prepared, field: Array) -> Findings:
         brightness=detector.brightness,
         outliers=-(-int(problem.data.outliers.sum()) // detector.repeats),
     )
-    notes = (
-        *_optics_notes(request.optics, optics),
-        *_detector_notes(findings, request.noise is None),
-    )
-    return replace(findings, notes=(*scan.notes, *notes))
+    values: dict[str, Any] = {}
+    notes = list(_plane_notes(request.optics, optics))
+    if "probe" in optics.refinable:
+        values, notes = scan_findings(optics, problem.optics)
+    notes += _detector_notes(findings, request.noise is None)
+    return replace(findings, notes=(*scan.notes, *notes), **values)
 
 
-def _optics_notes(stated: Optics, found: Optics) -> Iterator[str]:
+def _plane_notes(stated: Optics, found: Optics) -> Iterator[str]:
     if found.planes is None:
         return
     if stated.planes is None:

@@ -90,7 +90,8 @@ def _surveyed(
     *,
     focus_range: tuple[float, float] | None = None,
 ) -> Prepared:
-    problem, unit = posed(request, frames)
+    optics = request.optics.with_first_probe(frames.values, frames.valid)
+    problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
     # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
     scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
@@ -98,7 +99,9 @@ def _surveyed(
     problem = problem.changed(model=replace(problem.model, scatter=scatter))
     start, variance = first_guess(problem, either=request.optics.is_centered is None)
     problem = problem.changed(start=start, start_variance=variance)
-    problem, left_open = surveyed(problem, focus_range=focus_range)
+    problem, left_open = surveyed(
+        problem, request.optics, refine=request.refine, focus_range=focus_range
+    )
     problem, scale = normalized(with_detector_noise(problem))
     unit *= scale
     if not method.validates(problem):

@@ -37,6 +37,7 @@ def reconstruct(
     support: Array | None = None,
     empty: Array | None = None,
     material: str | float | None = None,
+    refine: bool = True,
     prior: Any = None,
     start: Array | None = None,
     seed: int = 0,
@@ -74,6 +75,9 @@ def reconstruct(
     material : "phase", "absorbing" or number, optional
         The object only delays light, only absorbs it, or is of one material with this δ/β. For
         X-rays δ/β is positive, and the phase is negative where the object absorbs.
+    refine : bool
+        Whether the optics is a first guess, which the frames may correct. If not, it is kept
+        exactly as stated, and only what was left out is found.
     prior : optional
         From `learn` or, for "adaptive", your own ``denoiser(image, sigma)``. Left out, the method
         learns its prior from the intensities.
@@ -107,6 +111,7 @@ def reconstruct(
         support,
         empty,
         material,
+        refine,
         prior,
         start,
         seed,

@@ -25,6 +25,7 @@ class Request:
     support: Array | None
     empty: Array | None
     material: str | float | None
+    refine: bool
     prior: Any
     start: Array | None
     seed: int

@@ -54,10 +54,13 @@ class Run:
         """Those of the survey, with the verdict and the expected errors."""
         assert self._judged is not None
         assert self._last is not None
-        problem, field = self.scan.problem, self._judged.field
+        scan, field = self.scan, self._judged.field
+        if (model := self._last.model) is not None:
+            scan = replace(scan, problem=scan.problem.changed(model=model))
+        problem = scan.problem
         optics, shown = problem.optics.framed(), field[problem.optics.view]
         found, errors = (
-            survey_findings(self.scan, field),
+            survey_findings(scan, field),
             error_estimate.from_all_causes(problem, self._last),
         )
         doubts = verdict.doubts(problem, field) or verdict.information_doubts(

@@ -7,15 +7,17 @@ lets the field predict the validation pixels clearly better.
 from functools import partial
 
 from phaseless.backend import power
+from phaseless.optics import Optics
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.priors import wiener
 from phaseless.problem import Problem
 from phaseless.solvers.levelling import Leveller
 from phaseless.solvers.messages import Messages
-from phaseless.unknowns import UNKNOWNS, Unknown, with_fitted_scatter
+from phaseless.unknowns import DETECTOR, FrameUnknown, unknowns_of, with_fitted_scatter
 
-from .gradient_survey import GradientSurvey
 from .outliers import without_outliers
+from .picture_survey import PictureSurvey
+from .scan_survey import ScanSurvey
 
 _SETTLED = 0.8  # the least that three iterations must leave of the error
 _FILLING, _COOLING = 0.15, 0.65  # the noise at which a bold prior first fills gaps, and its fall
@@ -23,18 +25,24 @@ _LEAST_ITERATIONS, _MOST_ITERATIONS = 8, 80
 
 
 def surveyed(
-    problem: Problem, *, focus_range: tuple[float, float] | None = None
+    problem: Problem,
+    stated: Optics,
+    *,
+    refine: bool,
+    focus_range: tuple[float, float] | None = None,
 ) -> tuple[Problem, list[str]]:
     """The problem with all that was found, and any doubts."""
-    unknowns = [unknown for unknown in UNKNOWNS if unknown.applies(problem)]
     if problem.scrambles:
-        return _by_messages(problem, unknowns), []
-    return GradientSurvey(problem, unknowns, focus_range=focus_range).outcome()
+        return _by_messages(problem, [one for one in DETECTOR if one.applies(problem)]), []
+    unknowns = unknowns_of(problem, refine=refine)
+    if problem.optics.scan is not None:
+        return ScanSurvey(problem, unknowns, stated, refine=refine).outcome()
+    return PictureSurvey(problem, unknowns, focus_range=focus_range).outcome()
 
 
-def _by_messages(problem: Problem, unknowns: list[Unknown]) -> Problem:
+def _by_messages(problem: Problem, unknowns: list[FrameUnknown]) -> Problem:
     """Message passing predicts each pixel without having seen it, so nothing is fitted away."""
-    free: list[Unknown] = []
+    free: list[FrameUnknown] = []
     for unknown in unknowns:
         # Speckle has dark pixels and an even mean, so a guess from the frames can be believed.
         for model in unknown.guesses(problem, None):

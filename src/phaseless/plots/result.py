@@ -23,6 +23,7 @@ from phaseless.plots.panels import (
     phase_limit,
     scale_bar,
 )
+from phaseless.plots.scan import draw_probe, draw_shifts
 from phaseless.records import Result
 
 _DIMMEST = 0.05  # of the greatest exposure; the noise of a dimmer rim would set the scales
@@ -52,7 +53,11 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     if result.history:
         (bottom or top).append("history")
 
-    rows = [row for row in (top, bottom) if row]
+    optics = wrapped(result.optics)
+    found = ["probe"] * (optics.scan is not None) + ["shifts"] * (
+        result.position_shifts is not None
+    )
+    rows = [row for row in (top, bottom, found) if row]
     columns = max(map(len, rows))
     figure = blank_figure(1.3 * columns, 1.1 * len(rows) + 0.1)
     colour = "black" if result.trusted else "firebrick"
@@ -60,13 +65,16 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     layout: Any = [row + ["."] * (columns - len(row)) for row in rows]
     axes = figure.subplot_mosaic(layout)
 
-    optics = wrapped(result.optics)
     (_draw_complex if is_complex else _draw_real)(
         axes, optics.where_lit(result.field, _DIMMEST), truth
     )
     scale_bar(axes[top[0]], optics.field_pixel)
     if result.unwrapped is not None:
         colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
+    if (scan := optics.scan) is not None:
+        draw_probe(axes["probe"], scan.probe_modes, "Probe")
+        if result.position_shifts is not None:
+            draw_shifts(axes["shifts"], scan.places, result.position_shifts)
     if atoms is not None:
         draw_atoms(axes["atoms"], atoms)
     if result.history:
@@ -76,6 +84,8 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
 
 def _headline(result: Result) -> str:
     headline = f"{result.method}: {'trusted' if result.trusted else 'NOT TRUSTED'}"
+    if result.resolution is not None:
+        headline += f", finest period {result.resolution:.1f} pixels"
     if result.phase_error is None:
         return headline
     caveat = "" if result.trusted else " if the model is right"

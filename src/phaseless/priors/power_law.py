@@ -1,6 +1,6 @@
 """A smooth prior for one real image: a spectrum that is level up to a knee and then falls."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 _RINGS = 32
 # The laws on offer, close enough that the nearest one is within a factor 2 of any other.
 _SLOPES = (1.0, 1.5, 2.0, 2.5, 3.0)  # of the amplitude spectrum
-_KNEES = 0.004 * 2.0 ** np.arange(8)  # cycles a pixel
+_KNEES = 0.004 * 2.0 ** np.arange(0, 7.5, 0.5)  # cycles a pixel
 _HEIGHTS = np.geomspace(1e-8, 1e7, 100)
+_LAWS = np.array(np.meshgrid(_HEIGHTS, _KNEES, _SLOPES)).reshape(3, -1, 1)
 
 
 class Rings:
@@ -24,6 +25,11 @@ class Rings:
         self.counts = np.bincount(self._index)
         self.centres = self.mean(self.radius)
 
+    @cached_property
+    def spectra(self) -> np.ndarray:
+        """Of all the laws on offer, by ring."""
+        return PowerLaw(*_LAWS).spectrum(self.centres)
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean of the coefficients' `values` in each ring."""
         return np.bincount(self._index, values.ravel()) / self.counts
@@ -37,14 +43,14 @@ rings_of = lru_cache(maxsize=2)(Rings)
 
 
 class PowerLaw(NamedTuple):
-    """Each cosine coefficient but the mean has the variance ``height·(1 + (f/knee)²)^−slope``."""
+    """Each cosine coefficient but the mean has the variance ``height/(1 + (f/knee)^(2·slope))``."""
 
     height: float
     knee: float
     slope: float
 
     def spectrum(self, frequency: np.ndarray) -> np.ndarray:
-        return np.asarray(self.height * (1 + (frequency / self.knee) ** 2) ** -self.slope)
+        return np.asarray(self.height / (1 + (frequency / self.knee) ** (2 * self.slope)))
 
 
 def likeliest_law(
@@ -55,11 +61,10 @@ def likeliest_law(
     Also returns the rings' spectrum as all the laws that the data allow would have it. By the
     likeliest law alone, what is too faint to see would seem certain to be absent.
     """
-    laws = np.array(np.meshgrid(_HEIGHTS, _KNEES, _SLOPES)).reshape(3, -1, 1)
-    spectra = PowerLaw(*laws).spectrum(rings.centres)
+    spectra = rings.spectra
     total = (spectra + noise)[:, 1:]
     surprise = (np.log(total) + measured[1:] / total) @ counts[1:] / 2
     odds = np.exp(np.maximum(surprise.min() - surprise, -50))
     errors = np.average(1 / (1 / spectra + 1 / noise), axis=0, weights=odds)
     allowed = 1 / np.maximum(1 / errors - 1 / noise, 1e-6 / noise)
-    return PowerLaw(*laws[:, np.argmin(surprise), 0].tolist()), allowed
+    return PowerLaw(*_LAWS[:, np.argmin(surprise), 0].tolist()), allowed

@@ -25,6 +25,9 @@ class Findings:
     phase_error: float | None = None
     detail_error: float | None = None
     resolution: float | None = None
+    scan_transform: NDArray[Any] | None = None
+    position_shifts: NDArray[Any] | None = None
+    beam_centre: NDArray[Any] | None = None
 
     @property
     def trusted(self) -> bool:

@@ -60,6 +60,13 @@ class Result(Saveable):
         What light from outside the model adds to each reading of a detector that counts photons.
     brightness
         Each frame's illumination over the median frame's; None if they are all alike.
+    scan_transform
+        If a scan's positions were changed, the 2×2 matrix that best takes the stated ones, about
+        their mean, to those that were found.
+    position_shifts
+        How far each then moved in pixels, beyond any swap, negation or large rotation of the axes.
+    beam_centre
+        In far-field ptychography, the row and column of the bare beam's centre on the detector.
     channels
         For colour, each channel's `Findings`. The result itself then has the first channel's
         instrument, and the worst channel's errors.
@@ -94,6 +101,9 @@ class Result(Saveable):
     stray_light: float = 0.0
     brightness: NDArray[Any] | None = None
     channels: tuple[Findings, ...] = ()
+    scan_transform: NDArray[Any] | None = None
+    position_shifts: NDArray[Any] | None = None
+    beam_centre: NDArray[Any] | None = None
 
     @property
     def amplitude(self) -> NDArray[Any]:

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from phaseless.backend import Array, dct2, inner, like, power, single, to_numpy
+from phaseless.likelihood import Information
 from phaseless.priors.power_law import Rings, rings_of
 from phaseless.problem import Problem
 
-from .likelihood import Information
 from .minimisers import Operator
 
 # Pixels at the rim of a scan are preconditioned as if they had this share of the light,

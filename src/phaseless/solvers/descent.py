@@ -1,17 +1,20 @@
 """Steps towards the likeliest field under a Gaussian prior on its polar coefficients."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from phaseless.backend import Array, inner, like, namespace, single, to_numpy
+from phaseless.likelihood import likelihood
 from phaseless.model import Model
 from phaseless.problem import Problem
-from phaseless.unknowns import Linearisation, Unknown
+from phaseless.unknowns import Joint
 
 from .curvature import Curvature
-from .likelihood import likelihood
 from .minimisers import quasi_newton
 from .polar import Polar
+
+_NONE = Joint([])
 
 
 class GaussianPrior(NamedTuple):
@@ -27,14 +30,11 @@ def descend(
     prior: GaussianPrior,
     curvature: Curvature,
     steps: int,
-    free: Sequence[Unknown] = (),
+    unknowns: Joint = _NONE,
 ) -> tuple[Polar, Model]:
-    """Quasi-Newton steps in the field and in the `free` unknowns of the model together."""
+    """Quasi-Newton steps in the field and in the `unknowns` of the model together."""
     start, xp = polar.coefficients, namespace(polar.coefficients)
     count = start.reshape(-1).shape[0]
-    unknowns = Linearisation(
-        problem, problem.state(in_support(problem, polar.field)) if free else None, free
-    )
     for_field = curvature.preconditioner(problem, prior.precision)
 
     def joined(coefficients: Array, moves: Array) -> Array:
@@ -42,11 +42,16 @@ def descend(
 
     def objective(point: Array) -> tuple[float, Array]:
         trial = polar.moved(point[:count].reshape(start.shape))
-        sizes = unknowns.sizes(to_numpy(point[count:]))
-        value, by_field, by_sizes = likelihood(
-            problem, in_support(problem, trial.field), unknowns.responses, sizes
+        moves = to_numpy(point[count:])
+        slopes = likelihood(
+            problem,
+            in_support(problem, trial.field),
+            unknowns.responses,
+            unknowns.sizes(moves),
+            unknowns.probe(moves),
+            unknowns.shifts(moves),
         )
-        by_field = in_support(problem, by_field)
+        value, by_field = slopes.value, in_support(problem, slopes.by_field)
         if problem.bounds is not None:
             # A wall as stiff as the data, so that the preconditioner still holds.
             beyond = trial.field.real - trial.field.real.clip(*problem.bounds)
@@ -61,16 +66,17 @@ def descend(
             by_field = by_field + curvature.pinning * ripple
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
-        gradient = joined(trial.gradient(by_field) + pull, unknowns.gradient(by_sizes))
-        return value + inner(offset, pull) / 2, gradient
+        by_moves = unknowns.gradient(moves, slopes)
+        gradient = joined(trial.gradient(by_field) + pull, by_moves)
+        return value + inner(offset, pull) / 2 + unknowns.energy(moves), gradient
 
     def precondition(gradient: Array) -> Array:
         coefficients = for_field(gradient[:count].reshape(start.shape))
         return xp.concat([coefficients.reshape(-1), gradient[count:]])
 
-    point = quasi_newton(objective, joined(start, unknowns.origin), precondition, steps)
+    point = quasi_newton(objective, joined(start, np.zeros(unknowns.count)), precondition, steps)
     found = polar.moved(point[:count].reshape(start.shape))
-    model = unknowns.model(to_numpy(point[count:]))
+    model = unknowns.applied(problem.model, to_numpy(point[count:]))
     return found, model
 
 

@@ -31,7 +31,7 @@ def _candidates(problem: Problem, either: bool) -> Iterator[Array]:
     if problem.start is not None:
         yield problem.start
     yield (problem.normal.coverage > 0) * (1 + 0j * problem.normal.coverage)
-    if problem.optics.is_bright_field:
+    if problem.optics.is_bright_field or problem.optics.is_scanned:
         return  # a spectral start would turn the frames' contrast into phase
     frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
     band = problem.optics.likely_band(frames * valid, valid, either=either)

@@ -22,7 +22,7 @@ from .uncertainty import phase_errors
 NAME = "gradient"
 
 # Twice as many rounds with the patch prior gained nothing on fifteen simulated scans.
-_PATCH_ROUNDS, _AVERAGED = 11, 4
+_PATCH_ROUNDS, _LEARNING, _AVERAGED = 11, 2, 4
 
 
 def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> Iterator[Iterate]:
@@ -53,19 +53,24 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterato
     judged = rounds - min(_AVERAGED, rounds // 2)
     sharp, weight = fit.polar.field, 1.0
     for number in range(1, rounds + 1):
+        if fit.model is not problem.model:
+            problem = problem.changed(model=fit.model)
         stage = problem if number <= judged else problem.with_all_pixels
+        # Once the denoiser has learned, and while there is time to follow.
+        if problem.free and not _LEARNING < number < judged:
+            stage = stage.changed(free=())
         fit = fit.advanced(stage, denoiser, final=number > judged or number == rounds)
-        sharp = sharp + (fit.polar.field - sharp) / max(number - judged, 1)
+        sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
         plain = turned(smooth.polar.field, problem.exposure * sharp)
         if number == judged:
             # Errors that neighbours share also reach the validation pixels, and favour overfitting.
-            weight = 1 - (1 - _patch_weight(problem, plain, sharp)) / fit.redundancy
+            weight = 1 - (1 - _patch_weight(problem, plain, sharp, fit.noise)) / fit.redundancy
         field = problem.confine(plain + weight * (sharp - plain))
         figures = _figures(stage, fit, field, weight, is_last=number == rounds)
-        yield Iterate(field, denoiser.prior, figures=figures, settled=number >= judged, solver=NAME)
+        yield Iterate(field, denoiser.prior, None, figures, number >= judged, NAME, fit.model)
 
 
-def _patch_weight(problem: Problem, smooth: Array, sharp: Array) -> float:
+def _patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -> float:
     """The weight of `sharp` in the mix of two fields that best predicts the validation pixels.
 
     Patches keep edges and clear backgrounds, but in very low light they take noise for detail.
@@ -78,8 +83,8 @@ def _patch_weight(problem: Problem, smooth: Array, sharp: Array) -> float:
     fulfilled, predicted = (
         inner(lever, one - first) for one in (problem.intensities[pixels], second)
     )
-    # Least squares, with a prior of 1 ± ½.
-    return min(max((fulfilled + 4) / (predicted + 4), 0.0), 1.0)
+    # Least squares, with a prior of 1 ± ½ that falls to ½ as the noise reaches the field.
+    return min(max((fulfilled + 4 / (1 + min(noise, 1))) / (predicted + 4), 0.0), 1.0)
 
 
 def _figures(

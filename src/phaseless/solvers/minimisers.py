@@ -7,7 +7,7 @@ from phaseless.backend import Array, inner
 
 Operator = Callable[[Array], Array]
 
-_MEMORY = 6  # Nocedal and Wright (2006) advise 3 to 20; each pair costs two images of memory
+_MEMORY = 8  # Nocedal and Wright (2006) advise 3 to 20; each pair costs two images of memory
 _MOST_BACKTRACKS = 8
 
 

@@ -10,15 +10,17 @@ from typing import Self
 import numpy as np
 
 from phaseless.backend import Array, like, normal, single
+from phaseless.likelihood import likelihood
+from phaseless.model import Model
 from phaseless.priors import Denoiser
 from phaseless.priors.power_law import PowerLaw
 from phaseless.problem import Problem
 from phaseless.residuals import redundancy
+from phaseless.unknowns import Joint
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, in_support
 from .levelling import LEAST_NOISE, REFILL
-from .likelihood import likelihood
 from .polar import Polar
 from .smooth_fit import SmoothFit
 
@@ -39,10 +41,13 @@ class PatchFit:
     curvature: Curvature
     polar: Polar
     evidence: Array
+    model: Model
     redundancy: float
     """Pixels that err together are worth fewer, and leave that much more error in the evidence."""
     divergence: float = 1.0
     """The share of the noise that the denoiser let through where the object is lit."""
+    clean: Array = None
+    """The denoiser's latest field. The two meet in the end, but in low light this is the nearer."""
 
     @classmethod
     def after(cls, smooth: SmoothFit) -> Self:
@@ -50,12 +55,13 @@ class PatchFit:
         curvature = Curvature.at(problem, in_support(problem, field))
         if problem.is_real:
             curvature = replace(curvature, phase=curvature.amplitude)
-        score = -in_support(problem, likelihood(problem, in_support(problem, field))[1])
+        score = -in_support(problem, likelihood(problem, in_support(problem, field)).by_field)
         return cls(
             smooth,
             curvature,
             smooth.polar,
             field + score / curvature.mean,
+            problem.model,
             redundancy(problem, smooth.state.light),
         )
 
@@ -91,10 +97,15 @@ class PatchFit:
             precision = stiffness + self._slow_precision(self.smooth.laws)
         mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
         mean[2, 0, 0] = anchor.phase[0, 0]
-        polar = descend(problem, anchor, GaussianPrior(precision, mean), self.curvature, _STEPS)[0]
+        state = problem.state(in_support(problem, anchor.field)) if problem.free else None
+        unknowns = Joint([one.variables(problem, state) for one in problem.free])
+        prior = GaussianPrior(precision, mean)
+        polar, model = descend(problem, anchor, prior, self.curvature, _STEPS, unknowns)
         return replace(
             self,
             polar=polar,
+            model=model,
+            clean=clean + 0j,
             evidence=self.evidence + polar.field - clean,
             divergence=float((denoised.divergence * exposure[view]).sum() / exposure[view].sum()),
         )

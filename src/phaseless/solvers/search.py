@@ -31,7 +31,7 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Unknown]
         # Under a misfit the field can creep on for ever, fitting the model's errors.
         is_stalled = fit.problem.has_misfit and len(earlier) == 2 and _is_no_better(fit, earlier[0])
         is_moving = any(
-            one.change(earlier[-1].problem.model, fit.problem.model) > one.least / 2 > 0
+            one.change(earlier[-1].problem.model, fit.problem.model) > one.settled > 0
             for one in free
         )
         if (fit.has_converged or is_stalled) and not is_moving:
@@ -60,11 +60,11 @@ def escaped(fit: SmoothFit, *, restart: bool = True) -> Rounds:
     return fit
 
 
-def beats(rival: SmoothFit, fit: SmoothFit) -> bool:
-    """Whether `rival` predicts clearly better, or no worse and with clearly more evidence."""
+def beats(rival: SmoothFit, fit: SmoothFit, least_lead: float = -1.0) -> bool:
+    """Whether `rival` predicts clearly better, or by `least_lead` and has more evidence."""
     lead = advantage(fit.problem, rival.state, fit.state)
-    if lead > CLEARLY or lead < -1:
-        return lead > 0
+    if lead > CLEARLY or lead < least_lead:
+        return lead > CLEARLY
     return has_more_evidence(rival, fit)
 
 

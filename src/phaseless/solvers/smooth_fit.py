@@ -13,14 +13,14 @@ from typing import Self
 import numpy as np
 
 from phaseless.backend import Array, dct2, inner, like, namespace, power, single, to_numpy
+from phaseless.likelihood import likelihood
 from phaseless.model import State
 from phaseless.priors.power_law import PowerLaw, likeliest_law
 from phaseless.problem import Problem
-from phaseless.unknowns import Unknown, with_fitted_scatter
+from phaseless.unknowns import Joint, Unknown, with_fitted_scatter
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, in_support
-from .likelihood import likelihood
 from .polar import Polar, turned
 
 STEPS = 12
@@ -32,6 +32,7 @@ _GROWTH = 20
 # A fit has converged when a round moves the field by less than this share of its posterior
 # variance. Rounding the laws to those on offer alone moves it by up to half as much.
 _CONVERGED = 0.02
+_TRADED = 0.15  # the same where it trades with unknowns of the model, which never quite ends
 _LARGEST_PATCH = 0.025  # cycles a pixel; slower phase is hidden from a prior on pixels or patches
 
 
@@ -85,9 +86,9 @@ class SmoothFit:
             spread += 2 * float(np.log(brightness).mean())
         # The scatter's scale is set to its best, as that from validation pixels is rough.
         count = prod(measured.shape)
-        return (
-            count * (spread + log(max(misfit + self.energy / count, 1e-30))) / 2 + self.occam_factor
-        )
+        fit = count * (spread + log(max(misfit + self.energy / count, 1e-30))) / 2
+        # The model's unknowns pay Akaike's one nat for each number.
+        return fit + self.occam_factor + problem.model.freedom
 
     @cached_property
     def state(self) -> State:
@@ -95,7 +96,9 @@ class SmoothFit:
 
     @property
     def has_converged(self) -> bool:
-        return self.move**2 < _CONVERGED * sum(self.variances)
+        return self.move**2 < (_TRADED if self.problem.model.freedom else _CONVERGED) * sum(
+            self.variances
+        )
 
     @property
     def mostly_absorbs(self) -> bool:
@@ -117,9 +120,11 @@ class SmoothFit:
         assert fit.laws is not None
         spectra = np.stack([law.spectrum(curvature.rings.radius) for law in fit.laws])
         precision = fit.precision(spectra, curvature)
-        polar, model = descend(
-            problem, self.polar, GaussianPrior(precision), curvature, steps, free
-        )
+        unknowns = Joint([one.variables(problem, self.state) for one in free])
+        prior, steps = GaussianPrior(precision), max([steps, *(one.steps for one in free)])
+        polar, model = descend(problem, self.polar, prior, curvature, steps, unknowns)
+        if unknowns.freedom > model.freedom:
+            model = replace(model, freedom=unknowns.freedom)
         if not problem.is_real:
             # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
             choices = polar, Polar.unwrapping(problem, polar.field)
@@ -189,7 +194,9 @@ class SmoothFit:
         """With the laws that are likeliest for what the data alone say of each coefficient."""
         problem, rings, polar = self.problem, curvature.rings, self.polar
         exposure, share = problem.exposure.clip(max=1), float(problem.exposure.mean())
-        by_field = in_support(problem, likelihood(problem, in_support(problem, polar.field))[1])
+        by_field = in_support(
+            problem, likelihood(problem, in_support(problem, polar.field)).by_field
+        )
         slopes = to_numpy(polar.gradient(by_field))
         # What is left in unlit parts says nothing of the object.
         amplitude = dct2(polar.coefficients[0], inverse=True)

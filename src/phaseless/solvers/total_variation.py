@@ -31,7 +31,7 @@ def fit_total_variation(
 
     def gradient(frames: slice, optics: Optics) -> Array:
         waves = optics.forward(ahead + 0j)
-        excess = 1 - amplitudes[frames] / (abs(waves) + 1e-12)
+        excess = 1 - amplitudes[frames] / (optics.modulus(waves) + 1e-12)
         return optics.adjoint(waves * (excess * problem.valid[frames]))
 
     for step in range(steps):
@@ -50,7 +50,8 @@ def amplitude_misfit(problem: Problem, field: Array, pixels: Array) -> float:
     """Half the sum over `pixels` of the squared errors of the amplitudes that `field` predicts."""
 
     def misfit(frames: slice, optics: Optics) -> float:
-        errors = abs(optics.forward(field + 0j)) - positive(problem.intensities[frames]) ** 0.5
+        modulus = optics.modulus(optics.forward(field + 0j))
+        errors = modulus - positive(problem.intensities[frames]) ** 0.5
         return inner(errors, errors * pixels[frames]) / 2
 
     return float(problem.sum_over_frames(misfit))

@@ -3,11 +3,11 @@
 import numpy as np
 
 from phaseless.backend import Array, dct2, inner, like, power, single
+from phaseless.likelihood import Information
 from phaseless.problem import Problem
 
 from .curvature import Curvature
 from .descent import in_support, unevenness_of_empty_beam
-from .likelihood import Information
 from .minimisers import conjugate_gradients
 from .polar import Polar
 

@@ -1,15 +1,43 @@
 """The parts of a model that the data may correct, one to a file."""
 
+from phaseless.problem import Problem
+
 from .background import Background
 from .brightness import Brightness
+from .by_frame import FrameUnknown
 from .distances import Distances
 from .drift import Drift
 from .order import Order
+from .positions import Positions, ScanGeometry
+from .probe import Probe
 from .scatter import with_fitted_scatter
-from .unknown import Linearisation, Unknown
+from .unknown import Joint, Unknown
 
-ORDER, DRIFT = Order(), Drift()
-UNKNOWNS: tuple[Unknown, ...] = (ORDER, Background(), Brightness(), DRIFT, Distances())
-"""In the order in which they are tried: an error in one would hide those of the next."""
+ORDER, DRIFT, BACKGROUND = Order(), Drift(), Background()
+DETECTOR: tuple[FrameUnknown, ...] = (BACKGROUND, Brightness())
 
-__all__ = ["DRIFT", "ORDER", "UNKNOWNS", "Linearisation", "Unknown", "with_fitted_scatter"]
+
+def unknowns_of(problem: Problem, *, refine: bool) -> list[Unknown]:
+    """The detector's unknowns that this scan can show and, with `refine`, its optics'.
+
+    They come in the order in which they are tried: an error in one would hide those of the next.
+    """
+    unknowns: list[Unknown] = [ORDER, *DETECTOR, DRIFT, Distances()]
+    if (scan := problem.optics.scan) is not None:
+        unknowns += [ScanGeometry(scan.places), Positions(scan.places), Probe()]
+    parts = (None, *(problem.optics.refinable if refine else ()))
+    return [unknown for unknown in unknowns if unknown.part in parts and unknown.applies(problem)]
+
+
+__all__ = [
+    "BACKGROUND",
+    "DETECTOR",
+    "DRIFT",
+    "ORDER",
+    "FrameUnknown",
+    "Joint",
+    "Probe",
+    "Unknown",
+    "unknowns_of",
+    "with_fitted_scatter",
+]

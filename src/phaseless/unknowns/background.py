@@ -10,13 +10,13 @@ from phaseless.backend import Array, to_numpy
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
+from .by_frame import FrameUnknown
 from .scatter import sample_scatter, sample_step
-from .unknown import Unknown
 
 _MOST = 0.999  # of the mean reading; single precision needs the rest for the light
 
 
-class Background(Unknown):
+class Background(FrameUnknown):
     """One level for all pixels."""
 
     least: ClassVar[float] = 0.0  # the dark field of a pattern can be as faint as any background
@@ -27,7 +27,7 @@ class Background(Unknown):
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
         """None in pictures, where a prior would trade the background for less contrast."""
-        return [] if problem.optics.is_bright_field else [1.0]
+        return [] if _is_picture(problem) else [1.0]
 
     def basis(self, problem: Problem) -> np.ndarray:
         return np.ones((problem.optics.frames_shape[0], 1))
@@ -64,7 +64,7 @@ class Background(Unknown):
 
     def refine(self, problem: Problem, state: State) -> Model:
         """By regression, since the field's scale has taken up the background's mean."""
-        if problem.optics.is_bright_field:
+        if _is_picture(problem):
             return problem.model
         shift, error = sample_scatter(problem, state, problem.valid).fit_offset(problem.scatter)
         # A poor prediction looks like a background too, but only by about its own variance.
@@ -79,6 +79,10 @@ class Background(Unknown):
         ):
             return self.moved(problem, problem.model, np.array([[shift]]))
         return problem.model
+
+
+def _is_picture(problem: Problem) -> bool:
+    return problem.optics.is_bright_field and not problem.optics.is_scanned
 
 
 def darkest(problem: Problem) -> float:

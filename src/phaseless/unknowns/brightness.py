@@ -8,16 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from phaseless.backend import Array
+from phaseless.likelihood import frame_sums
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
-from .unknown import Unknown, frame_sums
+from .by_frame import FrameUnknown
 
 EMPTY = 0.05
 """A frame with less than this share of its due light holds nothing of use."""
 
 
-class Brightness(Unknown):
+class Brightness(FrameUnknown):
     """Each frame's share of light, relative to the median frame's."""
 
     least: ClassVar[float] = 0.03

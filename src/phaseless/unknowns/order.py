@@ -35,9 +35,6 @@ class Order(Distances):
     def responses(self, problem: Problem, state: State) -> list[Array]:
         return []
 
-    def refine(self, problem: Problem, state: State) -> Model:
-        return problem.model
-
     def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """The reverse, which can fit the frames of a refocused twin; under a misfit, also swaps."""
         planes = planes_of(problem.model)

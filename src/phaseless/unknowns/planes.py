@@ -15,12 +15,13 @@ from phaseless.backend import Array, to_numpy
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
-from .unknown import Unknown
+from .by_frame import FrameUnknown
 
 
-class PlaneUnknown(Unknown):
+class PlaneUnknown(FrameUnknown):
     """Some columns of the optics' `planes`."""
 
+    part: ClassVar[str] = "planes"
     columns: ClassVar[list[int]]
     least_planes: ClassVar[int]
 

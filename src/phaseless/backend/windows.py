@@ -1,0 +1,56 @@
+"""Equal windows cut from an image, and added back into it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Array, is_numpy, like, zeros
+from .kernels import kernel
+
+
+class Windows:
+    """Window s has the image's ``rows[s]`` and ``columns[s]``, which may repeat."""
+
+    def __init__(self, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]) -> None:
+        self._rows, self._columns = (np.ascontiguousarray(a, np.uint32) for a in (rows, columns))
+        self._shape = shape
+
+    def cut(self, images: Array) -> Array:
+        """The windows, after any leading axes of the `images`."""
+        if not is_numpy(images):
+            return images.reshape(*images.shape[:-2], -1)[..., like(self._indices, images)]
+        flat = np.ascontiguousarray(images).reshape(-1, *self._shape)
+        windows = np.empty((len(flat), *self._rows.shape, self._columns.shape[1]), images.dtype)
+        _cut(flat, self._rows, self._columns, windows)
+        return windows.reshape(*images.shape[:-2], *windows.shape[1:])
+
+    def add(self, windows: Array) -> Array:
+        """The transpose of `cut`."""
+        total = zeros((*windows.shape[:-3], *self._shape), windows)
+        if is_numpy(windows):
+            flat = np.ascontiguousarray(windows).reshape(-1, *windows.shape[-3:])
+            _add(flat, self._rows, self._columns, total.reshape(-1, *self._shape))
+        else:
+            indices = like(self._indices, windows).reshape(-1)
+            total.flatten(-2).index_add_(-1, indices, windows.flatten(-3))
+        return total
+
+    @cached_property
+    def _indices(self) -> np.ndarray:
+        return self._rows.astype(int)[:, :, None] * self._shape[1] + self._columns[:, None, :]
+
+
+@kernel
+def _cut(images: np.ndarray, rows: np.ndarray, columns: np.ndarray, windows: np.ndarray) -> None:
+    for image, window, row in np.ndindex(windows.shape[:3]):
+        source, target = images[image, rows[window, row]], windows[image, window, row]
+        for column in range(len(target)):
+            target[column] = source[columns[window, column]]
+
+
+@kernel
+def _add(windows: np.ndarray, rows: np.ndarray, columns: np.ndarray, images: np.ndarray) -> None:
+    for image, window, row in np.ndindex(windows.shape[:3]):
+        source, target = windows[image, window, row], images[image, rows[window, row]]
+        for column in range(len(source)):
+            target[columns[window, column]] += source[column]

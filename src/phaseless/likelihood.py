@@ -1,0 +1,117 @@
+"""How unlikely the frames are for a field: the value, its gradient and its curvature."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phaseless.backend import Array, inner, like, parallel_map, single, to_numpy
+from phaseless.optics import Optics
+from phaseless.optics.scanning import Pulls
+from phaseless.problem import Problem
+
+
+class Likelihood(NamedTuple):
+    """The negative log-likelihood and its gradients.
+
+    A complex gradient has the derivatives by the real and imaginary parts as its own.
+    """
+
+    value: float
+    by_field: Array
+    by_sizes: np.ndarray
+    by_probe: Array
+    by_shifts: np.ndarray
+
+
+def likelihood(
+    problem: Problem,
+    field: Array,
+    responses: Sequence[Array] = (),
+    sizes: Sequence[np.ndarray] = (),
+    probe: np.ndarray | None = None,
+    shifts: np.ndarray | None = None,
+) -> Likelihood:
+    """For the light ``|A·field|² + Σ sizes[k][frame]·responses[k]``.
+
+    A scan may be given another `probe`, and `shifts` of its windows.
+    """
+    deviance, scan = problem.deviance, problem.optics.scan
+    if probe is None and shifts is not None and scan is not None:
+        probe = scan.probe_modes
+    modes = None if probe is None else like(probe, field)
+
+    def work(group: tuple[slice, Optics]) -> Likelihood:
+        frames, optics = group
+        if optics.scan is None or modes is None:
+            waves, back = optics.forward(field), lambda pull: Pulls(optics.adjoint(pull))
+        else:
+            own = None if shifts is None else shifts[frames]
+            waves, back = optics.scan.differentiated(field, modes, own)
+        light, measured = optics.light(waves), problem.intensities[frames]
+        weights, parts = problem.weights(frames), [in_frames(one, frames) for one in responses]
+        for part, size in zip(parts, sizes, strict=True):
+            light = light + part * like(single(size[frames]), light).reshape(
+                -1, *[1] * (light.ndim - 1)
+            )
+        if parts:
+            light = light.clip(min=-deviance.shift / 2)
+        slope = (light - measured) * weights / deviance.variance(light)
+        by_sizes = np.reshape([frame_sums(slope * part) for part in parts], (-1, len(slope)))
+        by_field, by_probe, by_shifts = back(waves * slope)
+        value = float((deviance(light, measured) * weights).sum())
+        return Likelihood(value, by_field, by_sizes, by_probe, by_shifts)
+
+    value, by_field, by_probe, rows = 0.0, 0 * field, 0.0, []
+    for part in parallel_map(work, problem.groups):
+        value, by_field = value + part.value, by_field + part.by_field
+        by_probe = by_probe + part.by_probe
+        rows.append((part.by_sizes, part.by_shifts))
+    by_sizes, by_shifts = zip(*rows, strict=True)
+    return Likelihood(
+        value, 2 * by_field, np.hstack(by_sizes), 2 * by_probe, 2 * np.vstack(by_shifts)
+    )
+
+
+class Information:
+    """The Fisher information of the frames about small changes of `field`."""
+
+    def __init__(self, problem: Problem, field: Array) -> None:
+        def sensitivity(group: tuple[slice, Optics]) -> tuple[Optics, Array]:
+            frames, optics = group
+            waves = optics.forward(field)
+            precision = problem.weights(frames) / problem.deviance.variance(optics.light(waves))
+            return optics, 2 * waves * precision**0.5
+
+        self._sensitivities = list(parallel_map(sensitivity, problem.groups))
+        """What a change of each wave does to its reading, in deviations of the noise."""
+
+    def __call__(self, change: Array) -> Array:
+        """The information applied to `change`."""
+
+        def work(optics: Optics, sensitivity: Array) -> Array:
+            response = optics.summed((sensitivity.conj() * optics.forward(change)).real)
+            return optics.adjoint(sensitivity * response)
+
+        return self._sum(work)
+
+    def along(self, change: Array) -> np.ndarray:
+        """The information about the sizes of `change` and of ``1j * change``."""
+
+        def work(optics: Optics, sensitivity: Array) -> np.ndarray:
+            response = optics.summed(sensitivity.conj() * optics.forward(change))
+            return np.array([inner(part, part) for part in (response.real, response.imag)])
+
+        return np.asarray(self._sum(work))
+
+    def _sum(self, work: Callable[[Optics, Array], Array]) -> Array:
+        return sum(parallel_map(lambda pair: work(*pair), self._sensitivities))
+
+
+def in_frames(response: Array, frames: slice) -> Array:
+    """A response in some of the frames. A number stands for all pixels."""
+    return response if isinstance(response, float) else response[frames]
+
+
+def frame_sums(values: Array) -> np.ndarray:
+    return to_numpy(values.reshape(len(values), -1).sum(axis=1)).astype(float)

@@ -1,0 +1,205 @@
+"""Where a ptychographic fit starts: which way the positions lie, and what the probe roughly is.
+
+The shadows propose, and sweeps over a part of the scan decide, by its validation pixels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from math import prod
+
+import numpy as np
+from scipy import ndimage
+
+from phaseless.backend import Array, like, to_numpy
+from phaseless.model import Data, State
+from phaseless.noise import PoissonGaussian
+from phaseless.optics import Ptychography
+from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
+from phaseless.optics.probes import aimed_at, defocus_ladder, defocused, diverging
+from phaseless.optics.ptychography import mean_frame
+from phaseless.optics.shadows import Shadow, find_shadow
+from phaseless.prediction import CLEARLY, advantage
+from phaseless.problem import Problem
+from phaseless.solvers.sweeps import sweeps
+from phaseless.unknowns.probe import ptychography
+
+_LEAST_BACKGROUND = 0.02
+_DIM = 100.0  # photons a pixel
+_TRIAL_PIXELS, _LEAST_FRAMES = 1 << 20, 36
+_FIRST_SWEEPS, _FINALISTS, _MORE_SWEEPS = 6, 3, 18
+_LEAST_TO_TURN = 9  # frames
+
+
+def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
+    """The problem with its positions the right way round; if it `is_blind`, with a first fit."""
+    optics = ptychography(problem.model)
+    is_used = to_numpy(problem.valid.any(axis=(1, 2)))
+    may_turn &= is_used.sum() >= _LEAST_TO_TURN
+    if not (is_blind or may_turn):
+        return problem
+    frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
+    if not problem.model.noise_is_stated:
+        scatter = PoissonGaussian(problem.model.noise_floor.gain or _rough_gain(frames, valid), 0.0)
+        problem = problem.changed(model=replace(problem.model, scatter=scatter))
+    if is_blind:  # anew, without the background and the pixels that are held out
+        problem = problem if optics.is_bright_field else _with_background(problem, frames, valid)
+        frames = to_numpy(problem.intensities)
+        optics = replace(optics, probe=None).with_first_probe(frames, valid)
+    elif not optics.is_bright_field:
+        optics = aimed_at(optics, mean_frame(frames, valid))
+    problem = _under(problem, optics)
+    shadow = find_shadow(frames, valid, optics.positions, may_turn=may_turn)
+    candidates = list(_candidates(problem, shadow, is_blind=is_blind, may_turn=may_turn))
+    if len(candidates) > 1 and not (is_blind and _is_dim(problem) and shadow.is_clear):
+        # The brightest part of the scan, in case the rest is opaque.
+        light = to_numpy(problem.intensities.sum(axis=(1, 2))).clip(min=0) * is_used
+        distances = np.hypot(*(optics.positions - np.average(optics.positions, 0, light)).T)
+        count = max(_TRIAL_PIXELS // prod(optics.frames_shape[1:]), _LEAST_FRAMES)
+        chosen = np.sort(np.lexsort([distances, ~is_used])[:count])
+        optics = _best(problem, candidates, chosen, is_blind=is_blind)
+    else:
+        optics = candidates[0]
+    problem = _under(problem, optics)
+    return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
+
+
+def swept(problem: Problem, count: int) -> Problem:
+    """The problem with the field and the probe of that many sweeps as its start."""
+    return problem if _is_dim(problem) else _Trial(problem, with_probe=True).advanced(count).problem
+
+
+def _with_background(problem: Problem, frames: np.ndarray, valid: np.ndarray) -> Problem:
+    """What the darkest parts of the mean pattern read, if that is a good share of its light."""
+    floor = float(np.quantile(ndimage.uniform_filter(mean_frame(frames, valid), 5), 0.1))
+    if not _LEAST_BACKGROUND < floor / problem.level < 1:
+        return problem
+    detector = replace(problem.model.detector, background=floor)
+    return problem.changed(model=replace(problem.model, detector=detector))
+
+
+def _rough_gain(frames: np.ndarray, valid: np.ndarray) -> float:
+    """From the finest chequer in each frame's departure from the mean, which is mostly noise."""
+    departure = (frames - mean_frame(frames, valid)) * valid
+    chequer = np.diff(np.diff(departure, axis=1), axis=2)
+    return float(np.sum(chequer**2) / 4 / abs(frames.sum(where=valid))) + 1e-12
+
+
+def _is_dim(problem: Problem) -> bool:
+    """Sweeps have no prior, and in low light they fit the noise."""
+    return problem.photons < _DIM
+
+
+def _candidates(
+    problem: Problem, shadow: Shadow, *, is_blind: bool, may_turn: bool
+) -> Iterator[Ptychography]:
+    """The likeliest first."""
+    optics = ptychography(problem.model)
+    has_twin = is_blind and not optics.is_bright_field  # negated positions fit it as well
+    turns = [AXES[0]]
+    if may_turn and shadow.is_clear:
+        # A stated probe tells the right way round by itself, so the stated one is the first.
+        turns.insert(0 if is_blind else 1, snapped(shadow.turn))
+    elif may_turn:
+        frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
+        turns += [*AXES, snapped(curl_free_turn(frames, valid, optics.positions))]
+    if may_turn and shadow.is_clear and optics.is_bright_field and is_blind:
+        turns = turns[:1]
+    else:
+        turns = _distinct(turns, both_signs=may_turn and not has_twin)
+    for turn in turns:
+        placed = turned(optics, turn)
+        if placed.field_shape != optics.field_shape and _has_images(problem):
+            continue
+        yield from _probes(placed, shadow, turn, may_turn=may_turn) if is_blind else [placed]
+
+
+def _distinct(turns: list[np.ndarray], *, both_signs: bool) -> list[np.ndarray]:
+    """Each turn once, with the sign that is nearer the stated axes; or with both."""
+    kept: list[np.ndarray] = []
+    for turn in turns:
+        if not any(np.allclose(turn, sign * other) for other in kept for sign in (1, -1)):
+            nearness = np.trace(turn) + 1e-3 * turn[0, 1] + 1e-6 * turn[0, 0]
+            kept.append(turn if both_signs or nearness > 0 else -turn)
+    return kept + [-turn for turn in kept] * both_signs
+
+
+def _probes(
+    optics: Ptychography, shadow: Shadow, turn: np.ndarray, *, may_turn: bool
+) -> Iterator[Ptychography]:
+    """First guesses for positions that have had this `turn`."""
+    motion, even = shadow.motion @ turn.T, np.eye(2)
+    if not shadow.is_skewed:
+        motion = np.sign(np.trace(motion)) * abs(np.linalg.det(motion)) ** 0.5 * even
+    has_shadow = shadow.is_clear and abs(np.trace(shadow.turn @ turn.T)) > 1.9
+    if not optics.is_bright_field:
+        ladder, sign = defocus_ladder(optics), np.sign(np.trace(motion))
+        if has_shadow:
+            yield defocused(optics, np.linalg.inv(motion))
+            yield from (defocused(optics, sign * one * even) for one in ladder)
+        yield optics
+        if not shadow.is_clear:
+            yield from (defocused(optics, s * one * even) for one in ladder[:2] for s in (1, -1))
+    elif has_shadow and np.trace(motion) > 0:
+        # A shadow that is wider one way comes from the stage, or else from an astigmatic beam.
+        magnification = np.diag(optics.frames_shape[1:]) @ motion
+        scale, centre = np.linalg.det(magnification) ** 0.5, optics.positions.mean(axis=0)
+        places = centre + (optics.positions - centre) @ magnification.T / scale
+        if may_turn and shadow.is_skewed:
+            yield diverging(optics.with_places(places), scale * even)
+        yield diverging(optics, magnification)
+    else:
+        yield optics
+
+
+def _has_images(problem: Problem) -> bool:
+    return problem.start_is_given or problem.support is not None or problem.empty is not None
+
+
+def _under(problem: Problem, optics: Ptychography) -> Problem:
+    return problem.changed(model=replace(problem.model, optics=optics.moved(problem.valid)))
+
+
+class _Trial:
+    def __init__(self, problem: Problem, *, with_probe: bool) -> None:
+        self.problem = problem
+        floor = problem.scatter.gain + problem.scatter.sigma
+        self._sweeps = sweeps(problem, problem.start, with_probe=with_probe, floor=floor)
+
+    def advanced(self, count: int) -> "_Trial":
+        field, modes = next(islice(self._sweeps, count - 1, None))
+        optics = ptychography(self.problem.model).with_probe(modes)
+        self.problem = _under(self.problem.changed(start=field), optics)
+        self.state: State = self.problem.state(field)
+        return self
+
+    def lead(self, other: "_Trial") -> float:
+        return advantage(self.problem, self.state, other.state)
+
+    def loss(self) -> float:
+        problem, pixels = self.problem, self.problem.data.validation
+        return float(problem.deviance(self.state.light[pixels], problem.intensities[pixels]).sum())
+
+
+def _best(
+    problem: Problem, candidates: list[Ptychography], frames: np.ndarray, *, is_blind: bool
+) -> Ptychography:
+    """The first candidate that no later one clearly beats, with the probe that it ended on."""
+    chosen: Array = like(frames, problem.valid)
+    arrays = {name: value[chosen] for name, value in vars(problem.data).items() if np.ndim(value)}
+    part = replace(problem, data=Data(**arrays), support=None, empty=None)
+
+    def trial(optics: Ptychography) -> _Trial:
+        places = optics.positions[frames]
+        small = replace(optics, positions=places - np.floor(places.min(axis=0)), shape=None)
+        posed = _under(part, small)
+        return _Trial(posed.changed(start=posed.empty_beam), with_probe=is_blind)
+
+    trials = [trial(optics).advanced(_FIRST_SWEEPS) for optics in candidates]
+    leading = trials[0], *sorted(trials, key=_Trial.loss)[:_FINALISTS]
+    finalists = [one for one in trials if one in leading]
+    if is_blind:
+        finalists = [one.advanced(_MORE_SWEEPS) for one in finalists]
+    best = reduce(lambda best, one: one if one.lead(best) > CLEARLY else best, finalists)
+    return candidates[trials.index(best)].with_probe(ptychography(best.problem.model).probe_modes)

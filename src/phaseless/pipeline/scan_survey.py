@@ -1,0 +1,111 @@
+"""The survey of a ptychographic scan: its orientation, its probe and the probe's modes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import cast
+
+from phaseless.backend import like, to_numpy
+from phaseless.checks.diversity import diversity_doubts
+from phaseless.model import Model
+from phaseless.optics import Optics, Ptychography
+from phaseless.optics.gauge import in_standard_form
+from phaseless.optics.ptychography import MOST_MODES
+from phaseless.prediction import CLEARLY
+from phaseless.problem import Problem
+from phaseless.solvers.polar import Polar
+from phaseless.solvers.search import TRIAL_ROUNDS
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.unknowns import BACKGROUND, Probe, Unknown
+from phaseless.unknowns.modes import AnotherMode, with_another_mode
+from phaseless.unknowns.probe import ptychography
+
+from .rivals import Rivals, either_kind
+from .scan_start import started, swept
+
+_SWEEPS = 10
+_WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried
+
+
+class ScanSurvey(Rivals):
+    _least_lead = 2.0  # the evidence is rough where most pixels are dark
+
+    def __init__(
+        self, problem: Problem, unknowns: Sequence[Unknown], stated: Optics, *, refine: bool
+    ) -> None:
+        self._is_blind = stated.is_blind
+        problem = started(problem, is_blind=self._is_blind, may_turn=refine)
+        super().__init__(problem, [one for one in unknowns if one.part != "probe"])
+        if self._is_blind:
+            self._find_probe(problem)
+        else:
+            self._unknowns = unknowns
+            self.fit, self._rival = either_kind(problem)
+            self._find_minimum_and_model()
+        wanted = cast(Ptychography, stated).modes
+        if wanted or ((refine or self._is_blind) and problem.optics.is_scanned):
+            self._add_modes(wanted)
+        if self._has_free_probe:
+            self._standardise()
+
+    def outcome(self) -> tuple[Problem, list[str]]:
+        problem, doubts = super().outcome()
+        if not self._has_free_probe:
+            return problem, doubts
+        optics, stated = (ptychography(one.model) for one in (problem, self._stated))
+        doubts += diversity_doubts(optics, stated.positions, to_numpy(self.fit.state.light))
+        return problem.changed(free=(Probe(),)), doubts
+
+    @property
+    def _has_free_probe(self) -> bool:
+        return any(unknown.part == "probe" for unknown in self.free)
+
+    def _in_turn(self) -> Iterable[Unknown]:
+        """A wrong probe and wrong positions can stand in for each other, so the better leads."""
+        if self._has_free_probe or not self.fit.problem.has_misfit:
+            return self._unknowns
+        return sorted(
+            self._unknowns, key=lambda one: self.fit.advanced(one.added_to(self.free)).surprise
+        )
+
+    def _find_probe(self, problem: Problem) -> None:
+        problem = swept(problem, _SWEEPS)
+        # The first round is without the probe, which an even field says nothing of.
+        self.fit, self.free = (
+            SmoothFit.starting(problem, problem.start).advanced(steps=6),
+            [Probe()],
+        )
+        if problem.model.detector.background:
+            self.free += [one for one in self._unknowns if one is BACKGROUND]
+        self._rounds = TRIAL_ROUNDS
+        self._refine()
+
+    def _add_modes(self, wanted: int | None) -> None:
+        """As many as are `wanted`, or else as long as each is clearly better."""
+        another = AnotherMode()
+        for _ in range(len(ptychography(self.fit.problem.model).probe_modes), wanted or MOST_MODES):
+            before = self.fit.problem
+            model, deviations = with_another_mode(before, self.fit.state)
+            # A probe that was fitted has taken up what another mode would explain.
+            if not (wanted or self._has_free_probe or deviations > CLEARLY):
+                return
+            if wanted:
+                self.fit, self.free = self._under(model), another.added_to(self.free)
+                self._settle()
+            elif not self._race(self._under(model), another):
+                return
+            now, earlier = (one.scatter.variance(one.level) for one in (self.fit.problem, before))
+            if not wanted and now > _WORTH_ANOTHER * earlier:
+                return
+
+    def _under(self, model: Model) -> SmoothFit:
+        return replace(self.fit, problem=self.fit.problem.changed(model=model))
+
+    def _standardise(self) -> None:
+        problem, field = self.fit.problem, self.fit.polar.field
+        # Images that the user gave fix the object's place, and a real object has no tilt.
+        is_free = self._is_blind and problem.support is None and problem.empty is None
+        optics, moved = in_standard_form(
+            ptychography(problem.model), to_numpy(field), is_blind=is_free and not problem.is_real
+        )
+        fit = self._under(replace(problem.model, optics=optics.moved(field)))
+        self.fit = replace(fit, polar=Polar.unwrapping(fit.problem, like(moved, field)))

@@ -1,0 +1,33 @@
+"""The panels that show what was found of a scan."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb
+
+from phaseless.backend import power
+
+_MOST_SHOWN = 4
+
+
+def draw_probe(axes: Axes, modes: np.ndarray, name: str) -> None:
+    """The strongest modes side by side, each at its own brightness, with its phase as hue."""
+    shown, shares = modes[:_MOST_SHOWN], power(modes).sum(axis=(1, 2))
+    strip = np.hstack(shown / abs(shown).max(axis=(1, 2), keepdims=True))
+    hue = np.angle(strip) / (2 * np.pi) % 1
+    axes.imshow(hsv_to_rgb(np.dstack([hue, np.full_like(hue, 0.7), abs(strip).clip(max=1)])))
+    percents = ", ".join(f"{share:.0%}" for share in shares / shares.sum())
+    axes.set_title(
+        f"{name}, hue for phase" + f"\nModes: {percents}" * (len(modes) > 1), fontsize=11
+    )
+    axes.set_axis_off()
+
+
+def draw_shifts(axes: Axes, places: np.ndarray, shifts: np.ndarray) -> None:
+    """An arrow for each position, the longest drawn at a tenth of the scan."""
+    longest = float(np.hypot(*shifts.T).max())
+    scale = 10 * longest / np.ptp(places, axis=0).max() or 1
+    axes.quiver(*places.T[::-1], *shifts.T[::-1], angles="xy", scale_units="xy", scale=scale)
+    axes.set_title(f"Positions moved\nby up to {longest:.2g} pixels", fontsize=11)
+    axes.set(aspect="equal", xticks=[], yticks=[])
+    axes.margins(0.12)
+    axes.invert_yaxis()

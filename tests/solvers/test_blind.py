@@ -1,0 +1,161 @@
+"""Ptychography with the probe unknown or misstated, on frames from a forward model of its own."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import phaseless as pl
+
+SIDE, WINDOW = 48, 24
+_hills = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(SIDE, SIDE)), 2, mode="wrap")
+TISSUE = np.exp(0.5j * _hills / _hills.std())
+RASTER = 3 * np.argwhere(np.ones((8, 8))) + 1
+PLACES = RASTER + np.random.default_rng(1).integers(-1, 2, RASTER.shape)
+_DOWN, _ACROSS = np.indices((WINDOW, WINDOW)) - WINDOW // 2
+RADII = np.hypot(_DOWN, _ACROSS)
+LIT = np.pad(np.ones((20, 20), bool), 14)
+NEAR = {"distance": 4e-6, "wavelength": 5e-7, "pixel_size": 5e-7}
+
+
+def disc(curve):
+    return np.exp(1j * curve * (RADII / 6) ** 2) / (1 + np.exp((RADII - 6) / 0.7))
+
+
+def frames_of(probes, places=PLACES, field=TISSUE, *, near=False, photons=2e4):
+    spectrum = np.fft.fft2(field)
+    windows = [np.fft.ifft2(ndimage.fourier_shift(spectrum, -at)) for at in places]
+    waves = np.fft.fft2(np.array(probes)[:, None] * np.array(windows)[:, :WINDOW, :WINDOW])
+    if near:
+        squared = np.add.outer(*[np.fft.fftfreq(WINDOW) ** 2] * 2)
+        waves = np.fft.ifft2(waves * np.exp(2j * np.pi * 8 * (np.sqrt(1 - squared) - 1)))
+    light = (abs(waves if near else np.fft.fftshift(waves, (2, 3))) ** 2).sum(axis=0)
+    return np.random.default_rng(2).poisson(light * photons / light[0].sum())
+
+
+def error(result):
+    """Less the tilt and the shift, which an unknown probe leaves open."""
+    field = np.pad(result.field, [(0, SIDE - n) for n in result.field.shape], "edge")
+    basis, errors = np.column_stack([np.argwhere(LIT), np.ones(LIT.sum())]), []
+    for shift in np.argwhere(np.ones((9, 9))) / 4 - 1:
+        moved = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(TISSUE), shift))
+        ratio = (field * moved.conj())[LIT]
+        phase = np.angle(ratio * ratio.sum().conj())
+        errors.append(np.std(phase - basis @ np.linalg.lstsq(basis, phase, rcond=None)[0]))
+    return min(errors)
+
+
+def says(result, words):
+    return any(words in sentence for sentence in result.notes + result.doubts)
+
+
+@pytest.mark.parametrize(
+    ("probe", "lengths"),
+    [(disc(5), {}), (disc(0), {}), (disc(0) * TISSUE[::2, ::2] ** 2, {}), (disc(1), NEAR)],
+    ids=["defocused", "in focus", "diffuser", "near field"],
+)
+def test_the_probe_is_found_from_nothing(probe, lengths):
+    frames = frames_of([probe], near=bool(lengths))
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES, **lengths))
+    assert result.trusted
+    assert error(result) < min(0.06, 3 * result.phase_error)
+    assert np.mean(abs(result.optics.probe) ** 2) == pytest.approx(1, abs=0.02)
+    np.testing.assert_array_equal(result.optics.positions, PLACES)
+    light = pl.simulate(result.field, result.optics)
+    assert np.mean((light - frames) ** 2 / (light + 1)) < 1
+
+
+def test_an_exact_scan_stays_as_stated():
+    optics = pl.Ptychography(disc(5), PLACES, centered=True)
+    result = pl.reconstruct(frames_of([disc(5)]), optics)
+    np.testing.assert_array_equal(result.optics.probe, optics.probe)
+    assert result.position_shifts is None
+
+
+@pytest.mark.parametrize("refine", [True, False])
+def test_a_stated_probe_is_a_first_guess_unless_it_is_to_be_kept(refine):
+    optics = pl.Ptychography(disc(4), PLACES, centered=True)
+    result = pl.reconstruct(frames_of([disc(5)]), optics, refine=refine)
+    assert np.array_equal(result.optics.probe, optics.probe) != refine
+    assert (error(result) < 0.04) == refine
+
+
+def test_positions_are_refined_and_their_mean_stays(tmp_path):
+    true = 12 + 1.04 * (PLACES - 12) + np.random.default_rng(3).normal(0, 0.5, PLACES.shape)
+    result = pl.reconstruct(frames_of([disc(5)], true), pl.Ptychography(disc(5), PLACES))
+    found = result.optics.positions
+    assert (found - true).std(axis=0).max() < 0.1
+    np.testing.assert_allclose(found.mean(axis=0), PLACES.mean(axis=0), atol=1e-3)
+    np.testing.assert_allclose(result.position_shifts, found - PLACES, atol=1e-3)
+    np.testing.assert_allclose(result.scan_transform, 1.04 * np.eye(2), atol=0.03)
+    result.save(tmp_path / "result.h5")
+    np.testing.assert_array_equal(pl.load(tmp_path / "result.h5").optics.positions, found)
+
+
+@pytest.mark.parametrize("probe", [disc(5), None], ids=["stated", "unknown"])
+def test_swapped_axes_are_corrected_and_named(probe):
+    result = pl.reconstruct(frames_of([disc(5)]), pl.Ptychography(probe, PLACES[:, ::-1]))
+    assert says(result, "swapped their axes")
+    assert error(result) < 0.06
+
+
+@pytest.mark.parametrize("curve", [5, 0], ids=["by shadows", "by centres of mass"])
+def test_the_rotation_of_a_scan_is_found(curve):
+    cosine, sine = np.cos(0.5), np.sin(0.5)
+    turn = np.array([[cosine, -sine], [sine, cosine]])
+    stated = PLACES @ turn
+    result = pl.reconstruct(frames_of([disc(curve)]), pl.Ptychography(None, stated - stated.min(0)))
+    np.testing.assert_allclose(result.scan_transform, turn, atol=0.04)
+
+
+def test_a_second_mode_is_found_and_the_modes_are_orthogonal():
+    frames = frames_of([disc(5), disc(5) * _ACROSS / 5], photons=1e5)
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
+    first, second = result.optics.probe
+    assert 0.15 < np.vdot(second, second).real / np.vdot(first, first).real < 0.6
+    assert abs(np.vdot(first, second)) < 1e-3 * np.vdot(first, first).real
+    assert error(result) < 0.04
+
+
+def test_the_number_of_modes_can_be_fixed():
+    result = pl.reconstruct(frames_of([disc(5)]), pl.Ptychography(None, PLACES, modes=2), "gs")
+    assert result.optics.probe.shape == (2, WINDOW, WINDOW)
+
+
+def test_the_beams_centre_stray_light_and_mostly_empty_frames():
+    frames = np.roll(frames_of([disc(5)]), (2, -3), (1, 2))
+    frames += np.random.default_rng(4).poisson(1.0, frames.shape)
+    frames[np.random.default_rng(5).permutation(len(frames))[:34]] = 0
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
+    np.testing.assert_allclose(result.beam_centre, (14, 9), atol=0.4)
+    assert result.stray_light == pytest.approx(1, abs=0.2)
+    assert says(result, "and 14 more")
+    assert error(result) < 0.08
+
+
+def test_a_lattice_in_step_with_the_raster_is_refused():
+    rows, columns = np.indices((SIDE, SIDE))
+    lattice = np.exp(0.4j * (np.cos(2 * np.pi * rows / 12) + np.cos(2 * np.pi * columns / 6)))
+    result = pl.reconstruct(frames_of([disc(5)], RASTER, lattice), pl.Ptychography(None, RASTER))
+    assert not result.trusted
+    assert says(result, "periodic")
+
+
+def test_too_little_overlap_is_refused():
+    places = 11 * np.argwhere(np.ones((3, 3)))
+    assert not pl.reconstruct(frames_of([disc(5)], places), pl.Ptychography(None, places)).trusted
+    with pytest.raises(pl.InputError, match="do not overlap"):
+        pl.reconstruct(frames_of([disc(5)]), pl.Ptychography(None, 30 * PLACES))
+
+
+@pytest.mark.parametrize("probe", [disc(5), None], ids=["stated", "unknown"])
+def test_rpie(probe):
+    result = pl.reconstruct(frames_of([disc(5)]), pl.Ptychography(probe, PLACES), "rpie")
+    assert error(result) < 0.1
+
+
+@pytest.mark.parametrize("method", ["gs", "gs-f", "wf", "twf", "tv", "rpie"])
+def test_the_baselines_take_a_probe_of_two_modes(method):
+    modes = np.stack([disc(5), disc(5) * _ACROSS / 5])
+    optics, start = pl.Ptychography(modes, PLACES, shape=(SIDE, SIDE)), np.ones((SIDE, SIDE))
+    result = pl.reconstruct(frames_of(modes), optics, method, start=start, refine=False)
+    assert error(result) < 0.25
