@@ -70,16 +70,17 @@ def test_tensors_give_what_numpy_gives(method, optics):
     assert errors[1] == pytest.approx(errors[0], rel=0.15)
 
 
-def test_tensors_find_a_probe_and_refine_positions():
-    optics, blind = OPTICS["ptychography"], pl.Ptychography(None, OPTICS["ptychography"].positions)
-    radii = np.hypot(*(np.indices((16, 16)) - 8))
-    jitter = np.random.default_rng(0).normal(0, 0.4, optics.positions.shape)
-    true = optics.with_probe(np.exp(0.2j * radii**2 - (radii / 5) ** 4)[None])
-    rough = np.exp(0.5j * np.random.default_rng(1).standard_normal(SHAPE))
-    frames = pl.simulate(rough, true.with_places(optics.positions + jitter), pl.Poisson(1e-3))
-    plain, result = (pl.reconstruct(kind(frames), blind) for kind in (np.asarray, tensor))
-    assert result.phase_error == pytest.approx(plain.phase_error, rel=0.3)
-    assert np.std(result.position_shifts - jitter) < 0.6 * jitter.std()
+@pytest.mark.parametrize("is_blind", [True, False], ids=["probe", "positions"])
+def test_tensors_find_what_a_scan_does_not_state(is_blind):
+    radii, stated = np.hypot(*(np.indices((16, 16)) - 8)), OPTICS["ptychography"]
+    stated = stated.with_probe(np.exp(0.1j * radii**2 - (radii / 5) ** 4)[None])
+    jitter = np.random.default_rng(0).normal(0, 0.4 * (not is_blind), stated.positions.shape)
+    truth = TRUTH * np.exp(0.2j * np.random.default_rng(1).standard_normal(SHAPE))
+    frames = pl.simulate(truth, stated.with_places(stated.positions + jitter), pl.Poisson(1e-3))
+    optics = pl.Ptychography(None if is_blind else stated.probe, stated.positions)
+    result = pl.reconstruct(tensor(frames), optics)
+    assert not result.doubts
+    assert np.std(result.optics.positions - stated.positions - jitter) < 0.1
 
 
 def test_a_tensor_result_can_be_scored_and_saved(tmp_path):

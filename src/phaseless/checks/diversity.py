@@ -10,7 +10,7 @@ from phaseless.optics.positions import lattice_steps
 _LEAST_OVERLAP = 2.0  # frames on a pixel; discs that overlap by a third of their width give this
 _SHORTEST_PERIOD = 6  # steps; lattices that repeated within 4 gave false pictures
 _SAME, _UNLIKE = 0.8, 0.3  # correlations
-_MOST_PAIRS = 64
+_LEAST_PAIRS, _MOST_PAIRS = 16, 64
 
 
 def diversity_doubts(optics: Ptychography, stated: np.ndarray, light: np.ndarray) -> list[str]:
@@ -36,7 +36,7 @@ def _repeats(light: np.ndarray, positions: np.ndarray, step: np.ndarray) -> bool
     tree, mean, have_changed = KDTree(positions), light.mean(axis=0), False
     for count in range(1, _SHORTEST_PERIOD):
         gaps, others = tree.query(positions + count * step)
-        if not len(pairs := np.flatnonzero(gaps < 0.5)):
+        if len(pairs := np.flatnonzero(gaps < 0.5)) < _LEAST_PAIRS:
             return False
         pairs = pairs[:: -(-len(pairs) // _MOST_PAIRS)]
         first, second = (light[one] - mean for one in (pairs, others[pairs]))

@@ -78,7 +78,7 @@ class Rivals:
     def _race(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Whether `rival` takes the lead with `unknown` free. The leader gets as many rounds."""
         free, lead = unknown.added_to(self.free), 0.0
-        for _ in range(TRIAL_ROUNDS):
+        for number in range(TRIAL_ROUNDS):
             rival = rival.advanced(free)
             if not self.fit.has_converged:
                 self.fit = self.fit.advanced(self.free)
@@ -88,7 +88,11 @@ class Rivals:
                 return True
             last, lead = lead, self.fit.surprise - rival.surprise
             is_behind = advantage(rival.problem, rival.state, self.fit.state) < self._least_lead - 1
-            if is_behind or lead < _GAINING * last:
+            if (
+                is_behind
+                or lead < _GAINING * last
+                or (number and not self._differs(rival, unknown))
+            ):
                 break
         return False
 

@@ -23,6 +23,7 @@ from .rivals import Rivals, either_kind
 from .scan_start import started, swept
 
 _SWEEPS = 10
+_MENDED = 0.9  # of the misfit; on a measured scan, each unknown took up to 5% off it
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried
 
 
@@ -67,6 +68,11 @@ class ScanSurvey(Rivals):
             self._unknowns, key=lambda one: self.fit.advanced(one.added_to(self.free)).surprise
         )
 
+    def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
+        """Under a misfit any freedom helps a little, so it has to mend a fair share."""
+        before, after = (_excess(fit.problem) for fit in (self.fit, rival))
+        return super()._differs(rival, unknown) and after <= _MENDED * before
+
     def _find_probe(self, problem: Problem) -> None:
         problem = swept(problem, _SWEEPS)
         # The first round is without the probe, which an even field says nothing of.
@@ -109,3 +115,10 @@ class ScanSurvey(Rivals):
         )
         fit = self._under(replace(problem.model, optics=optics.moved(field)))
         self.fit = replace(fit, polar=Polar.unwrapping(fit.problem, like(moved, field)))
+
+
+def _excess(problem: Problem) -> float:
+    scatter, floor = (
+        one.variance(problem.level) for one in (problem.scatter, problem.model.noise_floor)
+    )
+    return max(float(scatter - floor), 0.0)
