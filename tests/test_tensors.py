@@ -83,6 +83,14 @@ def test_tensors_find_what_a_scan_does_not_state(is_blind):
     assert np.std(result.optics.positions - stated.positions - jitter) < 0.1
 
 
+def test_tensors_in_fourier_ptychography():
+    directions = pl.led_directions((5, 5), 0.06, 1.0)
+    optics = pl.FourierPtychography(directions, **LIGHT, numerical_aperture=0.15, upsampling=2)
+    truth = np.exp(0.3j * np.sin(np.indices((32, 32)).sum(axis=0) * np.pi / 8))
+    result = pl.reconstruct(tensor(pl.simulate(truth, optics, pl.Poisson(1e-3))), optics)
+    assert pl.metrics.phase_rmse(result.field, truth) < 0.1
+
+
 def test_a_tensor_result_can_be_scored_and_saved(tmp_path):
     frames = pl.simulate(tensor(TRUTH), OPTICS["coded"])
     result = pl.reconstruct(frames, OPTICS["coded"], "gs")

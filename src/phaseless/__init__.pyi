@@ -26,9 +26,11 @@ from .noise import Gaussian as Gaussian
 from .noise import Poisson as Poisson
 from .noise import PoissonGaussian as PoissonGaussian
 from .optics import CodedDiffraction as CodedDiffraction
+from .optics import FourierPtychography as FourierPtychography
 from .optics import MatrixOptics as MatrixOptics
 from .optics import NearField as NearField
 from .optics import Ptychography as Ptychography
+from .optics import led_directions as led_directions
 from .optics import random_masks as random_masks
 from .pipeline import reconstruct as reconstruct
 from .priors import Dictionary as Dictionary

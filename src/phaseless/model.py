@@ -63,14 +63,17 @@ class State:
     model: Model
     waves: list[Array]
     """One array for each group of frames."""
+    parts: list[Optics]
+    """The optics of each group."""
     spread: float = 0.0
     """The variance of the waves' errors, if they were predicted without their own pixels."""
 
     @cached_property
     def light(self) -> Array:
         """The waves' expected intensity in all frames."""
-        parts = parallel_map(lambda waves: self.model.optics.light(waves) + self.spread, self.waves)
-        return namespace(self.field).concat(list(parts))
+        pairs = list(zip(self.parts, self.waves, strict=True))
+        lights = parallel_map(lambda pair: pair[0].light(pair[1]) + self.spread, pairs)
+        return namespace(self.field).concat(list(lights))
 
     def under(self, model: Model) -> Self:
         """The same waves, for a model with the same optics."""

@@ -78,6 +78,10 @@ class Problem:
                     vars(problem)["level"] = self.level
         return problem
 
+    def under(self, optics: Optics) -> Self:
+        """A copy with other optics, on the device of the data."""
+        return self.changed(model=replace(self.model, optics=optics.moved(self.valid)))
+
     @cached_property
     def with_all_pixels(self) -> Self:
         """The problem for a method's last iterations, once its field has been judged."""
@@ -179,10 +183,14 @@ class Problem:
         total, weight = self.sum_over_frames(sums)
         return float(total / max(weight, 1))
 
-    @property
+    @cached_property
     def power(self) -> float:
         """The object's mean power where it is lit."""
-        return self.level * prod(self.optics.frames_shape) / float(self.normal.coverage.sum())
+        level, coverage = self.level, float(self.normal.coverage.sum())
+        if (bright := self.optics.bright_frames) is not None:
+            light = to_numpy((self.intensities * self.valid).sum(axis=(1, 2)))
+            level *= float(light[bright].sum() / light.sum())
+        return level * prod(self.optics.frames_shape) / coverage
 
     @property
     def photons(self) -> float:
@@ -226,7 +234,7 @@ class Problem:
 
     def state(self, field: Array) -> State:
         """`field` with its waves under this problem's model."""
-        return State(field, self.model, self.waves(field))
+        return State(field, self.model, self.waves(field), [optics for _, optics in self.groups])
 
     def sum_over_frames(self, work: Callable[[slice, Optics], Any]) -> Any:
         """The sum of ``work(frames, optics)`` over the groups of frames, done in parallel."""
@@ -254,11 +262,12 @@ class Problem:
         def stretch(modulus: Array, intensities: Array, valid: Array) -> Array:
             return xp.where(valid, new_modulus(modulus, intensities) / modulus, 1.0)
 
-        def detector(waves: Array, intensities: Array, valid: Array) -> Array:
-            waves = waves + 1e-18  # gives a wave of exactly zero a phase
-            return waves * blockwise(stretch, self.optics.modulus(waves), intensities, valid)
+        def work(frames: slice, optics: Optics) -> Array:
+            waves = optics.forward(field) + 1e-18  # gives a wave of exactly zero a phase
+            arrays = optics.modulus(waves), self.intensities[frames], self.valid[frames]
+            return optics.adjoint(waves * blockwise(stretch, *arrays))
 
-        pull = self.backproject(field, detector) + inertia * field
+        pull = self.sum_over_frames(work) + inertia * field
         return self.normal.solve(pull, inertia, field)
 
     def filter(self, field: Array, weight: float = 1.0, inertia: Array = 0.0) -> Array:

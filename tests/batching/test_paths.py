@@ -76,3 +76,20 @@ def test_a_shared_fault_is_refused_before_any_work(make_scan, folder, options, m
     with pytest.raises(pl.InputError, match=message):
         pl.batch("scan.h5", folder, **options)
     assert not Path("out").exists()
+
+
+def test_a_stray_picture_beside_run_folders(tmp_path):
+    for name in ("overview.tif", "run1/f0.tif", "run1/f1.tif", "run2/f0.tif", "run2/f1.tif"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        tifffile.imwrite(tmp_path / name, np.ones((8, 8), "u2"))
+    assert [Path(scan).name for scan in find_scans([tmp_path], tmp_path / "out")] == [
+        "run1",
+        "run2",
+    ]
+
+
+def test_a_wrong_side_file_fails_once_and_before_any_work(tmp_path):
+    np.savez(tmp_path / "side.npz", first=np.ones((4, 4)), second=np.ones((4, 4)))
+    with pytest.raises(pl.InputError, match="has no array 'third'"):
+        pl.batch([tmp_path / "a.h5"], tmp_path / "out", masks=f"{tmp_path}/side.npz:third")
+    assert not (tmp_path / "out").exists()

@@ -94,8 +94,7 @@ def test_cxi(basis, corners):
     far = io.read_scan("a.cxi", probe="probe.npy").optics
     assert (far.distance, far.centered) == (None, True)
     assert far.pixel_size == pytest.approx(1e-10 * 0.98 / (8 * 50e-6))
-    with pytest.raises(pl.InputError, match="`probe="):
-        io.read_scan("a.cxi")
+    assert io.read_scan("a.cxi").optics.probe is None
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.h5", "a.mat", "a.tif"])

@@ -15,6 +15,9 @@ def normal(shape, seed=0):
 
 LIGHT = {"wavelength": 5e-7, "pixel_size": 1e-6}
 POSITIONS = [[0, 0], [2.3, 4], [5, 0.6], [4.5, 7.2]]
+FOURIER = pl.FourierPtychography(
+    np.array(POSITIONS) / 40, **LIGHT, numerical_aperture=0.2, pupil=normal((9, 12)), upsampling=2
+)
 OPTICS = {
     "coded": pl.CodedDiffraction(normal((3, 7, 10))),
     "coded, centred": pl.CodedDiffraction(normal((3, 7, 10)), centered=True),
@@ -27,6 +30,8 @@ OPTICS = {
     "free border": pl.NearField([1e-5, -3e-5, 1e-4], **LIGHT, shape=(17, 20)).widened(),
     "ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, centered=True),
     "near-field ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, 1e-5, **LIGHT),
+    "Fourier ptychography": FOURIER,
+    "Fourier ptychography, free border": FOURIER.widened(),
     "G X": pl.MatrixOptics(normal((28, 7)), width=10),
     "G X Hᴴ": pl.MatrixOptics(normal((28, 7)), normal((40, 10), 3)),
 }

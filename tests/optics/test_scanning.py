@@ -15,6 +15,13 @@ SCANS = {
     "far": pl.Ptychography(normal((7, 10), 0), PLACES, shape=(12, 17)),
     "modes": pl.Ptychography(normal((2, 7, 10), 0), PLACES.round(), centered=True, shape=(12, 17)),
     "near": pl.Ptychography(normal((2, 7, 10), 0), PLACES, 1e-5, 5e-7, 1e-6, shape=(12, 17)),
+    "lens": pl.FourierPtychography(
+        PLACES / 41,
+        wavelength=5e-7,
+        pixel_size=1e-6,
+        numerical_aperture=0.15,
+        pupil=normal((13, 16), 0),
+    ),
 }
 
 
@@ -32,7 +39,7 @@ def test_gradients(scan):
     expected = np.vdot(pull, scan.differentiated(field, other, still)[0])
     assert np.vdot(on_probe, other) == pytest.approx(expected, rel=1e-3)
 
-    shifts = 1e-2 * np.random.default_rng(4).standard_normal(still.shape)
+    shifts = 2e-3 * np.random.default_rng(4).standard_normal(still.shape)
     ahead, behind = (scan.differentiated(field, modes, one)[0] for one in (shifts, -shifts))
     expected = np.vdot(pull, ahead - behind).real / 2
     assert np.sum(on_shifts * shifts) == pytest.approx(expected, rel=0.03)

@@ -64,3 +64,12 @@ def test_a_real_dictionary_codes_complex_signals():
 def test_bad_input(signals, options, message):
     with pytest.raises(ValueError, match=message):
         omp(np.eye(4), signals, **options)
+
+
+@pytest.mark.parametrize("phase", [1, 1j])
+def test_the_tolerance_is_reached_on_a_high_pedestal(phase):
+    rng = np.random.default_rng(0)
+    basis = np.linalg.qr(np.column_stack([np.ones(64), rng.normal(size=(64, 63))]))[0]
+    signals = phase * rng.normal(30_000, 5, (64, 50))
+    left = abs(basis @ omp(basis, signals, tolerance=256.0) - signals) ** 2
+    assert 150 < left.sum(axis=0).min() <= left.sum(axis=0).max() < 260

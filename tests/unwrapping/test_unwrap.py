@@ -114,3 +114,22 @@ def test_a_rough_start_leads_to_the_surface_beside_it(offset):
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(pl.InputError, match=message):
         pl.unwrap(**{"phase": np.zeros((4, 4))} | arguments)
+
+
+def test_the_halves_of_the_shear_plane_end_on_the_same_turn():
+    surface = pl.objects.surface("shear_plane")
+    assert_same_surface(pl.unwrap(wrap(surface)), surface)
+
+
+def test_clean_fringes_beside_an_aliased_ridge_are_not_cut():
+    down, across = np.mgrid[-80:80, :80]
+    wall = 1 + np.exp(20 - across + (down / 14) ** 2)
+    surface = 0.6 * across + 28 * np.exp(-((down / 38) ** 2)) / wall
+    is_steep = np.hypot(*np.gradient(surface)) > 2.5
+    noisy = surface + np.random.default_rng(0).normal(0, np.where(is_steep, 2, 0.25))
+    turns = np.rint((pl.unwrap(wrap(noisy)) - noisy) / TURN)
+    assert np.count_nonzero(turns != np.median(turns)) < 1.5 * is_steep.sum()
+
+
+def test_a_complex_zero_has_no_phase():
+    assert np.isnan(pl.unwrap(np.array([[1, 0], [1j, 1]]))).tolist() == [[False, True], [False] * 2]

@@ -1,7 +1,9 @@
 """Where a run's arrays live: NumPy's, or PyTorch's on some device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ def workplace(device: Any, intensities: Array) -> Array:
         import torch
     except ImportError as error:
         raise InputError(
-            f'Device {device} needs PyTorch. Install it with: pip install "phaseless[gpu]"'
+            f'Device {device} needs PyTorch. In the folder of phaseless, run: pip install ".[gpu]"'
         ) from error
     try:
         return torch.empty(0, dtype=torch.float32, device=device)
@@ -37,8 +39,21 @@ def free_memory(reference: Array) -> int:
     if is_torch_array(reference) and reference.is_cuda:
         import torch
 
-        return torch.cuda.mem_get_info(reference.device)[0]
-    return psutil.virtual_memory().available
+        cuda, device = torch.cuda, reference.device
+        cached = cuda.memory_reserved(device) - cuda.memory_allocated(device)
+        return cuda.mem_get_info(device)[0] + cached
+    return min([psutil.virtual_memory().available, *_free_in_container()])
+
+
+def _free_in_container(root: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:
+    """What Linux's control groups leave, in their second version and in their first."""
+    for limit, statistics, name in (
+        ("memory.max", "memory.stat", "anon"),
+        ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+    ):
+        with suppress(OSError, ValueError, KeyError):  # no such version, or no limit
+            used = dict(line.split() for line in (root / statistics).read_text().splitlines())
+            yield int((root / limit).read_text()) - int(used[name])
 
 
 def tensor_twin(twin: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -1,7 +1,7 @@
 """Compiled loops, for what BLAS cannot do."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
@@ -13,7 +13,10 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use and keep the code on disk. It runs without the lock."""
-    return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    with suppress(RuntimeError):  # nowhere to write, so each process compiles anew
+        compiled.enable_caching()
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

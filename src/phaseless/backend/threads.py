@@ -53,7 +53,10 @@ def thread_count() -> int:
     if _Loan.holders:
         return _Loan.count
     counts = [library.num_threads for library in _blas().lib_controllers]
-    return min(counts, default=os.cpu_count() or 1)
+    if not counts:  # threadpoolctl does not see Apple's
+        asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+        return (int(asked) if asked.isdecimal() else 0) or os.cpu_count() or 1
+    return min(counts)
 
 
 @contextmanager

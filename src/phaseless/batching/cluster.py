@@ -2,11 +2,14 @@
 
 import logging
 import os
+import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from pathlib import Path
+from threading import current_thread, main_thread
 from uuid import uuid4
 
 from phaseless.backend import thread_count
@@ -19,7 +22,7 @@ try:
     from distributed.comm.addressing import get_address_host
 except ImportError as error:
     raise InputError(
-        "A batch needs Dask, from the extra 'cluster': pip install 'phaseless[cluster]'"
+        'A batch needs Dask. In the folder of phaseless, run: pip install ".[cluster]"'
     ) from error
 
 # Whoever reaches a Dask port can run code through it.
@@ -38,19 +41,39 @@ def local_cluster(workers: int, report: Callable[[str], object]) -> Iterator[Cli
     """Worker processes on this computer, which take one scan at a time and restart if killed."""
     with ExitStack() as stack:
         stack.callback(_restore_environment, dict(os.environ))
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=_LOOPBACK,  # the workers' HTTP ports follow it
-            dashboard_address=f"{_LOOPBACK}:0",
-            memory_limit=None,  # Dask holds no data here that pausing or spilling would free
-            preload=[_IGNORE_CTRL_C],
-            silence_logs=logging.CRITICAL,
-        )
-        stack.enter_context(cluster)
+        with _ctrl_c_deferred():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host=_LOOPBACK,  # the workers' HTTP ports follow it
+                dashboard_address=f"{_LOOPBACK}:0",
+                memory_limit=None,  # Dask holds no data here that pausing or spilling would free
+                preload=[_IGNORE_CTRL_C],
+                silence_logs=logging.CRITICAL,
+            )
+            client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         dashboard = f" Dashboard: {cluster.dashboard_link}" if find_spec("bokeh") else ""
         report(f"Started {workers} local worker{'s' * (workers > 1)}.{dashboard}")
-        yield stack.enter_context(Client(cluster, set_as_default=False))
+        yield client
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back to the end. Processes that start meanwhile inherit the block."""
+    if os.name != "posix" or current_thread() is not main_thread():
+        yield
+        return
+    pressed: list[object] = []
+    resource_tracker.ensure_running()  # its start would lift the block
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager

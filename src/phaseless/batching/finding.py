@@ -1,6 +1,7 @@
 """Which scans a batch has."""
 
 import glob
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +11,9 @@ import numpy as np
 import tifffile
 
 from phaseless.errors import InputError
-from phaseless.io import Source
-from phaseless.io.formats import JPEG_SUFFIXES, READERS
+from phaseless.io import ArrayFile, Source, tables
+from phaseless.io.formats import READERS
+from phaseless.io.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from phaseless.io.series import images_in, is_series, natural_order
 
 
@@ -58,22 +60,33 @@ def _scans(path: Path, is_other: Callable[[Path], bool]) -> list[Path]:
     matches = images.union(path.glob("*") if path.is_dir() else path.parent.glob(path.name))
     entries = [one for one in matches if one.name[0] != "." and not is_other(one)]
     entries.sort(key=natural_order)
-    files = [one for one in entries if one.suffix.lower() in READERS and not one.is_dir()]
+    files = [
+        one
+        for one in entries
+        if one.suffix.lower() in READERS.keys() - tables.SUFFIXES and not one.is_dir()
+    ]
     stacks = [file for file in files if file not in images or not _is_one_frame(file)]
-    if len(files) > 2 * len(stacks):
+    if len(files) <= 2 * len(stacks) and stacks:
+        return stacks
+    # Frames share a name but for their numbers, and stray pictures beside run folders do not.
+    if len({re.sub(r"[-+]?\d+", "", file.name) for file in files}) < len(files):
         return [path]
-    return stacks or [scan for one in entries if one.is_dir() for scan in _scans(one, is_other)]
+    nested = [scan for one in entries if one.is_dir() for scan in _scans(one, is_other)]
+    return nested or [path] * bool(files)
 
 
 def _is_one_frame(image: Path) -> bool:
-    """By its header. A damaged file counts as a scan, so that it is reported."""
+    """A damaged file counts as a scan, so that it is reported."""
     with suppress(Exception):
         if image.suffix.lower() == ".npy":
             return np.load(image, mmap_mode="r", allow_pickle=False).squeeze().ndim < 3
-        if image.suffix.lower() in (".png", *JPEG_SUFFIXES):
+        if image.suffix.lower() in TIFF_SUFFIXES:
+            with tifffile.TiffFile(image, is_ome=False) as file:
+                return len(file.series) == 1 and file.series[0].axes in ("YX", "YXS")
+        if image.suffix.lower() in PICTURE_SUFFIXES:
             return True
-        with tifffile.TiffFile(image) as file:
-            return len(file.series) == 1 and file.series[0].axes in ("YX", "YXS")
+        opened = ArrayFile(image)
+        return not opened.names("intensities") and opened.pick().squeeze().ndim < 3
     return False
 
 

@@ -127,9 +127,12 @@ def batch(
 
 
 def _for_workers(setup: Setup) -> Setup:
-    """With absolute paths, to files that are known to open."""
-    for source in setup.files.values():
-        ArrayFile(source)
+    """With absolute paths, to files that are known to hold what they should."""
+    for role, source in setup.files.items():
+        roles = (role, "field") if role == "start" else (role,)
+        file = ArrayFile(source)
+        if len(file.arrays) != 1 or file.name is not None:
+            file.choose(*roles, ndim=1 if role == "distances" else None)
     paths: dict[str, Any] = {name: absolute(source) for name, source in setup.files.items()}
     return replace(setup, **paths)
 

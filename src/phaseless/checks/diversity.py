@@ -4,10 +4,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from phaseless.backend import power
-from phaseless.optics import Ptychography
+from phaseless.optics import FourierPtychography, Ptychography
 from phaseless.optics.positions import lattice_steps
 
 _LEAST_OVERLAP = 2.0  # frames on a pixel; discs that overlap by a third of their width give this
+_EDGE, _DEAD = 0.08, 0.1  # of the aperture, for an LED's own width; and of the bright frames
+_WIDEST_GAP = 1.05  # radii of discs that share 36% of their area (Sun et al. 2016 ask for 35%)
 _SHORTEST_PERIOD = 6  # steps; lattices that repeated within 4 gave false pictures
 _SAME, _UNLIKE = 0.8, 0.3  # correlations
 _LEAST_PAIRS, _MOST_PAIRS = 16, 64
@@ -29,6 +31,31 @@ def diversity_doubts(optics: Ptychography, stated: np.ndarray, light: np.ndarray
             "or keep a known probe: `refine=False`."
         ]
     return []
+
+
+def aperture_doubts(
+    optics: FourierPtychography, is_bright: np.ndarray, is_used: np.ndarray
+) -> list[str]:
+    """The frames that are bright must be those within the aperture, but for its very edge."""
+    reach = np.hypot(*optics.directions.T) / optics.numerical_aperture
+    wrong = np.count_nonzero((is_bright != (reach < 1)) & (abs(reach - 1) > _EDGE) & is_used)
+    if wrong <= _DEAD * np.count_nonzero(is_bright):
+        return []
+    return [
+        f"{wrong} frames are bright where the aperture should make them dark, or the reverse. "
+        "Check the order of the LEDs, their pitch and height, and the numerical aperture."
+    ]
+
+
+def overlap_doubts(optics: FourierPtychography) -> list[str]:
+    """Each frame's part of the spectrum takes its phase from those that it overlaps."""
+    gaps = KDTree(optics.directions).query(optics.directions, [2])[0] / optics.numerical_aperture
+    if np.median(gaps) < _WIDEST_GAP:
+        return []
+    return [
+        f"Neighbouring directions lie {np.median(gaps):.2g} apertures apart, so the frames' "
+        "spectra overlap too little. Move the LEDs further from the object, or use a stronger lens."
+    ]
 
 
 def _repeats(light: np.ndarray, positions: np.ndarray, step: np.ndarray) -> bool:

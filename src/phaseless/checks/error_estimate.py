@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from phaseless.problem import Iterate, Problem
-from phaseless.residuals import information_weights, shared_residual
+from phaseless.residuals import information_weights, redundancy, shared_residual
 
 # In squares of this side, a smooth misfit's products add up to 3 or 4 times its χ² (simulated
 # detector blur, rounding to 8 bits, swapped axes).
@@ -33,6 +33,8 @@ def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
         light = problem.state(iterate.field).light
         shared, error = shared_residual(problem, light, information_weights(problem, light), _SIDE)
         factor = (1 + max(shared - error, 0) / (_SIDE - 1) / freedom) ** 0.5
+        if problem.optics.scan is not None:  # many frames err apart, which does average out
+            factor = min(factor, redundancy(problem, light) ** 0.5)
     return Errors(
         factor * phase,
         factor * iterate.figures.get("detail_error", phase),

@@ -3,7 +3,9 @@
 A good fit to the pixels that were used says nothing: with the wrong masks it can beat the truth's.
 """
 
-from phaseless.backend import Array, inner, namespace
+from dataclasses import replace
+
+from phaseless.backend import Array, inner, like, namespace
 from phaseless.model import State
 from phaseless.prediction import CLEARLY, Prediction, advantage
 from phaseless.problem import RANDOM_PHASE, Problem
@@ -17,6 +19,9 @@ from .signal import shows_an_object
 _SIGNIFICANCE, _FRAME_SIGNIFICANCE = 3.5, 4.0  # deviations; more where every frame is a trial
 # Of what the frames show beyond an empty beam. Measured scans leave up to a fifth.
 _MOST_UNEXPLAINED = 0.3
+# The same where a scan leaves hardly more than noise. Neighbouring pixels of an electron detector
+# share some of that, and beside a weak object it made 0.6.
+_MOST_UNEXPLAINED_IF_FAINT = 0.75
 # Of speckle's variance, shared by neighbouring pixels. Masks a fifth too shallow leave 0.01.
 _MOST_SMOOTH = 0.05
 _MOST_MISFIT = 0.7  # the same for any misfit, of which those masks leave 0.15
@@ -31,7 +36,12 @@ _TOO_LITTLE_LIGHT = (
 
 def doubts(problem: Problem, field: Array) -> list[str]:
     """Why `field` does not explain the frames; nothing if it does."""
-    state, beam = problem.state(field), problem.state(problem.constrain(problem.empty_beam))
+    if (bright := problem.optics.bright_frames) is not None:
+        # A dark field can be mostly stray light and misfit, and then only limits the resolution.
+        data, is_bright = problem.data, like(bright[:, None, None], problem.valid)
+        data = replace(data, fitted=data.fitted & is_bright, test=data.test & is_bright)
+        problem = problem.changed(data=data)
+    state, beam = problem.state(field), _featureless(problem)
     prediction = Prediction.of(problem, state, problem.data.test)
     # The paper's own DLPR dims a sound field, the more so the fewer photons there are.
     if not 0.3 * min(problem.photons / 4, 1) < prediction.brightness < 2:
@@ -59,6 +69,18 @@ def information_doubts(problem: Problem, field: Array, errors: Errors | None) ->
     # The few test pixels can miss a faint object that all the pixels show.
     is_empty = lead < -CLEARLY or (lead < CLEARLY and not shows_an_object(problem))
     return [_TOO_LITTLE_LIGHT] if is_empty else []
+
+
+def _featureless(problem: Problem) -> State:
+    """The empty beam; beside a dark field, to which light is lost, at each frame's own mean."""
+    beam = problem.state(problem.constrain(problem.empty_beam))
+    if problem.optics.bright_frames is not None:
+        sums, counts = (
+            one.sum(axis=(1, 2), keepdims=True)
+            for one in (problem.intensities * problem.valid, problem.valid)
+        )
+        vars(beam)["light"] = 0 * beam.light + (sums / counts.clip(min=1)).clip(min=0)
+    return beam
 
 
 def _causes(problem: Problem) -> str:
@@ -143,12 +165,13 @@ def _misfit_doubts(
             for guess in (prediction.predicted, empty)
         )
         trials.append((left.mean(), left.std() / len(left) ** 0.5, shown.mean()))
+    is_faint = problem.optics.is_scanned and not misfit_of(problem)
+    most = _MOST_UNEXPLAINED_IF_FAINT if is_faint else _MOST_UNEXPLAINED
     for left, error, shown in trials:
-        if left > _SIGNIFICANCE * error and left > _MOST_UNEXPLAINED * shown + error:
+        if left > _SIGNIFICANCE * error and left > most * shown + error:
             return [
                 f"The field explains {1 - left / max(shown, left):.0%} of what the frames show "
-                f"beyond an empty beam, where {1 - _MOST_UNEXPLAINED:.0%} is needed. "
-                + _causes(problem)
+                f"beyond an empty beam, where {1 - most:.0%} is needed. " + _causes(problem)
             ]
     return []
 

@@ -53,3 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         say(f"Error: {error}", err=True)
         raise SystemExit(BAD_INPUT) from None
+    except MemoryError:
+        say("Error: Out of memory. Crop or bin the frames, or use fewer.", err=True)
+        raise SystemExit(BAD_INPUT) from None

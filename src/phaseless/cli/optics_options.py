@@ -1,5 +1,6 @@
 """The options that describe an instrument, for measuring and for simulating alike."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
@@ -22,9 +23,14 @@ class MaskValues(StrEnum):
     LEVELS = "levels"
 
 
+class LedOrder(StrEnum):
+    ROWS = "rows"
+    SPIRAL = "spiral"
+
+
 @dataclass(frozen=True)
 class OpticsOptions:
-    """Positions mean ptychography, else distances the near field, else coded diffraction."""
+    """Which of them are given decides the optics."""
 
     masks: Annotated[str | None, typer.Option(metavar="FILE", help="A mask for each frame.")] = None
     masks_as: Annotated[
@@ -41,7 +47,14 @@ class OpticsOptions:
             "--distance",
             metavar="LENGTH,...",
             help="Near field: from the object to each frame, such as -50um,20um,1.5mm. For one "
-            "hologram, auto or a range such as 5mm..60mm has it found.",
+            "hologram, auto or a range such as 5mm..60mm has it found. Also a file of them, or "
+            "names for those in the frames' names.",
+        ),
+    ] = None
+    unit: Annotated[
+        str | None,
+        typer.Option(
+            "--unit", metavar="UNIT", help="Of positions or distances whose file names none."
         ),
     ] = None
     wavelength: Annotated[
@@ -84,7 +97,10 @@ class OpticsOptions:
     ] = None
     positions: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Ptychography: each window's row and column, in pixels."),
+        typer.Option(
+            metavar="FILE",
+            help="Ptychography: each window's row and column, as an array or a table.",
+        ),
     ] = None
 
     step: Annotated[
@@ -109,6 +125,29 @@ class OpticsOptions:
         ),
     ] = None
 
+    na: Annotated[
+        float | None, typer.Option(help="Fourier ptychography: the lens's numerical aperture.")
+    ] = None
+    directions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Fourier ptychography: each light's sines, down and across."
+        ),
+    ] = None
+    leds: Annotated[
+        tuple[int, int] | None,
+        typer.Option(metavar="ROWS COLUMNS", help="An LED array, in place of --directions."),
+    ] = None
+    led_pitch: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="From one LED to the next.")
+    ] = None
+    led_height: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="From the array to the object.")
+    ] = None
+    led_order: Annotated[LedOrder, typer.Option(help="Row by row, or outward from the middle.")] = (
+        LedOrder.ROWS
+    )
+
     @property
     def geometry(self) -> "Geometry":
         """The lengths, in metres."""
@@ -125,7 +164,9 @@ class OpticsOptions:
             wavelength = photon_wavelength(electron_volts(self.energy), "eV", "--energy")
         if self.voltage is not None:
             wavelength = electron_wavelength(volts(self.voltage))
-        distances, span = _distances(",".join(self.distances)) if self.distances else (None, None)
+        distances, span = None, None
+        if self.distances and self._distances_source is None:
+            distances, span = _distances(",".join(self.distances))
         focus = self.focus_distance
         return Geometry(
             distances,
@@ -136,6 +177,11 @@ class OpticsOptions:
             length(self.step, "--step"),
             self.raster,
             None if self.pixel_angle is None else radians(self.pixel_angle),
+            self.na,
+            self.leds,
+            length(self.led_pitch, "--led-pitch"),
+            length(self.led_height, "--led-height"),
+            self.led_order.value,
         )
 
     @property
@@ -147,13 +193,22 @@ class OpticsOptions:
             "levels_per_turn": self.levels_per_turn,
             "probe": self.probe,
             "positions": self.positions,
+            "directions": self.directions,
+            "distances": self._distances_source,
+            "unit": self.unit,
             "geometry": self.geometry,
         }
 
     @property
     def files(self) -> list[str | None]:
         """Whatever may name an input file, which no output may replace."""
-        return [self.masks, self.probe, self.positions]
+        return [self.masks, self.probe, self.positions, self.directions, self._distances_source]
+
+    @property
+    def _distances_source(self) -> str | None:
+        """The distances' text, if it is a file's name or "names"."""
+        text = self.distances[0] if self.distances and len(self.distances) == 1 else ""
+        return text if re.search(r"^names$|\.[a-z][a-z\d]+(:|$)", text, re.IGNORECASE) else None
 
 
 def _distances(text: str) -> tuple[list[float] | Literal["auto"], tuple[float, float] | None]:

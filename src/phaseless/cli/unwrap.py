@@ -35,6 +35,9 @@ def unwrap(
         float,
         typer.Option(help="Power of the cost of a step. Below 1 keeps cliffs; 2 smooths them."),
     ] = 0.5,
+    turn: Annotated[
+        float | None, typer.Option(help="What one turn is in the file, such as 360 for degrees.")
+    ] = None,
     force: Force = False,
 ) -> None:
     """Unwrap a phase image, keeping its cliffs. Invalid pixels are written as NaN."""
@@ -43,7 +46,7 @@ def unwrap(
     from phaseless import io
 
     check_destination(output, io.UNWRAPPED_SUFFIXES, inputs=[source, weights, valid], force=force)
-    phase = io.read_phase(source, report=say)
+    phase = io.read_phase(source, turn=turn, report=say)
     with explain_compilation():
         unwrapped = pl.unwrap(
             phase,

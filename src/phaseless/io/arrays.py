@@ -1,8 +1,8 @@
 """Find the wanted array in a file: by `FILE:NAME`, by its usual name, or as the only candidate."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.formats import READERS, Stored, check_sizes
+from phaseless.io import hdf5, pictures
+from phaseless.io.formats import READERS, check_sizes
 from phaseless.io.series import Series, find_series, images_in, is_series
+from phaseless.io.stored import Stored
 from phaseless.records.sizes import check_size, shape_text
 
 # An array with one of these names is never taken for something else.
 _ROLES = (
     *("intensities", "masks", "valid", "truth", "dark", "flat"),
-    *("support", "empty", "start", "probe", "positions"),
+    *("support", "empty", "start", "probe", "positions", "directions", "pixel_mask"),
 )
 
 
@@ -38,17 +40,24 @@ class Source(NamedTuple):
         return cls(Path(text).expanduser())
 
     def files(self) -> list[Path]:
-        """The files that may be read: the one that is named, or the images of a folder or glob."""
-        return images_in(self.path) if is_series(self.path) else [self.path]
+        """The files that may be read: those that are named, and those that they link to."""
+        files = images_in(self.path) if is_series(self.path) else [self.path]
+        with suppress(Exception):  # reading it will say what is wrong with it
+            if self.path.suffix.lower() in hdf5.SUFFIXES:
+                files.extend(hdf5.linked_files(self.path))
+            elif self.path.suffix.lower() in pictures.TIFF_SUFFIXES:
+                files.extend(pictures.ome_files(self.path))
+        return files
 
 
 class ArrayFile:
     """The numeric arrays in the file that `FILE` or `FILE:NAME` names.
 
     A folder or glob of images is a file of one array, their stack, and has a `series`.
+    A file of an OME set that `is_alone` gives only its own pages.
     """
 
-    def __init__(self, source: str | Path) -> None:
+    def __init__(self, source: str | Path, *, is_alone: bool = False) -> None:
         self.path, self.name = Source.parse(source)
         self.suffix = self.path.suffix.lower()
         self.series: Series | None = None
@@ -57,32 +66,45 @@ class ArrayFile:
             if is_series(self.path):
                 self.series = find_series(self.path)
                 self.suffix = self.series.files[0].suffix.lower()
-                stored = {"frames": _stacked(self.series.files)}
+                stored = _stacked(self.series.files)
             elif not self.path.exists():
                 raise InputError(f"{self.path} does not exist.")
             elif self.suffix not in READERS:
                 raise InputError(f"Cannot read {self.path}: use one of {', '.join(READERS)}.")
+            elif is_alone and self.suffix in pictures.TIFF_SUFFIXES:
+                stored = pictures.read_tiff(self.path, is_alone=True)
             else:
                 stored = READERS[self.suffix](self.path)
         self.arrays = {name: a for name, a in stored.items() if a.dtype.kind in "biufc"}
 
     def pick(self, *roles: str, ndim: int | None = None) -> NDArray[Any]:
+        """The values of the array that `choose` names."""
+        return self.load(self.choose(*roles, ndim=ndim))
+
+    def choose(self, *roles: str, ndim: int | None = None) -> str:
         """The array that was asked for, or one named after a role, or else the only candidate.
 
-        Among several candidates, the only one with `ndim` axes is taken.
+        Of several, those count that the file marks as its data, and then those with `ndim` axes.
         """
         if self.name is not None:
             if self.name not in self.arrays:
+                self._refuse_missing(lambda name: f"{self.name}/".startswith(f"{name}/"))
                 raise InputError(f"{self.path} has no array '{self.name}'. {self.listing()}")
-            return self.load(self.name)
+            return self.name
         for role in roles:
-            if (array := self.find(role)) is not None:
-                return array
+            if (name := self.only(role)) is not None:
+                return name
 
+        highest = max((array.rank for array in self.arrays.values()), default=0)
+        self._refuse_missing(lambda name: self.arrays[name].rank == highest)
         axes = {name: sum(n > 1 for n in a.shape) for name, a in self.arrays.items()}
-        names = [name for name in axes if axes[name] >= 2 and _leaf(name) not in _ROLES]
-        names = [name for name in names if axes[name] == ndim] or names
-        if not roles and len(axes) == 1:
+        least = min(ndim or 2, 2)
+        names = [name for name in axes if axes[name] >= least and _leaf(name) not in _ROLES]
+        names = self._distinct(
+            [name for name in names if self.arrays[name].rank == highest] or names
+        )
+        names = [name for name in names if ndim in (axes[name], min(axes[name], 3))] or names
+        if len(axes) == 1 and (not roles or "table" in axes):
             names = list(axes)
         if len(names) != 1:
             raise InputError(
@@ -90,7 +112,16 @@ class ArrayFile:
                 f"{f' as the {roles[0]}' if roles else ''}; "
                 f"name one as {self.path}:NAME. {self.listing()}"
             )
-        return self.load(names[0])
+        return names[0]
+
+    def _refuse_missing(self, matters: Callable[[str], bool]) -> None:
+        """The array that is wanted may be one that lies in a missing file."""
+        for name, array in self.arrays.items():
+            if array.is_missing and matters(name):
+                array.read()
+
+    def _distinct(self, names: list[str]) -> list[str]:
+        return list({self.arrays[name].identity or name: name for name in names}.values())
 
     def at(self, name: str) -> Self:
         """The same file, as `FILE:NAME` would give it."""
@@ -107,7 +138,11 @@ class ArrayFile:
             if near := [name for name in names if _group(name) == group]:
                 return near
         # Instruments keep their setup in a group apart from the frames.
-        return [n for n in names if role in ("masks", "valid") and not self.of_another_run(n)]
+        return [
+            n
+            for n in names
+            if role in ("masks", "valid", "pixel_mask") and not self.of_another_run(n)
+        ]
 
     def of_another_run(self, name: str) -> bool:
         """Whether `name` lies beside a namesake of the array asked for, and so belongs to that."""
@@ -121,18 +156,22 @@ class ArrayFile:
         )
 
     def find(self, role: str) -> NDArray[Any] | None:
+        """The values of the array that `only` names, if any."""
+        return None if (name := self.only(role)) is None else self.load(name)
+
+    def only(self, role: str) -> str | None:
         """The one array that `names` gives, if any."""
-        names = self.names(role)
+        names = self._distinct(self.names(role))
         if len(names) > 1:
             raise InputError(
                 f"It is unclear which array in {self.path} to read as the {role}; "
                 f"name one as {self.path}:NAME. {self.listing()}"
             )
-        return self.load(names[0]) if names else None
+        return names[0] if names else None
 
     def unit(self, name: str) -> str | None:
         """The unit that the file states for the array with this full name."""
-        return getattr(self.arrays[name], "unit", None)
+        return self.arrays[name].unit
 
     def listing(self) -> str:
         """A sentence that lists the arrays with their shapes."""
@@ -143,7 +182,7 @@ class ArrayFile:
         """The values of the array with this full name."""
         check_sizes(self.path, {name: self.arrays[name]})
         with self._reading():
-            array = np.asarray(self.arrays[name])
+            array = np.asarray(self.arrays[name].read())
         if array.size == 0:
             raise InputError(f"The array '{name}' in {self.path} is empty.")
         return array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -168,10 +207,12 @@ def read_array(source: str | Path) -> NDArray[Any]:
     return ArrayFile(source).pick()
 
 
-def _stacked(files: list[Path]) -> NDArray[Any]:
-    first = read_array(files[0]).squeeze()
+def _stacked(files: list[Path]) -> dict[str, Stored]:
+    """The files' images as `frames`, and any lengths that the first one has beside its own."""
+    opened = ArrayFile(files[0], is_alone=True)
+    first = opened.pick().squeeze()
     check_size(f"The stack in {files[0].parent}", (len(files), *first.shape), first.itemsize)
-    frames = [first, *(read_array(file).squeeze() for file in files[1:])]
+    frames = [first, *(ArrayFile(file, is_alone=True).pick().squeeze() for file in files[1:])]
     for file, frame in zip(files, frames, strict=True):
         if frame.ndim != 2:
             raise InputError(f"{file} is {shape_text(frame.shape)}, not one grey image.")
@@ -179,7 +220,10 @@ def _stacked(files: list[Path]) -> NDArray[Any]:
             raise InputError(
                 f"{file} is {shape_text(frame.shape)}, but {files[0]} is {shape_text(first.shape)}."
             )
-    return np.stack(frames)
+    shared = {
+        name: opened.arrays[name] for name in ("pixel_size", "wavelength") if name in opened.arrays
+    }
+    return {"frames": Stored.of(np.stack(frames))} | shared
 
 
 def _leaf(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.formats import JPEG_SUFFIXES, PICTURE_SUFFIXES
+from phaseless.io.pictures import JPEG_SUFFIXES, PICTURE_SUFFIXES
 
 
 def as_grey(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Stack
-from phaseless.io.formats import PICTURE_SUFFIXES
+from phaseless.io.pictures import PICTURE_SUFFIXES
 
 Part = Literal["phase", "amplitude"]
 

@@ -1,67 +1,19 @@
 """One reader a format. Each returns a file's arrays by name, with the axes their author saw."""
 
-import logging
-import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 from zipfile import ZipFile
 
 import h5py
-import imageio.v3 as iio
 import numpy as np
 import pymatreader
 import scipy.sparse
-import tifffile
-from numpy.typing import NDArray
 
+from phaseless.io import hdf5, pictures, tables
+from phaseless.io.stored import Stored, joined
 from phaseless.records.sizes import check_size
-
-HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".cxi")
-JPEG_SUFFIXES = (".jpg", ".jpeg")
-PICTURE_SUFFIXES = (".png", ".tif", ".tiff", *JPEG_SUFFIXES)
-
-
-class Stored(Protocol):
-    """An array, or a promise of one: `numpy.asarray` gives the values."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype[Any]: ...
-
-
-@dataclass(frozen=True)
-class _Dataset:
-    """An HDF5 dataset that is read on demand, because its neighbours may be huge."""
-
-    path: Path
-    name: str
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    unit: str | None
-
-    def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
-        with h5py.File(self.path, "r") as file:
-            array = np.asarray(file[self.name][()])
-        if parts := _complex_parts(array.dtype):
-            return np.asarray(array[parts[0]] + 1j * array[parts[1]], self.dtype)
-        return array
-
-
-@dataclass(frozen=True)
-class _Sparse:
-    """A MATLAB sparse array that is filled in on demand, because an unwanted one may be huge."""
-
-    matrix: Any
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
-        return np.asarray(self.matrix.toarray())
 
 
 def check_sizes(path: Path, arrays: Mapping[str, Stored]) -> None:
@@ -70,41 +22,10 @@ def check_sizes(path: Path, arrays: Mapping[str, Stored]) -> None:
         check_size(f"By its header, '{name}' in {path}", array.shape, array.dtype.itemsize)
 
 
-def _complex_parts(dtype: np.dtype[Any]) -> tuple[str, str] | None:
-    """The real and imaginary members of a compound: HDF5 writers agree on no names for them."""
-    members = {name.lower(): name for name in dtype.names or () if dtype[name].kind in "iuf"}
-    for real, imag in (("real", "imag"), ("re", "im"), ("r", "i")):
-        if members.keys() == {real, imag}:
-            return members[real], members[imag]
-    return None
-
-
-def _read_hdf5(path: Path) -> Mapping[str, Stored]:
-    arrays = {}
-    with h5py.File(path, "r") as file:
-        names: list[str] = []
-        # Links and not objects, because detectors' files link to their frames.
-        file.visit_links(names.append)
-        for name in names:
-            item = file.get(name)
-            if isinstance(item, h5py.Dataset) and item.shape is not None:
-                dtype = item.dtype
-                if parts := _complex_parts(dtype):
-                    dtype = np.result_type(np.complex64, *(dtype[part] for part in parts))
-                arrays[name] = _Dataset(
-                    path, name, item.shape, dtype, _text(item.attrs.get("units"))
-                )
-    return arrays
-
-
-def _text(attribute: Any) -> str | None:
-    return None if attribute is None else os.fsdecode(np.asarray(attribute).item())
-
-
 def _read_npy(path: Path) -> Mapping[str, Stored]:
     with path.open("rb") as file:
         _npy_dtype(file, str(path))
-        return {"array": np.lib.format.read_array(file, allow_pickle=False)}
+        return {"array": Stored.of(np.lib.format.read_array(file, allow_pickle=False))}
 
 
 def _read_npz(path: Path) -> Mapping[str, Stored]:
@@ -115,7 +36,7 @@ def _read_npz(path: Path) -> Mapping[str, Stored]:
             with archive.open(member) as file:
                 # A dict of settings saved beside the arrays is a pickle: leave it unread.
                 if name != member and not _npy_dtype(file, f"'{name}' in {path}").hasobject:
-                    arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
+                    arrays[name] = Stored.of(np.lib.format.read_array(file, allow_pickle=False))
     return arrays
 
 
@@ -130,12 +51,19 @@ def _npy_dtype(file: IO[bytes], name: str) -> np.dtype[Any]:
 
 
 def _read_mat(path: Path) -> Mapping[str, Stored]:
+    own = {}
     if h5py.is_hdf5(path):  # earlier versions cannot exceed 2 GiB an array
-        check_sizes(path, _read_hdf5(path))
+        check_sizes(path, arrays := hdf5.read_hdf5(path))
+        # pymatreader takes complex integers for floats.
+        own = {n: one for n, one in arrays.items() if one.dtype.kind == "c" and n[0] != "#"}
+    skipped = ["#refs#", *(name.rpartition("/")[2] for name in own)] if own else None
     with warnings.catch_warnings():
         # It warns of MATLAB strings and objects, which are not wanted here.
         warnings.simplefilter("ignore", UserWarning)
-        return dict(_mat_arrays(pymatreader.read_mat(path)))
+        others = dict(_mat_arrays(pymatreader.read_mat(path, ignore_fields=skipped)))
+    return others | {
+        n.replace("/", "."): Stored.of(one.read().T.squeeze()) for n, one in own.items()
+    }
 
 
 def _mat_arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Stored]]:
@@ -143,44 +71,11 @@ def _mat_arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
         if isinstance(value, dict):
             yield from _mat_arrays(value, f"{prefix}{name}.")
         elif isinstance(value, np.ndarray | np.generic | int | float | complex):
-            yield prefix + name, np.asarray(value)
+            yield prefix + name, Stored.of(joined(np.asarray(value)))
         elif scipy.sparse.issparse(value):
-            yield prefix + name, _Sparse(value, value.shape, value.dtype)
+            yield prefix + name, Stored(value.shape, value.dtype, value.toarray)
         elif isinstance(value, list) and _are_frames(value):  # a cell array
-            yield prefix + name, np.stack(value, axis=-1)
-
-
-def _read_tiff(path: Path) -> Mapping[str, Stored]:
-    # tifffile logs a broken chain of pages and returns those before the break.
-    def refuse(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
-            raise OSError("some of its pages are missing")
-        return False
-
-    tifffile.logger().addFilter(refuse)
-    try:
-        with tifffile.TiffFile(path) as file:
-            for item in file.series:
-                check_size(f"By its header, {path}", item.shape, item.dtype.itemsize)
-            series = [item.asarray() for item in file.series]
-    finally:
-        tifffile.logger().removeFilter(refuse)
-    if len(series) > 1 and _are_frames(series):  # written one page at a time
-        series = [np.stack(series)]
-    return {f"series{index}": array for index, array in enumerate(series)}
-
-
-def _read_png(path: Path) -> Mapping[str, Stored]:
-    image = iio.imread(path, plugin="pillow", index=0)
-    if image.ndim == 3:
-        colours = image[..., : 3 if image.shape[-1] >= 3 else 1]  # without alpha
-        image = colours[..., 0] if (colours == colours[..., :1]).all() else colours
-    return {"image": image}
-
-
-def _read_jpeg(path: Path) -> Mapping[str, Stored]:
-    # The luminance alone is stored for every pixel, so any other mix of colours distorts fringes.
-    return {"image": iio.imread(path, plugin="pillow", index=0, mode="L")}
+            yield prefix + name, Stored.of(np.stack(value, axis=-1))
 
 
 def _are_frames(items: list[Any]) -> bool:
@@ -194,9 +89,11 @@ READERS: dict[str, Callable[[Path], Mapping[str, Stored]]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
     ".mat": _read_mat,
-    **dict.fromkeys(HDF5_SUFFIXES, _read_hdf5),
-    ".tif": _read_tiff,
-    ".tiff": _read_tiff,
-    ".png": _read_png,
-    **dict.fromkeys(JPEG_SUFFIXES, _read_jpeg),
+    **dict.fromkeys(hdf5.SUFFIXES, hdf5.read_hdf5),
+    **dict.fromkeys(pictures.TIFF_SUFFIXES, pictures.read_tiff),
+    ".png": pictures.read_png,
+    ".bmp": pictures.read_bmp,
+    **dict.fromkeys(pictures.JPEG_SUFFIXES, pictures.read_jpeg),
+    **dict.fromkeys(pictures.DETECTOR_SUFFIXES, pictures.read_detector),
+    **dict.fromkeys(tables.SUFFIXES, tables.read_table),
 }

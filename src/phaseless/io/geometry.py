@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
+from phaseless.optics import led_directions
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Geometry:
         frames' two first axes, or equal.
     pixel_angle
         What a pixel of a far-field detector spans, in radians. It gives the object's pixel.
+    numerical_aperture
+        Of the lens in Fourier ptychography.
+    leds, led_pitch, led_height, led_order
+        Its array, as for `phaseless.led_directions`.
     """
 
     distances: Sequence[float] | Literal["auto"] | None = None
@@ -43,6 +48,11 @@ class Geometry:
     step: float | None = None
     raster: tuple[int, int] | None = None
     pixel_angle: float | None = None
+    numerical_aperture: float | None = None
+    leds: tuple[int, int] | None = None
+    led_pitch: float | None = None
+    led_height: float | None = None
+    led_order: Literal["rows", "spiral"] = "rows"
 
     def __post_init__(self) -> None:
         for name, length in (
@@ -123,6 +133,16 @@ class Geometry:
                 "columns as `Geometry(raster=...)`."
             )
         return self.step * np.indices((rows, columns)).reshape(2, -1).T
+
+    def led_directions(self) -> NDArray[Any] | None:
+        """Those of the LED array, if one is stated."""
+        if self.leds is None and self.led_pitch is None and self.led_height is None:
+            return None
+        if self.leds is None or self.led_pitch is None or self.led_height is None:
+            raise InputError(
+                "An LED array needs `Geometry(leds=..., led_pitch=..., led_height=...)`."
+            )
+        return led_directions(self.leds, self.led_pitch, self.led_height, self.led_order)
 
     def parallel(self) -> Self:
         """The parallel beam that gives the same frames, by the Fresnel scaling theorem."""

@@ -10,14 +10,14 @@ from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
 from phaseless.io.geometry import Geometry
-from phaseless.optics import CodedDiffraction, NearField, Ptychography
+from phaseless.optics import CodedDiffraction, FourierPtychography, NearField, Optics, Ptychography
 from phaseless.optics.ptychography import MOST_MODES
 from phaseless.records.sizes import check_size, shape_text
 
 
 @dataclass(frozen=True)
 class Instrument:
-    """Positions mean ptychography, else distances the near field, else coded diffraction."""
+    """What the files and the options state. Which parts there are decides the optics."""
 
     geometry: Geometry
     masks: Stack | None = None
@@ -25,6 +25,7 @@ class Instrument:
     positions: NDArray[Any] | None = None
     centered: bool | None = None
     modes: int | None = None
+    directions: NDArray[Any] | None = None
     has_lengths: bool = False
     """The `positions` are in metres, not in pixels."""
 
@@ -32,8 +33,15 @@ class Instrument:
     def is_scanned(self) -> bool:
         return any(one is not None for one in (self.probe, self.positions, self.geometry.step))
 
-    def optics(self, shape: Shape) -> CodedDiffraction | NearField | Ptychography:
+    @property
+    def is_fourier(self) -> bool:
+        parts = self.directions, self.geometry.leds, self.geometry.numerical_aperture
+        return any(one is not None for one in parts)
+
+    def optics(self, shape: Shape) -> Optics:
         """The optics that make frames of this shape."""
+        if self.is_fourier:
+            return self._fourier(shape)
         if self.centered is not None and self.geometry.distances is not None:
             raise InputError("Near-field frames have no zero frequency; leave out `centered=...`.")
         if self.modes is not None and not self.is_scanned:
@@ -66,6 +74,8 @@ class Instrument:
             "probe": self.probe,
             "positions": self._in_pixels(shape, geometry.pixel_size or optics.field_pixel),
             "modes": self.modes,
+            "directions": self._directions(),
+            "numerical_aperture": geometry.numerical_aperture,
             "centered": self.centered,
             "distances": geometry.distances,
             "wavelength": geometry.wavelength,
@@ -158,6 +168,34 @@ class Instrument:
         check_size("The object under these positions", optics.field_shape, itemsize=8)
         return optics
 
+    def _fourier(self, shape: Shape) -> FourierPtychography:
+        geometry, directions = self.geometry, self._directions()
+        if self.is_scanned or self.masks is not None or geometry.distances is not None:
+            raise InputError("Fourier ptychography takes no masks, positions, probe or distances.")
+        if directions is None or not (
+            geometry.wavelength and geometry.pixel_size and geometry.numerical_aperture
+        ):
+            raise InputError(
+                "Fourier ptychography needs `Geometry(numerical_aperture=..., wavelength=..., "
+                "pixel_size=...)`, and `directions=...` or `Geometry(leds=...)`."
+            )
+        if len(directions) != shape[0]:
+            raise InputError(f"There are {len(directions)} directions for {_frames(shape)}.")
+        optics = FourierPtychography(
+            directions,
+            wavelength=geometry.wavelength,
+            pixel_size=geometry.pixel_size,
+            numerical_aperture=geometry.numerical_aperture,
+            shape=(shape[1], shape[2]),
+        )
+        check_size("The object under this aperture", optics.field_shape, itemsize=8)
+        return optics
+
+    def _directions(self) -> NDArray[Any] | None:
+        if (of_array := self.geometry.led_directions()) is not None and self.directions is not None:
+            raise InputError("Give `directions=...` or `Geometry(leds=...)`, not both.")
+        return self.directions if of_array is None else of_array
+
     def _in_pixels(self, shape: Shape, pixel: float | None) -> NDArray[Any] | None:
         """The positions, from those that are stated or from the raster."""
         if self.geometry.step is not None and self.positions is not None:
@@ -185,17 +223,6 @@ def read_probe(file: ArrayFile) -> NDArray[Any]:
             f"The probe in {file.path} is {shape_text(probe.shape)}, not one image or a few modes."
         )
     return probe
-
-
-def read_positions(file: ArrayFile) -> NDArray[Any]:
-    """Scan positions as `(S, 2)`, however they were stored."""
-    positions = file.pick("positions").squeeze()
-    if positions.ndim != 2 or 2 not in positions.shape or positions.dtype.kind == "c":
-        raise InputError(
-            f"The positions in {file.path} are {shape_text(positions.shape)}; "
-            "they must be a row and a column, in pixels, for each frame."
-        )
-    return (positions if positions.shape[1] == 2 else positions.T).astype(float)
 
 
 def _aligned(masks: Stack, shapes: list[Shape]) -> NDArray[Any]:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.colour import is_colour
-from phaseless.io.formats import JPEG_SUFFIXES
 from phaseless.io.phases import channel_labels
+from phaseless.io.pictures import JPEG_SUFFIXES
 from phaseless.records.sizes import shape_text
 
 

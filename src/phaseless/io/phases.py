@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import h5py
 import numpy as np
 import scipy.io
 import tifffile
@@ -12,19 +11,26 @@ from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.formats import PICTURE_SUFFIXES
+from phaseless.io.pictures import PICTURE_SUFFIXES
 from phaseless.io.pixels import tiff_options
 from phaseless.records import replacing
+from phaseless.records.atomic import hdf5_in
 from phaseless.records.sizes import shape_text
+
+_FILLED = 0.95
 
 
 def read_phase(
-    source: str | Path, *, report: Callable[[str], object] = lambda note: None
+    source: str | Path,
+    *,
+    turn: float | None = None,
+    report: Callable[[str], object] = lambda note: None,
 ) -> NDArray[Any]:
     """Read a phase in radians or a complex field, from an image or from a result in any format.
 
-    NaN is kept. The grey levels of a PNG or integer TIFF span one turn, from the darkest level to
-    one past the brightest. `report` is told so.
+    `turn` is what one turn is in the file. Left out, values that span under a turn and a half are
+    radians, and the grey levels of a picture span one turn. So do degrees and a scanner's levels,
+    if they fill their range. `report` is told which. NaN is kept, and stands for no-data values.
     """
     file = ArrayFile(source)
     array = file.pick("phase", "field")
@@ -39,11 +45,36 @@ def read_phase(
             f"{file.path} holds an array of {shape_text(array.shape)}, where one grey image of "
             "phase is needed. Save each image on its own."
         )
-    if file.suffix in PICTURE_SUFFIXES and array.dtype.kind in "biu":
-        low, high = int(array.min()), int(array.max())
-        report(f"Read the grey levels {low} to {high} of {file.path} as one turn.")
-        return 2 * np.pi * ((array.astype(np.float32) - low) / (high - low + 1) - 0.5)
-    return array
+    if array.dtype.kind == "c":
+        return array
+    is_grey = file.suffix in PICTURE_SUFFIXES and array.dtype.kind in "biu"
+    values = array.astype(np.result_type(array, np.float32))
+    if (no_data := file.find("no_data")) is not None:
+        values[values == no_data.astype(values.dtype)] = np.nan
+    if not (known := values[np.isfinite(values)]).size:
+        return values
+    low, high = float(known.min()), float(known.max())
+    if turn is None and is_grey:
+        report(f"Read the grey levels {low:g} to {high:g} of {file.path} as one turn.")
+        return 2 * np.pi * ((values - low) / (high - low + 1) - 0.5)
+    if turn is None and high - low > 3 * np.pi:
+        turn = _filled_range(low, high, are_whole=bool((known == np.rint(known)).all()), file=file)
+        report(f"Read {file.path} as {'degrees' if turn == 360 else f'{turn:g} levels a turn'}.")
+    if turn is not None and not 0 < turn < np.inf:
+        raise InputError(f"`turn=...` must be a positive number, not {turn}.")
+    return values if turn is None else values * (2 * np.pi / turn)
+
+
+def _filled_range(low: float, high: float, *, are_whole: bool, file: ArrayFile) -> float:
+    """360, or a power of two, if the values fill it from zero or around zero."""
+    for turn in [360.0, *(2.0 ** np.arange(8, 17) if are_whole else ())]:
+        fits = (low >= 0 and high <= turn) or max(-low, high) <= turn / 2
+        if fits and high - low > _FILLED * turn:
+            return float(turn)
+    raise InputError(
+        f"The phase in {file.path} runs from {low:g} to {high:g}, so it is not wrapped radians. "
+        "Say what one turn is: `turn=360` for degrees, or `turn=6.283185` for radians."
+    )
 
 
 def channel_labels(path: Path) -> list[str]:
@@ -54,7 +85,7 @@ def channel_labels(path: Path) -> list[str]:
 
 
 def _write_hdf5(file: BinaryIO, variables: dict[str, Any]) -> None:
-    with h5py.File(file, "w") as root:
+    with hdf5_in(file) as root:
         root.update(variables)
 
 

@@ -1,11 +1,13 @@
 """The pixel size that a phase map carries from file to file."""
 
+from math import prod
 from pathlib import Path
 from typing import Any
 
-import tifffile
-
 from phaseless.io.arrays import ArrayFile
+from phaseless.io.records import is_record
+from phaseless.io.units import in_metres
+from phaseless.loading import load
 
 _MICRON = 1e-6
 
@@ -21,9 +23,15 @@ def tiff_options(pixel_size: float | None, **metadata: Any) -> dict[str, Any]:
 def read_pixel_size(source: str | Path) -> float | None:
     """The pixel size in metres of a result in any format, if it has one."""
     file = ArrayFile(source)
-    if file.suffix in (".tif", ".tiff") and file.series is None:
-        with tifffile.TiffFile(file.path) as tiff:
-            in_microns = (tiff.imagej_metadata or {}).get("unit") in ("um", "micron", "\\u00B5m")
-            return _MICRON / tiff.pages.first.resolution[0] if in_microns else None
-    size = file.find("pixel_size")
-    return float(size.item()) if size is not None and size.size == 1 and size > 0 else None
+    if is_record(file):
+        return getattr(load(file.path), "pixel_size", None)
+    return stated_length(file, "pixel_size")
+
+
+def stated_length(file: ArrayFile, role: str) -> float | None:
+    """The one positive length of this name in the file, in metres."""
+    names = [name for name in file.names(role) if prod(file.arrays[name].shape) == 1]
+    lengths = {
+        in_metres(float(file.load(n).item().real), file.unit(n), f"{file.path}:{n}") for n in names
+    }
+    return length if len(lengths) == 1 and (length := lengths.pop()) > 0 else None

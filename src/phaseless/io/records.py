@@ -3,12 +3,12 @@
 import h5py
 
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.formats import HDF5_SUFFIXES
+from phaseless.io.hdf5 import SUFFIXES
 
 
 def is_record(file: ArrayFile) -> bool:
     """Whether the file is a scan, a result or a prior."""
-    if file.suffix not in HDF5_SUFFIXES:
+    if file.suffix not in SUFFIXES:
         return False
     with h5py.File(file.path, "r") as opened:
         return str(opened.attrs.get("format")) == "phaseless"

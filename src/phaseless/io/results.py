@@ -19,17 +19,13 @@ def _verdict(result: Result) -> dict[str, Any]:
     return {"trusted": bool(result.trusted), "phase_error": error}
 
 
-def _pixel_size(result: Result) -> float | None:
-    return getattr(result.optics, "pixel_size", None)
-
-
 def _images(result: Result) -> dict[str, Any]:
     images = {"amplitude": result.amplitude, "phase": result.phase}
     return images if result.unwrapped is None else images | {"unwrapped": result.unwrapped}
 
 
 def _variables(result: Result) -> dict[str, Any]:
-    scale = {"pixel_size": _pixel_size(result) or np.nan}
+    scale = {"pixel_size": result.pixel_size or np.nan}
     return {"field": result.field} | _images(result) | _verdict(result) | scale
 
 
@@ -51,7 +47,7 @@ def _write_tiff(file: BinaryIO, result: Result) -> None:
         "Labels": list(images) * (len(channels) if channels.ndim == 4 else 1),
         "Info": "\n".join(f"{name} = {value}" for name, value in verdict.items()),  # for Fiji
     }
-    tifffile.imwrite(file, channels, **tiff_options(_pixel_size(result), **metadata, **verdict))
+    tifffile.imwrite(file, channels, **tiff_options(result.pixel_size, **metadata, **verdict))
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, Result], None]] = {

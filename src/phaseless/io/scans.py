@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from phaseless.errors import InputError
 from phaseless.io import cxi
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
+from phaseless.io.beside import listed_lengths, with_distances, with_lengths, with_scan
 from phaseless.io.colour import as_grey
 from phaseless.io.geometry import Geometry
-from phaseless.io.instruments import Instrument, read_positions, read_probe
+from phaseless.io.instruments import Instrument
 from phaseless.io.masks import MaskValues, as_transmissions
 from phaseless.io.records import is_record
 from phaseless.loading import load
@@ -30,6 +32,9 @@ def read_scan(
     levels_per_turn: float | None = None,
     probe: str | Path | None = None,
     positions: str | Path | None = None,
+    directions: str | Path | None = None,
+    distances: str | Path | None = None,
+    unit: str | None = None,
     modes: int | None = None,
     geometry: Geometry | None = None,
     valid: str | Path | None = None,
@@ -44,9 +49,13 @@ def read_scan(
     ----------
     frames
         `FILE` or `FILE:NAME` of the intensities, a folder or glob of them, a CXI or a scan file.
-    masks, probe, positions, valid
+    masks, probe, positions, directions, valid
         Likewise. By default, the arrays of those names in the frames' file; `valid` may also
         lie in the masks' file, and `positions` in the probe's.
+    distances
+        A file of them, or "names" for those in the names of the frames' files.
+    unit
+        Such as "um": of the positions or distances in a file that names none.
     modes
         As for `Ptychography`. A scan that has positions and no probe is left to find it.
     masks_as, levels_per_turn
@@ -77,14 +86,17 @@ def read_scan(
         raise InputError(
             "`masks_as=...` and `levels_per_turn=...` describe `masks=...`; give those too."
         )
-    beside = None if is_scan or is_cxi or masks_stack else file
-    instrument = Instrument(
-        geometry if is_cxi else geometry.parallel(),
-        masks_stack,
-        *_probe_and_positions(probe, positions, beside, geometry),
-        centered,
-        modes,
-    )
+    beside = None if is_scan or is_cxi else file
+    geometry = with_distances(geometry, distances, unit, file)
+    if distances is not None:
+        report(f"Read the distances {listed_lengths(geometry.distances)} m.")
+    instrument = Instrument(geometry, masks_stack, centered=centered, modes=modes)
+    sources = {"probe": probe, "positions": positions, "directions": directions}
+    instrument = with_scan(instrument, sources, unit, None if masks_stack else beside)
+    if beside:
+        instrument = with_lengths(instrument, file, unit, report)
+    if not is_cxi:
+        instrument = replace(instrument, geometry=instrument.geometry.parallel())
 
     clipped = None
     if is_scan:
@@ -105,10 +117,20 @@ def read_scan(
         else:
             stored, is_one = file.pick("intensities", ndim=3), instrument.makes_one_hologram
             grey, clipped = as_grey(stored, file, is_one_frame=is_one, report=report)
+            if grey.squeeze().ndim == 4 and (instrument.is_scanned or instrument.is_fourier):
+                grey, instrument = _unrolled(grey.squeeze(), instrument, file, frame_axis, report)
+                frame_axis = 0
+            if file.suffix == ".cbf" and (gaps := grey < 0).any():
+                report(f"Left out the {gaps.sum()} negative pixels, which mark gaps and faults.")
+                clipped = gaps
             stack = Stack.of(grey, file, frame_axis)
             instrument = _completed(instrument, file)
             setup = masks_stack.file if masks_stack else file
             valid_stack = valid_stack or _find_valid(file, setup, frame_axis, report)
+            if valid_stack is None and (names := file.names("pixel_mask")):
+                marks = np.all([file.load(name) == 0 for name in names], axis=0)
+                report(f"Left out the {np.sum(~marks)} pixels that {file.path}:{names[0]} flags.")
+                valid_stack = Stack.of(marks, file)
         scan = _assemble(stack, instrument, valid_stack, frame_axis, real_object, report)
 
     if valid_stack:
@@ -121,34 +143,30 @@ def read_scan(
     return scan
 
 
-def _probe_and_positions(
-    probe: str | Path | None,
-    positions: str | Path | None,
-    beside: ArrayFile | None,
-    geometry: Geometry,
-) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
-    """As named or, failing that, as found in the frames' file `beside` or with the probe."""
-
-    def locate(source: str | Path | None, role: str, *files: ArrayFile | None) -> ArrayFile | None:
-        if source is not None:
-            return ArrayFile(source)
-        found = ((file, name) for file in files if file for name in file.names(role))
-        return next((file.at(name) for file, name in found), None)
-
-    lit = locate(probe, "probe", beside)
-    # Beside a stack of holograms, an array of that name is more likely the stage's heights.
-    is_stack = lit is None and geometry.distances is not None and len(geometry.distances) != 1
-    is_looked_for = beside and not is_stack and geometry.step is None
-    moves = locate(positions, "positions", *((beside, lit) if is_looked_for else ()))
-    corners = read_positions(moves) if moves else None
-    if corners is not None:
-        corners -= np.floor(corners.min(axis=0))  # the origin of a stage is arbitrary
-    return read_probe(lit) if lit else None, corners
+def _unrolled(
+    cube: NDArray[Any],
+    instrument: Instrument,
+    file: ArrayFile,
+    frame_axis: int | None,
+    report: Callable[[str], object],
+) -> tuple[NDArray[Any], Instrument]:
+    """The frames of a raster of four axes, row by row, and the instrument with its size."""
+    readings = [cube, np.moveaxis(cube, (2, 3), (0, 1))]
+    if frame_axis not in (None, 0) or (frame_axis is None and file.suffix == ".mat"):
+        readings.reverse()
+    fitting = (one for one in readings if instrument.fits((prod(one.shape[:2]), *one.shape[2:])))
+    is_counted = frame_axis is None and instrument.geometry.step is None
+    rows, columns, *frame = (
+        raster := next(fitting, readings[0]) if is_counted else readings[0]
+    ).shape
+    report(f"Read a raster of {rows}x{columns} frames of {shape_text(tuple(frame))}, row by row.")
+    geometry = replace(instrument.geometry, raster=instrument.geometry.raster or (rows, columns))
+    return raster.reshape(-1, *frame), replace(instrument, geometry=geometry)
 
 
 def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
     """The instrument, if it is any, with the zero frequency that the frames' file records."""
-    if instrument.geometry.distances is not None:
+    if instrument.geometry.distances is not None or instrument.is_fourier:
         return instrument
     if instrument.masks is None and not instrument.is_scanned:
         raise InputError(

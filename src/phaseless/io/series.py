@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phaseless.errors import InputError
-from phaseless.io.formats import PICTURE_SUFFIXES
+from phaseless.io.pictures import DETECTOR_SUFFIXES, PICTURE_SUFFIXES
 
-_SUFFIXES = (*PICTURE_SUFFIXES, ".npy")
+_SUFFIXES = (*PICTURE_SUFFIXES, ".npy", ".mat", *DETECTOR_SUFFIXES)
 _NUMBER = re.compile(r"(\d+)")
+_SIGNED = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
 class Series(NamedTuple):
@@ -53,7 +54,7 @@ def find_series(path: Path) -> Series:
     if path.is_dir():
         families = defaultdict(list)
         for file in files:
-            families[_NUMBER.sub("*", file.name.lower()).replace(".tiff", ".tif")].append(file)
+            families[_SIGNED.sub("*", file.name.lower()).replace(".tiff", ".tif")].append(file)
         candidates = [name for name in families if len(families[name]) > 1] or list(families)
         if len(candidates) > 1:
             globs = " or ".join(f"'{path / name}'" for name in candidates)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from phaseless.errors import InputError
+from phaseless.io.beside import FROM_NAMES
 from phaseless.io.geometry import Geometry
 from phaseless.io.masks import MaskValues
 from phaseless.io.priors import read_prior
@@ -16,7 +17,7 @@ from phaseless.noise import Noise
 from phaseless.priors import Material
 
 _FILES = (
-    *("masks", "probe", "positions", "valid", "dark", "flat"),
+    *("masks", "probe", "positions", "directions", "distances", "valid", "dark", "flat"),
     *("support", "empty", "start", "prior"),
 )
 
@@ -27,8 +28,8 @@ class Setup:
 
     Attributes
     ----------
-    masks, masks_as, levels_per_turn, probe, positions, modes, geometry, valid, frame_axis, centered
-        As for `read_scan`.
+    masks, masks_as, levels_per_turn, probe, positions, directions, modes, geometry, valid
+        As for `read_scan`, like `distances`, `unit`, `frame_axis` and `centered`.
     dark, flat, support, empty, start, prior
         Files; `dark` may also be a number, and `prior` what `phaseless.learn` returns.
     noise, saturation, bounds, material, refine, seed, device
@@ -70,6 +71,9 @@ class Setup:
     bin: int = 1
     refine: bool = True
     modes: int | None = None
+    directions: str | Path | None = None
+    distances: str | Path | None = None
+    unit: str | None = None
 
     def __post_init__(self) -> None:
         for name in _FILES:
@@ -91,6 +95,8 @@ class Setup:
     def files(self) -> dict[str, str | Path]:
         """The attributes that name a file."""
         values = {name: getattr(self, name) for name in _FILES}
+        if self.distances == FROM_NAMES:
+            del values["distances"]
         return {name: value for name, value in values.items() if isinstance(value, str | Path)}
 
     def with_prior_read(self, report: Callable[[str], object]) -> Self:

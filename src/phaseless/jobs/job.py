@@ -76,7 +76,6 @@ class Job:
 def with_unwrapped(result: Result) -> Result:
     """Add the unwrapped phase. Failing that, say why, and keep the reconstruction."""
     try:
-        # A zero, as outside the support, has no phase.
-        return replace(result, unwrapped=unwrap(result.field, valid=result.field != 0))
+        return replace(result, unwrapped=unwrap(result.field))
     except InputError:
         return replace(result, notes=(*result.notes, "The field is zero: no phase to unwrap."))

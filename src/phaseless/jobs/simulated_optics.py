@@ -7,7 +7,9 @@ from typing import Any
 from phaseless.errors import InputError
 from phaseless.io import ArrayFile, Geometry
 from phaseless.io.axes import Stack
-from phaseless.io.instruments import Instrument, read_positions, read_probe
+from phaseless.io.beside import with_distances
+from phaseless.io.coordinates import read_directions, read_positions
+from phaseless.io.instruments import Instrument, read_probe
 from phaseless.io.masks import as_transmissions
 from phaseless.io.setup import Setup
 from phaseless.optics import CodedDiffraction, NearField, random_masks
@@ -25,7 +27,9 @@ def simulated_optics(
     report: Callable[[str], object],
 ) -> Any:
     """The optics for an object of `shape`. Masks are random unless `setup` names some."""
-    geometry = (setup.geometry or Geometry()).parallel()
+    geometry = with_distances(
+        setup.geometry or Geometry(), setup.distances, setup.unit, None
+    ).parallel()
     is_near = geometry.stated_distances() is not None
     is_scanned = setup.probe is not None or setup.positions is not None
     if detector_shape is not None and (is_near or is_scanned):
@@ -41,7 +45,11 @@ def simulated_optics(
         stored = Stack.of(file.pick("masks"), file)
         masks = as_transmissions(stored, setup.masks_as, setup.levels_per_turn, report)
         instrument = replace(instrument, masks=masks)
-    if is_scanned:
+    if setup.directions is not None:
+        instrument = replace(instrument, directions=read_directions(ArrayFile(setup.directions)))
+    if instrument.is_fourier:
+        optics = _through_a_lens(instrument, shape, frames, detector_shape)
+    elif is_scanned:
         optics = _scanned(instrument, setup, shape)
     elif instrument.masks or (is_near and frames is None):
         optics = _as_stated(instrument, shape)
@@ -76,6 +84,22 @@ def _randomly_masked(
     return NearField(distances, wavelength=wavelength, pixel_size=pixel_size, masks=masks)
 
 
+def _through_a_lens(instrument: Instrument, shape: tuple[int, int], *of_masks: Any) -> Any:
+    """The object has the result's pixels, so the frames are smaller."""
+    if any(one is not None for one in of_masks):
+        raise InputError("`frames=...` and `detector_shape=...` are not for Fourier ptychography.")
+    directions = instrument.directions
+    if directions is None:
+        directions = instrument.geometry.led_directions()
+    optics: Any = instrument.optics((0 if directions is None else len(directions), *shape))
+    if any(side % optics.upsampling for side in shape):
+        raise InputError(
+            f"The object's pixels are {optics.upsampling} times smaller than the camera's, so its "
+            f"sides must be multiples of that, and they are {shape[0]} and {shape[1]}."
+        )
+    return replace(optics, shape=tuple(side // optics.upsampling for side in shape))
+
+
 def _scanned(instrument: Instrument, setup: Setup, shape: tuple[int, int]) -> Any:
     if setup.probe is None:
         raise InputError("Ptychography needs `probe=...` as well as `positions=...`.")
@@ -83,7 +107,7 @@ def _scanned(instrument: Instrument, setup: Setup, shape: tuple[int, int]) -> An
     if setup.positions is None and not file.names("positions"):
         raise InputError("Ptychography needs `positions=...` as well as `probe=...`.")
     moves = ArrayFile(setup.positions) if setup.positions else file.at(file.names("positions")[0])
-    probe, positions = read_probe(file), read_positions(moves)
-    instrument = replace(instrument, probe=probe, positions=positions)
+    probe, (positions, has_lengths) = read_probe(file), read_positions(moves, setup.unit)
+    instrument = replace(instrument, probe=probe, positions=positions, has_lengths=has_lengths)
     optics: Any = instrument.optics((len(positions), *probe.shape[-2:]))
     return replace(optics, shape=shape)

@@ -29,7 +29,6 @@ class IntensityFit:
                 self._parts.append((half, measured[columns] + 0, counted[columns], half.repeats))
             else:
                 self._parts.append((optics, measured, counted, 1.0))
-        self._light = problem.optics.light
         self._field: Array = None
         self._states: list[tuple[Array, Array, float]] = []
 
@@ -37,7 +36,7 @@ class IntensityFit:
         def work(part: tuple[Any, Array, Array, Array]) -> tuple[Array, Array, float]:
             optics, measured, counted, repeats = part
             waves = optics.forward(field)
-            residual = self._light(waves) - measured
+            residual = optics.light(waves) - measured
             weighted = residual * counted
             return waves, weighted, inner(residual, repeats * weighted) / 4
 

@@ -3,6 +3,8 @@
 from .base import Optics
 from .coded import CodedDiffraction, random_masks
 from .custom import as_given, as_optics, wrapped
+from .fourier import FourierPtychography
+from .led_array import led_directions
 from .matrix import MatrixOptics
 from .near_field import NearField
 from .normal_equations import NormalEquations
@@ -10,6 +12,7 @@ from .ptychography import Ptychography
 
 __all__ = [
     "CodedDiffraction",
+    "FourierPtychography",
     "MatrixOptics",
     "NearField",
     "NormalEquations",
@@ -17,6 +20,7 @@ __all__ = [
     "Ptychography",
     "as_given",
     "as_optics",
+    "led_directions",
     "random_masks",
     "wrapped",
 ]

@@ -98,6 +98,11 @@ class Optics(ABC):
         return False
 
     @property
+    def bright_frames(self) -> np.ndarray | None:
+        """Which frames an empty beam lights, if it leaves some dark."""
+        return None
+
+    @property
     def has_real_masks(self) -> bool:
         """Whether each pattern of a real object is its own mirror image."""
         return False
@@ -224,10 +229,15 @@ class Optics(ABC):
         """Why a `field` that explains the frames may still be wrong."""
         return []
 
+    @property
+    def least_group(self) -> int:
+        """The detector pixels that make up for what a group of frames costs by itself."""
+        return prod(self.field_shape)
+
     def groups(self, reference: Array) -> "list[tuple[slice, Optics]]":
         """Groups of frames, each with its own optics. They never depend on the thread count."""
         pixels = _GROUP_PIXELS if is_numpy(reference) else _TENSOR_GROUP_PIXELS
-        count = -(-prod(self.frames_shape) // max(pixels, prod(self.field_shape)))
+        count = -(-prod(self.frames_shape) // max(pixels, self.least_group))
         parts = list(self._parts(count)) if count > 1 else []
         return [(frames, part.moved(reference)) for frames, part in parts] or [(slice(None), self)]
 

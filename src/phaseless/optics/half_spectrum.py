@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, irfft2, like, rfft2
+from phaseless.backend import Array, irfft2, like, power, rfft2
 
 
 class HalfSpectrum:
@@ -17,6 +17,8 @@ class HalfSpectrum:
         repeats[[0, 0 if width % 2 else -1]] = 1
         self.repeats = like(repeats, self._masks)
         """How often each column occurs in a whole frame."""
+
+    light = staticmethod(power)
 
     def forward(self, image: Array) -> Array:
         return rfft2(self._masks * image, self._frame)

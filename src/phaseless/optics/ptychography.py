@@ -1,7 +1,6 @@
 """Ptychography: a probe, moved over the object."""
 
-from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -136,7 +135,7 @@ class Ptychography(Scanning):
     def differentiated(
         self, field: Array, modes: Array, shifts: np.ndarray | None = None
     ) -> tuple[Array, Backward]:
-        moved = self if shifts is None else self._with(positions=self.positions + shifts)
+        moved = self if shifts is None else self.changed(positions=self.positions + shifts)
         vars(moved).update(_corners=self._corners, _windows=self._windows)
         windows, probes = self._windows.cut(field), moved._shifted(modes)
         waves = moved._to_detector(self._lit(windows, probes))
@@ -179,6 +178,10 @@ class Ptychography(Scanning):
         """The optics of some of the frames."""
         return self.with_places(self.positions[frames])
 
+    def compact(self) -> Self:
+        positions = self.positions - np.floor(self.positions.min(axis=0))
+        return replace(self, positions=positions, shape=None)
+
     def sized(self, shape: tuple[int, ...]) -> Self:
         return self if self.window else replace(self, window=(shape[-2], shape[-1]))
 
@@ -196,7 +199,7 @@ class Ptychography(Scanning):
         return np.asarray(self.probe.reshape(-1, *self.probe.shape[-2:]))
 
     def with_probe(self, modes: np.ndarray) -> Self:
-        return self._with(probe=single(modes[0] if len(modes) == 1 else modes, 1j))
+        return self.changed(probe=single(modes[0] if len(modes) == 1 else modes, 1j))
 
     def with_first_probe(self, frames: np.ndarray, valid: np.ndarray) -> Self:
         """The probe that makes the mean frame and has an even phase there, at a mean power of 1."""
@@ -215,7 +218,7 @@ class Ptychography(Scanning):
         return np.array(self.positions)
 
     def with_places(self, places: np.ndarray) -> Self:
-        return self._with(positions=places)
+        return self.changed(positions=places)
 
     @property
     def field_pixel(self) -> float | None:
@@ -226,7 +229,7 @@ class Ptychography(Scanning):
         return self.centered
 
     def with_centered(self, centered: bool) -> Self:
-        return self._with(centered=centered)
+        return self.changed(centered=centered)
 
     def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
         if self.is_blind:
@@ -251,13 +254,6 @@ class Ptychography(Scanning):
         if self.is_bright_field:
             return []
         return tilt_note(field * like(self.coverage, field) ** 0.5, self.frames_shape[1:])
-
-    def _with(self, **changes: Any) -> Self:
-        """A copy with changes that need no checks."""
-        twin = copy(self)
-        vars(twin).clear()
-        vars(twin).update({one.name: getattr(self, one.name) for one in fields(self)} | changes)
-        return twin
 
     @staticmethod
     def _lit(windows: Array, probes: Array) -> Array:

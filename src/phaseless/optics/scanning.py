@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from copy import copy
+from dataclasses import fields
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +27,21 @@ Backward = Callable[[Array], Pulls]
 class Scanning(Optics):
     """Each frame comes from a probe times a window on the object. A pupil is a spectrum's probe."""
 
+    _kept: ClassVar[tuple[str, ...]] = ()
+    """What a copy keeps beside the dataclass's fields."""
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with changes that need no checks."""
+        twin, this = copy(self), vars(self)
+        names = (*(one.name for one in fields(self)), *self._kept)  # type: ignore[arg-type]
+        vars(twin).clear()
+        vars(twin).update({name: this[name] for name in names if name in this} | changes)
+        return twin
+
+    def compact(self) -> Self:
+        """The optics with no more field than its frames need."""
+        return self
+
     @property
     def scan(self) -> Self:
         return self
@@ -37,6 +54,11 @@ class Scanning(Optics):
     @abstractmethod
     def probe_modes(self) -> np.ndarray:
         """The probe, with an axis for its incoherent modes in front."""
+
+    @property
+    def shown_probe(self) -> tuple[np.ndarray, str]:
+        """The modes as a figure shows them, and their name."""
+        return self.probe_modes, "Probe"
 
     @abstractmethod
     def with_probe(self, modes: np.ndarray) -> Self: ...

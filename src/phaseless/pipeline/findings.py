@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array
+from phaseless.backend import Array, to_numpy
 from phaseless.checks.misfit import final_misfit
 from phaseless.optics import Optics, as_given
 from phaseless.records import Findings
 from phaseless.unknowns.brightness import EMPTY
 
 from .corrections import empty_frames_note, listed
+from .fourier_findings import fourier_findings
 from .preparation import Prepared
 from .scan_findings import scan_findings
 
@@ -37,8 +38,13 @@ def survey_findings(scan: Prepared, field: Array) -> Findings:
     notes = list(_plane_notes(request.optics, optics))
     if "probe" in optics.refinable:
         values, notes = scan_findings(optics, problem.optics)
+    if "pupil" in optics.refinable:
+        values, notes = fourier_findings(optics, problem.optics, unit)
+        central = np.hypot(*values["optics"].directions.T).argmin()
+        values["central_frame"] = np.array(to_numpy(request.intensities[int(central)]), np.float32)
+    findings = replace(findings, **values)
     notes += _detector_notes(findings, request.noise is None)
-    return replace(findings, notes=(*scan.notes, *notes), **values)
+    return replace(findings, notes=(*scan.notes, *notes))
 
 
 def _plane_notes(stated: Optics, found: Optics) -> Iterator[str]:

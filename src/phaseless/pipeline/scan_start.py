@@ -5,30 +5,26 @@ The shadows propose, and sweeps over a part of the scan decide, by its validatio
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from itertools import islice
 from math import prod
 
 import numpy as np
 from scipy import ndimage
 
-from phaseless.backend import Array, like, to_numpy
-from phaseless.model import Data, State
+from phaseless.backend import to_numpy
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import Ptychography
 from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
 from phaseless.optics.probes import aimed_at, defocus_ladder, defocused, diverging
 from phaseless.optics.ptychography import mean_frame
 from phaseless.optics.shadows import Shadow, find_shadow
-from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
-from phaseless.solvers.sweeps import sweeps
 from phaseless.unknowns.probe import ptychography
+
+from .trials import Trial, best_of
 
 _LEAST_BACKGROUND = 0.02
 _DIM = 100.0  # photons a pixel
 _TRIAL_PIXELS, _LEAST_FRAMES = 1 << 20, 36
-_FIRST_SWEEPS, _FINALISTS, _MORE_SWEEPS = 6, 3, 18
 _LEAST_TO_TURN = 9  # frames
 
 
@@ -49,7 +45,7 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
         optics = replace(optics, probe=None).with_first_probe(frames, valid)
     elif not optics.is_bright_field:
         optics = aimed_at(optics, mean_frame(frames, valid))
-    problem = _under(problem, optics)
+    problem = problem.under(optics)
     shadow = find_shadow(frames, valid, optics.positions, may_turn=may_turn)
     candidates = list(_candidates(problem, shadow, is_blind=is_blind, may_turn=may_turn))
     if len(candidates) > 1 and not (is_blind and _is_dim(problem) and shadow.is_clear):
@@ -58,16 +54,16 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
         distances = np.hypot(*(optics.positions - np.average(optics.positions, 0, light)).T)
         count = max(_TRIAL_PIXELS // prod(optics.frames_shape[1:]), _LEAST_FRAMES)
         chosen = np.sort(np.lexsort([distances, ~is_used])[:count])
-        optics = _best(problem, candidates, chosen, is_blind=is_blind)
+        optics = best_of(problem, candidates, chosen, with_probe=is_blind)
     else:
         optics = candidates[0]
-    problem = _under(problem, optics)
+    problem = problem.under(optics)
     return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
 
 
 def swept(problem: Problem, count: int) -> Problem:
     """The problem with the field and the probe of that many sweeps as its start."""
-    return problem if _is_dim(problem) else _Trial(problem, with_probe=True).advanced(count).problem
+    return problem if _is_dim(problem) else Trial(problem, with_probe=True).advanced(count).problem
 
 
 def _with_background(problem: Problem, frames: np.ndarray, valid: np.ndarray) -> Problem:
@@ -155,51 +151,3 @@ def _probes(
 
 def _has_images(problem: Problem) -> bool:
     return problem.start_is_given or problem.support is not None or problem.empty is not None
-
-
-def _under(problem: Problem, optics: Ptychography) -> Problem:
-    return problem.changed(model=replace(problem.model, optics=optics.moved(problem.valid)))
-
-
-class _Trial:
-    def __init__(self, problem: Problem, *, with_probe: bool) -> None:
-        self.problem = problem
-        floor = problem.scatter.gain + problem.scatter.sigma
-        self._sweeps = sweeps(problem, problem.start, with_probe=with_probe, floor=floor)
-
-    def advanced(self, count: int) -> "_Trial":
-        field, modes = next(islice(self._sweeps, count - 1, None))
-        optics = ptychography(self.problem.model).with_probe(modes)
-        self.problem = _under(self.problem.changed(start=field), optics)
-        self.state: State = self.problem.state(field)
-        return self
-
-    def lead(self, other: "_Trial") -> float:
-        return advantage(self.problem, self.state, other.state)
-
-    def loss(self) -> float:
-        problem, pixels = self.problem, self.problem.data.validation
-        return float(problem.deviance(self.state.light[pixels], problem.intensities[pixels]).sum())
-
-
-def _best(
-    problem: Problem, candidates: list[Ptychography], frames: np.ndarray, *, is_blind: bool
-) -> Ptychography:
-    """The first candidate that no later one clearly beats, with the probe that it ended on."""
-    chosen: Array = like(frames, problem.valid)
-    arrays = {name: value[chosen] for name, value in vars(problem.data).items() if np.ndim(value)}
-    part = replace(problem, data=Data(**arrays), support=None, empty=None)
-
-    def trial(optics: Ptychography) -> _Trial:
-        places = optics.positions[frames]
-        small = replace(optics, positions=places - np.floor(places.min(axis=0)), shape=None)
-        posed = _under(part, small)
-        return _Trial(posed.changed(start=posed.empty_beam), with_probe=is_blind)
-
-    trials = [trial(optics).advanced(_FIRST_SWEEPS) for optics in candidates]
-    leading = trials[0], *sorted(trials, key=_Trial.loss)[:_FINALISTS]
-    finalists = [one for one in trials if one in leading]
-    if is_blind:
-        finalists = [one.advanced(_MORE_SWEEPS) for one in finalists]
-    best = reduce(lambda best, one: one if one.lead(best) > CLEARLY else best, finalists)
-    return candidates[trials.index(best)].with_probe(ptychography(best.problem.model).probe_modes)

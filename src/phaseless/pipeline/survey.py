@@ -15,6 +15,7 @@ from phaseless.solvers.levelling import Leveller
 from phaseless.solvers.messages import Messages
 from phaseless.unknowns import DETECTOR, FrameUnknown, unknowns_of, with_fitted_scatter
 
+from .fourier_survey import FourierSurvey
 from .outliers import without_outliers
 from .picture_survey import PictureSurvey
 from .scan_survey import ScanSurvey
@@ -35,7 +36,9 @@ def surveyed(
     if problem.scrambles:
         return _by_messages(problem, [one for one in DETECTOR if one.applies(problem)]), []
     unknowns = unknowns_of(problem, refine=refine)
-    if problem.optics.scan is not None:
+    if "pupil" in problem.optics.refinable:
+        return FourierSurvey(problem, unknowns, refine=refine).outcome()
+    if "probe" in problem.optics.refinable:
         return ScanSurvey(problem, unknowns, stated, refine=refine).outcome()
     return PictureSurvey(problem, unknowns, focus_range=focus_range).outcome()
 

@@ -47,6 +47,8 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     top = ["phase", "amplitude"] if is_complex else ["image"]
     if result.unwrapped is not None:
         top.insert(1, "unwrapped")
+    if (frame := result.central_frame) is not None:
+        top.insert(0, "frame")
     bottom = [] if truth is None else ["truth", "error"]
     if atoms is not None:
         top.append("atoms")
@@ -68,11 +70,13 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
     (_draw_complex if is_complex else _draw_real)(
         axes, optics.where_lit(result.field, _DIMMEST), truth
     )
-    scale_bar(axes[top[0]], optics.field_pixel)
+    scale_bar(axes["phase" if is_complex else "image"], optics.field_pixel)
     if result.unwrapped is not None:
         colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
+    if frame is not None:
+        colour_bar(draw(axes["frame"], frame, "Central frame", cmap="gray", vmin=0))
     if (scan := optics.scan) is not None:
-        draw_probe(axes["probe"], scan.probe_modes, "Probe")
+        draw_probe(axes["probe"], *scan.shown_probe)
         if result.position_shifts is not None:
             draw_shifts(axes["shifts"], scan.places, result.position_shifts)
     if atoms is not None:

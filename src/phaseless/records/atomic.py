@@ -1,10 +1,14 @@
 """Write a file whole or not at all."""
 
+import io
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+
+import h5py
 
 from phaseless.errors import InputError
 
@@ -35,6 +39,14 @@ def check_output(path: str | Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
+def hdf5_in(file: BinaryIO) -> Iterator[h5py.File]:
+    """Built in memory, since the HDF5 library crashes if a disk fills as it closes a file."""
+    with h5py.File(image := io.BytesIO(), "w") as root:
+        yield root
+    file.write(image.getbuffer())
+
+
+@contextmanager
 def replacing(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a temporary path to write, which becomes `path` if the block succeeds.
 
@@ -47,6 +59,8 @@ def replacing(path: str | Path, *, overwrite: bool = False) -> Iterator[Path]:
     temporary = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
         yield temporary
+        if not overwrite:  # claims the name, which another writer may have taken meanwhile
+            path.touch(exist_ok=False)
         temporary.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

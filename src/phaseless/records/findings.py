@@ -28,6 +28,9 @@ class Findings:
     scan_transform: NDArray[Any] | None = None
     position_shifts: NDArray[Any] | None = None
     beam_centre: NDArray[Any] | None = None
+    aberrations: dict[str, float] | None = None
+    led_array: dict[str, float] | None = None
+    central_frame: NDArray[Any] | None = None
 
     @property
     def trusted(self) -> bool:

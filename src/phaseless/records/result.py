@@ -67,6 +67,13 @@ class Result(Saveable):
         How far each then moved in pixels, beyond any swap, negation or large rotation of the axes.
     beam_centre
         In far-field ptychography, the row and column of the bare beam's centre on the detector.
+    aberrations
+        In Fourier ptychography, Zernike's terms of the pupil that was found, in radians RMS.
+    led_array
+        How the array differs from the stated one: its shift in units of its height, its rotation
+        in radians, and its height as a multiple.
+    central_frame
+        The frame under the most direct light, which shows what the lens resolves by itself.
     channels
         For colour, each channel's `Findings`. The result itself then has the first channel's
         instrument, and the worst channel's errors.
@@ -104,6 +111,9 @@ class Result(Saveable):
     scan_transform: NDArray[Any] | None = None
     position_shifts: NDArray[Any] | None = None
     beam_centre: NDArray[Any] | None = None
+    aberrations: dict[str, float] | None = None
+    led_array: dict[str, float] | None = None
+    central_frame: NDArray[Any] | None = None
 
     @property
     def amplitude(self) -> NDArray[Any]:
@@ -123,11 +133,20 @@ class Result(Saveable):
             return False
         return 2 * self.detail_error**2 < self.phase_error**2
 
+    @property
+    def pixel_size(self) -> float | None:
+        """The field's pixel in metres, if it is known."""
+        return self._answering_optics.field_pixel
+
     def refocused(self, distance: float) -> NDArray[Any]:
         """The field `distance` metres downstream of the object; negative is upstream."""
+        return self._answering_optics.refocused(self.field, distance)
+
+    @property
+    def _answering_optics(self) -> Any:
         from phaseless.optics import wrapped  # which itself stores its classes through this layer
 
-        return wrapped(self.optics).refocused(self.field, distance)
+        return wrapped(self.optics)
 
     def __repr__(self) -> str:
         return f"Result(method={self.method!r}, shape={self.field.shape}, trusted={self.trusted})"

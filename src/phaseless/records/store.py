@@ -15,7 +15,7 @@ from array_api_compat import is_torch_array
 from phaseless._version import __version__
 from phaseless.backend import to_numpy
 from phaseless.errors import InputError
-from phaseless.records.atomic import replacing
+from phaseless.records.atomic import hdf5_in, replacing
 from phaseless.records.sizes import check_size
 
 FORMAT = "phaseless"
@@ -53,7 +53,11 @@ class Saveable:
         kind = type(self).__name__
         if Path(path).suffix.lower() not in (".h5", ".hdf5"):
             raise InputError(f"A {kind} is saved as HDF5, so {path} must end in .h5 or .hdf5.")
-        with replacing(path, overwrite=overwrite) as temporary, h5py.File(temporary, "w") as file:
+        with (
+            replacing(path, overwrite=overwrite) as draft,
+            draft.open("wb") as raw,
+            hdf5_in(raw) as file,
+        ):
             file.attrs.update(
                 format=FORMAT, format_version=FORMAT_VERSION, package_version=__version__, kind=kind
             )

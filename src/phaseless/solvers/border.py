@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, like, single, to_numpy
+from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.optics import Optics
 from phaseless.problem import Problem
 
@@ -42,22 +42,12 @@ def without_stage_tilt(fit: SmoothFit, *, has_drifted: bool) -> SmoothFit:
         return fit
     if fit.polar.absorption or fit.problem.empty is not None:  # these measure the tilt
         return fit
-    phase = to_numpy(dct2(fit.polar.phase, inverse=True))
-    places = np.indices(phase.shape) - np.reshape(phase.shape, (2, 1, 1)) / 2
-    inside = phase[optics.view] - phase[optics.view].mean()
-    slopes = np.array(
-        [np.sum(axis[optics.view] * inside) / np.sum(axis[optics.view] ** 2) for axis in places]
-    )
-    ramp = np.tensordot(slopes, places, 1)
-    if not has_drifted and ramp[optics.view].var() < 4 * (inside - ramp[optics.view]).var():
+    slopes, polar = fit.polar.levelled(optics.view)
+    before, after = (dct2(one.phase, inverse=True)[optics.view] for one in (fit.polar, polar))
+    if not has_drifted and float((before - after).var()) < 4 * float(after.var()):
         return fit
     planes[:, :2] += np.outer(planes[:, 2], slopes) * optics.wavelength_in_pixels / (2 * np.pi)
-    coefficients = fit.polar.coefficients + 0
-    coefficients[2] -= dct2(like(single(ramp), coefficients))
-    model = replace(fit.problem.model, optics=optics.with_planes(planes))
-    return SmoothFit.resuming(
-        fit.problem.changed(model=model), fit.polar.moved(coefficients), fit.laws
-    )
+    return SmoothFit.resuming(fit.problem.under(optics.with_planes(planes)), polar, fit.laws)
 
 
 def framed(problem: Problem) -> Problem:

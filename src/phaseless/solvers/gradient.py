@@ -63,8 +63,11 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterato
         sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
         plain = turned(smooth.polar.field, problem.exposure * sharp)
         if number == judged:
+            weight = _patch_weight(problem, plain, sharp, fit.noise)
             # Errors that neighbours share also reach the validation pixels, and favour overfitting.
-            weight = 1 - (1 - _patch_weight(problem, plain, sharp, fit.noise)) / fit.redundancy
+            # A scan has too many frames for the field to follow any one's.
+            if problem.optics.scan is None:
+                weight = 1 - (1 - weight) / fit.redundancy
         field = problem.confine(plain + weight * (sharp - plain))
         figures = _figures(stage, fit, field, weight, is_last=number == rounds)
         yield Iterate(field, denoiser.prior, None, figures, number >= judged, NAME, fit.model)

@@ -40,7 +40,8 @@ class Messages:
 
     def state(self, problem: Problem) -> State:
         """The last field, with waves that were each predicted without their own pixel."""
-        return State(self._field, problem.model, self.waves, self.spread)
+        parts = [optics for _, optics in problem.groups]
+        return State(self._field, problem.model, self.waves, parts, self.spread)
 
     def detector_message(self, problem: Problem) -> Evidence:
         """Read the detector, and carry what it adds back to the object."""

@@ -10,7 +10,18 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, angle, dct2, inner, namespace, phasor, power
+from phaseless.backend import (
+    Array,
+    angle,
+    dct2,
+    inner,
+    like,
+    namespace,
+    phasor,
+    power,
+    single,
+    to_numpy,
+)
 from phaseless.problem import Problem
 from phaseless.unwrapping.least_squares import unwrapped_cosines
 
@@ -59,6 +70,17 @@ class Polar:
         coefficients = self.coefficients + 0
         coefficients[2] += dct2(angle(field * self.field.conj()))
         return self.moved(coefficients)
+
+    def levelled(self, view: tuple[slice, ...]) -> tuple[np.ndarray, Self]:
+        """The slopes of the plane that fits the phase in the `view`, and the field without it."""
+        phase = to_numpy(dct2(self.phase, inverse=True))
+        places = [axis - axis[view].mean() for axis in np.array(np.indices(phase.shape), float)]
+        slopes = np.array(
+            [np.sum((axis * phase)[view]) / np.sum(axis[view] ** 2) for axis in places]
+        )
+        coefficients = self.coefficients + 0
+        coefficients[2] -= dct2(like(single(np.tensordot(slopes, places, 1)), coefficients))
+        return slopes, self.moved(coefficients)
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:

@@ -33,7 +33,8 @@ def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
     is_explained = (
         problem.scatter.variance(problem.level) < 1.5 * floor and not problem.model.noise_is_fitted
     )
-    if not problem.optics.is_bright_field or problem.material or (is_explained and not has_twin):
+    is_picture = problem.optics.is_bright_field and problem.optics.scan is None
+    if not is_picture or problem.material or (is_explained and not has_twin):
         return
     pixels, field, leader, least = problem.data.validation, problem.empty_beam, fit, inf
     to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)

@@ -33,7 +33,7 @@ def sweeps(
     scan = problem.optics.scan
     assert scan is not None
     count, pixels = scan.frames_shape[0], prod(scan.frames_shape[1:])
-    size = min(-(-max(_GROUP_PIXELS, prod(scan.field_shape) // 2) // pixels), -(-count // 8))
+    size = min(-(-max(_GROUP_PIXELS, scan.least_group // 2) // pixels), -(-count // 8))
     order = problem.rng.permutation(count)
     groups = [np.sort(order[first : first + size]) for first in range(0, count, size)]
     parts = [scan.select(frames) for frames in groups]

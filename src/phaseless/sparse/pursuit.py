@@ -18,6 +18,8 @@ _BLOCK_SIGNALS = 2048
 _DEPENDENT = 1e-5
 # Nor does one that would explain less than this share of the signal's energy.
 _NEGLIGIBLE = 1e-12
+# A residual under this share of the energy that it was subtracted from is mostly rounding.
+_CANCELLED = 1e-4
 
 
 class Codes(NamedTuple):
@@ -44,7 +46,13 @@ class Pursuit:
         """Take at least one atom, then more until the squared residual is within `tolerance`."""
         parts = signals.view(np.float32)
         indices, weights, counts = _pursue(
-            self._gram, parts @ self._analysis, parts, max_atoms, np.float32(tolerance), refit
+            self._gram,
+            self._analysis.T,
+            parts @ self._analysis,
+            parts,
+            max_atoms,
+            np.float32(tolerance),
+            refit,
         )
         return Codes(indices, weights if np.iscomplexobj(signals) else weights.real, counts)
 
@@ -127,7 +135,13 @@ def omp(
 
 @kernel
 def _pursue(
-    gram: Array, correlations: Array, signals: Array, most: int, tolerance: float, refit: bool
+    gram: Array,
+    planes: Array,
+    correlations: Array,
+    signals: Array,
+    most: int,
+    tolerance: float,
+    refit: bool,
 ) -> tuple[Array, Array, Array]:
     count, (atoms, width) = len(signals), gram.shape
     indices = np.zeros((count, most), np.int32)
@@ -145,7 +159,7 @@ def _pursue(
         energy = np.float32(0)
         for i in range(signals.shape[1]):
             energy += signals[n, i] * signals[n, i]
-        residual, taken = energy, 0
+        residual, last_exact, taken = energy, energy, 0
         if refit:
             novelty[:] = 1
 
@@ -166,7 +180,12 @@ def _pursue(
             indices[n, taken], weights[n, taken], lengths[taken] = best, weight, outside
             residual -= squared(weight) * outside
             new, taken = taken, taken + 1
-            if taken == most or residual <= tolerance:
+            if taken == most:
+                break
+            if max(residual, tolerance) < _CANCELLED * last_exact and tolerance > 0:
+                found = _substituted(weights[n, :taken].copy(), shared)
+                residual = last_exact = _residual(signals[n], planes, indices[n], found, atoms)
+            if residual <= tolerance:
                 break
 
             for k in range(width):
@@ -179,12 +198,28 @@ def _pursue(
                 for k in range(atoms):
                     novelty[k] -= scores[k] / outside
 
-        # Back-substitution turns weights of the orthogonal basis into weights of the atoms.
-        for i in range(taken - 2, -1, -1):
-            for j in range(i + 1, taken):
-                weights[n, i] -= shared[j, i] * weights[n, j]
+        _substituted(weights[n, :taken], shared)
         counts[n] = taken
     return indices, weights, counts
+
+
+@inlined
+def _substituted(weights: Array, shared: Array) -> Array:
+    """Weights of the orthogonal basis, turned in place into weights of the atoms."""
+    for i in range(len(weights) - 2, -1, -1):
+        for j in range(i + 1, len(weights)):
+            weights[i] -= shared[j, i] * weights[j]
+    return weights
+
+
+@inlined
+def _residual(signal: Array, planes: Array, indices: Array, weights: Array, atoms: int) -> Array:
+    left = signal.astype(np.float64)
+    for i in range(len(weights)):
+        left -= np.float64(weights[i].real) * planes[indices[i]]
+        if len(planes) > atoms:
+            left -= np.float64(weights[i].imag) * planes[atoms + indices[i]]
+    return np.float32(np.sum(left * left))
 
 
 @inlined

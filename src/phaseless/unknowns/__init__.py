@@ -7,9 +7,11 @@ from .brightness import Brightness
 from .by_frame import FrameUnknown
 from .distances import Distances
 from .drift import Drift
+from .leds import DarkFieldStray, LedArray
 from .order import Order
 from .positions import Positions, ScanGeometry
 from .probe import Probe
+from .pupil import Pupil
 from .scatter import with_fitted_scatter
 from .unknown import Joint, Unknown
 
@@ -22,9 +24,15 @@ def unknowns_of(problem: Problem, *, refine: bool) -> list[Unknown]:
 
     They come in the order in which they are tried: an error in one would hide those of the next.
     """
-    unknowns: list[Unknown] = [ORDER, *DETECTOR, DRIFT, Distances()]
+    unknowns: list[Unknown] = [ORDER, DarkFieldStray(), *DETECTOR, DRIFT, Distances()]
     if (scan := problem.optics.scan) is not None:
-        unknowns += [ScanGeometry(scan.places), Positions(scan.places), Probe()]
+        unknowns += [
+            ScanGeometry(scan.places),
+            Positions(scan.places),
+            Probe(),
+            LedArray(),
+            Pupil(),
+        ]
     parts = (None, *(problem.optics.refinable if refine else ()))
     return [unknown for unknown in unknowns if unknown.part in parts and unknown.applies(problem)]
 

@@ -23,6 +23,8 @@ class Background(FrameUnknown):
 
     def applies(self, problem: Problem) -> bool:
         """One picture fits any background, with an object of more contrast."""
+        if problem.optics.bright_frames is not None:  # each dark frame has its own
+            return False
         return not (problem.optics.is_bright_field and problem.is_undetermined)
 
     def responses(self, problem: Problem, state: State) -> list[Array]:

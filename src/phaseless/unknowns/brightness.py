@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import prod
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from phaseless.backend import Array
+from phaseless.backend import Array, like
 from phaseless.likelihood import frame_sums
 from phaseless.model import Model, State
 from phaseless.problem import Problem
@@ -16,6 +17,7 @@ from .by_frame import FrameUnknown
 
 EMPTY = 0.05
 """A frame with less than this share of its due light holds nothing of use."""
+_FAINT = 0.01  # of the mean light
 
 
 class Brightness(FrameUnknown):
@@ -27,6 +29,8 @@ class Brightness(FrameUnknown):
         """Only if some frame's total is not its due. Else it would stand in for other errors."""
         if len(problem.optics.frames_shape) != 3:
             return False
+        if problem.optics.bright_frames is not None:  # a dark field has no due
+            return True
         problem = problem.with_all_pixels  # one bright pixel held out would change a total
         counts = frame_sums(problem.valid)
         light = frame_sums(problem.intensities * problem.valid) / np.where(counts, counts, np.nan)
@@ -37,7 +41,16 @@ class Brightness(FrameUnknown):
         )
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
-        return [state.light]
+        if problem.optics.bright_frames is None:
+            return [state.light]
+        # A prior dims the faintest frames' light, and no LED is to blame for that.
+        ratios = frame_sums(state.light * problem.valid) / (
+            frame_sums(problem.intensities * problem.valid) + 1e-30
+        )
+        is_known = (abs(np.log(abs(ratios) + 1e-30)) < 1) & (
+            problem.level * _FAINT < frame_sums(state.light) / prod(state.light.shape[1:])
+        )
+        return [state.light * like(is_known[:, None, None], state.light)]
 
     def basis(self, problem: Problem) -> Any:
         return sparse.eye_array(problem.optics.frames_shape[0], format="csr")

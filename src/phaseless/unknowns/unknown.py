@@ -57,6 +57,8 @@ class Unknown(ABC):
     """A smaller `change` than this does a result no harm."""
     steps: ClassVar[int] = 0
     """The least quasi-Newton steps in a round, if it trades with the field and so is slow."""
+    is_routine: ClassVar[bool] = False
+    """No real instrument has it as stated, so it is free from the start."""
     is_discrete: ClassVar[bool] = False
     """No small step leads from one value to the next, so one that fits as well stays a rival."""
 
@@ -80,9 +82,9 @@ class Unknown(ABC):
     def change(self, stated: Model, found: Model) -> float:
         """How far two models differ in this part."""
 
-    @abstractmethod
     def is_called_for(self, problem: Problem, state: State) -> bool:
         """Whether the residuals point to an error in this part, which is worth a trial."""
+        return True
 
     def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """Models to try where small steps would not find the way. `state` is any fit so far."""

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from phaseless.errors import InputError
+from phaseless.unwrapping.cliffs import around_cliffs
 from phaseless.unwrapping.puma import TURN, Reals, puma
 
 _LARGEST_EXPONENT = 4  # beyond it the costs outgrow their integers
@@ -26,7 +27,7 @@ def unwrap(
     ----------
     phase
         Radians, or a complex field, of shape `(H, W)`. The channels of `(C, H, W)` are unwrapped
-        one by one. Pixels that are NaN, infinite or masked are invalid.
+        one by one. Pixels that are NaN, infinite, masked or a complex zero are invalid.
     weights
         How far to believe each pixel, on any scale: an amplitude or a coherence, say. A pair of
         neighbours has the smaller of its two weights.
@@ -64,6 +65,8 @@ def unwrap(
             f"of shape {values.shape}. Pass a single row as phase[None]."
         )
     used = np.isfinite(values) & ~np.ma.getmaskarray(given)
+    if values.dtype.kind == "c":
+        used &= values != 0
     if valid is not None:
         mask = _beside(values, valid, "valid")
         used &= (mask != 0) & ~np.isnan(mask)
@@ -74,6 +77,7 @@ def unwrap(
         )
     values = np.where(used, values, 0)
     radians = np.angle(values) if values.dtype.kind == "c" else values
+    _check_radians(radians, used)
     strength = _strength(used, None if weights is None else _beside(values, weights, "weights"))
     rough = None if start is None else _beside(values, start, "start")
 
@@ -97,7 +101,8 @@ def _unwrap_image(phase: Reals, strength: Reals, exponent: float, start: Reals |
         # Were the two half a turn apart, noise would decide how each pixel rounds.
         offset = np.angle(np.sum(strength * np.exp(1j * gap)))
         first += np.rint((gap - offset) / TURN).astype(np.int64)
-    gained = puma(wrapped, first, strength, exponent) - first
+    solve = around_cliffs if exponent < 1 else puma
+    gained = solve(wrapped, first, strength, exponent) - first
 
     regions, count = ndimage.label(strength > 0)
     if count == 1:  # the usual case needs no sorting
@@ -105,6 +110,19 @@ def _unwrap_image(phase: Reals, strength: Reals, exponent: float, start: Reals |
     else:
         medians = ndimage.median(gained, regions, np.arange(1, count + 1))
     return wrapped + TURN * (first + gained - np.append(0, np.floor(medians))[regions])
+
+
+def _check_radians(phase: NDArray[Any], used: NDArray[np.bool_]) -> None:
+    """Refuse a phase that wraps, but not at 2π."""
+    if (span := float(np.ptp(phase[used].astype(float)))) < 100:
+        return
+    marked = np.where(used, phase, np.nan)
+    steps = np.concatenate([abs(np.diff(marked, axis=axis)).ravel() for axis in (-2, -1)])
+    if np.count_nonzero(steps > 0.8 * span) > 2 * np.count_nonzero(abs(steps / span - 0.5) < 0.2):
+        raise InputError(
+            f"The phase wraps at about {span:.0f}, so it is not in radians. Multiply it by 2π over "
+            "its turn or, if those are true cliffs, pass exp(1j * phase)."
+        )
 
 
 def _beside(phase: NDArray[Any], image: ArrayLike, name: str) -> Reals:

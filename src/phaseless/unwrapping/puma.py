@@ -22,7 +22,7 @@ def puma(phase: Reals, turns: Integers, weights: Reals, exponent: float) -> Inte
     difference, jump = _differences(phase), _differences(turns)
     strength = _across_edges(np.minimum, weights)
     forward, backward, flow = np.zeros((3, *jump.shape), np.int64)
-    stale = np.flatnonzero(strength)
+    stale, overcharges_rise, last_gained = np.flatnonzero(strength), True, True
     while True:
         here, more, less = _cost(
             difference.take(stale) + TURN * (jump.take(stale) + np.array([[0], [1], [-1]])),
@@ -30,13 +30,22 @@ def puma(phase: Reals, turns: Integers, weights: Reals, exponent: float) -> Inte
             exponent,
         )
         # On a cliff a concave cost saves more by a turn down than it asks for a turn up, which no
-        # cut can express. Overcharging the turn up keeps every move a true descent.
-        forward.put(stale, np.where(more > less, np.maximum(more - here, here - less), more - here))
+        # cut can express. Overcharging either keeps every move a true descent.
+        is_overcharged = (more > less) == overcharges_rise
+        forward.put(
+            stale, np.where(is_overcharged, np.maximum(more - here, here - less), more - here)
+        )
         backward.put(stale, np.maximum(less - here, -forward.take(stale)))
 
         raised = minimum_cut(forward, backward, flow)
         if not raised.any():
-            return turns
+            if not last_gained or exponent >= 1:
+                return turns
+            # Each way hides moves that the other shows.
+            overcharges_rise, last_gained = not overcharges_rise, False
+            stale = np.flatnonzero((abs(difference + TURN * jump) > np.pi) & (strength > 0))
+            continue
+        last_gained = True
         turns += raised
         change = _differences(raised.view(np.int8))
         jump += change

@@ -1,0 +1,103 @@
+"""What a frames' file says of its instrument, and what other files add to it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phaseless.errors import InputError
+from phaseless.io.arrays import ArrayFile
+from phaseless.io.coordinates import (
+    distances_in_names,
+    read_directions,
+    read_distances,
+    read_positions,
+)
+from phaseless.io.geometry import Geometry
+from phaseless.io.instruments import Instrument, read_probe
+from phaseless.io.pixels import stated_length
+
+FROM_NAMES = "names"
+
+
+def with_distances(
+    geometry: Geometry, source: str | Path | None, unit: str | None, frames: ArrayFile | None
+) -> Geometry:
+    """With the distances of the file `source`, or of the names of the `frames`' files."""
+    if source is None:
+        return geometry
+    if geometry.distances is not None:
+        raise InputError("Give the distances in the geometry or in a file, not in both.")
+    if source != FROM_NAMES:
+        return replace(geometry, distances=read_distances(ArrayFile(source), unit))
+    if frames is None:
+        raise InputError("There are no frames whose names could give the distances.")
+    files = frames.series.files if frames.series else [frames.path]
+    return replace(geometry, distances=distances_in_names(files, unit))
+
+
+def with_scan(
+    instrument: Instrument,
+    sources: dict[str, str | Path | None],
+    unit: str | None,
+    beside: ArrayFile | None,
+) -> Instrument:
+    """With the probe, positions and directions of those `sources`, or else of the file `beside`."""
+
+    def locate(role: str, *files: ArrayFile | None) -> ArrayFile | None:
+        if (source := sources[role]) is not None:
+            return ArrayFile(source)
+        return next((one.at(name) for one in files if one for name in one.names(role)), None)
+
+    geometry = instrument.geometry
+    if sines := locate("directions", beside if geometry.leds is None else None):
+        instrument = replace(instrument, directions=read_directions(sines))
+    beside = None if instrument.is_fourier else beside
+    if lit := locate("probe", beside):
+        instrument = replace(instrument, probe=read_probe(lit))
+    # Beside a stack of holograms, one number a frame by that name is the stage's height.
+    if (
+        beside
+        and not lit
+        and not any(2 in beside.arrays[n].shape for n in beside.names("positions"))
+    ):
+        beside = None
+    if moves := locate("positions", *((beside, lit) if beside and geometry.step is None else ())):
+        corners, has_lengths = read_positions(moves, unit)
+        if not has_lengths:  # the origin of a stage is arbitrary
+            corners = corners - np.floor(corners.min(axis=0))
+        instrument = replace(instrument, positions=corners, has_lengths=has_lengths)
+    return instrument
+
+
+def with_lengths(
+    instrument: Instrument, file: ArrayFile, unit: str | None, report: Callable[[str], object]
+) -> Instrument:
+    """With those lengths beside the frames that were not stated and that the instrument can use."""
+    geometry = instrument.geometry
+    found: dict[str, Any] = {}
+    if (
+        geometry.distances is None
+        and not instrument.is_fourier
+        and (name := file.only("distances"))
+    ):
+        found["distances"] = read_distances(file.at(name), unit)
+    is_near = geometry.distances is not None or "distances" in found
+    if geometry.wavelength is None and (is_near or instrument.is_fourier or instrument.is_scanned):
+        found["wavelength"] = stated_length(file, "wavelength") or stated_length(
+            file, "incident_wavelength"
+        )
+    if geometry.pixel_size is None and geometry.pixel_angle is None:
+        found["pixel_size"] = stated_length(file, "pixel_size")
+    if geometry.numerical_aperture is None and instrument.is_fourier:
+        found["numerical_aperture"] = stated_length(file, "numerical_aperture")
+    if found := {name: value for name, value in found.items() if value is not None}:
+        parts = (f"{name} {listed_lengths(value)}" for name, value in found.items())
+        report(f"Took from {file.path}, with lengths in metres: {'; '.join(parts)}.")
+    return replace(instrument, geometry=replace(geometry, **found))
+
+
+def listed_lengths(values: Any) -> str:
+    return ", ".join(f"{value:.5g}" for value in np.ravel(values))

@@ -1,0 +1,47 @@
+"""What a reader gives for each array of a file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array that is read on demand, because its neighbours may be huge."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    read: Callable[[], Any]
+    unit: str | None = None
+    rank: int = 0
+    """Where no name decides, only the arrays of the highest rank are candidates."""
+    identity: object = None
+    """The same for names that lead to the same array."""
+    columns: tuple[str, ...] = ()
+    """A table's headings."""
+    is_missing: bool = False
+    """It lies in a file that is not there, which `read` names."""
+
+    @classmethod
+    def of(cls, array: NDArray[Any], **more: Any) -> Self:
+        return cls(array.shape, array.dtype, lambda: array, **more)
+
+
+def complex_parts(dtype: np.dtype[Any]) -> tuple[str, str] | None:
+    """The real and imaginary members of a compound: HDF5 writers agree on no names for them."""
+    members = {name.lower(): name for name in dtype.names or () if dtype[name].kind in "iuf"}
+    for real, imag in (("real", "imag"), ("re", "im"), ("r", "i")):
+        if members.keys() == {real, imag}:
+            return members[real], members[imag]
+    return None
+
+
+def joined(array: NDArray[Any]) -> NDArray[Any]:
+    """With a compound of two parts as complex numbers."""
+    if (parts := complex_parts(array.dtype)) is None:
+        return array
+    dtype = np.result_type(np.complex64, *(array.dtype[part] for part in parts))
+    return np.asarray(array[parts[0]] + 1j * array[parts[1]], dtype)

@@ -1,0 +1,312 @@
+"""Fourier ptychography: pictures through a weak lens, each under light from another direction."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from math import ceil, prod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.fft import next_fast_len
+
+from phaseless.backend import Array, Windows, fft2, ifft2, like, namespace, power, single, to_numpy
+from phaseless.errors import InputError
+from phaseless.records import storable
+
+from .checks import complex_array, require_shape
+from .propagation import checked_length
+from .pupils import ShiftedPupils, regridded
+from .scanning import Backward, Pulls, Scanning
+
+_SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a little wider
+_MARGIN = 2.0  # in widths λ/NA of the lens's point-spread function
+_IN_MARGIN = 0.1  # of the view's exposure
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class FourierPtychography(Scanning):
+    """Frame s is the picture of the object lit by ``exp(2πi·directions[s]·(row, column)/λ)``.
+
+    The field covers the frames' view in pixels that are `upsampling` times smaller. `forward`
+    repeats it beyond that view; `reconstruct` leaves what lies there unknown.
+
+    Parameters
+    ----------
+    directions : (S, 2) array
+        The sines of each plane wave's angles, down and across.
+    wavelength, pixel_size : float
+        In metres. The pixel is the camera's, at the object.
+    numerical_aperture : float
+    pupil : (h, w) array, optional
+        What the lens multiplies a frame's spectrum by, with zero frequency at ``[h//2, w//2]``.
+        Only the part within the aperture counts. Left out, it is 1.
+    shape : (h, w), optional
+        The size of a frame. `reconstruct` fills it in.
+    upsampling : int, optional
+        Left out, it is the least that holds the synthetic aperture.
+    stray_light : (S,) array, optional
+        What each direction adds to all pixels of its frame.
+    """
+
+    directions: Array
+    _: KW_ONLY
+    wavelength: float
+    pixel_size: float
+    numerical_aperture: float
+    pupil: Array | None = None
+    shape: tuple[int, int] | None = None
+    upsampling: int | None = None
+    stray_light: Array | None = None
+
+    is_bright_field: ClassVar[bool] = True
+    refinable: ClassVar = ("directions", "pupil")
+    _kept: ClassVar = ("margin", "exposures", "probe_modes")
+    margin: ClassVar[int] = 0
+    """The camera's pixels by which the field goes on past the view."""
+    exposures: ClassVar[Any] = None
+    """What each frame's light is multiplied by, if the frames were too."""
+
+    def __post_init__(self) -> None:
+        directions = to_numpy(self.directions).astype(float)
+        if directions.ndim != 2 or directions.shape[1] != 2 or not directions.size:
+            raise InputError(f"The directions must be (frames, 2), not {directions.shape}.")
+        if not (np.hypot(*directions.T) < 1).all():
+            raise InputError("The directions must be sines of angles, so each is shorter than 1.")
+        if not 0 < self.numerical_aperture < 2:
+            raise InputError(f"A numerical aperture cannot be {self.numerical_aperture}.")
+        values: dict[str, Any] = {
+            "directions": directions,
+            "wavelength": checked_length(self.wavelength, "wavelength"),
+            "pixel_size": checked_length(self.pixel_size, "pixel size"),
+            "numerical_aperture": float(self.numerical_aperture),
+        }
+        if self.pupil is not None:
+            values["pupil"] = complex_array(self.pupil, "pupil", (2,))
+            values["shape"] = values["pupil"].shape
+        if self.stray_light is not None and np.shape(self.stray_light) != (len(directions),):
+            raise InputError("`stray_light` must have one number for each direction.")
+        vars(self).update(values)
+        reach = (
+            (abs(directions).max() + self.numerical_aperture) * self.pixel_size / self.wavelength
+        )
+        vars(self)["upsampling"] = self.upsampling or ceil(2 * _SPARE * reach)
+
+    @property
+    def frames_shape(self) -> tuple[int, ...]:
+        if self.shape is None:
+            raise InputError("These optics take frames of any size. Give shape=(h, w) to fix it.")
+        return len(self.directions), *self.shape
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        """A frame with its margins, in the camera's pixels."""
+        sides = self.frames_shape[1:]
+        return tuple(next_fast_len(n + 2 * self.margin) for n in sides) if self.margin else sides
+
+    @property
+    def field_shape(self) -> tuple[int, ...]:
+        return tuple(self._factor * n for n in self.grid)
+
+    @property
+    def field_pixel(self) -> float:
+        return self.pixel_size / self._factor
+
+    @property
+    def radius(self) -> float:
+        """Of the aperture, in cycles for each of the camera's pixels."""
+        return self.numerical_aperture * self.pixel_size / self.wavelength
+
+    def forward(self, field: Array) -> Array:
+        """The complex fields on the detector."""
+        if self.shape is None:
+            return self.sized([n // self._factor for n in field.shape[-2:]]).forward(field)
+        require_shape(field, self.field_shape, "field")
+        return self._pictures(self._windows.cut(fft2(field + 0j)) * like(self._pupils, field))
+
+    def adjoint(self, frames: Array) -> Array:
+        """The conjugate transpose of `forward`."""
+        if self.shape is None:
+            return self.sized(frames.shape).adjoint(frames)
+        require_shape(frames, self.frames_shape, "frames")
+        return ifft2(self._windows.add(self._spectra(frames) * like(self._pupils, frames).conj()))
+
+    def light(self, waves: Array) -> Array:
+        if self.stray_light is None:
+            return power(waves)
+        stray = self.stray_light * (1 if self.exposures is None else self.exposures)
+        return power(waves) + like(single(stray[:, None, None]), waves)
+
+    def modulus(self, waves: Array) -> Array:
+        return self.light(waves) ** 0.5
+
+    def gram(self, field: Array) -> Array:
+        if self.margin:
+            return super().gram(field)
+        return ifft2(fft2(field) * like(self.spectral_coverage, field))
+
+    @cached_property
+    def spectral_coverage(self) -> np.ndarray:
+        """The power with which the frames see each frequency of the object."""
+        return np.asarray(self._windows.add(power(self._pupils)))
+
+    def differentiated(
+        self, field: Array, modes: Array, shifts: np.ndarray | None = None
+    ) -> tuple[Array, Backward]:
+        moved = self if shifts is None else self.with_places(self.places + shifts)
+        windows, pupils = moved._windows.cut(fft2(field)), moved._shifted.of(modes[0])
+
+        def back(by_waves: Array) -> Pulls:
+            spectra = self._spectra(by_waves)
+            on_field = ifft2(moved._windows.add(spectra * pupils.conj()), overwrite=True)
+            pulls = spectra * windows.conj()
+            on_probe = moved._shifted.by_pupil(pulls)[None]
+            if shifts is None:
+                return Pulls(on_field, on_probe)
+            return Pulls(on_field, on_probe, moved._shifted.by_shifts(pulls, modes[0]))
+
+        return self._pictures(windows * pupils), back
+
+    def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
+        coverage = like(self.spectral_coverage, by_field)
+        least = damping * coverage.max() / len(self.directions) ** 0.5
+        return ifft2(fft2(by_field) / ((1 - damping) * coverage + least))
+
+    def windows_power(self, field: Array) -> Array:
+        weights = like(self._shifted.apertures, field) ** 2
+        return (self._windows.cut(power(fft2(field))) * weights).sum(axis=0)
+
+    def select(self, frames: slice | np.ndarray) -> Self:
+        """The optics of some of the frames."""
+        names = ("directions", "stray_light", "exposures")
+        arrays = {name: getattr(self, name) for name in names}
+        return self.changed(
+            **{n: None if one is None else one[frames] for n, one in arrays.items()}
+        )
+
+    @property
+    def least_group(self) -> int:
+        return 4 * prod(self.field_shape)  # each group transforms the whole field
+
+    def sized(self, shape: Any) -> Self:
+        return self if self.shape else self.changed(shape=(shape[-2], shape[-1]))
+
+    def check(self) -> None:
+        """Refuse lengths that no working instrument has."""
+        stated = f"a wavelength of {self.wavelength:g} m and a pixel of {self.pixel_size:g} m"
+        if not 2 / min(self.frames_shape[1:]) < self.radius <= 0.5:
+            raise InputError(
+                f"With {stated}, the aperture passes {self.radius:.2g} cycles a pixel, where it "
+                "must lie between two a frame and 0.5. Is that the camera's pixel at the object?"
+            )
+        if np.hypot(*self.directions.T).min() > self.numerical_aperture:
+            raise InputError("No direction lies within the aperture, so no frame is bright.")
+
+    @cached_property
+    def probe_modes(self) -> np.ndarray:
+        """The pupil on the `grid`, continued beyond the aperture; zero frequency at the corner."""
+        if self.pupil is None:
+            return np.ones((1, *self.grid), np.complex64)
+        return regridded(np.fft.ifftshift(self.pupil), self.grid, within=self.radius)[None]
+
+    @property
+    def shown_probe(self) -> tuple[np.ndarray, str]:
+        return np.asarray(self.with_probe(self.probe_modes).pupil)[None], "Pupil"
+
+    def with_probe(self, modes: np.ndarray) -> Self:
+        shape = self.frames_shape[1:]
+        is_open = np.hypot(*np.ix_(*map(np.fft.fftfreq, shape))) <= self.radius
+        pupil = np.fft.fftshift(regridded(modes[0], shape) * is_open)
+        return self.changed(pupil=pupil, probe_modes=single(modes, 1j))
+
+    @property
+    def places(self) -> np.ndarray:
+        """The frequency of the object that each frame has at its own zero."""
+        return np.asarray(-self.directions * self.pixel_size / self.wavelength * self.grid)
+
+    def with_places(self, places: np.ndarray) -> Self:
+        return self.changed(directions=-places * self.wavelength / self.pixel_size / self.grid)
+
+    def widened(self) -> Self | None:
+        return None if self.margin else self._with_margin(ceil(_MARGIN / self.radius))
+
+    def framed(self) -> Self:
+        return self._with_margin(0) if self.margin else self
+
+    @property
+    def view(self) -> tuple[slice, ...]:
+        first = self._factor * self.margin
+        return tuple(slice(first, first + self._factor * n) for n in self.frames_shape[1:])
+
+    @property
+    def exposure(self) -> np.ndarray | None:
+        if not self.margin:
+            return None
+        exposure = np.full(self.field_shape, _IN_MARGIN, np.float32)
+        exposure[self.view] = 1
+        return exposure * self.spectral_coverage.max()
+
+    @property
+    def bright_frames(self) -> np.ndarray:
+        return np.asarray(np.hypot(*self.directions.T) < self.numerical_aperture)
+
+    def due_light(self, light: np.ndarray) -> np.ndarray:
+        """Known only well within the aperture, since the directions may be off."""
+        is_inner = np.hypot(*self.directions.T) < self.numerical_aperture / 2
+        return np.where(is_inner, np.nanmax(light) / 2, np.nan)
+
+    @property
+    def causes(self) -> str:
+        return (
+            "directions in another order than the frames, or far off; a wrong numerical aperture, "
+            "wavelength or pixel size; an object that is too thick, or far from the focus"
+        )
+
+    def unmeasurable(self, field: Array) -> list[str]:
+        return [
+            "A tilt of the phase acts like a shift of all directions, and with those negated the "
+            "opposite phase would fit just as well."
+        ]
+
+    @property
+    def _factor(self) -> int:
+        assert self.upsampling is not None
+        return self.upsampling
+
+    def _with_margin(self, margin: int) -> Self:
+        twin = self.changed(margin=margin)
+        vars(twin)["probe_modes"] = regridded(self.probe_modes[0], twin.grid)[None]
+        return twin
+
+    def _pictures(self, spectra: Array) -> Array:
+        (height, width), first = self.frames_shape[1:], self.margin
+        return ifft2(spectra, overwrite=True)[..., first : first + height, first : first + width]
+
+    def _spectra(self, frames: Array) -> Array:
+        if not self.margin:
+            return fft2(frames)
+        (height, width), first = self.frames_shape[1:], self.margin
+        padded = namespace(frames).zeros(
+            (*frames.shape[:-2], *self.grid), dtype=frames.dtype, device=frames.device
+        )
+        padded[..., first : first + height, first : first + width] = frames
+        return fft2(padded, overwrite=True)
+
+    @cached_property
+    def _windows(self) -> Windows:
+        sides = zip(np.rint(self.places).T, self.grid, strict=True)
+        rows, columns = (
+            np.add.outer(centres, np.rint(n * np.fft.fftfreq(n))) % (self._factor * n)
+            for centres, n in sides
+        )
+        return Windows(rows, columns, self.field_shape)
+
+    @cached_property
+    def _shifted(self) -> ShiftedPupils:
+        """The windows lie on whole pixels of the spectrum, and the pupil makes up the fraction."""
+        exposures = np.ones(len(self.directions)) if self.exposures is None else self.exposures
+        fractions = self.places - np.rint(self.places)
+        return ShiftedPupils(self.grid, self.radius, fractions, exposures**0.5 / self._factor)
+
+    @cached_property
+    def _pupils(self) -> np.ndarray:
+        return np.asarray(self._shifted.of(self.probe_modes[0]))

@@ -1,0 +1,58 @@
+"""The directions of light from a flat array of LEDs."""
+
+from typing import Literal
+
+import numpy as np
+
+from phaseless.errors import InputError
+
+Order = Literal["rows", "spiral"]
+
+
+def led_directions(
+    size: tuple[int, int], pitch: float, height: float, order: Order = "rows"
+) -> np.ndarray:
+    """The `directions` of `FourierPtychography` for an array that is centred under the object.
+
+    Parameters
+    ----------
+    size : (rows, columns)
+    pitch, height : float
+        From one LED to the next, and from the array to the object, in one unit.
+    order : "rows" or "spiral"
+        Row by row from the top left; or outward from the middle, first to the right and then down.
+    """
+    if min(size) < 1 or not (pitch > 0 and height > 0) or order not in ("rows", "spiral"):
+        raise InputError("An LED array has a positive size, pitch and height, in rows or a spiral.")
+    places = np.argwhere(np.ones(size)) - (np.array(size) - 1) / 2
+    if order == "spiral":
+        if size[0] != size[1] or size[0] % 2 == 0:
+            raise InputError(f"A spiral needs a square array with a middle LED, not {size}.")
+        rings = abs(places).max(axis=1)
+        # Each ring ends at its top right corner.
+        turned = (np.arctan2(*places.T) + np.pi / 4 - 1e-9) % (2 * np.pi)
+        places = places[np.lexsort([turned, rings])]
+    return sines(-places * pitch / height)  # light from the top left travels down and right
+
+
+def sines(tangents: np.ndarray) -> np.ndarray:
+    return np.asarray(tangents / np.sqrt(1 + np.sum(tangents**2, axis=-1, keepdims=True)))
+
+
+def tangents(directions: np.ndarray) -> np.ndarray:
+    """Where each LED lies in the array, in units of its height."""
+    return np.asarray(directions / np.sqrt(1 - np.sum(directions**2, axis=-1, keepdims=True)))
+
+
+def moved(directions: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """After the array is shifted down and across, turned, and enlarged, by these four numbers."""
+    places, factor = tangents(directions) @ [1j, 1], np.exp(change[3] + 1j * change[2])
+    places = factor * places + 1j * change[0] + change[1]
+    return sines(np.column_stack([places.imag, places.real]))
+
+
+def change_between(stated: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The inverse of `moved`."""
+    before, after = (tangents(one) @ [1j, 1] for one in (stated, found))
+    factor, shift = np.polyfit(before, after, 1)
+    return np.array([shift.imag, shift.real, np.angle(factor), np.log(abs(factor))])

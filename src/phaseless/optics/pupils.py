@@ -1,0 +1,132 @@
+"""A lens's pupil: moved by fractions of a pixel, put on another grid, or in Zernike's terms."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import eval_jacobi
+
+from phaseless.backend import Array, like, namespace, single, to_numpy
+
+ZERNIKES = {
+    "defocus": (2, 0),
+    "astigmatism": (2, 2),
+    "oblique astigmatism": (2, -2),
+    "coma across": (3, 1),
+    "coma down": (3, -1),
+    "trefoil across": (3, 3),
+    "trefoil down": (3, -3),
+    "spherical": (4, 0),
+    "second astigmatism": (4, 2),
+    "second oblique astigmatism": (4, -2),
+    "quadrafoil": (4, 4),
+    "oblique quadrafoil": (4, -4),
+    "second coma across": (5, 1),
+    "second coma down": (5, -1),
+    "second spherical": (6, 0),
+}
+"""Each one's radial order, and its azimuthal order: of a cosine if positive, else of a sine."""
+
+
+class ShiftedPupils:
+    """A smooth function times a round aperture, moved by `fractions` and scaled for each frame.
+
+    The aperture's edge is one pixel wide. The smooth part moves to first order.
+    """
+
+    def __init__(
+        self, grid: tuple[int, ...], radius: float, fractions: np.ndarray, scales: np.ndarray
+    ) -> None:
+        self._fractions, self._scales = single(fractions.T[..., None, None]), single(scales)
+        side, (down, across) = min(grid), self._fractions
+        self._stretch = single([side / n for n in grid])
+        rows, columns = (single(np.fft.fftfreq(n) * n) for n in grid)
+        self._offsets = (
+            (rows[:, None] - down) * self._stretch[0],
+            (columns - across) * self._stretch[1],
+        )
+        self._distances = np.sqrt(self._offsets[0] ** 2 + self._offsets[1] ** 2)
+        self._openness = (radius * side + 0.5 - self._distances).clip(0, 1)
+        self.apertures = self._openness * self._scales[:, None, None]
+
+    def of(self, pupil: Array) -> Array:
+        down, across = like(self._fractions, pupil)
+        moved = pupil - down * _slope(pupil, 0) - across * _slope(pupil, 1)
+        return moved * like(self.apertures, pupil)
+
+    def by_pupil(self, pulls: Array) -> Array:
+        """The transpose of `of`."""
+        passed = (pulls * like(self.apertures, pulls)).reshape(len(pulls), -1)
+        weights = np.vstack([np.ones(len(pulls)), self._fractions[..., 0, 0]])
+        plain, down, across = (like(single(weights, 1j), pulls) @ passed).reshape(
+            3, *pulls.shape[1:]
+        )
+        return plain + _slope(down, 0) + _slope(across, 1)
+
+    def by_shifts(self, pulls: Array, pupil: Array) -> np.ndarray:
+        """The gradient by the fractions, from one by what `of` gives."""
+        pulls, pupil = to_numpy(pulls), to_numpy(pupil)
+        slopes = np.stack([_slope(pupil, axis) for axis in (0, 1)])
+        passed = (pulls * self.apertures).reshape(len(pulls), -1)
+        gradient = -(passed @ slopes.reshape(2, -1).T.conj()).real.astype(float)
+        frames, rows, columns = at = np.nonzero((self._openness > 0) & (self._openness < 1))
+        moved = pupil[rows, columns] - (
+            self._fractions[:, frames, 0, 0] * slopes[:, rows, columns]
+        ).sum(0)
+        on_edge = (pulls[at] * moved.conj()).real * self._scales[frames] / self._distances[at]
+        outward = self._offsets[0][frames, rows, 0], self._offsets[1][frames, 0, columns]
+        for axis, way in enumerate(outward):
+            gradient[:, axis] += self._stretch[axis] * np.bincount(
+                frames, on_edge * way, len(pulls)
+            )
+        return np.asarray(gradient)
+
+
+def _slope(image: Array, axis: int) -> Array:
+    xp = namespace(image)
+    return (xp.roll(image, -1, axis=axis) - xp.roll(image, 1, axis=axis)) / 2
+
+
+def regridded(pupil: np.ndarray, grid: tuple[int, ...], within: float = np.inf) -> np.ndarray:
+    """A pupil on another `grid`. Beyond the radius `within`, it is continued from there."""
+    is_beyond = np.hypot(*np.ix_(*map(np.fft.fftfreq, pupil.shape))) > within
+    centred, is_beyond = np.fft.fftshift(pupil), np.fft.fftshift(is_beyond)
+    nearest = ndimage.distance_transform_edt(is_beyond, return_distances=False, return_indices=True)
+    places = (
+        old * np.fft.fftfreq(new) + old // 2 for old, new in zip(pupil.shape, grid, strict=True)
+    )
+    points = np.meshgrid(*places, indexing="ij")
+    return single(ndimage.map_coordinates(centred[*nearest], points, mode="nearest"), 1j)
+
+
+@lru_cache(maxsize=2)
+def zernikes(grid: tuple[int, ...], radius: float) -> np.ndarray:
+    """The `ZERNIKES`, each of unit RMS, with zero frequency at the corner."""
+    down, across = np.ix_(*(np.fft.fftfreq(n) / radius for n in grid))
+    # Two pixels beyond the aperture are all that a shift reaches, and further out they would soar.
+    reach, angle = (
+        np.hypot(down, across).clip(max=1 + 2 / (radius * min(grid))),
+        np.arctan2(down, across),
+    )
+    terms = []
+    for order, turns in ZERNIKES.values():
+        radial = reach ** abs(turns) * eval_jacobi(
+            (order - abs(turns)) // 2, 0, abs(turns), 2 * reach**2 - 1
+        )
+        around = np.cos(turns * angle) if turns >= 0 else np.sin(-turns * angle)
+        terms.append(((order + 1) * (2 if turns else 1)) ** 0.5 * radial * around)
+    return single(terms)
+
+
+def aberrations(pupil: np.ndarray, radius: float) -> dict[str, float]:
+    """The RMS phase of each of the `ZERNIKES`, fitted to the steps between the pupil's pixels."""
+    terms = zernikes(pupil.shape, radius)
+    is_open = np.hypot(*np.ix_(*map(np.fft.fftfreq, pupil.shape))) <= radius
+    design, steps = [], []
+    for axis in (0, 1):
+        both = is_open & np.roll(is_open, 1, axis)
+        slopes = (terms - np.roll(terms, 1, axis + 1))[:, both].T
+        design.append(np.column_stack([slopes, np.eye(2)[[axis] * len(slopes)]]))  # and a tilt
+        steps.append(np.angle(pupil * np.roll(pupil, 1, axis).conj())[both])
+    found = np.linalg.lstsq(np.vstack(design), np.concatenate(steps), rcond=None)[0]
+    return dict(zip(ZERNIKES, found.tolist(), strict=False))

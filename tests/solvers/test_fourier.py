@@ -1,0 +1,101 @@
+"""Fourier ptychography, on frames from a forward model that shares no code with the optics."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import phaseless as pl
+from phaseless.methods import METHODS
+
+SIDE, FACTOR = 24, 3
+LENGTHS = {"wavelength": 5e-7, "pixel_size": 1.6e-6, "numerical_aperture": 0.1}
+WIDE, VIEW = 2 * SIDE * FACTOR, np.s_[36:108, 36:108]
+_hills = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(WIDE, WIDE)), 3, mode="wrap")
+TISSUE = np.exp((0.4j - 0.1) * _hills / _hills.std())
+STATED = pl.led_directions((7, 7), 0.06, 1.0)
+
+
+def frames_of(directions, defocus=0.0, photons=300):
+    """The spectrum of a larger object through a shifted lens, sampled at the camera's pixels."""
+    sines = np.fft.fftfreq(WIDE, LENGTHS["pixel_size"] / FACTOR) * LENGTHS["wavelength"]
+    frames = []
+    for down, across in directions:
+        squared = np.add.outer((sines + down) ** 2, (sines + across) ** 2) / 0.1**2
+        lens = (squared < 1) * np.exp(1j * defocus * 3**0.5 * (2 * squared - 1))
+        frames.append(abs(np.fft.ifft2(np.fft.fft2(TISSUE) * lens))[VIEW][::FACTOR, ::FACTOR] ** 2)
+    return np.random.default_rng(1).poisson(photons * np.array(frames))
+
+
+def solve(frames, directions=STATED, method="adaptive", **changes):
+    optics = pl.FourierPtychography(directions, **LENGTHS | changes, upsampling=FACTOR)
+    return pl.reconstruct(frames, optics, method)
+
+
+def error(result):
+    """Less a tilt, which acts like a shift of the array."""
+    ratio = result.field * TISSUE[VIEW].conj()
+    phase = np.angle(ratio * ratio.sum().conj()).ravel()
+    basis = np.column_stack([np.argwhere(np.ones(ratio.shape)), np.ones(ratio.size)])
+    return np.std(phase - basis @ np.linalg.lstsq(basis, phase, rcond=None)[0])
+
+
+def test_the_pupil_and_the_place_of_the_array_are_found(tmp_path):
+    tangents = (np.argwhere(np.ones((7, 7))) - 3) * 0.06 + [0.016, -0.012]
+    true = -tangents / np.sqrt(1 + np.sum(tangents**2, axis=1, keepdims=True))
+    result = solve(frames_of(true, defocus=0.8))
+    assert result.trusted
+    assert error(result) < min(0.12, 3 * result.phase_error)
+    assert result.aberrations["defocus"] == pytest.approx(0.8, abs=0.08)
+    found = result.led_array["shift down"], result.led_array["shift across"]
+    np.testing.assert_allclose(found, (0.016, -0.012), atol=0.003)
+    assert result.pixel_size == pytest.approx(LENGTHS["pixel_size"] / FACTOR)
+
+    result.save(tmp_path / "result.h5")
+    again = pl.load(tmp_path / "result.h5")
+    np.testing.assert_array_equal(again.optics.pupil, result.optics.pupil)
+    assert again.aberrations == result.aberrations
+
+
+def test_transposed_directions_are_corrected():
+    result = solve(frames_of(STATED), STATED[:, ::-1])
+    assert any("swapped their axes" in note for note in result.notes)
+    assert error(result) < 0.12
+
+
+def test_frames_merged_over_exposures_with_stray_light():
+    exposures = np.where(np.hypot(*STATED.T) < 0.1, 1.0, 100.0)[:, None, None]
+    counts = np.random.default_rng(2).poisson(
+        exposures * (frames_of(STATED, photons=1e7) / 1e5 + 0.5)
+    )
+    result = solve(counts / exposures * 1.37)
+    assert result.trusted
+    assert error(result) < 0.12
+    assert result.stray_light == pytest.approx(0.5 * 1.37, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("true", "stated"),
+    [(STATED, pl.led_directions((7, 7), 0.06, 1.0, "spiral")), (2.2 * STATED[16:33], None)],
+    ids=["wrong order", "too little overlap"],
+)
+def test_what_cannot_be_right_is_refused(true, stated):
+    assert not solve(frames_of(true), true if stated is None else stated).trusted
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "adaptive"])
+def test_every_method_runs_or_refuses_by_name(method):
+    optics = pl.FourierPtychography(STATED[np.hypot(*STATED.T) < 0.14], **LENGTHS, shape=(16, 16))
+    truth = np.exp(0.3j * np.sin(np.indices(optics.field_shape).sum(axis=0) * np.pi / 8))
+    frames = pl.simulate(truth, optics, pl.Poisson(1e-3))
+    if method in ("hio", "dolphin", "backpropagation", "tie", "paganin", "ctf"):
+        with pytest.raises(pl.InputError, match=method):
+            pl.reconstruct(frames, optics, method)
+    else:
+        result = pl.reconstruct(frames, optics, method, refine=False)
+        assert pl.metrics.phase_rmse(result.field, truth) < 0.15
+
+
+def test_a_spiral_goes_outward_by_single_steps():
+    directions = pl.led_directions((5, 5), 1e-3, 1.0, "spiral") / -1e-3
+    np.testing.assert_allclose(directions[:3], [[0, 0], [0, 1], [1, 1]], atol=1e-3)
+    np.testing.assert_allclose(np.hypot(*np.diff(directions, axis=0).T), 1, atol=1e-3)
