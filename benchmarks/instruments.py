@@ -1,66 +1,12 @@
-"""The default method on X-ray ptychography, a point-spread stack and simulated holograms."""
+"""The default method on simulated holograms and a measured point-spread stack."""
 
 from pathlib import Path
 
-import h5py
 import numpy as np
 import tifffile
 from common import arguments, chosen_parts, print_table
-from matplotlib.figure import Figure
 
 import phaseless as pl
-
-
-def star_scan(data: Path, dose: float) -> pl.Scan:
-    """The Siemens star with its counts thinned to `dose`. Its truth is the full-dose reference."""
-    folder = data / "measured" / "xray-ptychography"
-    known = np.load(folder / "reference.npz")
-    with h5py.File(folder / "PETRAIII_P25_Near_Field_Ptycho.cxi") as file:
-        valid = file["entry_1/instrument_1/detector_1/mask"][()] == 0
-        counts = np.where(valid, file["entry_1/data_1/data"], 0).astype(int)
-        wavelength = float(file["entry_1/instrument_1/source_1/wavelength"][()])
-    # The distance and the pixel are the cone beam's, after Fresnel scaling.
-    lengths, truth = (3.638e-3, wavelength, 178.66e-9), known["object"]
-    optics = pl.Ptychography(known["probe"][0], known["positions"], *lengths, shape=truth.shape)
-    return pl.Scan(
-        np.random.default_rng(0).binomial(counts, dose), optics, valid=valid, truth=truth
-    )
-
-
-def star_error(field: np.ndarray, scan: pl.Scan) -> float:
-    coverage = scan.optics.coverage
-    return pl.metrics.phase_rmse(field, scan.truth, coverage > 0.2 * coverage.max())
-
-
-def draw_star(scan: pl.Scan, field: np.ndarray, path: Path) -> None:
-    lit = scan.optics.coverage > 0.2 * scan.optics.coverage.max()
-    plain = pl.reconstruct(scan.intensities, scan.optics, "gs-f", valid=scan.valid).field
-    figure = Figure(figsize=(11, 3.4), layout="constrained")
-    frame, *panels = figure.subplots(1, 4)
-    frame.imshow(scan.intensities[0], cmap="gray", vmax=np.quantile(scan.intensities[0], 0.995))
-    frame.set_title(f"One of 200 frames\n{scan.intensities.mean():.1f} photons per pixel")
-    fields = {"Without a prior": plain, "phaseless": field, "Reference\nfull dose": scan.truth}
-    for panel, (name, shown) in zip(panels, fields.items(), strict=True):
-        phase = np.where(lit, np.angle(shown * np.sum(shown[lit]).conj()), np.nan)
-        panel.imshow(phase[np.ix_(lit.any(1), lit.any(0))], cmap="gray", vmin=-0.4, vmax=0.4)
-        error = star_error(shown, scan)
-        panel.set_title(name if shown is scan.truth else f"{name}\nRMSE {error:.2f} rad")
-    for panel in figure.axes:
-        panel.set_axis_off()
-    figure.savefig(path, dpi=100, bbox_inches="tight")
-
-
-def star(data: Path, figure: Path | None = None) -> None:
-    rows = []
-    for share in (1000, 10_000):
-        scan = star_scan(data, 1 / share)
-        result = pl.reconstruct(scan.intensities, scan.optics, valid=scan.valid)
-        rows.append(
-            [f"1/{share}", star_error(result.field, scan), result.phase_error, result.trusted]
-        )
-        if figure and share == 1000:
-            draw_star(scan, result.field, figure)
-    print_table(["Siemens star, dose", "RMSE", "Expected", "Trusted"], rows)
 
 
 def hologram_scan(data: Path, photons: float) -> pl.Scan:
@@ -135,8 +81,6 @@ def point_spread(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
-    parser.add_argument("--figure", type=Path, help="where to draw the star")
-    options, parts = chosen_parts(parser, star, holograms, x_rays, point_spread)
+    options, parts = chosen_parts(arguments(__doc__), holograms, x_rays, point_spread)
     for part in parts:
-        part(options.data, *[options.figure] * (part is star))
+        part(options.data)

@@ -8,6 +8,7 @@ import kamui
 import numpy as np
 import tifffile
 from common import arguments, best_time, print_table, unit_time
+from scipy import ndimage
 from skimage.restoration import unwrap_phase
 
 import phaseless as pl
@@ -30,6 +31,14 @@ def noisy_hill(side: int) -> np.ndarray:
     rows, columns = np.indices((side, side)) / side - 0.5
     hill = 40 * np.pi * side / 512 * np.exp(-(rows**2 + columns**2) / (2 / 6**2))
     return hill + np.random.default_rng(0).normal(0, 0.5, hill.shape)
+
+
+def ridges() -> np.ndarray:
+    """Rough terrain whose steepest slopes are aliased, and there all but random."""
+    rng = np.random.default_rng(0)
+    hills = ndimage.gaussian_filter(rng.normal(size=(200, 200)), 14)
+    surface = 0.3 * np.arange(200) - 26 * ndimage.gaussian_filter(abs(hills / hills.std()), 1)
+    return surface + rng.normal(0, np.where(np.hypot(*np.gradient(surface)) > 2.5, 2, 0.3))
 
 
 def interferogram(data: Path) -> np.ndarray:
@@ -75,6 +84,7 @@ def main() -> None:
     cases = [
         ("Truncated Gaussian", cliff, {"kamui, default": kamui.unwrap_dimensional} | puma),
         (f"Noisy hill, {side}×{side}", noisy_hill(side), puma),
+        ("Ridges", ridges(), {}),
         ("Interferogram", interferogram(options.data), {}),  # kamui takes no mask
     ]
     print_table(

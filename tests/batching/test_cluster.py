@@ -126,5 +126,5 @@ main(["batch", "a.h5", "-o", "out"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, cwd=tmp_path)
     assert done.returncode == 2
-    assert b"pip install 'phaseless[cluster]'" in done.stderr
+    assert b'pip install ".[cluster]"' in done.stderr
     assert not any(tmp_path.iterdir())

@@ -165,7 +165,7 @@ def test_each_option_makes_a_batch_result_stale():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (f"frame.npy {ONE} --energy 20keV", "not both"),
+        (f"frame.npy {ONE} --energy 20keV", "only one of"),
         ("frame.npy --distance 1m --pixel-size 1um --energy 20", "eV or keV"),
         ("frame.npy --distance 1m --pixel-size 1um --energy 0keV", "positive"),
         (f"frame.npy {NEAR} --distance 60mm..5mm", "rising order"),

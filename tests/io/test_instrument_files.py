@@ -131,7 +131,8 @@ def test_a_first_page_that_is_its_own_series():
 
 def test_an_ome_set_as_a_folder_as_one_file_and_with_a_file_missing(tmp_path):
     planes = "".join(
-        f'<TiffData FirstZ="{n}" IFD="0" PlaneCount="1"><UUID FileName="z{n}.ome.tif">urn:uuid:{n}</UUID></TiffData>'
+        f'<TiffData FirstZ="{n}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="z{n}.ome.tif">urn:uuid:{n}</UUID></TiffData>'
         for n in range(4)
     )
     sizes = 'SizeX="20" SizeY="16" SizeZ="4" SizeC="1" SizeT="1" DimensionOrder="XYZCT"'

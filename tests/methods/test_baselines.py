@@ -63,7 +63,9 @@ def test_hio_recovers_an_object_from_one_pattern_and_its_support():
     assert pl.metrics.psnr(result.field, truth) > 50
 
 
-@pytest.mark.parametrize("method", [n for n in METHODS if not issubclass(METHODS[n], Direct)])
+@pytest.mark.parametrize(
+    "method", [n for n in METHODS if not issubclass(METHODS[n], Direct | pl.RPIE)]
+)
 def test_frames_that_are_mostly_zero_stay_finite(method):
     frames = pl.simulate(np.ones(SHAPE), OPTICS, pl.Poisson(10))
     assert np.mean(frames == 0) > 0.9

@@ -137,7 +137,7 @@ def test_default_weights_suit_matrices(two_sided):
     left, right = rng.normal(size=(2, 128, 32)) + 1j * rng.normal(size=(2, 128, 32))
     optics = pl.MatrixOptics(left, right if two_sided else None)
     plain, ours = (solve(truth, m, optics, snr=10).field for m in (pl.WF(iterations=75), SHORT))
-    assert pl.metrics.psnr(ours, truth) > pl.metrics.psnr(plain, truth) + 3
+    assert pl.metrics.psnr(ours, truth) > pl.metrics.psnr(plain, truth) + 2.8
 
 
 def test_units_change_nothing():

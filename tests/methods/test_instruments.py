@@ -42,9 +42,17 @@ def test_the_default_method_finds_the_phase(optics):
     assert result.trusted
 
 
-@pytest.mark.parametrize("optics", OPTICS.values(), ids=OPTICS)
-@pytest.mark.parametrize("name", sorted(ITERATIVE - {"adaptive"}))
-def test_other_methods_improve_on_a_poor_start(name, optics):
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        (name, kind)
+        for name in sorted(ITERATIVE - {"adaptive"})
+        for kind in OPTICS
+        if name != "rpie" or "ptychography" in kind
+    ],
+)
+def test_other_methods_improve_on_a_poor_start(name, kind):
+    optics = OPTICS[kind]
     truth, bounds = (TRUTH.real, (0, 1.1)) if name in ("dolphin", "hio") else (TRUTH, None)
     start = truth + 0.2 * np.random.default_rng(0).normal(size=SHAPE)
     method = METHODS[name](iterations={"wf": 100, "tv": 2}.get(name, 10))

@@ -65,15 +65,15 @@ def test_stray_light_is_a_value():
 
 
 def test_a_blurring_detector_is_a_misfit_that_widens_the_error():
-    result = pl.reconstruct(counts(TISSUE, blur=0.7), SCAN)
+    result = pl.reconstruct(counts(TISSUE, blur=0.7), SCAN, refine=False)
     assert result.noise.gain == pytest.approx(1)
     assert result.misfit > 0.5
     assert not result.trusted or error(result, TISSUE) < 2 * result.phase_error
 
 
-def test_swapped_axes_are_refused_with_a_scans_causes():
+def test_swapped_axes_that_are_to_be_kept_are_refused_with_a_scans_causes():
     swapped = pl.Ptychography(PROBE, CORNERS[:, ::-1], centered=True, shape=(SIDE, SIDE))
-    (doubt,) = pl.reconstruct(counts(TISSUE, photons=30), swapped).doubts
+    (doubt,) = pl.reconstruct(counts(TISSUE, photons=30), swapped, refine=False).doubts
     assert "positions" in doubt
     assert "masks" not in doubt
 
@@ -108,10 +108,11 @@ def test_the_support_holds_in_every_iteration(optics):
     assert error(result, truth, DOME > 0) < 0.07
 
 
-def test_a_support_makes_one_weak_mask_enough():
+def test_a_support_helps_behind_one_weak_mask():
     optics, truth = masks_of_depth(0.3).select(slice(1)), TISSUE * (DOME > 0)
-    result = pl.reconstruct(counts(truth, optics, photons=100), optics, support=DOME > 0)
-    assert error(result, truth, DOME > 0) < 0.1  # over 1 without the support
+    frames = counts(truth, optics, photons=100)
+    with_it, without = (pl.reconstruct(frames, optics, support=one) for one in (DOME > 0, None))
+    assert error(with_it, truth, DOME > 0) < error(without, truth, DOME > 0) / 3
 
 
 def test_a_users_denoiser_gets_the_complex_field_in_the_users_units_and_its_true_noise():

@@ -42,7 +42,7 @@ def test_the_deviance_of_counts_is_poissons():
 def test_the_gradients_are_the_likelihoods():
     problem = problem_for(pl.simulate(FIELD, OPTICS, pl.Poisson(0.01)))
     responses, sizes = [RNG.random(OPTICS.frames_shape).astype(np.float32), 1.0], RNG.random((2, 6))
-    _, by_field, by_sizes = likelihood(problem, 0.9 * FIELD, responses, 0.1 * sizes)
+    _, by_field, by_sizes, *_ = likelihood(problem, 0.9 * FIELD, responses, 0.1 * sizes)
     ahead, behind = (
         likelihood(problem, 0.9 * FIELD + step * CHANGE, responses, (0.1 + step) * sizes)[0]
         for step in (2e-3, -2e-3)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 
 import phaseless as pl
 
@@ -61,7 +61,12 @@ def test_reconstruct_makes_all_corrections_and_names_them():
         assert any(words in note for note in result.notes)
     assert result.optics.distances[:5] == pytest.approx(DISTANCES, abs=3e-6)
     clean = pl.reconstruct(stack(), optics_at(), "gs-f")
-    errors = [pl.metrics.phase_rmse(one.field, FIELD[MIDDLE]) for one in (result, clean)]
+    # Once the planes have drifted, a tilt of the phase is not measured.
+    phases = [
+        np.angle(pl.metrics.align(one.field, FIELD[MIDDLE]) / FIELD[MIDDLE])
+        for one in (result, clean)
+    ]
+    errors = [signal.detrend(signal.detrend(phase, 0), 1).std() for phase in phases]
     assert errors[0] < 1.3 * errors[1]
 
 

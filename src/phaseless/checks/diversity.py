@@ -1,4 +1,4 @@
-"""Whether the frames of a scan differ enough to tell an unknown probe from the object."""
+"""Whether a scan, as it was found, can tell the object from its probe and its positions."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,6 +11,7 @@ _LEAST_OVERLAP = 2.0  # frames on a pixel; discs that overlap by a third of thei
 _EDGE, _DEAD = 0.08, 0.1  # of the aperture, for an LED's own width; and of the bright frames
 _WIDEST_GAP = 1.05  # radii of discs that share 36% of their area (Sun et al. 2016 ask for 35%)
 _SHORTEST_PERIOD = 6  # steps; lattices that repeated within 4 gave false pictures
+_LARGEST_JITTER = 3.0  # pixels; so much is found whatever the step
 _SAME, _UNLIKE = 0.8, 0.3  # correlations
 _LEAST_PAIRS, _MOST_PAIRS = 16, 64
 
@@ -31,6 +32,22 @@ def diversity_doubts(optics: Ptychography, stated: np.ndarray, light: np.ndarray
             "or keep a known probe: `refine=False`."
         ]
     return []
+
+
+def position_doubts(stated: np.ndarray, found: np.ndarray) -> list[str]:
+    """Positions that were moved past their neighbours were not refined, but made up."""
+    distinct = np.unique(stated, axis=0)
+    if len(distinct) < 2 or np.array_equal(stated, found):
+        return []
+    step = np.median(KDTree(distinct).query(distinct, [2])[0])
+    affine = np.column_stack([stated, np.ones(len(stated))])
+    left = found - affine @ np.linalg.lstsq(affine, found, rcond=None)[0]
+    if (spread := np.sum(left**2, axis=1).mean() ** 0.5) < max(step, _LARGEST_JITTER):
+        return []
+    return [
+        f"The positions had to move by {spread:.1f} pixels, more than the scan's step. Check that "
+        "they are in the order of the frames."
+    ]
 
 
 def aperture_doubts(

@@ -33,7 +33,8 @@ def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
         light = problem.state(iterate.field).light
         shared, error = shared_residual(problem, light, information_weights(problem, light), _SIDE)
         factor = (1 + max(shared - error, 0) / (_SIDE - 1) / freedom) ** 0.5
-        if problem.optics.scan is not None:  # many frames err apart, which does average out
+        # A fitted probe has taken up what a scan's frames share, and the rest does average out.
+        if problem.free:
             factor = min(factor, redundancy(problem, light) ** 0.5)
     return Errors(
         factor * phase,

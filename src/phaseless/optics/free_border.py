@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, like
+from phaseless.backend import Array, fft2, ifft2, like, to_numpy
 
 from .base import Optics
 from .checks import require_shape
@@ -83,4 +83,4 @@ class FreeBorder(Optics):
     def _transfer(self) -> np.ndarray:
         """It also moves the frame to the corner, where the transforms pad and crop."""
         corner = np.array([[part.start for part in self.view]])
-        return np.asarray(self.level.transfer * shift_ramps(self.field_shape, -corner))
+        return np.asarray(to_numpy(self.level.transfer) * shift_ramps(self.field_shape, -corner))

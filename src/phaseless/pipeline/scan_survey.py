@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from phaseless.backend import like, to_numpy
-from phaseless.checks.diversity import diversity_doubts
+from phaseless.checks.diversity import diversity_doubts, position_doubts
 from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
 from phaseless.optics.gauge import in_standard_form
@@ -50,9 +50,10 @@ class ScanSurvey(Rivals):
 
     def outcome(self) -> tuple[Problem, list[str]]:
         problem, doubts = super().outcome()
+        optics, stated = (ptychography(one.model) for one in (problem, self._stated))
+        doubts += position_doubts(stated.positions, optics.positions)
         if not self._has_free_probe:
             return problem, doubts
-        optics, stated = (ptychography(one.model) for one in (problem, self._stated))
         doubts += diversity_doubts(optics, stated.positions, to_numpy(self.fit.state.light))
         return problem.changed(free=(Probe(),)), doubts
 

@@ -49,17 +49,13 @@ def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
         top.insert(1, "unwrapped")
     if (frame := result.central_frame) is not None:
         top.insert(0, "frame")
-    bottom = [] if truth is None else ["truth", "error"]
-    if atoms is not None:
-        top.append("atoms")
-    if result.history:
-        (bottom or top).append("history")
-
     optics = wrapped(result.optics)
-    found = ["probe"] * (optics.scan is not None) + ["shifts"] * (
-        result.position_shifts is not None
-    )
-    rows = [row for row in (top, bottom, found) if row]
+    top += ["probe"] * (optics.scan is not None) + ["shifts"] * (result.position_shifts is not None)
+    bottom = [] if truth is None else ["truth", "error"]
+    learned = ["atoms"] * (atoms is not None) + ["history"] * bool(result.history)
+    (bottom if bottom or optics.scan is not None else top).extend(learned)
+
+    rows = [row for row in (top, bottom) if row]
     columns = max(map(len, rows))
     figure = blank_figure(1.3 * columns, 1.1 * len(rows) + 0.1)
     colour = "black" if result.trusted else "firebrick"

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from phaseless.unwrapping.cut import Integers
-from phaseless.unwrapping.puma import TURN, Reals, puma
+from phaseless.unwrapping.puma import Reals, puma
 
 _SHARPNESS, _LEAST_WEIGHT = 4, 1e-3
 # Around a cliff in clean fringes: the pixels that share one weight, and the least that it is.
