@@ -12,7 +12,7 @@ from PIL import Image
 
 import phaseless as pl
 from phaseless import io
-from phaseless.io.coordinates import read_distances, read_positions
+from phaseless.io.coordinates import distances_in_names, read_distances, read_positions
 from phaseless.io.overwriting import check_inputs_are_safe
 
 FRAMES = np.random.default_rng(0).integers(1, 200, (4, 16, 20)).astype("u2")
@@ -249,3 +249,50 @@ def test_a_phase_of_unknown_unit_and_a_geotiffs_no_data():
         "geo.tif", np.float32([[1, -9999]] * 2), extratags=[(42113, "s", 0, "-9999", True)]
     )
     np.testing.assert_array_equal(io.read_phase("geo.tif"), [[1, np.nan]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("heading", "rows", "scale"),
+    [
+        ("\tx\ty", "{n}\t{x}\t{y}", 1),
+        ("x (um),y (um),note", "{x},{y},", 1e-6),
+        ("X position (um)   Y position (um)", "{x} {y}", 1e-6),
+        ("# x_microns y_microns", "{x},{y}", 1e-6),
+        ("2024-05-01 scan\ntime,Xpos,Ypos", "2024-05-01 12:00:0{n},{x},{y}", 1),
+        ("Positions", "{y},{x}", 1),
+    ],
+)
+def test_headings_of_other_programs(heading, rows, scale, tmp_path):
+    lines = [heading, *(rows.format(n=n, y=y, x=x) for n, (y, x) in enumerate(CORNERS))]
+    (tmp_path / "positions.csv").write_text("\n".join(lines))
+    np.testing.assert_allclose(read_positions(io.ArrayFile("positions.csv"))[0], scale * CORNERS)
+
+
+@pytest.mark.parametrize(
+    ("name", "millimetres"), [("z1p25mm", 1.25), ("z.5mm", 0.5), ("z1e-3m", 1), ("z_m20um", -0.02)]
+)
+def test_numbers_as_names_spell_them(name, millimetres, tmp_path):
+    assert distances_in_names([tmp_path / f"{name}.tif"]) == pytest.approx([millimetres / 1e3])
+
+
+def test_a_table_that_names_the_files_is_matched_to_them(tmp_path):
+    names = ["z-20um.tif", "z-10um.tif", "z10um.tif", "z20um.tif"]
+    for name, frame in zip(names, FRAMES, strict=True):
+        tifffile.imwrite(name, frame)
+    (tmp_path / "z.csv").write_text("file,z (um)\n" + "\n".join(f"{n},{n[1:-6]}" for n in names))
+    scan = io.read_scan(tmp_path, distances="z.csv", geometry=LIGHT)
+    np.testing.assert_array_equal(scan.intensities[np.argsort(scan.optics.distances)], FRAMES)
+
+
+def test_the_signal_is_not_taken_for_the_dark_and_every_link_on_the_way_is_safe(tmp_path):
+    write("raw.h5", data=FRAMES)
+    write("middle.h5", data=h5py.ExternalLink("raw.h5", "data"))
+    links = {"data": h5py.ExternalLink("middle.h5", "data"), "log": h5py.ExternalLink("no.h5", "a")}
+    write("scan.h5", **links, background=FRAMES[0] * 0)
+    assert_read("scan.h5")
+    with h5py.File("scan.h5", "a") as file:
+        file.attrs["signal"] = "data"
+    with pytest.raises(pl.InputError, match="unclear"):
+        io.read_dark("scan.h5", FRAMES.shape[1:])
+    with pytest.raises(pl.InputError, match="never"):
+        check_inputs_are_safe([tmp_path / "middle.h5"], ["scan.h5"])

@@ -67,12 +67,23 @@ def _scans(path: Path, is_other: Callable[[Path], bool]) -> list[Path]:
     ]
     stacks = [file for file in files if file not in images or not _is_one_frame(file)]
     if len(files) <= 2 * len(stacks) and stacks:
-        return stacks
-    # Frames share a name but for their numbers, and stray pictures beside run folders do not.
-    if len({re.sub(r"[-+]?\d+", "", file.name) for file in files}) < len(files):
+        linked = {one for file in stacks for one in _others_read_with(file)}
+        return [file for file in stacks if file.resolve() not in linked] or stacks[:1]
+    # Frames, like run folders, share a name but for their numbers. Stray pictures seldom do.
+    folders = [one for one in entries if one.is_dir()]
+    if _has_family(files) and not _has_family(folders):
         return [path]
-    nested = [scan for one in entries if one.is_dir() for scan in _scans(one, is_other)]
-    return nested or [path] * bool(files)
+    nested = [scan for one in folders for scan in _scans(one, is_other)]
+    is_scan = (not files or not scan.is_dir() or len(images_in(scan)) > 1 for scan in nested)
+    return nested if any(is_scan) else [path] * bool(files)
+
+
+def _has_family(paths: list[Path]) -> bool:
+    return len({re.sub(r"[-+]?\d+", "", path.name) for path in paths}) < len(paths)
+
+
+def _others_read_with(file: Path) -> set[Path]:
+    return {one.resolve() for one in Source(file).files()} - {file.resolve()}
 
 
 def _is_one_frame(image: Path) -> bool:

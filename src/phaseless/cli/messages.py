@@ -22,7 +22,7 @@ def explain_compilation() -> AbstractContextManager[object]:
     """Inside this context, say why the command waits if it has to compile."""
     from phaseless.backend import on_compile
 
-    message = "Compiling for this computer. This happens once; later runs start at once."
+    message = "Compiling for this computer. Later runs start at once, if the code can be kept."
     return on_compile(lambda: typer.echo(message, err=True))
 
 

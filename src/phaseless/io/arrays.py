@@ -14,7 +14,7 @@ from phaseless.errors import InputError
 from phaseless.io import hdf5, pictures
 from phaseless.io.formats import READERS, check_sizes
 from phaseless.io.series import Series, find_series, images_in, is_series
-from phaseless.io.stored import Stored
+from phaseless.io.stored import SIGNAL, WHOLE, Stored
 from phaseless.records.sizes import check_size, shape_text
 
 # An array with one of these names is never taken for something else.
@@ -84,7 +84,7 @@ class ArrayFile:
     def choose(self, *roles: str, ndim: int | None = None) -> str:
         """The array that was asked for, or one named after a role, or else the only candidate.
 
-        Of several, those count that the file marks as its data, and then those with `ndim` axes.
+        Of several, those count that have `ndim` axes, and then those that the file marks.
         """
         if self.name is not None:
             if self.name not in self.arrays:
@@ -95,15 +95,20 @@ class ArrayFile:
             if (name := self.only(role)) is not None:
                 return name
 
-        highest = max((array.rank for array in self.arrays.values()), default=0)
-        self._refuse_missing(lambda name: self.arrays[name].rank == highest)
         axes = {name: sum(n > 1 for n in a.shape) for name, a in self.arrays.items()}
         least = min(ndim or 2, 2)
         names = [name for name in axes if axes[name] >= least and _leaf(name) not in _ROLES]
-        names = self._distinct(
-            [name for name in names if self.arrays[name].rank == highest] or names
-        )
         names = [name for name in names if ndim in (axes[name], min(axes[name], 3))] or names
+        # What marks the frames says nothing of a dark frame or a mask.
+        lowest = SIGNAL if roles[:1] in ((), ("intensities",)) else WHOLE
+        ranks = {name: a.rank * (a.rank >= lowest) for name, a in self.arrays.items()}
+        highest = max((ranks[name] for name in names), default=0)
+        self._refuse_missing(
+            lambda name: (
+                ranks[name] >= max(highest, 1) or not names or (not highest and _is_data(name))
+            )
+        )
+        names = self._distinct([name for name in names if ranks[name] == highest])
         if len(axes) == 1 and (not roles or "table" in axes):
             names = list(axes)
         if len(names) != 1:
@@ -209,6 +214,8 @@ def read_array(source: str | Path) -> NDArray[Any]:
 
 def _stacked(files: list[Path]) -> dict[str, Stored]:
     """The files' images as `frames`, and any lengths that the first one has beside its own."""
+    if files[0].suffix.lower() in pictures.TIFF_SUFFIXES:
+        pictures.check_ome_set(files[0])
     opened = ArrayFile(files[0], is_alone=True)
     first = opened.pick().squeeze()
     check_size(f"The stack in {files[0].parent}", (len(files), *first.shape), first.itemsize)
@@ -224,6 +231,10 @@ def _stacked(files: list[Path]) -> dict[str, Stored]:
         name: opened.arrays[name] for name in ("pixel_size", "wavelength") if name in opened.arrays
     }
     return {"frames": Stored.of(np.stack(frames))} | shared
+
+
+def _is_data(name: str) -> bool:
+    return bool(re.search("data|frame|image|count|raw|entry|scan|run", _leaf(name)))
 
 
 def _leaf(name: str) -> str:

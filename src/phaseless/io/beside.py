@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
@@ -17,7 +19,7 @@ from phaseless.io.coordinates import (
 )
 from phaseless.io.geometry import Geometry
 from phaseless.io.instruments import Instrument, read_probe
-from phaseless.io.pixels import stated_length
+from phaseless.io.pixels import stated_number
 
 FROM_NAMES = "names"
 
@@ -31,7 +33,10 @@ def with_distances(
     if geometry.distances is not None:
         raise InputError("Give the distances in the geometry or in a file, not in both.")
     if source != FROM_NAMES:
-        return replace(geometry, distances=read_distances(ArrayFile(source), unit))
+        table = ArrayFile(source)
+        return replace(
+            geometry, distances=_in_order(read_distances(table, unit), table, frames).tolist()
+        )
     if frames is None:
         raise InputError("There are no frames whose names could give the distances.")
     files = frames.series.files if frames.series else [frames.path]
@@ -42,7 +47,9 @@ def with_scan(
     instrument: Instrument,
     sources: dict[str, str | Path | None],
     unit: str | None,
+    frames: ArrayFile,
     beside: ArrayFile | None,
+    report: Callable[[str], object],
 ) -> Instrument:
     """With the probe, positions and directions of those `sources`, or else of the file `beside`."""
 
@@ -53,7 +60,9 @@ def with_scan(
 
     geometry = instrument.geometry
     if sines := locate("directions", beside if geometry.leds is None else None):
-        instrument = replace(instrument, directions=read_directions(sines))
+        instrument = replace(
+            instrument, directions=_in_order(read_directions(sines), sines, frames)
+        )
     beside = None if instrument.is_fourier else beside
     if lit := locate("probe", beside):
         instrument = replace(instrument, probe=read_probe(lit))
@@ -61,11 +70,17 @@ def with_scan(
     if (
         beside
         and not lit
-        and not any(2 in beside.arrays[n].shape for n in beside.names("positions"))
+        and not any(
+            2 in (shape := beside.arrays[n].shape) and prod(shape) > 2
+            for n in beside.names("positions")
+        )
     ):
         beside = None
     if moves := locate("positions", *((beside, lit) if beside and geometry.step is None else ())):
         corners, has_lengths = read_positions(moves, unit)
+        corners, spans = _in_order(corners, moves, frames), listed_lengths(np.ptp(corners, axis=0))
+        kind = "metres" if has_lengths else "pixels"
+        report(f"The positions in {moves.path} span {spans} {kind} (down, across).")
         if not has_lengths:  # the origin of a stage is arbitrary
             corners = corners - np.floor(corners.min(axis=0))
         instrument = replace(instrument, positions=corners, has_lengths=has_lengths)
@@ -86,17 +101,29 @@ def with_lengths(
         found["distances"] = read_distances(file.at(name), unit)
     is_near = geometry.distances is not None or "distances" in found
     if geometry.wavelength is None and (is_near or instrument.is_fourier or instrument.is_scanned):
-        found["wavelength"] = stated_length(file, "wavelength") or stated_length(
+        found["wavelength"] = stated_number(file, "wavelength") or stated_number(
             file, "incident_wavelength"
         )
     if geometry.pixel_size is None and geometry.pixel_angle is None:
-        found["pixel_size"] = stated_length(file, "pixel_size")
+        found["pixel_size"] = stated_number(file, "pixel_size")
     if geometry.numerical_aperture is None and instrument.is_fourier:
-        found["numerical_aperture"] = stated_length(file, "numerical_aperture")
+        found["numerical_aperture"] = stated_number(file, "numerical_aperture")
     if found := {name: value for name, value in found.items() if value is not None}:
         parts = (f"{name} {listed_lengths(value)}" for name, value in found.items())
         report(f"Took from {file.path}, with lengths in metres: {'; '.join(parts)}.")
     return replace(instrument, geometry=replace(geometry, **found))
+
+
+def _in_order(values: Any, table: ArrayFile, frames: ArrayFile | None) -> NDArray[Any]:
+    """A table's rows in the order of the frames' files, if it names those."""
+    names = (
+        [Path(name).name for name in table.arrays["table"].rows] if "table" in table.arrays else []
+    )
+    if not names or frames is None or frames.series is None:
+        return np.asarray(values)
+    if lacking := [file.name for file in frames.series.files if file.name not in names]:
+        raise InputError(f"{table.path} names the frames' files, but not {lacking[0]}.")
+    return np.asarray(values)[[names.index(file.name) for file in frames.series.files]]
 
 
 def listed_lengths(values: Any) -> str:

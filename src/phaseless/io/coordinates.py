@@ -13,9 +13,17 @@ from phaseless.io.units import in_metres
 from phaseless.lengths import METRES
 from phaseless.records.sizes import shape_text
 
-_DOWN, _ACROSS = {"y", "row", "rows", "down"}, {"x", "col", "column", "columns", "across"}
+_DOWN, _ACROSS = (
+    {"y", "ypos", "posy", "row", "rows", "down"},
+    {"x", "xpos", "posx", "col", "column", "columns", "across"},
+)
 _ALONG, _PIXELS = {"z", "distance", "distances", "defocus"}, {"px", "pixel", "pixels"}
-_IN_NAME = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?_?([pnuµμmc]?m)?(?![a-z\d])", re.IGNORECASE)
+# Also m20 for −20, and 1p5 for 1.5, as in names that avoid signs and points.
+_IN_NAME = re.compile(
+    r"((?:[-+]|(?<![a-y\d])m)?(?:\d+(?:[.,p]\d+)?|\.\d+)(?:e[-+]?\d+)?)"
+    r" ?_?([pnuµμmc]?m)?(?![a-z\d])"
+)
+_AS_NUMBER = str.maketrans(",pm", "..-")
 
 
 def read_positions(file: ArrayFile, unit: str | None = None) -> tuple[NDArray[Any], bool]:
@@ -45,7 +53,9 @@ def read_distances(file: ArrayFile, unit: str | None = None) -> list[float]:
 
 def distances_in_names(files: list[Path], unit: str | None = None) -> list[float]:
     """In metres, from the number in each name that has a unit, or else the one that changes."""
-    found = [_IN_NAME.findall(file.stem.replace("−", "-")) for file in files]
+    found = [_IN_NAME.findall(file.stem.lower().replace("−", "-")) for file in files]
+    if any(re.search(r"(?<![a-y\d])\d\d?_\d+_?[pnuµμmc]?m", file.stem.lower()) for file in files):
+        raise InputError(f"It is unclear whether the _ in '{files[0].name}' is a decimal point.")
     if all(any(own for _, own in numbers) for numbers in found):
         found = [[one for one in numbers if one[1]] for numbers in found]
     changing = [one for one in zip(*found, strict=False) if len(set(one)) > 1 or len(files) == 1]
@@ -53,7 +63,9 @@ def distances_in_names(files: list[Path], unit: str | None = None) -> list[float
         raise InputError(f"It is unclear which number in '{files[0].name}' is the distance.")
     if not all(own or unit for _, own in changing[0]):
         raise InputError(f"'{files[0].name}' names no unit for its distance. Give `unit=...`.")
-    return [in_metres(float(n.replace(",", ".")), own or unit, "A name") for n, own in changing[0]]
+    return [
+        in_metres(float(n.translate(_AS_NUMBER)), own or unit, "A name") for n, own in changing[0]
+    ]
 
 
 def _columns(
@@ -62,14 +74,19 @@ def _columns(
     """The columns whose headings have a `wanted` word, or else all; and each one's unit."""
     name = file.choose(role, ndim=len(wanted))
     values, stored = np.atleast_1d(file.load(name).squeeze()), file.arrays[name]
-    if stored.columns:
-        values = values.reshape(-1, len(stored.columns))
+    if stored.columns or (values.ndim == 3 and values.shape[2] == 2):  # a raster, row by row
+        values = values.reshape(-1, len(stored.columns) or 2)
+    elif name == "table" and len(wanted) == 2:
+        values = file.load(name).T if stored.shape[0] == 2 < stored.shape[1] else file.load(name)
     elif values.ndim == 1 or values.shape[0] == len(wanted) != values.shape[-1]:
         values = values.reshape(len(wanted), -1).T if values.size % len(wanted) == 0 else values
     words = [
         re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", one).lower())
         for one in stored.columns
     ]
+    stems = {word[:-1] for own in words for word in own if word[-1] == "x"}  # as in samx and samy
+    stems &= {word[:-1] for own in words for word in own if word[-1] == "y"}
+    words = [[word[-1] if word[:-1] in stems else word for word in own] for own in words]
     chosen = [[n for n, own in enumerate(words) if names & set(own)] for names in wanted]
     order = [matches[0] for matches in chosen] if all(len(one) == 1 for one in chosen) else None
     if order is None and values.ndim == 2:
@@ -91,4 +108,6 @@ def _unit(headings: tuple[str, ...], column: int) -> str | None:
     if bracketed := re.search(r"[(\[]\s*(?:in )?(.+?)\s*[)\]]", heading):
         return bracketed[1]
     last = re.split(r"[\s_/]+", heading.lower())[-1]
-    return last if last in METRES or last in _PIXELS else None
+    return (
+        last if last.removesuffix("s") in METRES.keys() - {"a", "in"} or last in _PIXELS else None
+    )

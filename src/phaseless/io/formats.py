@@ -54,8 +54,10 @@ def _read_mat(path: Path) -> Mapping[str, Stored]:
     own = {}
     if h5py.is_hdf5(path):  # earlier versions cannot exceed 2 GiB an array
         check_sizes(path, arrays := hdf5.read_hdf5(path))
-        # pymatreader takes complex integers for floats.
-        own = {n: one for n, one in arrays.items() if one.dtype.kind == "c" and n[0] != "#"}
+        with h5py.File(path, "r") as file:  # pymatreader takes complex integers for floats
+            parts = {n: file[n].dtype[0] for n, one in arrays.items() if one.dtype.kind == "c"}
+        leaves = {n.rpartition("/")[2] for n, part in parts.items() if part.kind in "iu"}
+        own = {n: one for n, one in arrays.items() if n.rpartition("/")[2] in leaves}
     skipped = ["#refs#", *(name.rpartition("/")[2] for name in own)] if own else None
     with warnings.catch_warnings():
         # It warns of MATLAB strings and objects, which are not wanted here.

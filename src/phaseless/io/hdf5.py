@@ -1,13 +1,15 @@
 """HDF5 as detectors and NeXus write it: with links, virtual datasets and numbered parts."""
 
+import glob
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import h5py
 import hdf5plugin  # noqa: F401  # registers the detectors' compression filters
@@ -15,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.stored import Stored, joined
+from phaseless.io.stored import DEFAULT, SIGNAL, WHOLE, Stored, joined
 
 SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".cxi")
 _PART = re.compile(r"((?:.*/)?data)_(\d{6})")  # as Dectris numbers them
@@ -26,31 +28,41 @@ def read_hdf5(path: Path) -> dict[str, Stored]:
     with h5py.File(path, "r") as file:
         default = _default_group(file)
         for name, group, leaf in _members(file):
+            rank = (_text(group, "signal") == leaf) * (DEFAULT if group == default else SIGNAL)
             if (item := group.get(leaf)) is None:
                 if isinstance(link := group.get(leaf, getlink=True), h5py.ExternalLink):
                     refuse = partial(_refuse, f"{path}:{name}", link.filename, link.path)
-                    arrays[name] = Stored((), np.dtype(float), refuse, is_missing=True)
+                    rank = DEFAULT if _text(group, "default") == leaf else rank
+                    arrays[name] = Stored((), np.dtype(float), refuse, rank=rank, is_missing=True)
             elif isinstance(item, h5py.Dataset) and item.shape is not None:
-                is_signal = _text(group, "signal") == leaf or _text(item, "signal") == "1"
                 arrays[name] = Stored(
                     item.shape,
                     joined(np.empty(0, item.dtype)).dtype,
                     partial(_read, path, name),
                     _text(item, "units"),
-                    rank=(is_signal and item.ndim > 1) * (1 + (group == default)),
-                    identity=hash(item.id),
+                    rank or SIGNAL * (_text(item, "signal") == "1"),
+                    hash(item.id),
                 )
     return arrays | dict(_joined_parts(arrays, path))
 
 
-def linked_files(path: Path) -> Iterator[Path]:
-    """The other files that hold some of this one's data."""
-    with h5py.File(path, "r") as file:
-        for _, group, leaf in _members(file):
-            if (item := group.get(leaf)) is not None:
-                yield Path(item.file.filename)
-                if isinstance(item, h5py.Dataset):
-                    yield from (source for source, _ in _sources(item))
+def linked_files(path: Path) -> set[Path]:
+    """This file and all that it leads to, by any number of links."""
+    found, waiting = set(), [path]
+    while waiting:
+        if (own := waiting.pop().resolve()) in found or not own.is_file():
+            continue
+        found.add(own)
+        with suppress(OSError), h5py.File(own, "r") as file:  # a damaged one leads nowhere
+            for _, group, leaf in _members(file):
+                holder = Path(group.file.filename)
+                if isinstance(link := group.get(leaf, getlink=True), h5py.ExternalLink):
+                    waiting += _places(link.filename, holder)
+                elif isinstance(item := group.get(leaf), h5py.Dataset):
+                    names = [one.file_name for one in _mappings(item)]
+                    names += [name for name, _, _ in item.external or ()]
+                    waiting += [one for name in set(names) for one in _places(name, holder)]
+    return found
 
 
 def _members(
@@ -74,36 +86,42 @@ def _text(item: h5py.HLObject, attribute: str) -> str | None:
     return os.fsdecode(values[0]) if isinstance(values[0], bytes) else str(values[0])
 
 
-def _sources(dataset: h5py.Dataset, depth: int = 8) -> Iterator[tuple[Path, str | None]]:
-    """The files that a dataset draws on, each with the name of a dataset that it lacks, if any."""
-    own = Path(dataset.file.filename)
-    yield from ((Path(name), None) for name, _, _ in dataset.external or ())
-    mapped = dataset.virtual_sources() if dataset.is_virtual and depth else ()
-    for name, member in dict.fromkeys((one.file_name, one.dset_name) for one in mapped):
-        # The places where HDF5 itself looks.
-        places = (
-            [own] if name == "." else [own.parent / name, Path(name), own.parent / Path(name).name]
-        )
-        if (path := next((one for one in places if one.is_file()), None)) is None:
-            yield places[0], member
-            continue
-        with h5py.File(path, "r") as file:
-            if not isinstance(source := file.get(member), h5py.Dataset):
-                yield path, member
-                continue
-            yield from ((path, None), (Path(source.file.filename), None))
-            yield from _sources(source, depth - 1)
+def _mappings(dataset: h5py.Dataset) -> list[Any]:
+    return list(dataset.virtual_sources()) if dataset.is_virtual else []
+
+
+def _places(name: str, holder: Path) -> list[Path]:
+    """The files that HDF5 would take for `name`, which may have a counter, %b."""
+    places = (
+        [holder]
+        if name == "."
+        else [holder.parent / name, Path(name), holder.parent / Path(name).name]
+    )
+    patterns = (glob.escape(str(place)).replace("%b", "[0-9]*") for place in places)
+    return [Path(match) for pattern in patterns for match in sorted(glob.glob(pattern))]  # noqa: PTH207
+
+
+def _check_sources(dataset: h5py.Dataset, subject: str, depth: int = 8) -> None:
+    """Refuse a virtual dataset in which HDF5 would fill in zeros."""
+    for one in _mappings(dataset) if depth else ():
+        if not (places := _places(one.file_name, Path(dataset.file.filename))):
+            _refuse(subject, one.file_name, one.dset_name)
+        with h5py.File(places[0], "r") as file:
+            if not isinstance(source := file.get(one.dset_name.replace("%b", "0")), h5py.Dataset):
+                _refuse(subject, places[0], one.dset_name)
+            with suppress(RuntimeError, ValueError):  # an unlimited selection has no size
+                if source.size < one.vspace.get_select_npoints():
+                    raise OSError(f"{places[0]} holds less than {subject} takes from it")
+            _check_sources(source, subject, depth - 1)
 
 
 def _read(path: Path, name: str) -> NDArray[Any]:
     with h5py.File(path, "r") as file:
-        for source, lacking in _sources(file[name]):
-            if lacking is not None:  # HDF5 would fill in zeros
-                _refuse(f"{path}:{name}", source, lacking)
+        _check_sources(file[name], f"{path}:{name}")
         return joined(np.asarray(file[name][()]))
 
 
-def _refuse(subject: str, file: str | Path, member: str) -> None:
+def _refuse(subject: str, file: str | Path, member: str) -> NoReturn:
     raise InputError(f"{subject} needs '{member}' from {file}, which is missing. Put it back.")
 
 
@@ -114,6 +132,8 @@ def _joined_parts(arrays: dict[str, Stored], path: Path) -> Iterator[tuple[str, 
             families[match[1]][int(match[2])] = array
     for name, numbered in families.items():
         parts = [numbered[number] for number in sorted(numbered)]
+        if name in arrays:  # a virtual dataset that joins them
+            yield name, replace(arrays[name], rank=WHOLE)
         if name in arrays or any(len(part.shape) != 3 for part in parts if not part.is_missing):
             continue
         if lacking := set(range(min(1, *numbered), max(numbered))) - set(numbered):
@@ -123,7 +143,7 @@ def _joined_parts(arrays: dict[str, Stored], path: Path) -> Iterator[tuple[str, 
             parts[0].dtype,
             partial(_concatenated, parts),
         )
-        yield name, replace(whole, rank=3)
+        yield name, replace(whole, rank=WHOLE)
 
 
 def _concatenated(parts: list[Stored]) -> NDArray[Any]:

@@ -45,13 +45,13 @@ def read_phase(
             f"{file.path} holds an array of {shape_text(array.shape)}, where one grey image of "
             "phase is needed. Save each image on its own."
         )
-    if array.dtype.kind == "c":
-        return array
     is_grey = file.suffix in PICTURE_SUFFIXES and array.dtype.kind in "biu"
     values = array.astype(np.result_type(array, np.float32))
     if (no_data := file.find("no_data")) is not None:
         values[values == no_data.astype(values.dtype)] = np.nan
-    if not (known := values[np.isfinite(values)]).size:
+    if turn is None and (file.unit(file.choose("phase", "field")) or "").lower().startswith("deg"):
+        turn = 360
+    if values.dtype.kind == "c" or not (known := values[np.isfinite(values)]).size:
         return values
     low, high = float(known.min()), float(known.max())
     if turn is None and is_grey:

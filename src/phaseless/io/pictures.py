@@ -13,7 +13,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.stored import Stored
+from phaseless.io.stored import WHOLE, Stored
 from phaseless.io.units import in_metres
 from phaseless.records.sizes import check_size
 
@@ -25,9 +25,8 @@ _PNG_DEPTH, _NO_DATA = 24, 42113  # a byte of the header, and GDAL's tag
 
 def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
     """If it `is_alone`, a file of an OME set gives only its own pages."""
-    for other in [] if is_alone else ome_files(path):
-        if not other.exists():  # tifffile would fill in zeros
-            raise InputError(f"{path} is part of an OME set whose {other.name} is missing.")
+    if not is_alone:
+        check_ome_set(path)
 
     # tifffile logs a broken chain of pages and returns those before the break.
     def refuse(record: logging.LogRecord) -> bool:
@@ -40,7 +39,11 @@ def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
         with tifffile.TiffFile(path, is_ome=False if is_alone else None) as file:
             for item in file.series:
                 check_size(f"By its header, {path}", item.shape, item.dtype.itemsize)
-            series = [_grey(s.asarray()) if s.axes[-1] == "S" else s.asarray() for s in file.series]
+                if file.is_ome and any(page is None for page in item.pages):
+                    raise OSError("some of its planes are missing")
+            series = [
+                _samples(s.asarray()) if s.axes[-1] == "S" else s.asarray() for s in file.series
+            ]
             facts = {
                 "pixel_size": _pixel_size(file),
                 "no_data": file.pages.first.tags.valueof(_NO_DATA),
@@ -53,11 +56,20 @@ def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
     if len(series) > 1 and is_one_stack and len({array.shape[-2:] for array in series}) == 1:
         pages = np.concatenate([array.reshape(-1, *array.shape[-2:]) for array in series])
         arrays["frames" if series[0].ndim + series[-1].ndim > 4 else "series0"] = Stored.of(
-            pages, rank=1
+            pages, rank=WHOLE
         )
     return arrays | {
         name: Stored.of(np.array(float(v))) for name, v in facts.items() if v is not None
     }
+
+
+def check_ome_set(path: Path) -> None:
+    """Refuse a set that lacks a file, for which tifffile would fill in zeros."""
+    for other in ome_files(path):
+        if not (other.exists() and other.stat().st_size):
+            raise InputError(
+                f"{path} is part of an OME set whose {other.name} is missing or empty."
+            )
 
 
 def ome_files(path: Path) -> list[Path]:
@@ -115,8 +127,21 @@ def read_detector(path: Path) -> dict[str, Stored]:
         ) from error
     with fabio.open(str(path)) as file:
         check_size(f"By its header, {path}", (file.nframes, *file.shape), file.dtype.itemsize)
-        frames = [np.array(file.getframe(n).data if n else file.data) for n in range(file.nframes)]
+        if path.suffix.lower() == ".mrc":  # whose frames FabIO gives only as it opens the file
+            frames = [fabio.open(str(path), n).data for n in range(file.nframes)]
+        else:
+            frames = [
+                np.array(file.getframe(n).data if n else file.data) for n in range(file.nframes)
+            ]
+        if file.incomplete_file or getattr(file, "incomplete_data", False):
+            raise OSError("it ends early")
     return {"frames": Stored.of(np.stack(frames).squeeze())}
+
+
+def _samples(image: NDArray[Any]) -> NDArray[Any]:
+    """A last sample that varies is no alpha: the array may be a few frames, saved frames last."""
+    has_alpha = image.shape[-1] in (2, 4) and np.ptp(image[..., -1]) == 0
+    return _grey(image) if has_alpha or image.shape[-1] == 3 else image
 
 
 def _grey(image: NDArray[Any]) -> NDArray[Any]:

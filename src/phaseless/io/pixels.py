@@ -25,12 +25,15 @@ def read_pixel_size(source: str | Path) -> float | None:
     file = ArrayFile(source)
     if is_record(file):
         return getattr(load(file.path), "pixel_size", None)
-    return stated_length(file, "pixel_size")
+    return stated_number(file, "pixel_size")
 
 
-def stated_length(file: ArrayFile, role: str) -> float | None:
-    """The one positive length of this name in the file, in metres."""
+def stated_number(file: ArrayFile, role: str) -> float | None:
+    """The one positive number of this name in the file; a length in metres."""
     names = [name for name in file.names(role) if prod(file.arrays[name].shape) == 1]
+    names = [
+        name for name in names if not (file.unit(name) or "").lower().startswith(("pix", "px"))
+    ]
     lengths = {
         in_metres(float(file.load(n).item().real), file.unit(n), f"{file.path}:{n}") for n in names
     }

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
+from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from phaseless.io.records import is_record
 from phaseless.loading import load
 from phaseless.records import Scan
 from phaseless.records.sizes import shape_text
+
+_LEAST_SIDE = 8  # pixels of a frame
 
 
 def read_scan(
@@ -92,13 +95,13 @@ def read_scan(
         report(f"Read the distances {listed_lengths(geometry.distances)} m.")
     instrument = Instrument(geometry, masks_stack, centered=centered, modes=modes)
     sources = {"probe": probe, "positions": positions, "directions": directions}
-    instrument = with_scan(instrument, sources, unit, None if masks_stack else beside)
+    instrument = with_scan(instrument, sources, unit, file, None if masks_stack else beside, report)
     if beside:
         instrument = with_lengths(instrument, file, unit, report)
     if not is_cxi:
         instrument = replace(instrument, geometry=instrument.geometry.parallel())
 
-    clipped = None
+    unusable = None
     if is_scan:
         scan = _load_scan(file, frame_axis)
         report(f"Read frames of {shape_text(scan.intensities.shape)} from the scan {file.path}.")
@@ -116,31 +119,40 @@ def read_scan(
                 valid_stack = Stack.of(marks, file)
         else:
             stored, is_one = file.pick("intensities", ndim=3), instrument.makes_one_hologram
-            grey, clipped = as_grey(stored, file, is_one_frame=is_one, report=report)
+            grey, unusable = as_grey(stored, file, is_one_frame=is_one, report=report)
             if grey.squeeze().ndim == 4 and (instrument.is_scanned or instrument.is_fourier):
                 grey, instrument = _unrolled(grey.squeeze(), instrument, file, frame_axis, report)
                 frame_axis = 0
             if file.suffix == ".cbf" and (gaps := grey < 0).any():
                 report(f"Left out the {gaps.sum()} negative pixels, which mark gaps and faults.")
-                clipped = gaps
+                unusable = gaps
             stack = Stack.of(grey, file, frame_axis)
             instrument = _completed(instrument, file)
             setup = masks_stack.file if masks_stack else file
             valid_stack = valid_stack or _find_valid(file, setup, frame_axis, report)
-            if valid_stack is None and (names := file.names("pixel_mask")):
-                marks = np.all([file.load(name) == 0 for name in names], axis=0)
-                report(f"Left out the {np.sum(~marks)} pixels that {file.path}:{names[0]} flags.")
-                valid_stack = Stack.of(marks, file)
+            valid_stack = valid_stack or _unflagged(file, stack.array.shape[1:], report)
         scan = _assemble(stack, instrument, valid_stack, frame_axis, real_object, report)
 
     if valid_stack:
         scan = replace(scan, valid=_align_valid(valid_stack, scan.intensities.shape))
-    if clipped is not None:
-        scan = replace(scan, valid=~clipped if scan.valid is None else scan.valid & ~clipped)
+    if unusable is not None:
+        scan = replace(scan, valid=~unusable if scan.valid is None else scan.valid & ~unusable)
     if scan.truth is not None and not np.isfinite(scan.truth).all():
         report(f"Not using the truth in {file.path}: it holds NaN or infinite values.")
         scan = replace(scan, truth=None)
     return scan
+
+
+def _unflagged(file: ArrayFile, frame: Shape, report: Callable[[str], object]) -> Stack | None:
+    """The zeros of NeXus's `pixel_mask`: of several of the frames' size, the nearest to them."""
+    names = [name for name in file.names("pixel_mask") if file.arrays[name].shape[-2:] == frame]
+    if not names:
+        return None
+    frames = file.choose("intensities", ndim=3)
+    name = max(names, key=lambda one: (len(commonpath([one, frames])), -len(one)))
+    marks = file.load(name) == 0
+    report(f"Left out the {np.sum(~marks)} pixels that {file.path}:{name} flags.")
+    return Stack.of(marks, file)
 
 
 def _unrolled(
@@ -154,6 +166,7 @@ def _unrolled(
     readings = [cube, np.moveaxis(cube, (2, 3), (0, 1))]
     if frame_axis not in (None, 0) or (frame_axis is None and file.suffix == ".mat"):
         readings.reverse()
+    readings = [one for one in readings if min(one.shape[2:]) >= _LEAST_SIDE] or readings
     fitting = (one for one in readings if instrument.fits((prod(one.shape[:2]), *one.shape[2:])))
     is_counted = frame_axis is None and instrument.geometry.step is None
     rows, columns, *frame = (

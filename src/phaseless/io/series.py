@@ -11,7 +11,7 @@ from phaseless.io.pictures import DETECTOR_SUFFIXES, PICTURE_SUFFIXES
 
 _SUFFIXES = (*PICTURE_SUFFIXES, ".npy", ".mat", *DETECTOR_SUFFIXES)
 _NUMBER = re.compile(r"(\d+)")
-_SIGNED = re.compile(r"[-+]?\d+([.,]\d+)?")
+_SIGNED = re.compile(r"[-+]?\d+([.,]\d+)?([numc]m(?![a-z]))?")
 
 
 class Series(NamedTuple):

@@ -7,6 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+SIGNAL, DEFAULT, WHOLE = 1, 2, 3
+"""What NeXus marks as frames, the one of those that it prefers, and the join of other arrays."""
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -17,11 +20,13 @@ class Stored:
     read: Callable[[], Any]
     unit: str | None = None
     rank: int = 0
-    """Where no name decides, only the arrays of the highest rank are candidates."""
+    """`SIGNAL`, `DEFAULT` or `WHOLE`. Where no name decides, the highest is taken."""
     identity: object = None
     """The same for names that lead to the same array."""
     columns: tuple[str, ...] = ()
     """A table's headings."""
+    rows: tuple[str, ...] = ()
+    """The names of files that a table's rows have."""
     is_missing: bool = False
     """It lies in a file that is not there, which `read` names."""
 
