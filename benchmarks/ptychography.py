@@ -32,7 +32,7 @@ def by_cdtools(path: Path, counts: np.ndarray) -> np.ndarray:
     for rate, passes in ((0.04, 30), (0.005, 30)):
         for _ in model.Adam_optimize(passes, dataset, lr=rate, batch_size=10, thread=False):
             pass
-    return model.obj.detach().numpy()[0]
+    return model.obj.detach().numpy().squeeze()
 
 
 def on_reference(field: np.ndarray, reference: np.ndarray, lit: np.ndarray) -> np.ndarray:

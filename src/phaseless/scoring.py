@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from phaseless.metrics import phase_rmse, psnr
 from phaseless.optics import wrapped
+from phaseless.optics.zero_frequency import mean_slopes
+from phaseless.records.result import Result
 
 _LIT = 0.2  # of the greatest exposure
 _DECIMALS = {"rad": 3, "dB": 2}
@@ -28,6 +30,20 @@ class Score(NamedTuple):
 def lit(field: NDArray[Any], optics: Any) -> NDArray[Any]:
     """The field with zero, which is not scored, where a scanned probe has hardly been."""
     return np.asarray(wrapped(optics).where_lit(field, _LIT))
+
+
+def comparable(truth: NDArray[Any] | None, result: Result) -> NDArray[Any] | None:
+    """For a scan, the truth where it is lit and with the result's tilt, which may be unknown."""
+    if truth is None or result.field.dtype.kind != "c" or wrapped(result.optics).scan is None:
+        return truth
+    truth = lit(truth, result.optics)
+    if not (known := truth != 0).any():
+        return truth
+    places = np.dstack([*np.indices(truth.shape), np.ones(truth.shape)])
+    truth = truth * np.exp(1j * places[..., :2] @ mean_slopes(result.field * truth.conj()))
+    ratio = (result.field * truth.conj())[known]
+    plane = np.linalg.lstsq(places[known], np.angle(ratio * ratio.sum().conj()), rcond=None)[0]
+    return np.asarray(truth * np.exp(1j * places @ plane))
 
 
 def score(field: NDArray[Any], truth: NDArray[Any] | None) -> Score | None:

@@ -5,6 +5,8 @@ import pytest
 from scipy import ndimage
 
 import phaseless as pl
+from phaseless.optics.gauge import aligned_with
+from phaseless.optics.probes import is_own_twin
 
 SIDE, WINDOW = 48, 24
 _hills = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(SIDE, SIDE)), 2, mode="wrap")
@@ -138,6 +140,23 @@ def test_a_lattice_in_step_with_the_raster_is_refused():
     result = pl.reconstruct(frames_of([disc(5)], RASTER, lattice), pl.Ptychography(None, RASTER))
     assert not result.trusted
     assert says(result, "periodic")
+
+
+def test_a_line_scan_without_a_probe_is_refused():
+    places = np.column_stack([np.full(16, 12), np.arange(16) * 1.4])
+    assert says(pl.reconstruct(frames_of([disc(5)], places), pl.Ptychography(None, places)), "line")
+
+
+def test_a_probe_that_is_its_own_twin_keeps_the_stated_axes():
+    assert is_own_twin(pl.Ptychography(np.roll(disc(0), (2, -3), (0, 1)), PLACES))
+    assert not is_own_twin(pl.Ptychography(disc(5), PLACES))
+
+
+def test_a_refined_probe_gets_the_stated_ones_tilt():
+    stated, ramp = pl.Ptychography(disc(5), PLACES), np.exp(0.1j * np.arange(SIDE))
+    found = pl.Ptychography(disc(5) * ramp[:WINDOW], PLACES)
+    _, field = aligned_with(stated, found, TISSUE / ramp)
+    np.testing.assert_allclose(field, TISSUE, atol=1e-4)
 
 
 def test_too_little_overlap_is_refused():

@@ -82,6 +82,19 @@ def test_what_cannot_be_right_is_refused(true, stated):
     assert not solve(frames_of(true), true if stated is None else stated).trusted
 
 
+def test_one_led_is_refused():
+    with pytest.raises(pl.InputError, match="three directions"):
+        solve(frames_of(STATED[24:25]), STATED[24:25])
+
+
+def test_stated_stray_light_is_in_the_frames_unit():
+    frames = 1000.5 * (frames_of(STATED) + 20)
+    stray = [20010.0] * len(STATED)
+    optics = pl.FourierPtychography(STATED, **LENGTHS, upsampling=FACTOR, stray_light=stray)
+    result = pl.reconstruct(frames, optics, "gs", refine=False)
+    assert np.mean(pl.simulate(result.field, optics)) == pytest.approx(frames.mean(), rel=0.1)
+
+
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "adaptive"])
 def test_every_method_runs_or_refuses_by_name(method):
     optics = pl.FourierPtychography(STATED[np.hypot(*STATED.T) < 0.14], **LENGTHS, shape=(16, 16))

@@ -12,6 +12,9 @@ class Windows:
     """Window s has the image's ``rows[s]`` and ``columns[s]``, which may repeat."""
 
     def __init__(self, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]) -> None:
+        # The compiled loops do not check their indices.
+        if not all(((a >= 0) & (a < n)).all() for a, n in zip((rows, columns), shape, strict=True)):
+            raise IndexError("A window lies outside its image.")
         self._rows, self._columns = (np.ascontiguousarray(a, np.uint32) for a in (rows, columns))
         self._shape = shape
 

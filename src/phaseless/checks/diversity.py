@@ -10,6 +10,8 @@ from phaseless.optics.positions import lattice_steps
 _LEAST_OVERLAP = 2.0  # frames on a pixel; discs that overlap by a third of their width give this
 _EDGE, _DEAD = 0.08, 0.1  # of the aperture, for an LED's own width; and of the bright frames
 _WIDEST_GAP = 1.05  # radii of discs that share 36% of their area (Sun et al. 2016 ask for 35%)
+_INNERMOST = 9  # LEDs
+_LEAST_WIDTH = 1.0  # pixels, as a standard deviation
 _SHORTEST_PERIOD = 6  # steps; lattices that repeated within 4 gave false pictures
 _LARGEST_JITTER = 3.0  # pixels; so much is found whatever the step
 _SAME, _UNLIKE = 0.8, 0.3  # correlations
@@ -24,6 +26,11 @@ def diversity_doubts(optics: Ptychography, stated: np.ndarray, light: np.ndarray
         return [
             f"A pixel of the object is seen in only {overlap:.1f} frames, too few to tell the "
             "probe from the object. Scan in smaller steps, or keep a known probe: `refine=False`."
+        ]
+    if np.linalg.eigvalsh(np.cov(stated.T, bias=True))[0] < _LEAST_WIDTH**2:
+        return [
+            "The positions lie on a line, so whatever changes across it may be the probe's or the "
+            "object's. Scan in two directions, or keep a known probe: `refine=False`."
         ]
     if any(_repeats(light, stated, step) for step in lattice_steps(stated)):
         return [
@@ -67,10 +74,12 @@ def aperture_doubts(
 def overlap_doubts(optics: FourierPtychography) -> list[str]:
     """Each frame's part of the spectrum takes its phase from those that it overlaps."""
     gaps = KDTree(optics.directions).query(optics.directions, [2])[0] / optics.numerical_aperture
-    if np.median(gaps) < _WIDEST_GAP:
+    # The sines of a flat array crowd outward, but the phase is carried from the middle.
+    inner = np.argsort(np.hypot(*optics.directions.T))[:_INNERMOST]
+    if (gap := max(np.median(gaps), np.median(gaps[inner]))) < _WIDEST_GAP:
         return []
     return [
-        f"Neighbouring directions lie {np.median(gaps):.2g} apertures apart, so the frames' "
+        f"Neighbouring directions lie {gap:.2g} apertures apart, so the frames' "
         "spectra overlap too little. Move the LEDs further from the object, or use a stronger lens."
     ]
 

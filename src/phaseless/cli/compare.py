@@ -62,11 +62,12 @@ def compare(
         from phaseless import plots
         from phaseless.scoring import lit
 
-        fields = {caption(run): lit(run.result.field, job.scan.optics) for run in runs}
+        fields = {caption(run): lit(run.result.field, run.result.optics) for run in runs}
         pixel_size = getattr(job.scan.optics, "pixel_size", None)
-        plots.save(
-            plots.comparison_figure(fields, job.scan.truth, pixel_size), output, overwrite=force
-        )
+        truth = job.scan.truth
+        if truth is not None and options.bounds is None:
+            truth = lit(truth, runs[0].result.optics)
+        plots.save(plots.comparison_figure(fields, truth, pixel_size), output, overwrite=force)
         typer.echo(f"Wrote {output}.")
     if not any(run.result.trusted for run in runs):
         raise typer.Exit(NOT_TRUSTED)
@@ -82,7 +83,7 @@ def _methods(lists: list[str] | None) -> list["Method"]:
 
 def _attempt(job: "Job", method: "Method") -> Run | InputError:
     """A timed run, or the method's reason to refuse the scan."""
-    from phaseless.scoring import score
+    from phaseless.scoring import comparable, score
 
     start = perf_counter()
     try:
@@ -90,4 +91,4 @@ def _attempt(job: "Job", method: "Method") -> Run | InputError:
     except InputError as refusal:
         return refusal
     seconds = perf_counter() - start
-    return Run(result, score(result.field, job.scan.truth), seconds)
+    return Run(result, score(result.field, comparable(job.scan.truth, result)), seconds)

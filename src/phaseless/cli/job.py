@@ -1,6 +1,6 @@
 """From a command's scan options to a job."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import phaseless as pl
@@ -16,13 +16,8 @@ def read_job(frames: str, options: ScanOptions) -> "Job":
     """Read `frames` and what `options` name, and print how."""
     from phaseless.io.setup import Setup
     from phaseless.jobs import Job
-    from phaseless.scoring import lit
 
-    job = Job.read(frames, Setup(**setup_keywords(options)), report=say)
-    if (truth := job.scan.truth) is None or options.bounds is not None:
-        return job
-    scan = replace(job.scan, truth=lit(truth, job.scan.optics))
-    return replace(job, measurement=replace(job.measurement, scan=scan))
+    return Job.read(frames, Setup(**setup_keywords(options)), report=say)
 
 
 def setup_keywords(options: ScanOptions) -> dict[str, Any]:

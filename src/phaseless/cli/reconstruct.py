@@ -35,7 +35,7 @@ def reconstruct(
     from phaseless import io
     from phaseless.jobs import with_unwrapped
     from phaseless.methods import method_from
-    from phaseless.scoring import score
+    from phaseless.scoring import comparable, score
 
     check_destination(output, io.RESULT_SUFFIXES, inputs=[frames, *options.files], force=force)
     if unwrap and options.bounds is not None:
@@ -51,7 +51,7 @@ def reconstruct(
     for note in result.notes:
         say(note)
     print_verdict(result)
-    if scored := score(result.field, job.scan.truth):
+    if scored := score(result.field, comparable(job.scan.truth, result)):
         typer.echo(f"{scored.name} against the stored truth: {scored.text}.")
     typer.echo(f"Wrote {output}.")
     if not result.trusted:

@@ -26,7 +26,7 @@ def show(
 ) -> None:
     """Draw a result, and its error if the truth is known."""
     from phaseless import io, plots
-    from phaseless.scoring import lit, score
+    from phaseless.scoring import comparable, score
 
     check_destination(output, FIGURE_SUFFIXES, inputs=[source, truth], force=force)
     result = pl.load(source)
@@ -45,8 +45,7 @@ def show(
                 f"The truth in {truth} has shape {field.shape}, "
                 f"but the result has {result.field.shape}."
             )
-    if field is not None and result.field.dtype.kind == "c":
-        field = lit(field, result.optics)
+    field = comparable(field, result)
     if scored := score(result.field, field):
         typer.echo(f"{scored.name}: {scored.text}.")
     plots.save(plots.result_figure(result, truth=field), output, overwrite=force)

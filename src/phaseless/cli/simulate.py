@@ -60,7 +60,7 @@ def simulate(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Simulate a noisy scan: coded diffraction, the near field or ptychography."""
+    """Simulate a noisy scan: coded diffraction, the near field, or (Fourier) ptychography."""
     from phaseless.io.setup import Setup
     from phaseless.jobs import read_object, simulated_optics
     from phaseless.simulation import noise_for

@@ -66,9 +66,10 @@ class Instrument:
             return False
         return True
 
-    def amend(self, optics: Any) -> Any:
+    def amend(self, optics: Any, shape: Shape) -> Any:
         """Recorded optics, with each part that this instrument states put in."""
-        geometry, shape = self.geometry, optics.frames_shape
+        geometry, optics = self.geometry, optics.sized(shape[-3:])
+        shape = optics.frames_shape
         stated: dict[str, Any] = {
             "masks": self.masks,
             "probe": self.probe,

@@ -105,7 +105,7 @@ def read_scan(
     if is_scan:
         scan = _load_scan(file, frame_axis)
         report(f"Read frames of {shape_text(scan.intensities.shape)} from the scan {file.path}.")
-        scan = replace(scan, optics=instrument.amend(scan.optics))
+        scan = replace(scan, optics=instrument.amend(scan.optics, scan.intensities.shape))
         if positions is not None:  # the object has moved and may have another size
             scan = replace(scan, truth=None)
         if masks_stack:

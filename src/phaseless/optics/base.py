@@ -74,6 +74,10 @@ class Optics(ABC):
         """The optics for frames of this shape, if it takes any size."""
         return self
 
+    def in_unit(self, unit: float) -> "Optics":
+        """The optics for intensities that are divided by `unit`."""
+        return self
+
     def check(self) -> None:  # noqa: B027
         """Raise `InputError` for a geometry that cannot be reconstructed."""
 

@@ -83,13 +83,17 @@ class FourierPtychography(Scanning):
         if self.pupil is not None:
             values["pupil"] = complex_array(self.pupil, "pupil", (2,))
             values["shape"] = values["pupil"].shape
-        if self.stray_light is not None and np.shape(self.stray_light) != (len(directions),):
-            raise InputError("`stray_light` must have one number for each direction.")
+        if self.stray_light is not None:
+            values["stray_light"] = to_numpy(self.stray_light).astype(float)
+            if values["stray_light"].shape != (len(directions),):
+                raise InputError("`stray_light` must have one number for each direction.")
+        if self.upsampling is not None and (self.upsampling < 1 or self.upsampling % 1):
+            raise InputError(f"`upsampling` must be a whole number above 0, not {self.upsampling}.")
         vars(self).update(values)
         reach = (
             (abs(directions).max() + self.numerical_aperture) * self.pixel_size / self.wavelength
         )
-        vars(self)["upsampling"] = self.upsampling or ceil(2 * _SPARE * reach)
+        vars(self)["upsampling"] = int(self.upsampling or 0) or ceil(2 * _SPARE * reach)
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
@@ -200,6 +204,13 @@ class FourierPtychography(Scanning):
             )
         if np.hypot(*self.directions.T).min() > self.numerical_aperture:
             raise InputError("No direction lies within the aperture, so no frame is bright.")
+        if np.linalg.matrix_rank(self.directions - self.directions[0]) < 2:
+            raise InputError("Fourier ptychography needs three directions that are not on a line.")
+
+    def in_unit(self, unit: float) -> Self:
+        return (
+            self if self.stray_light is None else self.changed(stray_light=self.stray_light / unit)
+        )
 
     @cached_property
     def probe_modes(self) -> np.ndarray:

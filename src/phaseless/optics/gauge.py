@@ -26,23 +26,32 @@ def orthogonal(modes: np.ndarray) -> np.ndarray:
     return np.asarray(mixing.conj().T @ flat).reshape(modes.shape)
 
 
-def in_standard_form(
-    optics: Ptychography, field: np.ndarray, *, is_blind: bool
-) -> tuple[Ptychography, np.ndarray]:
-    """The same frames from orthogonal modes, strongest first.
-
-    A probe that was unknown also gets a mean power of 1 and the middle of its window, and leaves
-    the object no mean tilt.
-    """
-    modes = orthogonal(optics.probe_modes)
-    if not is_blind:
-        return optics.with_probe(modes), field
-    scale = float(power(modes).sum(axis=0).mean()) ** 0.5
+def in_standard_form(optics: Ptychography, field: np.ndarray) -> tuple[Ptychography, np.ndarray]:
+    """The same frames from a probe of mean power 1, mid-window, and an object with no mean tilt."""
+    scale = float(power(optics.probe_modes).sum(axis=0).mean()) ** 0.5
     slopes = mean_slopes(field * optics.coverage**0.5)
-    modes = modes / scale * np.exp(1j * np.tensordot(slopes, np.indices(modes.shape[1:]), 1))
-    field = field * scale * np.exp(-1j * np.tensordot(slopes, np.indices(field.shape), 1))
+    modes, field = _tilted(optics.probe_modes / scale, field * scale, slopes)
     if not optics.is_bright_field:
         offset = np.rint(-beam_centre(np.fft.ifftshift(power(modes).sum(axis=0)))).astype(int)
         modes = np.roll(modes, offset, (1, 2))
         field = ndimage.shift(field, offset, order=0, mode="nearest")
-    return optics.with_probe(modes), single(field)
+    return optics.with_probe(modes), field
+
+
+def aligned_with(
+    stated: Ptychography, optics: Ptychography, field: np.ndarray
+) -> tuple[Ptychography, np.ndarray]:
+    """The same frames from a probe that has the tilt of the `stated` one."""
+    slopes = mean_slopes(stated.probe_modes[0] * optics.probe_modes[0].conj())
+    modes, field = _tilted(optics.probe_modes, field, slopes)
+    return optics.with_probe(modes), field
+
+
+def _tilted(
+    modes: np.ndarray, field: np.ndarray, slopes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """With these `slopes` taken from the field and given to the modes."""
+    return (
+        modes * np.exp(1j * np.tensordot(slopes, np.indices(modes.shape[1:]), 1)),
+        single(field * np.exp(-1j * np.tensordot(slopes, np.indices(field.shape), 1))),
+    )

@@ -56,6 +56,8 @@ def check_overlap(positions: np.ndarray, window: tuple[int, ...], *, is_blind: b
 
 def lattice_steps(positions: np.ndarray) -> list[np.ndarray]:
     """The short steps that lead from most positions to another; none if the scan is irregular."""
+    if len(positions) < 2:
+        return []
     tree = KDTree(positions)
     middle = positions[tree.query(positions.mean(axis=0))[1]]
     steps = positions[tree.query(middle, list(range(2, min(len(positions), 9) + 1)))[1]] - middle

@@ -7,6 +7,7 @@ from phaseless.backend import fft2, ifft2, power
 from .ptychography import Ptychography
 
 _MOST_DEFLECTION = 2.0  # pixels, on average over a scan; two turns of phase across each window
+_ALIKE = 0.7  # a correlation
 _WIDTHS = (1 / 24, 1 / 12, 1 / 6, 1 / 4)  # RMS radii, in windows; a disc that fills one has 0.35
 
 
@@ -32,12 +33,22 @@ def diverging(optics: Ptychography, magnification: np.ndarray) -> Ptychography:
 def aimed_at(optics: Ptychography, pattern: np.ndarray) -> Ptychography:
     """A far-field probe tilted to the centre of the `pattern`, unless an object could do that."""
     modes, shape = optics.probe_modes, np.array(pattern.shape)
-    offset = beam_centre(pattern) - beam_centre(power(fft2(modes)).sum(axis=0))
+    beam = power(fft2(modes)).sum(axis=0)
+    offset = beam_centre(pattern) - beam_centre(beam)
     offset = (offset + shape / 2) % shape - shape / 2
-    if abs(offset).max() < _MOST_DEFLECTION:
+    # An object that scatters most of the light leaves no beam whose centre could be read.
+    moved = np.roll(beam, np.rint(offset).astype(int), (0, 1))
+    if abs(offset).max() < _MOST_DEFLECTION or _correlation(moved, pattern) < _ALIKE:
         return optics
     turns = np.tensordot(offset / shape, np.indices(pattern.shape), 1)
     return optics.with_probe(modes * np.exp(2j * np.pi * turns))
+
+
+def is_own_twin(optics: Ptychography) -> bool:
+    """Whether the probe is its own conjugate turned by 180°, wherever its centre lies."""
+    spectrum = fft2(optics.probe_modes[0])
+    overlaps = abs(np.fft.fft2(spectrum**2))
+    return bool(overlaps.max() > 0.9 * power(spectrum).sum())
 
 
 def defocus_ladder(optics: Ptychography) -> list[float]:
@@ -74,3 +85,7 @@ def _from_axis(beam: np.ndarray, *, wraps: bool = True) -> np.ndarray:
     shape = np.reshape(beam.shape[1:], (2, 1, 1))
     centre = beam_centre(power(beam).sum(axis=0))[:, None, None] if wraps else shape / 2
     return np.asarray(((np.indices(beam.shape[1:]) - centre) / shape + 0.5) % 1 - 0.5)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.corrcoef(first.ravel(), second.ravel())[0, 1])

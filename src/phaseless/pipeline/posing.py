@@ -38,7 +38,7 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
 
     readings, fitted = (like(array, request.workplace) for array in (values, valid))
     none, detector = fitted & ~fitted, Detector(has_offset=not are_counts, repeats=1 + mirrored)
-    optics = optics.with_centered(False).moved(request.workplace)
+    optics = optics.in_unit(unit).with_centered(False).moved(request.workplace)
     problem = Problem(
         Model(optics, detector, noise, UNKNOWN_NOISE, noise_is_stated=request.noise is not None),
         Data(readings, fitted, none, none, none, none, mirrored),
@@ -73,7 +73,8 @@ def normalized(problem: Problem, share: float = 1.0) -> tuple[Problem, float]:
         raise InputError("The frames' mean is not positive. Was too much background subtracted?")
     unit, model, bounds = share * problem.power, problem.model, problem.bounds
     detector = replace(model.detector, background=model.detector.background / unit)
-    scaled = replace(model, detector=detector, noise=model.noise.scaled(1 / unit))
+    optics, noise = model.optics.in_unit(unit), model.noise.scaled(1 / unit)
+    scaled = replace(model, optics=optics, detector=detector, noise=noise)
     scatter = model.scatter.scaled(1 / unit) if problem.has_misfit else scaled.noise_floor
     return problem.changed(
         model=replace(scaled, scatter=scatter),

@@ -14,7 +14,7 @@ from phaseless.backend import to_numpy
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import Ptychography
 from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
-from phaseless.optics.probes import aimed_at, defocus_ladder, defocused, diverging
+from phaseless.optics.probes import aimed_at, defocus_ladder, defocused, diverging, is_own_twin
 from phaseless.optics.ptychography import mean_frame
 from phaseless.optics.shadows import Shadow, find_shadow
 from phaseless.problem import Problem
@@ -92,7 +92,8 @@ def _candidates(
 ) -> Iterator[Ptychography]:
     """The likeliest first."""
     optics = ptychography(problem.model)
-    has_twin = is_blind and not optics.is_bright_field  # negated positions fit it as well
+    # Negated positions fit the object's twin as well, under the probe's twin.
+    has_twin = not optics.is_bright_field and (is_blind or is_own_twin(optics))
     turns = [AXES[0]]
     if may_turn and shadow.is_clear:
         # A stated probe tells the right way round by itself, so the stated one is the first.

@@ -8,7 +8,7 @@ from phaseless.backend import like, to_numpy
 from phaseless.checks.diversity import diversity_doubts, position_doubts
 from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
-from phaseless.optics.gauge import in_standard_form
+from phaseless.optics.gauge import aligned_with, in_standard_form, orthogonal
 from phaseless.optics.ptychography import MOST_MODES
 from phaseless.prediction import CLEARLY
 from phaseless.problem import Problem
@@ -109,11 +109,14 @@ class ScanSurvey(Rivals):
 
     def _standardise(self) -> None:
         problem, field = self.fit.problem, self.fit.polar.field
+        optics, moved = ptychography(problem.model), to_numpy(field)
+        optics = optics.with_probe(orthogonal(optics.probe_modes))
         # Images that the user gave fix the object's place, and a real object has no tilt.
-        is_free = self._is_blind and problem.support is None and problem.empty is None
-        optics, moved = in_standard_form(
-            ptychography(problem.model), to_numpy(field), is_blind=is_free and not problem.is_real
-        )
+        is_free = problem.support is None and problem.empty is None and not problem.is_real
+        if is_free and self._is_blind:
+            optics, moved = in_standard_form(optics, moved)
+        elif is_free:
+            optics, moved = aligned_with(ptychography(self._stated.model), optics, moved)
         fit = self._under(replace(problem.model, optics=optics.moved(field)))
         self.fit = replace(fit, polar=Polar.unwrapping(fit.problem, like(moved, field)))
 
