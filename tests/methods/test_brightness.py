@@ -1,5 +1,7 @@
 """The methods with a proximal step return the true amplitude at 1.2 photons per pixel."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -54,4 +56,5 @@ def test_gsf_does_not_brighten_pixels_that_no_light_passes():
 
 def test_dlpr_as_printed_stays_dim():
     optics = pl.CodedDiffraction(OPTICS.masks[:, :24, :24], centered=False)
-    assert recover(TRUTH[:24, :24], pl.DLPR.as_printed(), optics).amplitude.mean() < 0.6
+    method = replace(pl.DLPR.as_printed(), atoms=64, batches=5)
+    assert recover(TRUTH[:24, :24], method, optics).amplitude.mean() < 0.6

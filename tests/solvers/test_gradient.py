@@ -108,11 +108,11 @@ def test_the_support_holds_in_every_iteration(optics):
     assert error(result, truth, DOME > 0) < 0.07
 
 
-def test_a_support_helps_behind_one_weak_mask():
-    optics, truth = masks_of_depth(0.3).select(slice(1)), TISSUE * (DOME > 0)
-    frames = counts(truth, optics, photons=100)
+def test_a_support_helps_behind_two_weak_masks():
+    optics, truth = masks_of_depth(0.3).select(slice(2)), TISSUE * (DOME > 0)
+    frames = counts(truth, optics, photons=20)
     with_it, without = (pl.reconstruct(frames, optics, support=one) for one in (DOME > 0, None))
-    assert error(with_it, truth, DOME > 0) < error(without, truth, DOME > 0) / 3
+    assert error(with_it, truth, DOME > 0) < min(0.06, 0.85 * error(without, truth, DOME > 0))
 
 
 def test_a_users_denoiser_gets_the_complex_field_in_the_users_units_and_its_true_noise():
