@@ -10,10 +10,10 @@ from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
 from phaseless.optics.gauge import aligned_with, in_standard_form, orthogonal
 from phaseless.optics.ptychography import MOST_MODES
-from phaseless.prediction import CLEARLY
+from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
 from phaseless.solvers.polar import Polar
-from phaseless.solvers.search import TRIAL_ROUNDS
+from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import BACKGROUND, Probe, Unknown
 from phaseless.unknowns.modes import AnotherMode, with_another_mode
@@ -21,8 +21,9 @@ from phaseless.unknowns.probe import ptychography
 
 from .rivals import Rivals, either_kind
 from .scan_start import started, swept
+from .trials import Trial
 
-_SWEEPS = 10
+_SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _MENDED = 0.9  # of the misfit; on a measured scan, each unknown took up to 5% off it
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried
 
@@ -41,6 +42,7 @@ class ScanSurvey(Rivals):
         else:
             self._unknowns = unknowns
             self.fit, self._rival = either_kind(problem)
+            self._try_sweeps()
             self._find_minimum_and_model()
         wanted = cast(Ptychography, stated).modes
         if wanted or ((refine or self._is_blind) and problem.optics.is_scanned):
@@ -73,6 +75,16 @@ class ScanSurvey(Rivals):
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""
         before, after = (_excess(fit.problem) for fit in (self.fit, rival))
         return super()._differs(rival, unknown) and after <= _MENDED * before
+
+    def _try_sweeps(self) -> None:
+        """A smooth fit misses an object of isolated specks, and would blame the optics for it."""
+        if not (problem := self.fit.problem).has_misfit:
+            return
+        trial = Trial(problem.changed(start=problem.empty_beam), with_probe=False)
+        start = SmoothFit.starting(problem, trial.advanced(_SWEEPS_TO_FIT).problem.start)
+        rival = finished(converged(start, TRIAL_ROUNDS))
+        if advantage(problem, rival.state, self.fit.state) > CLEARLY:
+            self.fit = rival
 
     def _find_probe(self, problem: Problem) -> None:
         problem = swept(problem, _SWEEPS)
