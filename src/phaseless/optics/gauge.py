@@ -26,6 +26,12 @@ def orthogonal(modes: np.ndarray) -> np.ndarray:
     return np.asarray(mixing.conj().T @ flat).reshape(modes.shape)
 
 
+def mode_shares(modes: np.ndarray) -> np.ndarray:
+    """The share of the light in each of the `orthogonal` modes."""
+    light = power(orthogonal(modes)).sum(axis=(1, 2))
+    return np.asarray(light / light.sum())
+
+
 def in_standard_form(optics: Ptychography, field: np.ndarray) -> tuple[Ptychography, np.ndarray]:
     """The same frames from a probe of mean power 1, mid-window, and an object with no mean tilt."""
     scale = float(power(optics.probe_modes).sum(axis=0).mean()) ** 0.5
@@ -41,8 +47,8 @@ def in_standard_form(optics: Ptychography, field: np.ndarray) -> tuple[Ptychogra
 def aligned_with(
     stated: Ptychography, optics: Ptychography, field: np.ndarray
 ) -> tuple[Ptychography, np.ndarray]:
-    """The same frames from a probe that has the tilt of the `stated` one."""
-    slopes = mean_slopes(stated.probe_modes[0] * optics.probe_modes[0].conj())
+    """The same frames from a probe whose light goes the way of the `stated` one's."""
+    slopes = mean_slopes(stated.probe_modes) - mean_slopes(optics.probe_modes)
     modes, field = _tilted(optics.probe_modes, field, slopes)
     return optics.with_probe(modes), field
 

@@ -20,8 +20,9 @@ _ENOUGH_PIXELS = 1 << 20
 
 def mean_slopes(field: Array) -> np.ndarray:
     """The tilt of the phase down and across, in radians a pixel."""
-    products = (field[1:] * field[:-1].conj(), field[:, 1:] * field[:, :-1].conj())
-    return np.angle([complex(one.sum()) for one in products])
+    down = field[..., 1:, :] * field[..., :-1, :].conj()
+    across = field[..., 1:] * field[..., :-1].conj()
+    return np.angle([complex(one.sum()) for one in (down, across)])
 
 
 def tilt_note(field: Array, frame: tuple[int, ...]) -> list[str]:

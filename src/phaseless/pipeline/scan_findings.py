@@ -8,7 +8,7 @@ from scipy import linalg
 
 from phaseless.backend import fft2, power
 from phaseless.optics import Optics, Ptychography
-from phaseless.optics.gauge import orthogonal
+from phaseless.optics.gauge import mode_shares, orthogonal
 from phaseless.optics.orientation import AXES, described, snapped
 from phaseless.optics.positions import lattice_steps
 from phaseless.optics.probes import beam_centre
@@ -42,8 +42,8 @@ def scan_findings(stated: Optics, found: Optics) -> tuple[dict[str, Any], list[s
 def _probe_notes(
     stated: Ptychography, found: Ptychography, centre: np.ndarray | None
 ) -> Iterator[str]:
-    shares = power(found.probe_modes).sum(axis=(1, 2))
-    percents = listed([f"{share:.0%}" for share in shares / shares.sum()])
+    shares = mode_shares(found.probe_modes)
+    percents = listed([f"{share:.0%}" for share in shares])
     modes = f" Its {len(shares)} modes hold {percents} of the light." * (len(shares) > 1)
     if centre is not None:
         modes += f" The beam's centre is at row {centre[0]:.1f}, column {centre[1]:.1f}."

@@ -8,7 +8,7 @@ from phaseless.backend import like, to_numpy
 from phaseless.checks.diversity import diversity_doubts, position_doubts
 from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
-from phaseless.optics.gauge import aligned_with, in_standard_form, orthogonal
+from phaseless.optics.gauge import aligned_with, in_standard_form, mode_shares, orthogonal
 from phaseless.optics.ptychography import MOST_MODES
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
@@ -25,7 +25,8 @@ from .trials import Trial
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _MENDED = 0.9  # of the misfit; on a measured scan, each unknown took up to 5% off it
-_WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried
+_WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
+_STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
 
 
 class ScanSurvey(Rivals):
@@ -113,7 +114,8 @@ class ScanSurvey(Rivals):
             elif not self._race(self._under(model), another):
                 return
             now, earlier = (one.scatter.variance(one.level) for one in (self.fit.problem, before))
-            if not wanted and now > _WORTH_ANOTHER * earlier:
+            weakest = mode_shares(ptychography(self.fit.problem.model).probe_modes)[-1]
+            if not wanted and now > _WORTH_ANOTHER * earlier and weakest < _STRONG_MODE:
                 return
 
     def _under(self, model: Model) -> SmoothFit:

@@ -7,6 +7,7 @@ import numpy as np
 
 from phaseless.backend import fft2, ifft2, inner, power
 from phaseless.model import Model, State
+from phaseless.optics.gauge import mode_shares
 from phaseless.problem import Problem
 
 from .probe import Probe, ptychography
@@ -17,9 +18,7 @@ _FIRST_SHARE = 0.03  # of the light
 class AnotherMode(Probe):
     def explains(self, before: Problem, after: Problem) -> bool:
         """A fainter mode than it began as mends the detector's blur, and is not worth its time."""
-        modes = ptychography(after.model).probe_modes
-        shares = np.linalg.svd(modes.reshape(len(modes), -1), compute_uv=False) ** 2
-        return bool(shares[-1] > _FIRST_SHARE * shares.sum())
+        return bool(mode_shares(ptychography(after.model).probe_modes)[-1] > _FIRST_SHARE)
 
 
 def with_another_mode(problem: Problem, state: State) -> tuple[Model, float]:
