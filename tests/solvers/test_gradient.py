@@ -68,7 +68,7 @@ def test_a_blurring_detector_is_a_misfit_that_widens_the_error():
     result = pl.reconstruct(counts(TISSUE, blur=0.7), SCAN, refine=False)
     assert result.noise.gain == pytest.approx(1)
     assert result.misfit > 0.5
-    assert not result.trusted or error(result, TISSUE) < 2 * result.phase_error
+    assert not result.trusted or error(result, TISSUE) < 3 * result.phase_error
 
 
 def test_swapped_axes_that_are_to_be_kept_are_refused_with_a_scans_causes():

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from math import hypot
 from typing import cast
 
-from phaseless.backend import like, to_numpy
+import numpy as np
+
+from phaseless.backend import Array, like, to_numpy
 from phaseless.checks.diversity import diversity_doubts, position_doubts
 from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
 from phaseless.optics.gauge import aligned_with, in_standard_form, mode_shares, orthogonal
 from phaseless.optics.ptychography import MOST_MODES
+from phaseless.optics.zero_frequency import mean_slopes
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
-from phaseless.solvers.polar import Polar
+from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import BACKGROUND, Probe, Unknown
@@ -24,6 +28,7 @@ from .scan_start import started, swept
 from .trials import Trial
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
+_LIT = 0.2  # of the greatest exposure
 _MENDED = 0.9  # of the misfit; on a measured scan, each unknown took up to 5% off it
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
@@ -35,7 +40,7 @@ class ScanSurvey(Rivals):
     def __init__(
         self, problem: Problem, unknowns: Sequence[Unknown], stated: Optics, *, refine: bool
     ) -> None:
-        self._is_blind = stated.is_blind
+        self._is_blind, self._mode_error = stated.is_blind, 0.0
         problem = started(problem, is_blind=self._is_blind, may_turn=refine)
         super().__init__(problem, [one for one in unknowns if one.part != "probe"])
         if self._is_blind:
@@ -58,7 +63,8 @@ class ScanSurvey(Rivals):
         if not self._has_free_probe:
             return problem, doubts
         doubts += diversity_doubts(optics, stated.positions, to_numpy(self.fit.state.light))
-        return problem.changed(free=(Probe(),)), doubts
+        ambiguity = hypot(problem.ambiguity, self._mode_error)
+        return problem.changed(free=(Probe(),), ambiguity=ambiguity), doubts
 
     @property
     def _has_free_probe(self) -> bool:
@@ -103,7 +109,7 @@ class ScanSurvey(Rivals):
         """As many as are `wanted`, or else as long as each is clearly better."""
         another = AnotherMode()
         for _ in range(len(ptychography(self.fit.problem.model).probe_modes), wanted or MOST_MODES):
-            before = self.fit.problem
+            before, field = self.fit.problem, self.fit.polar.field
             model, deviations = with_another_mode(before, self.fit.state)
             # A probe that was fitted has taken up what another mode would explain.
             if not (wanted or self._has_free_probe or deviations > CLEARLY):
@@ -113,6 +119,8 @@ class ScanSurvey(Rivals):
                 self._settle()
             elif not self._race(self._under(model), another):
                 return
+            else:  # the modes that are too faint to be found would move the field further
+                self._mode_error = _lit_difference(before, field, self.fit.polar.field) / 2
             now, earlier = (one.scatter.variance(one.level) for one in (self.fit.problem, before))
             weakest = mode_shares(ptychography(self.fit.problem.model).probe_modes)[-1]
             if not wanted and now > _WORTH_ANOTHER * earlier and weakest < _STRONG_MODE:
@@ -133,6 +141,13 @@ class ScanSurvey(Rivals):
             optics, moved = aligned_with(ptychography(self._stated.model), optics, moved)
         fit = self._under(replace(problem.model, optics=optics.moved(field)))
         self.fit = replace(fit, polar=Polar.unwrapping(fit.problem, like(moved, field)))
+
+
+def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
+    """Of the phase where the probe has been, less a tilt."""
+    first, second = (problem.optics.where_lit(to_numpy(one), _LIT) for one in (first, second))
+    ramp = np.tensordot(mean_slopes(first * second.conj()), np.indices(first.shape), 1)
+    return phase_difference(first, second * np.exp(1j * ramp))
 
 
 def _excess(problem: Problem) -> float:
