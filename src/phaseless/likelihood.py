@@ -7,7 +7,6 @@ import numpy as np
 
 from phaseless.backend import Array, inner, like, parallel_map, single, to_numpy
 from phaseless.optics import Optics
-from phaseless.optics.scanning import Pulls
 from phaseless.problem import Problem
 
 
@@ -34,7 +33,7 @@ def likelihood(
 ) -> Likelihood:
     """For the light ``|A·field|² + Σ sizes[k][frame]·responses[k]``.
 
-    A scan may be given another `probe`, and `shifts` of its windows.
+    A scan may be given another `probe` and `shifts` of its windows, a stack those of its planes.
     """
     deviance, scan = problem.deviance, problem.optics.scan
     if probe is None and shifts is not None and scan is not None:
@@ -43,11 +42,8 @@ def likelihood(
 
     def work(group: tuple[slice, Optics]) -> Likelihood:
         frames, optics = group
-        if optics.scan is None or modes is None:
-            waves, back = optics.forward(field), lambda pull: Pulls(optics.adjoint(pull))
-        else:
-            own = None if shifts is None else shifts[frames]
-            waves, back = optics.scan.differentiated(field, modes, own)
+        own = None if shifts is None else shifts[frames]
+        waves, back = optics.differentiated(field, modes, own)
         light, measured = optics.light(waves), problem.intensities[frames]
         weights, parts = problem.weights(frames), [in_frames(one, frames) for one in responses]
         for part, size in zip(parts, sizes, strict=True):
@@ -56,10 +52,9 @@ def likelihood(
             )
         if parts:
             light = light.clip(min=-deviance.shift / 2)
-        slope = (light - measured) * weights / deviance.variance(light)
+        value, slope = deviance.total(light, measured, weights)
         by_sizes = np.reshape([frame_sums(slope * part) for part in parts], (-1, len(slope)))
         by_field, by_probe, by_shifts = back(waves * slope)
-        value = float((deviance(light, measured) * weights).sum())
         return Likelihood(value, by_field, by_sizes, by_probe, by_shifts)
 
     value, by_field, by_probe, rows = 0.0, 0 * field, 0.0, []
@@ -69,7 +64,7 @@ def likelihood(
         rows.append((part.by_sizes, part.by_shifts))
     by_sizes, by_shifts = zip(*rows, strict=True)
     return Likelihood(
-        value, 2 * by_field, np.hstack(by_sizes), 2 * by_probe, 2 * np.vstack(by_shifts)
+        float(value), 2 * by_field, np.hstack(by_sizes), 2 * by_probe, 2 * np.vstack(by_shifts)
     )
 
 

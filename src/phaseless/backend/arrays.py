@@ -9,6 +9,7 @@ import array_api_compat.numpy
 import numpy as np
 import scipy.fft
 
+from .kernels import kernel
 from .threads import thread_count
 
 Array: TypeAlias = Any
@@ -17,6 +18,7 @@ Array: TypeAlias = Any
 # Below this many elements a threaded transform is slower than a plain one.
 _THREADED_FFT_SIZE = 1 << 16
 _BLOCK_SIZE = 1 << 15
+_FEW = 1 << 10  # elements; calling a kernel costs as much as these
 
 
 def namespace(array: Array) -> Any:
@@ -74,8 +76,18 @@ def single(values: Any, *others: Any) -> np.ndarray:
 
 def power(array: Array) -> Array:
     """The squared modulus."""
+    if is_numpy(array) and array.dtype == np.complex64 and array.size > _FEW:
+        return _squares(array.ravel().view(np.float32)).reshape(array.shape)
     modulus = abs(array)
     return modulus * modulus
+
+
+@kernel
+def _squares(parts: np.ndarray) -> np.ndarray:
+    squares = np.empty(len(parts) // 2, np.float32)
+    for n in range(len(squares)):
+        squares[n] = parts[2 * n] * parts[2 * n] + parts[2 * n + 1] * parts[2 * n + 1]
+    return squares
 
 
 def inner(left: Array, right: Array) -> float:
@@ -117,9 +129,11 @@ def normal(rng: np.random.Generator, reference: Array) -> Array:
 
 def fft2(array: Array, *, shape: tuple[int, ...] | None = None, overwrite: bool = False) -> Array:
     """The unitary Fourier transform over the last two axes, padded with zeros to `shape`."""
+    if is_numpy(array) and shape is not None:  # columns of zeros need no transform
+        return fft(fft(array, -2, shape[0]), -1, shape[1])
     if is_numpy(array):
         workers = _workers(array)
-        return scipy.fft.fft2(array, shape, norm="ortho", overwrite_x=overwrite, workers=workers)
+        return scipy.fft.fft2(array, norm="ortho", overwrite_x=overwrite, workers=workers)
     return namespace(array).fft.fftn(array, s=shape, axes=(-2, -1), norm="ortho")
 
 
@@ -130,10 +144,29 @@ def ifft2(array: Array, *, overwrite: bool = False) -> Array:
     return namespace(array).fft.ifftn(array, axes=(-2, -1), norm="ortho")
 
 
+def fft(array: Array, axis: int, length: int | None = None) -> Array:
+    """The unitary Fourier transform along one axis, padded with zeros to `length`."""
+    if is_numpy(array):
+        return scipy.fft.fft(array, length, axis, "ortho", workers=_workers(array))
+    return namespace(array).fft.fft(array, n=length, axis=axis, norm="ortho")
+
+
+def ifft(array: Array, axis: int) -> Array:
+    """The inverse of `fft`. It may overwrite `array`."""
+    if is_numpy(array):
+        return scipy.fft.ifft(array, None, axis, "ortho", True, _workers(array))
+    return namespace(array).fft.ifft(array, axis=axis, norm="ortho")
+
+
+def cropped_ifft2(spectra: Array, shape: tuple[int, ...]) -> Array:
+    """The conjugate transpose of `fft2` with padding, from `shape`. It may overwrite `spectra`."""
+    return ifft(ifft(spectra, -1)[..., : shape[1]], -2)[..., : shape[0], :]
+
+
 def rfft2(array: Array, shape: tuple[int, ...]) -> Array:
     """The left half of `fft2` of a real array."""
     if is_numpy(array):
-        return scipy.fft.rfft2(array, shape, norm="ortho", workers=_workers(array))
+        return scipy.fft.rfft2(array, norm="ortho", workers=_workers(array))
     return namespace(array).fft.rfftn(array, s=shape, axes=(-2, -1), norm="ortho")
 
 
@@ -161,7 +194,16 @@ def _cosines(length: int) -> np.ndarray:
 def phasor(phase: Array) -> Array:
     """``exp(1j * phase)``, several times faster."""
     xp = namespace(phase)
-    return xp.cos(phase) + 1j * xp.sin(phase)
+    return complex_of(xp.cos(phase), xp.sin(phase))
+
+
+def complex_of(real: Array, imaginary: Array) -> Array:
+    """``real + 1j * imaginary``, with no complex arithmetic."""
+    if not is_numpy(real):
+        return real + 1j * imaginary
+    values = np.empty(real.shape, np.result_type(real, 1j))
+    values.real, values.imag = real, imaginary
+    return values
 
 
 def angle(field: Array) -> Array:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple, Self
 
-from phaseless.backend import Array, namespace
+import numpy as np
+
+from phaseless.backend import Array, is_numpy, kernel, namespace
 
 from .model import Noise
 
@@ -38,3 +40,44 @@ class Deviance(NamedTuple):
         ratio = ((light + self.shift) / reference).clip(min=1e-7)
         logarithm = namespace(light).log(ratio)
         return (reference * (ratio - 1) - (measured + self.shift) * logarithm) / self.gain
+
+    def total(self, light: Array, measured: Array, weights: Array) -> tuple[Array, Array]:
+        """The weighted sum of the terms, and its derivative by each pixel's light."""
+        if not is_numpy(light):
+            slopes = (light - measured) * weights / self.variance(light)
+            return (self(light, measured) * weights).sum(), slopes
+        shift, inverse_gain = np.float32(self.shift), np.float32(1 / self.gain)
+        flat = light.ravel(), measured.ravel()
+        ratios = _ratios(*flat, shift)
+        # NumPy's logarithm is vectorised, and a kernel's is not. The slopes then take its place.
+        slopes = np.log(ratios)
+        total = _total(*flat, weights.ravel(), ratios, slopes, shift, inverse_gain)
+        return total / self.gain, slopes.reshape(light.shape)
+
+
+@kernel
+def _ratios(light: Array, measured: Array, shift: float) -> Array:
+    ratios = np.empty_like(light)
+    for n in range(len(light)):
+        reference = max(measured[n], np.float32(0)) + shift
+        ratios[n] = max((light[n] + shift) / reference, np.float32(1e-7))
+    return ratios
+
+
+@kernel
+def _total(
+    light: Array,
+    measured: Array,
+    weights: Array,
+    ratios: Array,
+    logarithms: Array,
+    shift: float,
+    inverse_gain: float,
+) -> float:
+    total = 0.0
+    for n in range(len(light)):
+        reference, weight = max(measured[n], np.float32(0)) + shift, np.float32(weights[n])
+        excess = np.float64(ratios[n]) - 1
+        total += weight * (reference * excess - np.float64(measured[n] + shift) * logarithms[n])
+        logarithms[n] = (light[n] - measured[n]) * weight * inverse_gain / (light[n] + shift)
+    return total

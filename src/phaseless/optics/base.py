@@ -1,10 +1,10 @@
 """What every optics offers, and the answers that hold unless it knows better."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from math import prod
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
 _TENSOR_GROUP_PIXELS = 1 << 25
+
+
+class Pulls(NamedTuple):
+    """A gradient by the waves, taken back to what made them."""
+
+    on_field: Array
+    on_probe: Array = 0.0
+    on_shifts: np.ndarray = np.zeros((0, 2))
+
+
+Backward = Callable[[Array], Pulls]
 
 
 class Optics(ABC):
@@ -44,6 +55,15 @@ class Optics(ABC):
     @abstractmethod
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
+
+    def differentiated(
+        self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
+    ) -> tuple[Array, Backward]:
+        """The waves, and the way back for a gradient by them.
+
+        A scan takes other `modes` of its probe. `shifts` move its windows, or a stack's `planes`.
+        """
+        return self.forward(field), lambda by_waves: Pulls(self.adjoint(by_waves))
 
     def summed(self, values: Array) -> Array:
         """`values` of the waves, added over incoherent modes if the waves have an axis for them."""

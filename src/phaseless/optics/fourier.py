@@ -12,10 +12,11 @@ from phaseless.backend import Array, Windows, fft2, ifft2, like, namespace, powe
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+from .base import Backward, Pulls
 from .checks import complex_array, require_shape
 from .propagation import checked_length
 from .pupils import ShiftedPupils, regridded
-from .scanning import Backward, Pulls, Scanning
+from .scanning import Scanning
 
 _SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a little wider
 _MARGIN = 2.0  # in widths λ/NA of the lens's point-spread function
@@ -154,8 +155,10 @@ class FourierPtychography(Scanning):
         return np.asarray(self._windows.add(power(self._pupils)))
 
     def differentiated(
-        self, field: Array, modes: Array, shifts: np.ndarray | None = None
+        self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
     ) -> tuple[Array, Backward]:
+        if modes is None:
+            return super().differentiated(field)
         moved = self if shifts is None else self.with_places(self.places + shifts)
         windows, pupils = moved._windows.cut(fft2(field)), moved._shifted.of(modes[0])
 

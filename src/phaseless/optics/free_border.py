@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, like, to_numpy
+from phaseless.backend import Array, cropped_ifft2, fft2, ifft2, like, to_numpy
 
-from .base import Optics
+from .base import Backward, Optics, Pulls
 from .checks import require_shape
-from .propagation import shift_ramps
+from .propagation import shift_ramps, to_moved_planes
 
 if TYPE_CHECKING:
     from .near_field import NearField
@@ -42,13 +42,28 @@ class FreeBorder(Optics):
 
     def forward(self, field: Array) -> Array:
         require_shape(field, self.field_shape, "field")
-        height, width = self.level.field_shape
         spectra = fft2(field + 0j) * like(self._transfer, field)
-        return ifft2(spectra, overwrite=True)[..., :height, :width]
+        return cropped_ifft2(spectra, self.level.field_shape)
 
     def adjoint(self, frames: Array) -> Array:
         spectra = fft2(frames, shape=self.field_shape) * like(self._transfer, frames).conj()
         return ifft2(spectra.sum(axis=0), overwrite=True)
+
+    def differentiated(
+        self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
+    ) -> tuple[Array, Backward]:
+        if shifts is None:
+            return super().differentiated(field)
+        transfer, rate = like(self._transfer, field), like(self.level.rate, field)
+        waves, to_spectrum = to_moved_planes(
+            fft2(field), transfer, rate, shifts, self.level.field_shape
+        )
+
+        def back(by_waves: Array) -> Pulls:
+            by_spectrum, on_shifts = to_spectrum(by_waves)
+            return Pulls(ifft2(by_spectrum, overwrite=True), on_shifts=on_shifts)
+
+        return waves, back
 
     @cached_property
     def exposure(self) -> np.ndarray:

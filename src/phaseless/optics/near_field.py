@@ -10,18 +10,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.fft import next_fast_len
 
-from phaseless.backend import Array, fft2, ifft2, like, namespace
+from phaseless.backend import Array, cropped_ifft2, fft2, like, namespace, single
 from phaseless.errors import InputError
 from phaseless.records import storable
 
-from .base import Optics
+from .base import Backward, Optics, Pulls
 from .checks import complex_array, require_shape
 from .free_border import FreeBorder
 from .propagation import (
     check_geometry,
     checked_length,
+    defocus_rate,
     farthest_stray,
     shift_ramps,
+    to_moved_planes,
     transfer_function,
 )
 
@@ -118,29 +120,43 @@ class NearField(Optics):
         if self.shape is None:
             return self.sized(field.shape).forward(field)
         require_shape(field, self.field_shape, "field")
-        height, width = self.shape
         waves = field[..., None, :, :] + 0j
         if self.masks is not None:
             waves = like(self.masks, waves) * waves
         surround = (waves * like(self._rim, waves)).sum(axis=(-2, -1), keepdims=True)
         spectrum = fft2(waves - surround, shape=self.padded_shape)
-        frames = ifft2(spectrum * like(self.transfer, waves), overwrite=True)
-        return frames[..., :height, :width] + surround
+        return cropped_ifft2(spectrum * like(self.transfer, waves), self.shape) + surround
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         if self.shape is None:
             return self.sized(frames.shape).adjoint(frames)
         require_shape(frames, self.frames_shape, "frames")
-        height, width = self.shape
         spectrum = fft2(frames + 0j, shape=self.padded_shape) * like(self.transfer, frames).conj()
         if self.masks is None:
             spectrum, frames = (array.sum(axis=-3, keepdims=True) for array in (spectrum, frames))
-        waves = ifft2(spectrum, overwrite=True)[..., :height, :width]
+        waves = cropped_ifft2(spectrum, self.shape)
         waves = waves + like(self._rim, frames) * (frames - waves).sum(axis=(-2, -1), keepdims=True)
         return namespace(waves).sum(
             waves if self.masks is None else like(self.masks, waves).conj() * waves, axis=-3
         )
+
+    def differentiated(
+        self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
+    ) -> tuple[Array, Backward]:
+        if shifts is None:
+            return super().differentiated(field)
+        rim, transfer, rate = (like(one, field) for one in (self._rim, self.transfer, self.rate))
+        surround = (field * rim).sum()
+        spectrum = fft2(field - surround, shape=self.padded_shape)
+        waves, to_spectrum = to_moved_planes(spectrum, transfer, rate, shifts, self.field_shape)
+
+        def back(by_waves: Array) -> Pulls:
+            by_spectrum, on_shifts = to_spectrum(by_waves)
+            inside = cropped_ifft2(by_spectrum, self.field_shape)
+            return Pulls(inside + rim * (by_waves.sum() - inside.sum()), on_shifts=on_shifts)
+
+        return waves + surround, back
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""
@@ -256,6 +272,12 @@ class NearField(Optics):
             if self.drift is None
             else transfer * shift_ramps(self.padded_shape, self.drift)
         )
+
+    @cached_property
+    def rate(self) -> np.ndarray:
+        """The phase by which each wave of the padded spectrum lags in a pixel of distance."""
+        down, across = np.ix_(*map(np.fft.fftfreq, self.padded_shape))
+        return single(defocus_rate(down**2 + across**2, self.wavelength_in_pixels))
 
     @cached_property
     def _rim(self) -> np.ndarray:

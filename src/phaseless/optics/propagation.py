@@ -1,11 +1,12 @@
 """Free-space propagation by the angular spectrum."""
 
+from collections.abc import Callable
 from math import inf
 from numbers import Real
 
 import numpy as np
 
-from phaseless.backend import Array, to_numpy
+from phaseless.backend import Array, cropped_ifft2, fft2, like, phasor, single, to_numpy
 from phaseless.errors import InputError
 
 
@@ -56,6 +57,28 @@ def by_shifts(products: Array) -> np.ndarray:
     return (
         -2 * np.pi * np.column_stack([one @ np.fft.fftfreq(one.shape[1]) for one in (down, across)])
     )
+
+
+def to_moved_planes(
+    spectrum: Array, transfer: Array, rate: Array, shifts: np.ndarray, shape: tuple[int, ...]
+) -> tuple[Array, Callable[[Array], tuple[Array, np.ndarray]]]:
+    """The waves in planes that have moved down, across and along the axis by ``(S, 3)`` `shifts`.
+
+    `rate` is the `defocus_rate` for a pixel of distance. The way back takes a gradient by the
+    waves to those by the `spectrum` and by the `shifts`.
+    """
+    padded = tuple(spectrum.shape[-2:])
+    transfer = transfer * like(shift_ramps(padded, shifts[:, :2]), spectrum)
+    if shifts[:, 2].any():
+        transfer = transfer * phasor(like(single(-shifts[:, 2, None, None]), rate) * rate)
+
+    def back(by_waves: Array) -> tuple[Array, np.ndarray]:
+        pulls = fft2(by_waves, shape=padded) * transfer.conj()
+        products = pulls * spectrum.conj()
+        along = -to_numpy((products.imag * rate).sum(axis=(1, 2)))
+        return pulls.sum(axis=0), np.column_stack([by_shifts(products), along])
+
+    return cropped_ifft2(spectrum * transfer, shape), back
 
 
 def farthest_stray(distance: float, wavelength: float, pixel_size: float) -> float:

@@ -12,10 +12,11 @@ from phaseless.backend import Array, Windows, fft2, ifft2, like, namespace, powe
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+from .base import Backward, Pulls
 from .checks import complex_array, require_shape
 from .positions import check_overlap, checked_positions, light_nearby
 from .propagation import by_shifts, check_geometry, checked_length, shift_ramps, transfer_function
-from .scanning import Backward, Pulls, Scanning
+from .scanning import Scanning
 from .zero_frequency import centered_like_beam, centered_like_probe, tilt_note
 
 _AXES = (-2, -1)
@@ -133,8 +134,10 @@ class Ptychography(Scanning):
         return values if self.probe.ndim == 2 else values.sum(axis=-4)
 
     def differentiated(
-        self, field: Array, modes: Array, shifts: np.ndarray | None = None
+        self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
     ) -> tuple[Array, Backward]:
+        if modes is None:
+            return super().differentiated(field)
         moved = self if shifts is None else self.changed(positions=self.positions + shifts)
         vars(moved).update(_corners=self._corners, _windows=self._windows)
         windows, probes = self._windows.cut(field), moved._shifted(modes)

@@ -1,27 +1,15 @@
 """What ptychography and Fourier ptychography have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from copy import copy
 from dataclasses import fields
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from phaseless.backend import Array
 
 from .base import Optics
-
-
-class Pulls(NamedTuple):
-    """A gradient by the waves, taken back to what made them."""
-
-    on_field: Array
-    on_probe: Array = 0.0
-    on_shifts: np.ndarray = np.zeros((0, 2))
-
-
-Backward = Callable[[Array], Pulls]
 
 
 class Scanning(Optics):
@@ -71,12 +59,6 @@ class Scanning(Optics):
     @abstractmethod
     def with_places(self, places: np.ndarray) -> Self:
         """The optics with other `places`, for the same field."""
-
-    @abstractmethod
-    def differentiated(
-        self, field: Array, modes: Array, shifts: np.ndarray | None = None
-    ) -> tuple[Array, Backward]:
-        """The waves for a probe of these `modes`, after small `shifts`, and the way back."""
 
     @abstractmethod
     def evened(self, by_field: Array, modes: Array, damping: float) -> Array:

@@ -1,9 +1,10 @@
 """Preconditioned minimisation of functions of a real array, on any device."""
 
-from collections import deque
 from collections.abc import Callable
 
-from phaseless.backend import Array, inner
+import numpy as np
+
+from phaseless.backend import Array, inner, like, single, to_numpy, zeros
 
 Operator = Callable[[Array], Array]
 
@@ -17,37 +18,71 @@ def quasi_newton(
     precondition: Operator,
     steps: int,
 ) -> Array:
-    """The point after so many `steps` of L-BFGS.
+    """The vector after so many `steps` of L-BFGS from `point`.
 
     `objective` gives the value and the gradient, and `precondition` is about the inverse Hessian.
     """
     value, gradient = objective(point)
-    scale = 1.0
-    pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
-    for _ in range(steps):
-        direction, weights = -gradient, []
-        for move, change, curvature in reversed(pairs):
-            weights.append(inner(move, direction) / curvature)
-            direction = direction - weights[-1] * change
-        direction = scale * precondition(direction)
-        for (move, change, curvature), weight in zip(pairs, reversed(weights), strict=True):
-            direction = direction + (weight - inner(change, direction) / curvature) * move
-
-        slope, length = inner(gradient, direction), 1.0
+    history, scaled = _History(point), precondition(gradient)
+    for step in range(1, steps + 1):
+        move = -history.solve(gradient, scaled)
+        slope = inner(gradient, move)
         for _ in range(_MOST_BACKTRACKS):
-            trial, trial_gradient = objective(point + length * direction)
+            trial, trial_gradient = objective(reached := point + move)
             if trial < value or not slope < 0:
                 break
             # To the minimum of the parabola through both values, but at most ten times nearer.
-            length *= max(0.1, -slope * length / (2 * (trial - value - slope * length)))
+            shorter = max(0.1, -slope / (2 * (trial - value - slope)))
+            move, slope = shorter * move, shorter * slope
         if not trial < value:
             break
-        move, change = length * direction, trial_gradient - gradient
-        if (curvature := inner(move, change)) > 0:
-            pairs.append((move, change, curvature))
-            scale = curvature / max(inner(change, precondition(change)), 1e-30)
-        point, gradient, value = point + move, trial_gradient, trial
+        if step < steps:
+            last, scaled = scaled, precondition(trial_gradient)
+            history.add(move, trial_gradient - gradient, scaled - last)
+        point, gradient, value = reached, trial_gradient, trial
     return point
+
+
+class _History:
+    """The inverse Hessian of the last steps, in compact form (Byrd, Nocedal and Schnabel 1994).
+
+    A step then takes three matrix products and one preconditioning, however long the history.
+    """
+
+    def __init__(self, point: Array) -> None:
+        self._rows = zeros((2 * _MEMORY, len(point)), point)
+        """In each slot a move, and the preconditioned change of the gradient."""
+        self._products = np.zeros((_MEMORY, 2, _MEMORY))
+        """Of each slot's two rows with each later slot's change."""
+        self._slots: list[int] = []
+        """The oldest first."""
+
+    def add(self, move: Array, change: Array, scaled_change: Array) -> None:
+        """Remember a step, unless the objective curves downwards along it."""
+        if not inner(move, change) > 0:
+            return
+        slot = self._slots.pop(0) if len(self._slots) == _MEMORY else len(self._slots)
+        self._slots.append(slot)
+        self._rows[2 * slot], self._rows[2 * slot + 1] = move, scaled_change
+        self._products[: len(self._slots), :, slot] = self._along(change)
+
+    def solve(self, gradient: Array, scaled: Array) -> Array:
+        """The inverse Hessian applied to `gradient`, which the preconditioner makes `scaled`."""
+        if not (slots := self._slots):
+            return scaled
+        curvatures, squares = np.triu(self._products[slots][..., slots].swapaxes(0, 1))
+        scale = float(curvatures[-1, -1] / max(squares[-1, -1], 1e-30))
+        on_moves, on_changes = self._along(gradient)[slots].T
+        first = np.linalg.solve(curvatures, on_moves)
+        middle = np.diag(np.diag(curvatures)) + scale * (squares + np.triu(squares, 1).T)
+        second = np.linalg.solve(curvatures.T, middle @ first - scale * on_changes)
+        weights = np.zeros((len(slots), 2))
+        weights[slots] = np.column_stack([second, -scale * first])
+        combined = like(single(weights.ravel()), scaled) @ self._rows[: weights.size]
+        return combined + scale * scaled
+
+    def _along(self, vector: Array) -> np.ndarray:
+        return to_numpy(self._rows[: 2 * len(self._slots)] @ vector).reshape(-1, 2).astype(float)
 
 
 def conjugate_gradients(

@@ -13,6 +13,7 @@ import numpy as np
 from phaseless.backend import (
     Array,
     angle,
+    complex_of,
     dct2,
     inner,
     like,
@@ -88,7 +89,7 @@ class Polar:
         turn = phasor(phase)
         if self.absorption:
             turn = turn * namespace(phase).exp((self.absorption * phase).clip(-20, 20))
-        return real + 1j * imaginary, turn
+        return complex_of(real, imaginary), turn
 
     @cached_property
     def field(self) -> Array:
@@ -103,9 +104,10 @@ class Polar:
     def change(self, coefficients: Array) -> Array:
         """What a small change of the coefficients does to the field."""
         real, imaginary, phase = dct2(coefficients, inverse=True)
-        return (real + 1j * imaginary) * self._factors[1] + (
-            self.absorption + 1j
-        ) * self.field * phase
+        return (
+            complex_of(real, imaginary) * self._factors[1]
+            + (self.absorption + 1j) * self.field * phase
+        )
 
     def gradient(self, by_field: Array) -> Array:
         """The transpose of `change`: a gradient by the field as one by the coefficients."""

@@ -6,16 +6,15 @@ over the fitted pixels. Dividing by ‖A‖² makes a weight mean the same for a
 
 import numpy as np
 
-from phaseless.backend import Array, inner, namespace, normal, positive, power, to_numpy, zeros
+from phaseless.backend import Array, inner, normal, positive, to_numpy, zeros
 from phaseless.optics import Optics
+from phaseless.priors.variation import smoothed, variation
 from phaseless.problem import Problem
 
 STAGES, STEPS = 5, 80
 WEIGHTS = (0.03, 0.0003)
 """The first and last stage's, for an object of unit power. Measured holograms did best at 0.01."""
 
-_DUAL_STEP = 1 / 8  # one over ‖∇‖² (Chambolle 2004)
-_DUAL_STEPS = 2
 # Power iteration approaches ‖A‖² from below, and accelerated steps diverge beyond 4/3 of 1/‖A‖².
 _POWER_STEPS, _POWER_MARGIN = 12, 1.1
 
@@ -39,11 +38,11 @@ def fit_total_variation(
         if problem.bounds is not None:
             moved = moved.real
         if weight:
-            moved, dual = _denoised(moved, weight, dual)
+            moved = smoothed(moved, weight, dual)
         last, field = field, problem.constrain(moved)
         ahead = field + step / (step + 3) * (field - last)
-    variation = float(_lengths(_differences(field)).sum())
-    return field, amplitude_misfit(problem, field, problem.valid) / norm + weight * variation
+    misfit = amplitude_misfit(problem, field, problem.valid)
+    return field, misfit / norm + weight * variation(field)
 
 
 def amplitude_misfit(problem: Problem, field: Array, pixels: Array) -> float:
@@ -66,31 +65,3 @@ def _squared_norm(problem: Problem) -> float:
     for _ in range(_POWER_STEPS):
         vector = problem.optics.gram(vector / inner(vector, vector) ** 0.5)
     return float(_POWER_MARGIN * inner(vector, vector) ** 0.5)
-
-
-def _denoised(field: Array, weight: float, dual: Array) -> tuple[Array, Array]:
-    """The proximal step of total variation, by projected steps on its dual from the last one."""
-    for _ in range(_DUAL_STEPS):
-        dual = dual + _DUAL_STEP * _differences(field + _divergence(dual))
-        dual = dual * (weight / _lengths(dual).clip(min=weight))
-    return field + _divergence(dual), dual
-
-
-def _differences(field: Array) -> Array:
-    """The steps to the next row and to the next column; none across the edges."""
-    steps = zeros((2, *field.shape), field)
-    steps[0, :-1] = field[1:] - field[:-1]
-    steps[1, :, :-1] = field[:, 1:] - field[:, :-1]
-    return steps
-
-
-def _divergence(steps: Array) -> Array:
-    """The negative adjoint of `_differences`."""
-    total = steps[0] + steps[1]
-    total[1:] -= steps[0, :-1]
-    total[:, 1:] -= steps[1, :, :-1]
-    return total
-
-
-def _lengths(steps: Array) -> Array:
-    return namespace(steps).sqrt(power(steps[0]) + power(steps[1]))

@@ -1,6 +1,6 @@
 """An illumination that changes from frame to frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import prod
 from typing import Any, ClassVar
@@ -13,7 +13,8 @@ from phaseless.likelihood import frame_sums
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
-from .by_frame import FrameUnknown
+from .by_frame import FrameUnknown, Linearisation
+from .unknown import Variables
 
 EMPTY = 0.05
 """A frame with less than this share of its due light holds nothing of use."""
@@ -55,10 +56,15 @@ class Brightness(FrameUnknown):
     def basis(self, problem: Problem) -> Any:
         return sparse.eye_array(problem.optics.frames_shape[0], format="csr")
 
+    def variables(self, problem: Problem, state: State) -> Variables:
+        return _Relative(problem, state, self)
+
     def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
         brightness = np.maximum((1 + sizes[0]) * _of(model), EMPTY / 2)
         is_used = frame_sums(problem.valid) > 0
-        brightness = np.where(is_used, brightness / np.median(brightness[is_used]), 1.0)
+        bright = problem.optics.bright_frames  # these alone set the field's scale
+        typical = np.median(brightness[is_used if bright is None else is_used & bright])
+        brightness = np.where(is_used, brightness / typical, 1.0)
         return replace(model, detector=replace(model.detector, brightness=brightness))
 
     def change(self, stated: Model, found: Model) -> float:
@@ -70,6 +76,20 @@ class Brightness(FrameUnknown):
             due = frame_sums(problem.state(problem.empty_beam).light * problem.valid)
             light = frame_sums(problem.intensities * problem.valid) / np.maximum(due, 1e-30)
             yield self.moved(problem, problem.model, light[None] - 1)
+
+
+class _Relative(Linearisation):
+    """Their mean stays. If all rose, the present light would replace the field and its prior."""
+
+    def sizes(self, moves: np.ndarray) -> Sequence[np.ndarray]:
+        return super().sizes(self._without_mean(moves))
+
+    def by_moves(self, by_sizes: np.ndarray) -> np.ndarray:
+        return self._without_mean(super().by_moves(by_sizes))
+
+    def _without_mean(self, moves: np.ndarray) -> np.ndarray:
+        common = 1 / np.where(self.errors > 0, self.errors, np.inf).ravel()
+        return np.asarray(moves - common * (common @ moves) / (common @ common + 1e-300))
 
 
 def _of(model: Model) -> Any:

@@ -23,9 +23,6 @@ class Drift(PlaneUnknown):
     least_planes: ClassVar[int] = 2
     least: ClassVar[float] = 0.1  # pixels
 
-    def longest_move(self, model: Model) -> float:
-        return 2.0
-
     def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """Drifts of over a pixel, which lie beyond the reach of small steps."""
         if not problem.has_misfit:

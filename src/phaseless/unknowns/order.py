@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from phaseless.backend import Array
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
 from .distances import Distances
 from .planes import planes_of, with_planes
+from .unknown import Joint, Variables
 
 _MOST_PLANES = 8  # to swap neighbours among; each swap takes a fit
 _POOR = 0.07  # of the frames' variance; measured stacks in the right order leave less
@@ -32,8 +32,11 @@ class Order(Distances):
             after.scatter.variance(after.level) < _MENDED * before.scatter.variance(before.level)
         )
 
-    def responses(self, problem: Problem, state: State) -> list[Array]:
-        return []
+    def variables(self, problem: Problem, state: State) -> Variables:
+        return Joint([])
+
+    def is_called_for(self, problem: Problem, state: State) -> bool:
+        return False
 
     def guesses(self, problem: Problem, state: State | None) -> Iterator[Model]:
         """The reverse, which can fit the frames of a refocused twin; under a misfit, also swaps."""

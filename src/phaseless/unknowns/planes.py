@@ -5,17 +5,18 @@ each correction is zero at distance 0, interpolated between the planes on either
 the nearest plane if all lie on one side. Planes that show nothing do not count.
 """
 
-from abc import abstractmethod
 from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from phaseless.backend import Array, to_numpy
+from phaseless.likelihood import Likelihood
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
-from .by_frame import FrameUnknown
+from .by_frame import FrameUnknown, Linearisation
+from .unknown import Variables
 
 
 class PlaneUnknown(FrameUnknown):
@@ -25,17 +26,13 @@ class PlaneUnknown(FrameUnknown):
     columns: ClassVar[list[int]]
     least_planes: ClassVar[int]
 
-    @abstractmethod
-    def longest_move(self, model: Model) -> float:
-        """How far the light stays about linear in these columns, in pixels."""
-
     def applies(self, problem: Problem) -> bool:
         planes = problem.optics.planes
         return planes is not None and len(np.unique(planes[:, 2])) >= self.least_planes
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
         planes = planes_of(problem.model)
-        step, responses = self.longest_move(problem.model) / 100, []
+        step, responses = self.least / 5, []
         for column in self.columns:
             nearby = with_planes(problem.model, planes + step * np.eye(3)[column])
             responses.append(
@@ -50,13 +47,33 @@ class PlaneUnknown(FrameUnknown):
         at_zero = [np.interp(0, distances[order], row[order]) for row in identity]
         return np.asarray((identity - at_zero) * np.outer(shows, shows))
 
+    def variables(self, problem: Problem, state: State) -> Variables:
+        return _Moves(Linearisation(problem, state, self), self.columns)
+
     def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
         planes = planes_of(model)
-        planes[:, self.columns] += sizes.T / max(abs(sizes).max() / self.longest_move(model), 1)
+        planes[:, self.columns] += sizes.T
         return with_planes(model, planes)
 
     def change(self, stated: Model, found: Model) -> float:
         return float(abs(planes_of(found) - planes_of(stated))[:, self.columns].max())
+
+
+class _Moves(Variables):
+    """The planes really move. Against a linear response, the field would learn to undo a blur."""
+
+    def __init__(self, linear: Linearisation, columns: list[int]) -> None:
+        self._linear, self.count, self.freedom = linear, linear.count, linear.freedom
+        self._columns = columns
+
+    def shifts(self, moves: np.ndarray) -> np.ndarray:
+        return np.asarray(np.transpose(self._linear.sizes(moves)) @ np.eye(3)[self._columns])
+
+    def gradient(self, moves: np.ndarray, slopes: Likelihood) -> np.ndarray:
+        return self._linear.by_moves(slopes.by_shifts.T[self._columns])
+
+    def applied(self, model: Model, moves: np.ndarray) -> Model:
+        return self._linear.applied(model, moves)
 
 
 def planes_of(model: Model) -> np.ndarray:

@@ -15,7 +15,7 @@ from phaseless.problem import Problem
 class Variables(ABC):
     """An unknown near its present value, as real *moves* of about one standard error each.
 
-    They change the light linearly, by `responses`, or they change a scan's probe or places.
+    They change the light linearly, by `responses`, or they change a probe, windows or planes.
     """
 
     count: int
@@ -32,7 +32,7 @@ class Variables(ABC):
         return None
 
     def shifts(self, moves: np.ndarray) -> np.ndarray | None:
-        """How far they move each window, if they do."""
+        """How far they move each window or plane, if they do."""
         return None
 
     def energy(self, moves: np.ndarray) -> float:
