@@ -80,6 +80,8 @@ class Rivals:
         free, lead = unknown.added_to(self.free), 0.0
         for number in range(TRIAL_ROUNDS):
             rival = rival.advanced(free)
+            if not self._is_promising(rival):
+                break
             if not self.fit.has_converged:
                 self.fit = self.fit.advanced(self.free)
             if self._is_won_by(rival, unknown):
@@ -95,6 +97,10 @@ class Rivals:
             ):
                 break
         return False
+
+    def _is_promising(self, rival: SmoothFit) -> bool:
+        """Whether a rival is worth more rounds."""
+        return True
 
     def _guess(self, unknown: Unknown) -> bool:
         """Whether one of the unknown's guesses has taken the lead."""

@@ -19,7 +19,7 @@ from phaseless.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.unknowns import BACKGROUND, Probe, Unknown
+from phaseless.unknowns import BACKGROUND, Probe, ScanGeometry, Unknown
 from phaseless.unknowns.modes import AnotherMode, with_another_mode
 from phaseless.unknowns.probe import ptychography
 
@@ -29,7 +29,7 @@ from .trials import Trial
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _LIT = 0.2  # of the greatest exposure
-_MENDED = 0.9  # of the misfit; on a measured scan, each unknown took up to 5% off it
+_FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
 
@@ -41,10 +41,11 @@ class ScanSurvey(Rivals):
         self, problem: Problem, unknowns: Sequence[Unknown], stated: Optics, *, refine: bool
     ) -> None:
         self._is_blind, self._mode_error = stated.is_blind, 0.0
+        given = ptychography(problem.model).positions
         problem = started(problem, is_blind=self._is_blind, may_turn=refine)
         super().__init__(problem, [one for one in unknowns if one.part != "probe"])
         if self._is_blind:
-            self._find_probe(problem)
+            self._find_probe(problem, is_stretched=_is_stretched(given, problem))
         else:
             self._unknowns = unknowns
             self.fit, self._rival = either_kind(problem)
@@ -80,8 +81,14 @@ class ScanSurvey(Rivals):
 
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""
-        before, after = (_excess(fit.problem) for fit in (self.fit, rival))
-        return super()._differs(rival, unknown) and after <= _MENDED * before
+        return super()._differs(rival, unknown) and self._mends(rival, _FAIR_SHARE)
+
+    def _is_promising(self, rival: SmoothFit) -> bool:
+        return self._mends(rival, _FAIR_SHARE / 2)
+
+    def _mends(self, rival: SmoothFit, share: float) -> bool:
+        before = _misfit(self.fit)
+        return before - _misfit(rival) >= share * before
 
     def _try_sweeps(self) -> None:
         """A smooth fit misses an object of isolated specks, and would blame the optics for it."""
@@ -93,7 +100,7 @@ class ScanSurvey(Rivals):
         if advantage(problem, rival.state, self.fit.state) > CLEARLY:
             self.fit = rival
 
-    def _find_probe(self, problem: Problem) -> None:
+    def _find_probe(self, problem: Problem, *, is_stretched: bool) -> None:
         problem = swept(problem, _SWEEPS)
         # The first round is without the probe, which an even field says nothing of.
         self.fit, self.free = (
@@ -102,6 +109,8 @@ class ScanSurvey(Rivals):
         )
         if problem.model.detector.background:
             self.free += [one for one in self._unknowns if one is BACKGROUND]
+        if is_stretched:  # the shadows have measured that only roughly
+            self.free += [one for one in self._unknowns if isinstance(one, ScanGeometry)]
         self._rounds = TRIAL_ROUNDS
         self._refine()
 
@@ -143,6 +152,12 @@ class ScanSurvey(Rivals):
         self.fit = replace(fit, polar=Polar.unwrapping(fit.problem, like(moved, field)))
 
 
+def _is_stretched(given: np.ndarray, problem: Problem) -> bool:
+    """Whether the problem's positions are more than a rotation or a reflection of those `given`."""
+    found = ptychography(problem.model).positions
+    return not np.allclose(*(np.hypot(*(one - one[0]).T) for one in (given, found)), atol=1e-3)
+
+
 def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
     """Of the phase where the probe has been, less a tilt."""
     first, second = (problem.optics.where_lit(to_numpy(one), _LIT) for one in (first, second))
@@ -150,8 +165,9 @@ def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
     return phase_difference(first, second * np.exp(1j * ramp))
 
 
-def _excess(problem: Problem) -> float:
-    scatter, floor = (
-        one.variance(problem.level) for one in (problem.scatter, problem.model.noise_floor)
-    )
-    return max(float(scatter - floor), 0.0)
+def _misfit(fit: SmoothFit) -> float:
+    """What the validation pixels' squared errors exceed their noise by. Dark pixels count little."""
+    problem, pixels = fit.problem, fit.problem.data.validation
+    light = fit.state.light[pixels]
+    excess = (problem.intensities[pixels] - light) ** 2 - problem.model.noise_floor.variance(light)
+    return float((excess / (light + problem.level)).sum())

@@ -45,6 +45,7 @@ __all__ = [
     "FrameUnknown",
     "Joint",
     "Probe",
+    "ScanGeometry",
     "Unknown",
     "unknowns_of",
     "with_fitted_scatter",

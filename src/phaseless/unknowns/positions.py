@@ -19,7 +19,7 @@ _FIRST_DEVIATION = 0.5  # pixels
 
 
 class Positions(FrameUnknown):
-    """Each one on its own. Their mean stays, since moving all of them moves the field."""
+    """Each one on its own. What all have in common stays, since the field would follow that."""
 
     part: ClassVar[str] = "positions"
     least: ClassVar[float] = 0.05  # pixels, as a root mean square
@@ -40,10 +40,17 @@ class Positions(FrameUnknown):
         return sparse.eye_array(problem.optics.frames_shape[0], format="csr")
 
     def variables(self, problem: Problem, state: State) -> Variables:
-        return _Shifts(Linearisation(problem, state, self), places_of(problem.model), self._affine)
+        return _Shifts(Linearisation(problem, state, self), places_of(problem.model), self)
+
+    def departures(self, places: np.ndarray) -> np.ndarray:
+        """From the nearest affine image of the stated scan."""
+        return np.asarray(places - self._affine @ (self._affine.T @ places))
+
+    def own_part(self, shifts: np.ndarray) -> np.ndarray:
+        return self.departures(shifts)
 
     def moved(self, problem: Problem, model: Model, sizes: np.ndarray) -> Model:
-        return with_places(model, places_of(model) + _centred(sizes))
+        return with_places(model, places_of(model) + self.own_part(sizes.T))
 
     def change(self, stated: Model, found: Model) -> float:
         return float(np.mean((places_of(found) - places_of(stated)) ** 2) ** 0.5)
@@ -61,6 +68,9 @@ class ScanGeometry(Positions):
         places = places_of(problem.model)
         return places - places.mean(axis=0)
 
+    def own_part(self, shifts: np.ndarray) -> np.ndarray:
+        return shifts - self.departures(shifts)
+
     def is_called_for(self, problem: Problem, state: State) -> bool:
         """The field stretches with the scan, and leaves of any error, or of noise, a small part."""
         return bool(abs(Linearisation(problem, state, self).newton_moves()).max() > 2)
@@ -73,33 +83,28 @@ class _Shifts(Variables):
     what they show so far. It holds those windows in place that see little.
     """
 
-    def __init__(self, linear: Linearisation, places: np.ndarray, affine: np.ndarray) -> None:
+    def __init__(self, linear: Linearisation, places: np.ndarray, unknown: Positions) -> None:
         self._linear, self.count, self.freedom = linear, linear.count, linear.freedom
-        self._places, self._affine = places, affine
+        self._places, self._unknown = places, unknown
         departures = self._departures(np.zeros(self.count))
         self._variance = float(np.mean(departures**2)) + float(np.median(linear.errors)) ** 2
         self._variance += _FIRST_DEVIATION**2 * (abs(departures).max() < 1e-6)
 
     def shifts(self, moves: np.ndarray) -> np.ndarray:
-        return _centred(np.array(self._linear.sizes(moves)))
+        return self._unknown.own_part(np.transpose(self._linear.sizes(moves)))
 
     def energy(self, moves: np.ndarray) -> float:
         return float(np.sum(self._departures(moves) ** 2)) / (2 * self._variance)
 
     def gradient(self, moves: np.ndarray, slopes: Likelihood) -> np.ndarray:
         by_shifts = slopes.by_shifts + self._departures(moves) / self._variance
-        return self._linear.by_moves(_centred(by_shifts.T).T)
+        return self._linear.by_moves(self._unknown.own_part(by_shifts).T)
 
     def _departures(self, moves: np.ndarray) -> np.ndarray:
-        places = self._places + self.shifts(moves)
-        return np.asarray(places - self._affine @ (self._affine.T @ places))
+        return self._unknown.departures(self._places + self.shifts(moves))
 
     def applied(self, model: Model, moves: np.ndarray) -> Model:
         return self._linear.applied(model, moves)
-
-
-def _centred(sizes: np.ndarray) -> np.ndarray:
-    return np.asarray(sizes.T - sizes.mean(axis=1))
 
 
 def places_of(model: Model) -> np.ndarray:
