@@ -117,6 +117,7 @@ class ScanSurvey(Rivals):
     def _add_modes(self, wanted: int | None) -> None:
         """As many as are `wanted`, or else as long as each is clearly better."""
         another = AnotherMode()
+        self._least_lead = 0.0  # no real beam is quite coherent, and a needless mode fades
         for _ in range(len(ptychography(self.fit.problem.model).probe_modes), wanted or MOST_MODES):
             before, field = self.fit.problem, self.fit.polar.field
             model, deviations = with_another_mode(before, self.fit.state)

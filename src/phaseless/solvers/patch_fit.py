@@ -25,6 +25,7 @@ from .polar import Polar
 from .smooth_fit import SmoothFit
 
 _STEPS = 4
+_MOST_COUPLING = 3.0  # of the mean curvature; with more, the finest detail would hardly move
 # Patches cannot tell slow changes, so the power laws stay in force below this frequency.
 _SLOW = 0.08  # cycles a pixel
 # Above it they keep this share of their precision. They alone know that an object only delays
@@ -40,6 +41,8 @@ class PatchFit:
     smooth: SmoothFit
     curvature: Curvature
     polar: Polar
+    coupling: float
+    """The curvature by which the score is divided, and with which the two sides hold each other."""
     evidence: Array
     model: Model
     redundancy: float
@@ -56,11 +59,13 @@ class PatchFit:
         if problem.is_real:
             curvature = replace(curvature, phase=curvature.amplitude)
         score = -in_support(problem, likelihood(problem, in_support(problem, field)).by_field)
+        coupling = max(curvature.mean, _curvature_at_limit(smooth, curvature))
         return cls(
             smooth,
             curvature,
             smooth.polar,
-            field + score / curvature.mean,
+            coupling,
+            field + score / coupling,
             problem.model,
             redundancy(problem, smooth.state.light),
         )
@@ -68,7 +73,8 @@ class PatchFit:
     @property
     def noise(self) -> float:
         """The variance of the evidence at a well-lit pixel."""
-        return (1 if self.smooth.problem.bounds else 2) * self.redundancy / self.curvature.mean
+        parts = 1 if self.smooth.problem.bounds else 2
+        return parts * self.redundancy * self.curvature.mean / self.coupling**2
 
     def advanced(self, problem: Problem, denoiser: Denoiser, *, final: bool) -> Self:
         """After the denoiser's turn and the likelihood's."""
@@ -83,13 +89,13 @@ class PatchFit:
         if problem.support is not None:
             clean = clean + ~problem.support * noisy
 
-        stiffness = self.smooth.pixel_precision(self.curvature)
+        stiffness = self.smooth.pixel_precision(self.curvature, self.coupling)
         if problem.has_envelope:
             anchor = self.polar.at(clean + 0j)
         else:  # the phase has to carry the detail too
             anchor = self.polar.with_phase_of(clean)
             stiffness[2] = stiffness[2] * stiffness[0] / (stiffness[2] + stiffness[0])
-        force = anchor.gradient((noisy - clean + 0j) * self.curvature.mean)
+        force = anchor.gradient((noisy - clean + 0j) * self.coupling)
         if self.smooth.laws is None:  # with nothing to hold slow phase, the envelope moves alone
             stiffness[2] = 100 * self.curvature.mean
             precision = stiffness
@@ -128,5 +134,15 @@ class PatchFit:
         strength = weight * (1 / min(max(self.divergence, 1e-3), 1) - 1) / self.redundancy
         # It is blind to changes that are slower than its patches.
         detail = 1 - (_BLIND / np.maximum(rings.radius, _BLIND)) ** 2
-        patches = like(single(strength * self.curvature.mean * detail), laws)
+        patches = like(single(strength * self.coupling * detail), laws)
         return laws + (patches - laws).clip(min=0)
+
+
+def _curvature_at_limit(smooth: SmoothFit, curvature: Curvature) -> float:
+    """At the frequencies where data and prior weigh alike. In low light those are well measured."""
+    if smooth.laws is None or smooth.problem.is_real:
+        return 0.0
+    rings = curvature.rings
+    signal = smooth.laws[1].spectrum(rings.centres) * curvature.phase
+    weights = rings.counts * signal / (1 + signal) ** 2 + 1e-300
+    return min(float(np.average(curvature.phase, weights=weights)), _MOST_COUPLING * curvature.mean)

@@ -159,7 +159,7 @@ class SmoothFit:
         for _ in range(rounds):
             curvature = Curvature.at(problem, in_support(problem, polar.field))
             precision = (
-                self.pixel_precision(curvature)
+                self.pixel_precision(curvature, curvature.mean)
                 * like(single([1e-3, 1e-3, 1]), polar.phase)[:, None, None]
             )
             polar = descend(
@@ -182,11 +182,11 @@ class SmoothFit:
         precision[:, 0, 0] = 0
         return like(precision, self.polar.phase)
 
-    def pixel_precision(self, curvature: Curvature) -> Array:
-        """A precision that holds the field's detail as firmly as the data do, but no slow phase."""
+    def pixel_precision(self, curvature: Curvature, strength: float) -> Array:
+        """A precision that holds the field's detail with this `strength`, but no slow phase."""
         phase = (curvature.rings.radius / _LARGEST_PATCH) ** 2
         return like(
-            single(curvature.mean * np.stack([1 + 0 * phase, 1 + 0 * phase, phase])),
+            single(strength * np.stack([1 + 0 * phase, 1 + 0 * phase, phase])),
             self.polar.phase,
         )
 

@@ -21,7 +21,7 @@ _LEAST_CONTRAST = 0.02  # of the frames, as a relative variance; fainter would c
 _AROUND = 1.5  # pixels
 # Of the noise in the beam's amplitude. Learned anew each round, the prior then comes near Wiener's
 # filter. With more, the probe keeps noise, to which the slow phase aligns each frame's own.
-_LEAST_VARIANCE = 0.25
+_LEAST_VARIANCE = 0.1
 
 
 class Probe(Unknown):
