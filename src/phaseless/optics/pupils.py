@@ -38,6 +38,7 @@ class ShiftedPupils:
         self, grid: tuple[int, ...], radius: float, fractions: np.ndarray, scales: np.ndarray
     ) -> None:
         self._fractions, self._scales = single(fractions.T[..., None, None]), single(scales)
+        self._weights = single(np.vstack([np.ones(len(scales)), fractions.T]), 1j)
         side, (down, across) = min(grid), self._fractions
         self._stretch = single([side / n for n in grid])
         rows, columns = (single(np.fft.fftfreq(n) * n) for n in grid)
@@ -50,17 +51,15 @@ class ShiftedPupils:
         self.apertures = self._openness * self._scales[:, None, None]
 
     def of(self, pupil: Array) -> Array:
-        down, across = like(self._fractions, pupil)
-        moved = pupil - down * _slope(pupil, 0) - across * _slope(pupil, 1)
-        return moved * like(self.apertures, pupil)
+        terms = namespace(pupil).stack([pupil, -_slope(pupil, 0), -_slope(pupil, 1)])
+        moved = (like(self._weights.T, pupil) @ terms.reshape(3, -1)).reshape(self.apertures.shape)
+        moved *= like(self.apertures, pupil)
+        return moved
 
     def by_pupil(self, pulls: Array) -> Array:
         """The transpose of `of`."""
         passed = (pulls * like(self.apertures, pulls)).reshape(len(pulls), -1)
-        weights = np.vstack([np.ones(len(pulls)), self._fractions[..., 0, 0]])
-        plain, down, across = (like(single(weights, 1j), pulls) @ passed).reshape(
-            3, *pulls.shape[1:]
-        )
+        plain, down, across = (like(self._weights, pulls) @ passed).reshape(3, *pulls.shape[1:])
         return plain + _slope(down, 0) + _slope(across, 1)
 
     def by_shifts(self, pulls: Array, pupil: Array) -> np.ndarray:
@@ -69,7 +68,8 @@ class ShiftedPupils:
         slopes = np.stack([_slope(pupil, axis) for axis in (0, 1)])
         passed = (pulls * self.apertures).reshape(len(pulls), -1)
         gradient = -(passed @ slopes.reshape(2, -1).T.conj()).real.astype(float)
-        frames, rows, columns = at = np.nonzero((self._openness > 0) & (self._openness < 1))
+        edge = np.flatnonzero((self._openness > 0) & (self._openness < 1))
+        frames, rows, columns = at = np.unravel_index(edge, pulls.shape)
         moved = pupil[rows, columns] - (
             self._fractions[:, frames, 0, 0] * slopes[:, rows, columns]
         ).sum(0)
