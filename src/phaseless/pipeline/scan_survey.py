@@ -156,7 +156,8 @@ class ScanSurvey(Rivals):
 def _is_stretched(given: np.ndarray, problem: Problem) -> bool:
     """Whether the problem's positions are more than a rotation or a reflection of those `given`."""
     found = ptychography(problem.model).positions
-    return not np.allclose(*(np.hypot(*(one - one[0]).T) for one in (given, found)), atol=1e-3)
+    before, after = (np.hypot(*(one - one[0]).T) for one in (given, found))
+    return not np.allclose(before, after, atol=1e-3)
 
 
 def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
@@ -167,7 +168,7 @@ def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
 
 
 def _misfit(fit: SmoothFit) -> float:
-    """What the validation pixels' squared errors exceed their noise by. Dark pixels count little."""
+    """The validation pixels' squared errors beyond their noise. Dark pixels count little."""
     problem, pixels = fit.problem, fit.problem.data.validation
     light = fit.state.light[pixels]
     excess = (problem.intensities[pixels] - light) ** 2 - problem.model.noise_floor.variance(light)
