@@ -18,7 +18,7 @@ from phaseless.io.setup import Setup
 from phaseless.jobs import configured, default_method
 from phaseless.loading import load
 from phaseless.methods import Method, method_from
-from phaseless.progress import tracked
+from phaseless.progress import progress_bar
 from phaseless.records import check_output
 
 _PRIOR_RESULT = "prior-source.h5"
@@ -157,7 +157,8 @@ def _prior_of(lesson: Outcome) -> Any:
 
 def _shown(outcomes: Iterable[Outcome], total: int) -> Iterator[Outcome]:
     """A bar on a terminal; in a log, a line for each scan."""
-    for count, outcome in enumerate(tracked(outcomes, "scans", total, show=True), 1):
-        if not sys.stderr.isatty():
-            print(f"{count}/{total} {outcome.status} {outcome.scan!r}", file=sys.stderr)
-        yield outcome
+    with progress_bar("scans", show=True) as bar:
+        for count, outcome in enumerate(bar.tracked(outcomes, "scans", total), 1):
+            if not sys.stderr.isatty():
+                print(f"{count}/{total} {outcome.status} {outcome.scan!r}", file=sys.stderr)
+            yield outcome

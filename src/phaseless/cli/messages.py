@@ -1,5 +1,6 @@
 """Messages that several commands share."""
 
+import sys
 from contextlib import AbstractContextManager
 
 import typer
@@ -23,7 +24,8 @@ def explain_compilation() -> AbstractContextManager[object]:
     from phaseless.backend import on_compile
 
     message = "Compiling for this computer. Later runs start at once, if the code can be kept."
-    return on_compile(lambda: typer.echo(message, err=True))
+    # `typer.echo` would write past the progress bar's hold on the stream, into its line.
+    return on_compile(lambda: print(message, file=sys.stderr))
 
 
 def print_verdict(result: "pl.Result") -> None:

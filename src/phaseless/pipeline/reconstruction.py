@@ -13,7 +13,7 @@ from phaseless.methods import DEFAULT_METHOD, Method, method_from
 from phaseless.noise import Noise
 from phaseless.optics import as_optics
 from phaseless.problem import Iterate
-from phaseless.progress import tracked
+from phaseless.progress import progress_bar
 from phaseless.records import Result
 
 from .preparation import prepare
@@ -87,7 +87,7 @@ def reconstruct(
     callback : callable, optional
         Called with each iterate, which has `field` and `iteration`. Returning True stops the run.
     progress : bool
-        Draw a progress bar on the terminal.
+        Draw a progress bar on the terminal, from the survey to the verdict.
     device : str, optional
         Where to compute, such as "cuda"; this needs PyTorch. Left out, it is where the intensities
         are. The field comes back as the kind of array that they are.
@@ -120,7 +120,6 @@ def reconstruct(
     channels = request.channels()
     optics.check()
     check_memory(optics, len(channels) or 1, request.workplace)
-    runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
 
     def current() -> Iterate:
         iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
@@ -129,16 +128,18 @@ def reconstruct(
         return replace(iterate, field=like(iterate.field, home), patch_image=patch_image)
 
     history = defaultdict(list)
-    for _ in tracked(range(settings.iterations), settings.name, settings.iterations, show=progress):
-        if not sum(run.advance() for run in runs):
-            break
-        for name in runs[0].figures:
-            history[name].append(np.mean([run.figures[name] for run in runs]))
-        if callback is not None and callback(current()):
-            break
+    with progress_bar("survey", show=progress) as bar:
+        runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
+        for _ in bar.tracked(range(settings.iterations), settings.name, settings.iterations):
+            if not sum(run.advance() for run in runs):
+                break
+            for name in runs[0].figures:
+                history[name].append(np.mean([run.figures[name] for run in runs]))
+            if callback is not None and callback(current()):
+                break
+        findings = tuple(run.findings() for run in runs)
 
     iterate = current()
-    findings = tuple(run.findings() for run in runs)
     return Result(
         field=iterate.field,
         method=settings.name,

@@ -11,6 +11,7 @@ from phaseless.optics import Optics
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.priors import wiener
 from phaseless.problem import Problem
+from phaseless.progress import count_round
 from phaseless.solvers.levelling import Leveller
 from phaseless.solvers.messages import Messages
 from phaseless.unknowns import DETECTOR, FrameUnknown, unknowns_of, with_fitted_scatter
@@ -57,6 +58,7 @@ def _by_messages(problem: Problem, unknowns: list[FrameUnknown]) -> Problem:
     earliest_end = _LEAST_ITERATIONS
 
     for iteration in range(_MOST_ITERATIONS):
+        count_round()
         state = messages.state(problem)
         problem = with_fitted_scatter(problem, state)
         is_due = iteration % 3 == 2

@@ -13,6 +13,7 @@ from phaseless.model import Data
 from phaseless.optics.scanning import Scanning
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
+from phaseless.progress import count_round
 from phaseless.solvers.sweeps import sweeps
 
 Scan = TypeVar("Scan", bound=Scanning)
@@ -29,6 +30,7 @@ class Trial:
         self._sweeps = sweeps(problem, problem.start, with_probe=with_probe, floor=floor)
 
     def advanced(self, count: int) -> Self:
+        count_round()
         field, self.modes = next(islice(self._sweeps, count - 1, None))
         self.problem = self.problem.changed(start=field)
         if self._with_probe and (scan := self.problem.optics.scan) is not None:

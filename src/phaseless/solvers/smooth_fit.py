@@ -17,6 +17,7 @@ from phaseless.likelihood import likelihood
 from phaseless.model import State
 from phaseless.priors.power_law import PowerLaw, likeliest_law
 from phaseless.problem import Problem
+from phaseless.progress import count_round
 from phaseless.unknowns import Joint, Unknown, with_fitted_scatter
 
 from .curvature import Curvature
@@ -114,6 +115,7 @@ class SmoothFit:
 
     def advanced(self, free: Sequence[Unknown] = (), steps: int = STEPS) -> Self:
         """After one more round: the priors, the field with the `free` unknowns, the scatter."""
+        count_round()
         problem, before = self.problem, self.polar.field
         curvature = Curvature.at(problem, in_support(problem, before))
         fit = self if self.laws is not None and self.move == inf else self._relearned(curvature)
