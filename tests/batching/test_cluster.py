@@ -14,14 +14,15 @@ import pytest
 import phaseless as pl
 from phaseless.backend import thread_count
 from phaseless.batching.cluster import local_cluster
-from phaseless.batching.task import _limited_to
 from phaseless.cli import main
 
 
 @pytest.fixture(scope="module")
 def client():
-    with local_cluster(2, report=print) as client:
-        yield client
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENBLAS_NUM_THREADS", "2")  # which the workers must not inherit
+        with local_cluster(2, threads=1, report=print) as client:
+            yield client
 
 
 def test_everything_listens_on_loopback_only(client):
@@ -105,13 +106,8 @@ def test_a_local_cluster_starts_and_leaves_nothing_behind(make_scan, monkeypatch
     assert dict(os.environ) == environment
 
 
-def test_a_scan_keeps_to_its_threads():
-    before = thread_count()
-    with _limited_to(1):
-        with _limited_to(1):
-            pass
-        assert thread_count() == 1
-    assert thread_count() == before
+def test_a_local_worker_keeps_to_its_threads(client):
+    assert set(client.run(thread_count).values()) == {1}
 
 
 def test_dask_is_imported_late_and_named_when_missing(tmp_path):

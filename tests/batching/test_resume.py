@@ -13,7 +13,7 @@ METHOD = pl.GSF(iterations=3)
 
 
 def status(scan, method=METHOD, *, force=False, **options):
-    return process(scan, Path("out.h5"), Plan(Setup(**options), method, force, threads=1)).status
+    return process(scan, Path("out.h5"), Plan(Setup(**options), method, force)).status
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ except ImportError as error:
 _LOOPBACK = "127.0.0.1"
 # Ctrl-C reaches every process on the terminal. The batch stops its workers, without tracebacks.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def core_count() -> int:
@@ -37,10 +38,14 @@ def core_count() -> int:
 
 
 @contextmanager
-def local_cluster(workers: int, report: Callable[[str], object]) -> Iterator[Client]:
-    """Worker processes on this computer, which take one scan at a time and restart if killed."""
+def local_cluster(workers: int, threads: int, report: Callable[[str], object]) -> Iterator[Client]:
+    """Worker processes on this computer, which restart if killed.
+
+    Each takes one scan at a time, on that many `threads`.
+    """
     with ExitStack() as stack:
         stack.callback(_restore_environment, dict(os.environ))
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
         with _ctrl_c_deferred():
             cluster = LocalCluster(
                 n_workers=workers,
@@ -127,7 +132,7 @@ def outcomes(client: Client, outputs: dict[str, Path], plan: Plan) -> Iterator[O
 
 
 def _restore_environment(before: dict[str, str]) -> None:
-    """Dask sets its workers' `OMP_NUM_THREADS` and the like in the caller's process."""
+    """Workers inherit their settings, so Dask too makes them in the caller's process."""
     for name in os.environ.keys() - before.keys():
         del os.environ[name]
     os.environ.update(before)

@@ -16,6 +16,7 @@ from phaseless.io import ArrayFile
 from phaseless.io.overwriting import check_inputs_are_safe
 from phaseless.io.setup import Setup
 from phaseless.jobs import configured, default_method
+from phaseless.jobs.probes import check_probe_source
 from phaseless.loading import load
 from phaseless.methods import Method, method_from
 from phaseless.progress import progress_bar
@@ -106,10 +107,10 @@ def batch(
     if scheduler is None:
         cores = cluster.core_count()
         workers = min(workers or (cores if setup.device in (None, "cpu") else 1), len(outputs))
-        connection, threads = cluster.local_cluster(workers, report), max(cores // workers, 1)
+        connection = cluster.local_cluster(workers, max(cores // workers, 1), report)
     else:
-        connection, threads = cluster.given_cluster(scheduler, report), 1
-    plan = Plan(setup, settings, force, threads)
+        connection = cluster.given_cluster(scheduler, report)
+    plan = Plan(setup, settings, force)
     try:
         with connection as client:
             if teacher:
@@ -128,6 +129,7 @@ def batch(
 
 def _for_workers(setup: Setup) -> Setup:
     """With absolute paths, to files that are known to hold what they should."""
+    check_probe_source(setup.probe)
     for role, source in setup.files.items():
         roles = (role, "field") if role == "start" else (role,)
         file = ArrayFile(source)

@@ -1,15 +1,11 @@
 """What a worker does with one scan."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Lock
 from time import perf_counter
 from typing import Literal
-
-from threadpoolctl import threadpool_limits
 
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.errors import InputError
@@ -27,7 +23,6 @@ class Plan:
     setup: Setup
     method: Method
     force: bool
-    threads: int
 
 
 @dataclass(frozen=True)
@@ -67,8 +62,7 @@ def process(scan: str, output: Path, plan: Plan) -> Outcome:
     """Reconstruct `scan` into `output`, unless that is its result already."""
     start = perf_counter()
     try:
-        with _limited_to(plan.threads):
-            outcome = _process(scan, output, plan)
+        outcome = _process(scan, output, plan)
     except Exception as error:  # no scan may end the batch
         outcome = failure(scan, output, error)
     return replace(outcome, seconds=perf_counter() - start)
@@ -124,26 +118,3 @@ def _write(result: Result, output: Path) -> None:
         draft.replace(output)
     finally:
         clear_draft(output)
-
-
-class _Limit:
-    """The limit on threads is the process's, so the scans that run in it at once share it."""
-
-    lock = Lock()
-    holders = 0
-    undo = ExitStack()
-
-
-@contextmanager
-def _limited_to(threads: int) -> Iterator[None]:
-    with _Limit.lock:
-        if not _Limit.holders:
-            _Limit.undo.enter_context(threadpool_limits(threads))
-        _Limit.holders += 1
-    try:
-        yield
-    finally:
-        with _Limit.lock:
-            _Limit.holders -= 1
-            if not _Limit.holders:
-                _Limit.undo.close()

@@ -13,6 +13,7 @@ from phaseless.io.references import read_dark, read_flat
 from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
 from phaseless.jobs.measurement import Measurement
+from phaseless.jobs.probes import check_probe_source
 from phaseless.records.sizes import shape_text
 from phaseless.simulation import simulate
 
@@ -56,6 +57,7 @@ def read_measurement(
 
 
 def _as_stored(frames: str | Path, setup: Setup, report: Callable[[str], object]) -> Measurement:
+    check_probe_source(setup.probe)
     scan = read_scan(
         frames,
         masks=setup.masks,

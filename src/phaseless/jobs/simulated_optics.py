@@ -12,6 +12,7 @@ from phaseless.io.coordinates import read_directions, read_positions
 from phaseless.io.instruments import Instrument, read_probe
 from phaseless.io.masks import as_transmissions
 from phaseless.io.setup import Setup
+from phaseless.jobs.probes import check_probe_source
 from phaseless.optics import CodedDiffraction, NearField, random_masks
 from phaseless.records.sizes import check_size
 
@@ -103,6 +104,7 @@ def _through_a_lens(instrument: Instrument, shape: tuple[int, int], *of_masks: A
 def _scanned(instrument: Instrument, setup: Setup, shape: tuple[int, int]) -> Any:
     if setup.probe is None:
         raise InputError("Ptychography needs `probe=...` as well as `positions=...`.")
+    check_probe_source(setup.probe)
     file = ArrayFile(setup.probe)
     if setup.positions is None and not file.names("positions"):
         raise InputError("Ptychography needs `positions=...` as well as `probe=...`.")
