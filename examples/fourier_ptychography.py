@@ -6,7 +6,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import phaseless as pl
-from phaseless import plots
 
 directions = pl.led_directions((7, 7), pitch=4e-3, height=70e-3)
 optics = pl.FourierPtychography(
@@ -25,4 +24,4 @@ intensities = pl.simulate(truth, true_optics, pl.Poisson(gain=0.01))
 result = pl.reconstruct(intensities, optics)
 print(*result.notes, sep="\n")
 print(f"Phase RMSE {pl.metrics.phase_rmse(result.field, truth):.3f} rad, trusted: {result.trusted}")
-plots.save(plots.result_figure(result), "fourier_ptychography.png", overwrite=True)
+result.plot().savefig("fourier_ptychography.png")

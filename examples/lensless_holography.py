@@ -3,7 +3,6 @@
 import numpy as np
 
 import phaseless as pl
-from phaseless import plots
 
 # A sphere delays the light in proportion to its thickness.
 rows, columns = np.mgrid[:96, :96]
@@ -18,4 +17,4 @@ holograms = pl.simulate(truth, optics, pl.noise_for(truth, optics, photons=100))
 
 result = pl.reconstruct(holograms, optics)
 print(f"Phase RMSE {pl.metrics.phase_rmse(result.field, truth):.3f} rad, trusted: {result.trusted}")
-plots.save(plots.result_figure(result, truth), "lensless_holography.png", overwrite=True)
+result.plot(truth).savefig("lensless_holography.png")

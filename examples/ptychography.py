@@ -4,7 +4,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import phaseless as pl
-from phaseless import plots
 
 rng = np.random.default_rng(0)
 
@@ -22,4 +21,4 @@ intensities = pl.simulate(truth, optics, pl.noise_for(truth, optics, photons=300
 
 result = pl.reconstruct(intensities, pl.Ptychography(None, positions, pixel_size=20e-9))
 print(f"Expected phase error {result.phase_error:.3f} rad, trusted: {result.trusted}")
-plots.save(plots.result_figure(result), "ptychography.png", overwrite=True)
+result.plot().savefig("ptychography.png")

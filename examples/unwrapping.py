@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 import phaseless as pl
-from phaseless import plots
 
 surface = pl.objects.surface("truncated_gaussian", (64, 64))
 truth = np.exp(1j * surface)
@@ -17,5 +16,4 @@ unwrapped = pl.unwrap(result.phase)
 
 # A constant offset cannot be measured, so the error is the deviation about it.
 print(f"Height {np.ptp(surface):.0f} rad, RMSE {np.std(unwrapped - surface):.3f} rad")
-figure = plots.result_figure(replace(result, unwrapped=unwrapped))
-plots.save(figure, "unwrapping.png", overwrite=True)
+replace(result, unwrapped=unwrapped).plot().savefig("unwrapping.png")

@@ -42,6 +42,8 @@ def test_from_an_object_to_a_figure(run, scan):
     assert pl.metrics.phase_rmse(result.field, scan.truth) < 0.1
     assert "RMSE" in run("show [red]out.h5 --truth scan.h5 -o figure.png").out
     assert iio.imread("figure.png").std() > 0
+    assert run("show [red]out.h5 --atoms --history -o more.svg").status == 0
+    assert "History" in Path("more.svg").read_text()
 
 
 def test_files_as_users_save_them_give_the_clean_result(run, scan):
@@ -157,27 +159,18 @@ def test_a_learned_prior_picks_its_method(run, scan, option, method):
     if method == "dlpr":
         np.testing.assert_array_equal(result.prior.atoms, pl.load("prior.h5").atoms)
     both = run(f"compare scan.h5 --prior prior.h5 --iterations 2 --methods {method} --methods gs")
-    assert ("Seconds" in both.out, "Refused" in both.out) == (True, False)
+    assert ("Seconds" in both.out, "refused" in both.out) == (True, False)
 
 
-def test_compare_has_a_row_for_every_method_even_one_that_refuses(run):
+def test_compare_gives_every_method_a_row_or_its_reason_to_refuse(run):
     run("simulate gaussian --shape 8 40 --photons 2000 -o scan.h5")
     outcome = run("compare scan.h5 --iterations 7 -o figure.png")
     assert outcome.status == 0
     header, *rows = outcome.out.split("\n\n")[1].splitlines()
     rows = dict(row.split(maxsplit=1) for row in rows)
     assert "Phase RMSE" in header
-    assert list(rows) == list(METHODS)
-    assert "patch" in rows["dlpr"]
+    refusals = dict(re.findall(r"^(\S+): refused\. (.*)", outcome.out, re.MULTILINE))
+    assert sorted([*rows, *refusals]) == sorted(METHODS)
+    assert "patch" in refusals["dlpr"]
     assert re.fullmatch(r"yes +\S+ rad +\S+ rad +7 +\S+", rows["adaptive"])
     assert iio.imread("figure.png").std() > 0
-
-
-def test_the_demo_runs_again_and_replaces_nothing(run, monkeypatch):
-    monkeypatch.setattr("phaseless.cli.demo.SHAPE", (24, 24))
-    first = run("demo")
-    assert (first.status, first.out.count("RMSE")) == (0, 2)
-    Path("phaseless-demo/result.h5").write_text("mine")
-    assert run("demo").status == 0
-    assert Path("phaseless-demo/result.h5").read_text() == "mine"
-    assert Path("phaseless-demo/demo-2.png").exists()

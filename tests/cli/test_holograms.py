@@ -149,8 +149,8 @@ def test_one_saturated_colour_leaves_a_pixel_out(passed, name):
 
 def test_compare_shows_the_baselines(run):
     methods = "--methods backpropagation,tv,tie,paganin,ctf --iterations 2"
-    table = run(f"compare frame.npy {ONE} --material 20 {methods}").out.split("\n\n")[1]
-    assert [row.split()[0] for row in table.splitlines() if "Refused" in row] == ["tie"]
+    lines = run(f"compare frame.npy {ONE} --material 20 {methods}").out.splitlines()
+    assert [line.split(":")[0] for line in lines if ": refused." in line] == ["tie"]
 
 
 def test_each_option_makes_a_batch_result_stale():

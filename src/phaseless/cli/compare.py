@@ -11,8 +11,8 @@ from phaseless.cli.job import read_job
 from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, say
 from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
+from phaseless.cli.runs import Run, caption, runs_table
 from phaseless.cli.scan_options import ScanOptions
-from phaseless.cli.table import Run, caption, table
 from phaseless.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,7 +54,10 @@ def compare(
 
     for note in dict.fromkeys(note for run in runs for note in run.result.notes):
         say(note)
-    say(f"\n{table(outcomes)}\n")
+    say(f"\n{runs_table(runs)}\n")
+    for name, outcome in outcomes.items():
+        if isinstance(outcome, InputError):
+            say(f"{name}: refused. {outcome}")
     for run in runs:
         for doubt in run.result.doubts:
             say(f"{run.result.method}: {doubt}", err=True)
@@ -63,8 +66,7 @@ def compare(
         from phaseless.scoring import lit
 
         fields = {caption(run): lit(run.result.field, run.result.optics) for run in runs}
-        pixel_size = getattr(job.scan.optics, "pixel_size", None)
-        truth = job.scan.truth
+        truth, pixel_size = job.scan.truth, runs[0].result.pixel_size
         if truth is not None and options.bounds is None:
             truth = lit(truth, runs[0].result.optics)
         plots.save(plots.comparison_figure(fields, truth, pixel_size), output, overwrite=force)

@@ -1,5 +1,6 @@
 """`phaseless demo`."""
 
+from enum import StrEnum
 from itertools import count
 from os.path import lexists
 from pathlib import Path
@@ -11,21 +12,30 @@ import phaseless as pl
 from phaseless.cli.messages import explain_compilation
 from phaseless.errors import InputError
 
-SHAPE = (100, 100)
-FRAMES = 12
-PHOTONS = 1.2
-GAIN = FRAMES / PHOTONS
+
+class Instrument(StrEnum):
+    """The instruments that have a demonstration."""
+
+    CODED_DIFFRACTION = "coded-diffraction"
+    HOLOGRAM = "hologram"
+    PTYCHOGRAPHY = "ptychography"
+    FOURIER_PTYCHOGRAPHY = "fourier-ptychography"
 
 
 def demo(
+    instrument: Annotated[
+        Instrument, typer.Argument(help="What to simulate.")
+    ] = Instrument.CODED_DIFFRACTION,
     folder: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the demo's files.")
     ] = Path("phaseless-demo"),
 ) -> None:
-    """Reconstruct a simulated scan with and without the prior."""
+    """Simulate a scan, and reconstruct it by the usual method and by the default."""
     from phaseless import plots
+    from phaseless.jobs.demos import DEMOS
     from phaseless.methods import DEFAULT_METHOD
     from phaseless.records import check_output
+    from phaseless.scoring import comparable
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -34,25 +44,28 @@ def demo(
     figure_path, scan_path, result_path = _unused_paths(folder)
     check_output(figure_path, overwrite=False)
 
-    typer.echo(f"Simulating {FRAMES} frames that share {PHOTONS} photons per object pixel.")
-    truth = pl.objects.field("truncated_gaussian", SHAPE)
-    optics = pl.CodedDiffraction(pl.random_masks(FRAMES, SHAPE), centered=False)
-    noise = pl.Poisson(GAIN)
-    intensities = pl.simulate(truth, optics, noise)
-
-    results = {}
+    chosen = DEMOS[instrument]()
+    scan, fields = chosen.scan, {}
+    typer.echo(f"Simulated {chosen.description}.")
     with explain_compilation():
-        for label, method in [("Without a prior", "gs-f"), ("Learned prior", DEFAULT_METHOD)]:
-            result = pl.reconstruct(intensities, optics, method=method, noise=noise, progress=True)
-            rmse = pl.metrics.phase_rmse(result.field, truth)
+        for label, method in [
+            ("Usual method", chosen.usual_method),
+            ("Default method", DEFAULT_METHOD),
+        ]:
+            result = pl.reconstruct(
+                scan.intensities, scan.optics, method, noise=scan.noise, progress=True
+            )
+            truth = comparable(scan.truth, result)
+            assert truth is not None
+            rmse = pl.metrics.phase_rmse(result.field, truth, where=truth != 0)
             verdict = "trusted" if result.trusted else "not trusted"
             typer.echo(f"{label} ({method}): phase RMSE {rmse:.3f} rad, {verdict}.")
-            results[label] = result
+            fields[f"{method}\nRMSE {rmse:.2f} rad"] = result.field * (truth != 0)
 
-    plots.save(
-        plots.demo_figure(intensities[0] / GAIN, truth, results), figure_path, overwrite=False
-    )
-    pl.Scan(intensities, optics, noise=noise, truth=truth).save(scan_path)
+    counts = scan.intensities[len(scan.intensities) // 2] / scan.noise.gain
+    figure = plots.demo_figure(counts, truth, fields, result.prior, result.pixel_size)
+    plots.save(figure, figure_path, overwrite=False)
+    scan.save(scan_path)
     result.save(result_path)
     typer.echo(f"Wrote {scan_path}, {result_path} and the figure {figure_path}.")
 

@@ -44,4 +44,4 @@ def print_verdict(result: "pl.Result") -> None:
             f"Most of that is in slow changes. The detail's is {result.detail_error:.3f} rad."
         )
     if result.resolution is not None:
-        typer.echo(f"Finest period measured: {result.resolution:.1f} pixels.")
+        typer.echo(f"Finest period measured: {result.resolution_text}.")

@@ -22,6 +22,10 @@ def show(
         typer.Option(metavar="FILE", help="The true object, or a scan that holds it."),
     ] = None,
     real: RealAs = Part.PHASE,
+    atoms: Annotated[bool, typer.Option("--atoms", help="Add the prior's atoms.")] = False,
+    history: Annotated[
+        bool, typer.Option("--history", help="Add the curves of the iterations.")
+    ] = False,
     force: Force = False,
 ) -> None:
     """Draw a result, and its error if the truth is known."""
@@ -45,8 +49,7 @@ def show(
                 f"The truth in {truth} has shape {field.shape}, "
                 f"but the result has {result.field.shape}."
             )
-    field = comparable(field, result)
-    if scored := score(result.field, field):
+    if scored := score(result.field, comparable(field, result)):
         typer.echo(f"{scored.name}: {scored.text}.")
-    plots.save(plots.result_figure(result, truth=field), output, overwrite=force)
+    plots.save(result.plot(field, atoms=atoms, history=history), output, overwrite=force)
     typer.echo(f"Wrote {output}.")

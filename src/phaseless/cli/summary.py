@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from phaseless.cli.table import table
+
 if TYPE_CHECKING:
     from phaseless.batching import Outcome
 
@@ -15,9 +17,6 @@ def summary(outcomes: Sequence["Outcome"]) -> str:
     """A row for each scan, the reasons for any trouble, and the counts."""
     # Trouble comes last, where it is still on the screen after a thousand rows.
     outcomes = sorted(outcomes, key=lambda outcome: (not outcome.has_result, not outcome.trusted))
-    rows = [_HEADER, *map(_cells, outcomes)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     reasons = [
         f"{_name(o)}: {'not trusted' if o.has_result else o.status}. {_printable(o.reason)}"
         for o in outcomes
@@ -26,7 +25,8 @@ def summary(outcomes: Sequence["Outcome"]) -> str:
     counts = Counter[str](outcome.status for outcome in outcomes)
     counts["not trusted"] = sum(o.has_result and not o.trusted for o in outcomes)
     totals = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-    return "\n\n".join("\n".join(lines) for lines in (table, reasons, [f"{totals}."]) if lines)
+    parts = table(_HEADER, map(_cells, outcomes)), "\n".join(reasons), f"{totals}."
+    return "\n\n".join(part for part in parts if part)
 
 
 def _cells(outcome: "Outcome") -> tuple[str, ...]:

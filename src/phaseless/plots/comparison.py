@@ -1,27 +1,27 @@
 """The figure of several reconstructions of one object."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from phaseless import metrics
+from phaseless.backend import Array, to_numpy
 from phaseless.plots.panels import (
     blank_figure,
     colour_bar,
     draw,
     draw_phase,
     phase_bar,
-    phase_limit,
+    phase_range,
     scale_bar,
+    white_level,
 )
 
 
 def comparison_figure(
-    fields: Mapping[str, NDArray[Any]],
-    truth: NDArray[Any] | None = None,
+    fields: Mapping[str, Array],
+    truth: Array | None = None,
     pixel_size: float | None = None,
 ) -> Figure:
     """Draw fields side by side on common scales: phase over amplitude or, if real, the picture.
@@ -35,7 +35,8 @@ def comparison_figure(
     pixel_size
         In metres, for a scale bar.
     """
-    columns = dict(fields) if truth is None else {"Truth": truth, **fields}
+    fields = {caption: to_numpy(field) for caption, field in fields.items()}
+    columns = fields if truth is None else {"Truth": to_numpy(truth), **fields}
     reference = next(iter(columns.values()))
     is_complex = any(np.iscomplexobj(field) for field in fields.values())
     rows = 2 if is_complex else 1
@@ -44,18 +45,17 @@ def comparison_figure(
 
     images = [np.abs(field) if is_complex else field.real for field in columns.values()]
     # The first column sets the scale, so that one failed run cannot wash out the others.
-    lowest, highest = min(images[0].min(), 0), images[0].max()
-    if is_complex:
-        highest *= 1.3  # or a pure phase object would be blank white
+    lowest = min(images[0].min(), 0)
+    highest = white_level(images[0]) if is_complex else images[0].max()
     for panel, caption, image in zip(axes[-1], columns, images, strict=True):
         title = "" if is_complex else caption
         picture = draw(panel, image, title, cmap="gray", vmin=lowest, vmax=highest)
     colour_bar(picture)
 
     if is_complex:
-        limit = phase_limit(reference)
+        ends = phase_range(reference)
         for panel, (caption, field) in zip(axes[0], columns.items(), strict=True):
-            phase = draw_phase(panel, metrics.align(field + 0j, reference + 0j), caption, limit)
+            phase = draw_phase(panel, metrics.align(field + 0j, reference + 0j), caption, ends)
         phase_bar(phase)
         axes[0, 0].set_ylabel("Phase")
         axes[1, 0].set_ylabel("Amplitude")

@@ -1,6 +1,7 @@
 """The panels that figures are made of."""
 
 import math
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,33 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 from numpy.typing import NDArray
 
+from phaseless.backend import to_numpy
+
 _PANEL_INCHES = 2.6
 _DPI = 130
 _SHARP_UP_TO = 256  # Pixels a side. Larger images shrink to fit, and would alias.
 _ATOMS_SHOWN = 64
 _CYCLIC = "twilight_shifted"
+_WHOLE_TURN = (-np.pi, np.pi)
+
+
+class _NotebookFigure(Figure):
+    """A notebook shows a plain figure only once pyplot has set up its backend."""
+
+    def _repr_png_(self) -> bytes:
+        return png_of(self)
+
+
+def png_of(figure: Figure) -> bytes:
+    stream = BytesIO()
+    figure.savefig(stream, format="png", bbox_inches="tight")
+    return stream.getvalue()
 
 
 def blank_figure(width: float, height: float) -> Figure:
     """An empty figure, its size given in panels."""
     size = (_PANEL_INCHES * width, _PANEL_INCHES * height)
-    return Figure(figsize=size, dpi=_DPI, layout="constrained")
+    return _NotebookFigure(figsize=size, dpi=_DPI, layout="constrained")
 
 
 def draw(axes: Axes, image: NDArray[Any], title: str, **style: Any) -> AxesImage:
@@ -37,17 +54,29 @@ def draw(axes: Axes, image: NDArray[Any], title: str, **style: Any) -> AxesImage
     return axes.imshow(flat, interpolation=interpolation, interpolation_stage="rgba", **style)
 
 
-def phase_limit(field: NDArray[Any]) -> float:
-    """The end of a phase scale for this field: π, or less for a weak object, which π would hide."""
-    lit = np.abs(field) > 0.1 * np.abs(field).max()
-    reach = 1.2 * float(np.percentile(np.abs(np.angle(field[lit])), 99)) if lit.any() else 0
-    return reach if 0 < reach < np.pi / 2 else np.pi
+def phase_range(field: NDArray[Any]) -> tuple[float, float]:
+    """The ends of a phase scale for this field: ±π, or less for a weak object, which that hides."""
+    bright = np.abs(field) > 0.1 * np.abs(field).max()
+    if not bright.any():
+        return _WHOLE_TURN
+    lowest, highest = np.percentile(np.angle(field[bright]), (0.2, 99.8))
+    if not 0 < highest - lowest < np.pi:
+        return _WHOLE_TURN
+    margin = 0.15 * (highest - lowest)
+    return float(lowest - margin), float(highest + margin)
 
 
-def draw_phase(axes: Axes, field: NDArray[Any], title: str, limit: float = np.pi) -> AxesImage:
-    cmap = _CYCLIC if limit == np.pi else "cividis"
-    # Adding 0 turns −0, whose angle is π, into 0.
-    return draw(axes, np.angle(field + 0), title, cmap=cmap, vmin=-limit, vmax=limit)
+def draw_phase(axes: Axes, field: NDArray[Any], title: str, ends: tuple[float, float]) -> AxesImage:
+    """A zero has no phase, and is left blank."""
+    cmap = _CYCLIC if ends == _WHOLE_TURN else "cividis"
+    phase = np.where(field != 0, np.angle(field), np.nan)
+    return draw(axes, phase, title, cmap=cmap, vmin=ends[0], vmax=ends[1])
+
+
+def white_level(amplitude: NDArray[Any]) -> float:
+    """The top of a grey scale on which an even amplitude does not vanish into the paper."""
+    passing = amplitude[amplitude > 0]
+    return float(max(passing.max(), 1.5 * np.median(passing))) if passing.size else 1.0
 
 
 def scale_bar(axes: Axes, pixel_size: float | None) -> None:
@@ -73,7 +102,7 @@ def draw_error(axes: Axes, error: NDArray[Any], title: str) -> None:
 def atoms_of(prior: Any) -> NDArray[Any] | None:
     """The atoms that a prior has to show. One learned on an empty field of view may have none."""
     atoms = getattr(prior, "atoms", None)
-    return atoms if atoms is not None and atoms.size else None
+    return None if atoms is None or 0 in atoms.shape else to_numpy(atoms)
 
 
 def draw_atoms(axes: Axes, atoms: NDArray[Any]) -> None:
@@ -106,7 +135,10 @@ def draw_history(axes: Axes, history: dict[str, NDArray[Any]]) -> None:
     lines = [axes.plot(range(end - len(v), end), v, marker=".")[0] for v in history.values()]
     if any(np.any(np.asarray(values) > 0) for values in history.values()):
         axes.set_yscale("log", nonpositive="mask")
-    for text in axes.legend(lines, list(history), frameon=False).get_texts():
+    legend = axes.legend(
+        lines, list(history), frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
+    )
+    for text in legend.get_texts():
         text.set_parse_math(False)
     axes.set_title("History", fontsize=11)
     axes.set_xlabel("Iteration")

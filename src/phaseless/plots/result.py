@@ -1,5 +1,7 @@
 """The figure of one result."""
 
+from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from phaseless import metrics
+from phaseless.backend import Array, to_numpy
 from phaseless.errors import InputError
 from phaseless.optics import wrapped
 from phaseless.plots.panels import (
@@ -20,102 +23,111 @@ from phaseless.plots.panels import (
     draw_history,
     draw_phase,
     phase_bar,
-    phase_limit,
+    phase_range,
     scale_bar,
+    white_level,
 )
 from phaseless.plots.scan import draw_probe, draw_shifts
 from phaseless.records import Result
+from phaseless.scoring import comparable
 
 _DIMMEST = 0.05  # of the greatest exposure; the noise of a dimmer rim would set the scales
+_MOST_IN_ONE_ROW = 3
 
 
-def result_figure(result: Result, truth: NDArray[Any] | None = None) -> Figure:
-    """Draw a result's verdict, its phase and amplitude (if real, its picture), atoms and history.
-
-    An unwrapped phase, if the result has one, stands beside the wrapped one.
-
-    Parameters
-    ----------
-    result
-        The reconstruction.
-    truth
-        The true field. It adds a row with the truth and the error. A real array beside a complex
-        result is taken as a phase in radians.
-    """
-    is_complex = np.iscomplexobj(result.field)
-    atoms = atoms_of(result.prior)
-    top = ["phase", "amplitude"] if is_complex else ["image"]
-    if result.unwrapped is not None:
-        top.insert(1, "unwrapped")
-    if (frame := result.central_frame) is not None:
-        top.insert(0, "frame")
-    optics = wrapped(result.optics)
-    top += ["probe"] * (optics.scan is not None) + ["shifts"] * (result.position_shifts is not None)
-    bottom = [] if truth is None else ["truth", "error"]
-    learned = ["atoms"] * (atoms is not None) + ["history"] * bool(result.history)
-    (bottom if bottom or optics.scan is not None else top).extend(learned)
-
-    rows = [row for row in (top, bottom) if row]
-    columns = max(map(len, rows))
-    figure = blank_figure(1.3 * columns, 1.1 * len(rows) + 0.1)
+def result_figure(
+    result: Result, truth: Array | None = None, *, atoms: bool = False, history: bool = False
+) -> Figure:
+    """The figure that `Result.plot` describes."""
+    field, optics = to_numpy(result.field), wrapped(result.optics)
+    is_complex, scan = np.iscomplexobj(field), optics.scan
+    learned = atoms_of(result.prior) if atoms else None
+    is_shown = {
+        "object": True,
+        "unwrapped": result.unwrapped is not None,
+        "amplitude": is_complex,
+        "frame": result.central_frame is not None,
+        "probe": scan is not None,
+        "shifts": scan is not None and result.position_shifts is not None,
+        "truth": truth is not None,
+        "error": truth is not None,
+        "atoms": learned is not None,
+        "history": history and bool(result.history),
+    }
+    figure, axes = _panels([name for name in is_shown if is_shown[name]])
     colour = "black" if result.trusted else "firebrick"
-    figure.suptitle(_headline(result), color=colour, fontweight="bold", parse_math=False)
-    layout: Any = [row + ["."] * (columns - len(row)) for row in rows]
-    axes = figure.subplot_mosaic(layout)
+    figure.suptitle(headline(result), color=colour, fontsize=11, parse_math=False)
 
-    (_draw_complex if is_complex else _draw_real)(
-        axes, optics.where_lit(result.field, _DIMMEST), truth
-    )
-    scale_bar(axes["phase" if is_complex else "image"], optics.field_pixel)
+    if truth is not None:
+        truth = _checked_truth(to_numpy(truth), replace(result, field=field))
+    field = optics.where_lit(field, _DIMMEST)
+    (_draw_complex if is_complex else _draw_real)(axes, field, truth)
+    scale_bar(axes["object"], result.pixel_size)
     if result.unwrapped is not None:
-        colour_bar(draw(axes["unwrapped"], result.unwrapped, "Unwrapped phase, rad"))
-    if frame is not None:
+        colour_bar(draw(axes["unwrapped"], to_numpy(result.unwrapped), "Unwrapped phase, rad"))
+    if result.central_frame is not None:
+        frame = to_numpy(result.central_frame)
         colour_bar(draw(axes["frame"], frame, "Central frame", cmap="gray", vmin=0))
-    if (scan := optics.scan) is not None:
-        draw_probe(axes["probe"], *scan.shown_probe)
+    if scan is not None:
+        modes, name = scan.shown_probe
+        draw_probe(axes["probe"], to_numpy(modes), name)
         if result.position_shifts is not None:
-            draw_shifts(axes["shifts"], scan.places, result.position_shifts)
-    if atoms is not None:
-        draw_atoms(axes["atoms"], atoms)
-    if result.history:
+            draw_shifts(axes["shifts"], scan.places, to_numpy(result.position_shifts))
+    if learned is not None:
+        draw_atoms(axes["atoms"], learned)
+    if "history" in axes:
         draw_history(axes["history"], result.history)
     return figure
 
 
-def _headline(result: Result) -> str:
-    headline = f"{result.method}: {'trusted' if result.trusted else 'NOT TRUSTED'}"
+def headline(result: Result) -> str:
+    """The method, the verdict, the resolution and the expected error, in short lines."""
+    lines = [f"{result.method}: {'trusted' if result.trusted else 'NOT TRUSTED'}"]
     if result.resolution is not None:
-        headline += f", finest period {result.resolution:.1f} pixels"
-    if result.phase_error is None:
-        return headline
-    caveat = "" if result.trusted else " if the model is right"
-    slow = f", mostly slow; {result.detail_error:.3f} in detail" if result.is_mostly_slow else ""
-    return f"{headline}\nExpected phase error {result.phase_error:.3f} rad{slow}{caveat}"
+        lines[0] += f", finest period {result.resolution_text}"
+    if result.phase_error is not None:
+        caveat = "" if result.trusted else " if the model is right"
+        lines.append(f"Expected phase error {result.phase_error:.3f} rad{caveat}")
+    if result.is_mostly_slow:
+        lines.append(f"Mostly in slow changes; {result.detail_error:.3f} rad in the detail")
+    return "\n".join(lines)
+
+
+def _panels(names: list[str]) -> tuple[Figure, dict[str, Axes]]:
+    rows = 1 if len(names) <= _MOST_IN_ONE_ROW else 2
+    columns = ceil(len(names) / rows)
+    figure = blank_figure(1.3 * columns, 1.1 * rows + 0.25)
+    return figure, {name: figure.add_subplot(rows, columns, n) for n, name in enumerate(names, 1)}
+
+
+def _checked_truth(truth: NDArray[Any], result: Result) -> NDArray[Any] | None:
+    field = result.field
+    if truth.shape != field.shape:
+        raise InputError(f"The truth has shape {truth.shape}, but the result has {field.shape}.")
+    if np.iscomplexobj(field):
+        truth = truth if np.iscomplexobj(truth) else np.exp(1j * truth)
+        return comparable(truth, result)
+    if np.any(truth.imag):
+        raise InputError("The result is real, so the truth must be real too.")
+    return truth.real
 
 
 def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any] | None) -> None:
-    limit = phase_limit(field)
+    ends = phase_range(field if truth is None else truth)
     if truth is not None:
-        truth = truth if np.iscomplexobj(truth) else np.exp(1j * truth)
-        limit = phase_limit(truth)
         field = metrics.align(field, truth)
-        phase_bar(draw_phase(axes["truth"], truth, "True phase", limit))
+        phase_bar(draw_phase(axes["truth"], truth, "True phase, rad", ends))
         title = f"Phase error\nRMSE {metrics.phase_rmse(field, truth, where=truth != 0):.3f} rad"
         draw_error(axes["error"], np.angle(field * truth.conj() + 0), title)
-    phase_bar(draw_phase(axes["phase"], field, "Phase", limit))
-    colour_bar(draw(axes["amplitude"], np.abs(field), "Amplitude", cmap="gray", vmin=0))
+    phase_bar(draw_phase(axes["object"], field, "Phase, rad", ends))
+    amplitude, white = np.abs(field), white_level(np.abs(field))
+    colour_bar(draw(axes["amplitude"], amplitude, "Amplitude", cmap="gray", vmin=0, vmax=white))
 
 
 def _draw_real(axes: dict[str, Axes], image: NDArray[Any], truth: NDArray[Any] | None) -> None:
-    picture = draw(axes["image"], image, "Image", cmap="gray")
+    picture = draw(axes["object"], image, "Image", cmap="gray")
     colour_bar(picture)
-    if truth is None:
-        return
-    if truth.shape != image.shape or np.any(truth.imag):
-        raise InputError(
-            f"The truth must be real and of shape {image.shape} like the result, but it is "
-            f"{truth.dtype} of shape {truth.shape}."
-        )
-    colour_bar(draw(axes["truth"], truth.real, "Truth", cmap="gray", norm=picture.norm))
-    error = image - truth.real.astype(float)
-    draw_error(axes["error"], error, f"Error\nRMSE {np.sqrt(np.mean(error**2)):.3g}")
+    if truth is not None:
+        colour_bar(draw(axes["truth"], truth, "Truth", cmap="gray", norm=picture.norm))
+        error = image - truth.astype(float)
+        draw_error(axes["error"], error, f"Error\nRMSE {np.sqrt(np.mean(error**2)):.3g}")

@@ -2,13 +2,18 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from phaseless.backend import namespace
+from phaseless.backend import Array, namespace
 from phaseless.records.findings import Findings
 from phaseless.records.store import Saveable, storable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_UNITS = (("mm", 1e-3), ("µm", 1e-6), ("nm", 1e-9), ("pm", 1e-12))
 
 
 @storable
@@ -138,9 +143,46 @@ class Result(Saveable):
         """The field's pixel in metres, if it is known."""
         return self._answering_optics.field_pixel
 
+    @property
+    def resolution_text(self) -> str | None:
+        """The `resolution` with its unit: pixels and, if the pixel is known, a length."""
+        if self.resolution is None:
+            return None
+        pixels = f"{self.resolution:.1f} pixels"
+        if self.pixel_size is None:
+            return pixels
+        length = float(f"{self.resolution * self.pixel_size:.2g}")
+        unit, metres = next((one for one in _UNITS if length >= one[1]), _UNITS[-1])
+        return f"{length / metres:g} {unit} ({pixels})"
+
     def refocused(self, distance: float) -> NDArray[Any]:
         """The field `distance` metres downstream of the object; negative is upstream."""
         return self._answering_optics.refocused(self.field, distance)
+
+    def plot(
+        self, truth: Array | None = None, *, atoms: bool = False, history: bool = False
+    ) -> "Figure":
+        """Draw phase and amplitude (if real, the image) under the verdict and the resolution.
+
+        A known pixel size adds a scale bar. A scan adds its probe or pupil, and how its positions
+        moved. The figure needs no display: a notebook shows it, and its `savefig` writes it.
+
+        Parameters
+        ----------
+        truth
+            The true field, which adds its own panel and the error's. A real array beside a complex
+            result is taken as a phase in radians.
+        atoms, history
+            Add the atoms of the prior, and the values of `history`, if the method has them.
+        """
+        from phaseless.plots import result_figure  # a later layer, and slow to import
+
+        return result_figure(self, truth, atoms=atoms, history=history)
+
+    def _repr_html_(self) -> str:
+        from phaseless.plots.notebook import result_html
+
+        return result_html(self)
 
     @property
     def _answering_optics(self) -> Any:
