@@ -88,6 +88,19 @@ def test_a_known_pixel_gives_a_scale_bar_and_the_resolution_as_a_length():
     assert figure.axes[0].artists[0].txt_label.get_text() == "2 µm"
 
 
+def test_a_scan_shows_its_probe_and_only_where_that_has_been():
+    optics = pl.Ptychography(np.pad(np.ones((4, 4)), 2), [(0, 0), (2, 2)], shape=TRUTH.shape)
+    phase, amplitude, probe = replace(result_of(TRUTH), optics=optics).plot().axes
+    assert (phase.get_xlim(), amplitude.get_ylim()) == ((1.5, 7.5), (7.5, 1.5))
+    assert amplitude.images[0].get_array().count() == 28
+    assert probe.get_title().startswith("Probe")
+
+
+@pytest.mark.parametrize("field", [0 * TRUTH, np.stack([TRUTH, TRUTH])])
+def test_a_dark_or_coloured_field_is_drawn(field):
+    assert len(pictures(result_of(field).plot())) == 2
+
+
 def test_a_weak_phase_fills_its_colour_scale():
     weak = np.exp(1j * np.linspace(0, 0.1, 400).reshape(20, 20))
     lowest, highest = result_of(weak).plot().axes[0].images[0].get_clim()

@@ -15,7 +15,6 @@ from phaseless.plots.panels import (
     phase_bar,
     phase_range,
     scale_bar,
-    white_level,
 )
 
 
@@ -45,8 +44,9 @@ def comparison_figure(
 
     images = [np.abs(field) if is_complex else field.real for field in columns.values()]
     # The first column sets the scale, so that one failed run cannot wash out the others.
-    lowest = min(images[0].min(), 0)
-    highest = white_level(images[0]) if is_complex else images[0].max()
+    lowest, highest = min(images[0].min(), 0), images[0].max()
+    if is_complex:
+        highest *= 1.3  # or a pure phase object would be blank white
     for panel, caption, image in zip(axes[-1], columns, images, strict=True):
         title = "" if is_complex else caption
         picture = draw(panel, image, title, cmap="gray", vmin=lowest, vmax=highest)

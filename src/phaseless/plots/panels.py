@@ -73,10 +73,12 @@ def draw_phase(axes: Axes, field: NDArray[Any], title: str, ends: tuple[float, f
     return draw(axes, phase, title, cmap=cmap, vmin=ends[0], vmax=ends[1])
 
 
-def white_level(amplitude: NDArray[Any]) -> float:
-    """The top of a grey scale on which an even amplitude does not vanish into the paper."""
-    passing = amplitude[amplitude > 0]
-    return float(max(passing.max(), 1.5 * np.median(passing))) if passing.size else 1.0
+def draw_amplitude(axes: Axes, amplitude: NDArray[Any]) -> None:
+    """On a scale that shows weak absorption, but does not blow up the noise of an even beam."""
+    known = amplitude[np.isfinite(amplitude)]
+    lowest, middle, highest = np.percentile(known, (0.2, 50, 99.8)) if known.size else (0, 0, 0)
+    ends = {"vmin": min(lowest, 0.85 * middle), "vmax": max(highest, 1.15 * middle) or None}
+    colour_bar(draw(axes, amplitude, "Amplitude", cmap="gray", **ends))
 
 
 def scale_bar(axes: Axes, pixel_size: float | None) -> None:

@@ -18,6 +18,7 @@ from phaseless.plots.panels import (
     blank_figure,
     colour_bar,
     draw,
+    draw_amplitude,
     draw_atoms,
     draw_error,
     draw_history,
@@ -25,9 +26,8 @@ from phaseless.plots.panels import (
     phase_bar,
     phase_range,
     scale_bar,
-    white_level,
 )
-from phaseless.plots.scan import draw_probe, draw_shifts
+from phaseless.plots.scan import draw_probe, draw_shifts, zoom_to
 from phaseless.records import Result
 from phaseless.scoring import comparable
 
@@ -60,11 +60,16 @@ def result_figure(
 
     if truth is not None:
         truth = _checked_truth(to_numpy(truth), replace(result, field=field))
-    field = optics.where_lit(field, _DIMMEST)
-    (_draw_complex if is_complex else _draw_real)(axes, field, truth)
-    scale_bar(axes["object"], result.pixel_size)
+    is_seen = optics.where_lit(np.ones(field.shape[-2:]), _DIMMEST) > 0
+    (_draw_phases if is_complex else _draw_real)(axes, field * is_seen, truth)
+    if is_complex:
+        draw_amplitude(axes["amplitude"], np.where(is_seen, abs(field), np.nan))
     if result.unwrapped is not None:
         colour_bar(draw(axes["unwrapped"], to_numpy(result.unwrapped), "Unwrapped phase, rad"))
+    if field.ndim == 2:
+        for name in axes.keys() & {"object", "unwrapped", "amplitude", "truth", "error"}:
+            zoom_to(axes[name], is_seen)
+    scale_bar(axes["object"], result.pixel_size)
     if result.central_frame is not None:
         frame = to_numpy(result.central_frame)
         colour_bar(draw(axes["frame"], frame, "Central frame", cmap="gray", vmin=0))
@@ -112,7 +117,7 @@ def _checked_truth(truth: NDArray[Any], result: Result) -> NDArray[Any] | None:
     return truth.real
 
 
-def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any] | None) -> None:
+def _draw_phases(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any] | None) -> None:
     ends = phase_range(field if truth is None else truth)
     if truth is not None:
         field = metrics.align(field, truth)
@@ -120,8 +125,6 @@ def _draw_complex(axes: dict[str, Axes], field: NDArray[Any], truth: NDArray[Any
         title = f"Phase error\nRMSE {metrics.phase_rmse(field, truth, where=truth != 0):.3f} rad"
         draw_error(axes["error"], np.angle(field * truth.conj() + 0), title)
     phase_bar(draw_phase(axes["object"], field, "Phase, rad", ends))
-    amplitude, white = np.abs(field), white_level(np.abs(field))
-    colour_bar(draw(axes["amplitude"], amplitude, "Amplitude", cmap="gray", vmin=0, vmax=white))
 
 
 def _draw_real(axes: dict[str, Axes], image: NDArray[Any], truth: NDArray[Any] | None) -> None:

@@ -9,6 +9,12 @@ from phaseless.backend import power
 _MOST_SHOWN = 4
 
 
+def zoom_to(axes: Axes, region: np.ndarray) -> None:
+    """Show only the box around the pixels of `region`."""
+    rows, columns = (np.flatnonzero(region.any(axis=axis)) for axis in (1, 0))
+    axes.set(xlim=(columns[0] - 0.5, columns[-1] + 0.5), ylim=(rows[-1] + 0.5, rows[0] - 0.5))
+
+
 def draw_probe(axes: Axes, modes: np.ndarray, name: str) -> None:
     """The strongest modes side by side, each at its own brightness, with its phase as hue."""
     shown, shares = modes[:_MOST_SHOWN], power(modes).sum(axis=(1, 2))
