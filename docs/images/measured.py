@@ -1,0 +1,61 @@
+"""Draw the README's measured hologram and point-spread stack: `python measured.py DATA`.
+
+DATA is the benchmarks' folder of data. `benchmarks/ptychography.py --figure` draws the star.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+import phaseless as pl
+from phaseless.plots import panels, save
+
+
+def draw(name: str, frame: np.ndarray, title: str, fields: dict, pixel: float | None) -> None:
+    """One frame, and each field's phase on the scale of the last."""
+    figure = panels.blank_figure(1.2 + len(fields), 1.18)
+    first, *others = figure.subplots(1, 1 + len(fields))
+    panels.draw(first, frame, title, cmap="gray")
+    panels.scale_bar(first, pixel)
+    last = list(fields.values())[-1]
+    for axes, (caption, field) in zip(others, fields.items(), strict=True):
+        aligned = pl.metrics.align(field, last)
+        phase = panels.draw_phase(axes, aligned, caption, panels.phase_range(last))
+    panels.phase_bar(phase)
+    save(figure, Path(__file__).with_name(name), overwrite=True)
+
+
+def beads(data: Path) -> None:
+    held = np.load(data / "holograms" / "beads.npz")
+    lengths = {name: float(held[name]) for name in ("wavelength", "pixel_size")}
+    frames, optics = held["intensities"][1:2], pl.NearField(held["distances"][1], **lengths)
+    reference = held["reference"] * np.exp(-1j * np.angle(held["reference"].sum()))
+    fields = {
+        "Back-propagation": pl.reconstruct(frames, optics, "backpropagation").field,
+        "phaseless": pl.reconstruct(frames, optics).field,
+        "Off-axis measurement": reference,
+    }
+    draw("beads.png", frames[0], "The hologram", fields, optics.pixel_size)
+
+
+def pupil(data: Path) -> None:
+    """Every second plane. Defocus is the mask, and the lens's conjugate pupil is the object."""
+    path = next((data / "psf-stack").glob("*.tif"))
+    frames = tifffile.imread(path)[::2, 128 - 64 : 128 + 64, 131 - 64 : 131 + 64]
+    axis = np.fft.fftshift(np.fft.fftfreq(128, 130e-9))
+    radius, depths = np.hypot(axis[:, None], axis), 600e-9 * np.arange(-6, 7)[:, None, None]
+    is_open, axial = radius <= 0.85 / 520e-9, np.sqrt(np.maximum(520e-9**-2 - radius**2, 0))
+    optics = pl.CodedDiffraction(is_open * np.exp(-2j * np.pi * depths * axial), centered=True)
+    middle = np.s_[34:95, 34:95]
+    fields = {
+        caption: (pl.reconstruct(frames, optics, method, dark=215).field.conj() * is_open)[middle]
+        for caption, method in (("Gerchberg–Saxton", "gs"), ("phaseless", "adaptive"))
+    }
+    draw("pupil.png", frames[2][middle], "One of 13 planes", fields, 130e-9)
+
+
+if __name__ == "__main__":
+    for picture in (pupil, beads):
+        picture(Path(sys.argv[1]) / "measured")
