@@ -1,11 +1,11 @@
 """How unlikely the frames are for a field: the value, its gradient and its curvature."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, inner, like, parallel_map, single, to_numpy
+from phaseless.backend import Array, Number, dot, like, parallel_map, single, to_numpy
 from phaseless.optics import Optics
 from phaseless.problem import Problem
 
@@ -16,7 +16,7 @@ class Likelihood(NamedTuple):
     A complex gradient has the derivatives by the real and imaginary parts as its own.
     """
 
-    value: float
+    value: Number
     by_field: Array
     by_sizes: np.ndarray
     by_probe: Array
@@ -64,7 +64,7 @@ def likelihood(
         rows.append((part.by_sizes, part.by_shifts))
     by_sizes, by_shifts = zip(*rows, strict=True)
     return Likelihood(
-        float(value), 2 * by_field, np.hstack(by_sizes), 2 * by_probe, 2 * np.vstack(by_shifts)
+        value, 2 * by_field, np.hstack(by_sizes), 2 * by_probe, 2 * np.vstack(by_shifts)
     )
 
 
@@ -84,23 +84,22 @@ class Information:
     def __call__(self, change: Array) -> Array:
         """The information applied to `change`."""
 
-        def work(optics: Optics, sensitivity: Array) -> Array:
+        def work(pair: tuple[Optics, Array]) -> Array:
+            optics, sensitivity = pair
             response = optics.summed((sensitivity.conj() * optics.forward(change)).real)
             return optics.adjoint(sensitivity * response)
 
-        return self._sum(work)
+        return sum(parallel_map(work, self._sensitivities))
 
-    def along(self, change: Array) -> np.ndarray:
+    def along(self, change: Array) -> list[Number]:
         """The information about the sizes of `change` and of ``1j * change``."""
 
-        def work(optics: Optics, sensitivity: Array) -> np.ndarray:
+        def work(pair: tuple[Optics, Array]) -> list[Number]:
+            optics, sensitivity = pair
             response = optics.summed(sensitivity.conj() * optics.forward(change))
-            return np.array([inner(part, part) for part in (response.real, response.imag)])
+            return [dot(part, part) for part in (response.real, response.imag)]
 
-        return np.asarray(self._sum(work))
-
-    def _sum(self, work: Callable[[Optics, Array], Array]) -> Array:
-        return sum(parallel_map(lambda pair: work(*pair), self._sensitivities))
+        return [sum(one) for one in zip(*parallel_map(work, self._sensitivities), strict=True)]
 
 
 def in_frames(response: Array, frames: slice) -> Array:

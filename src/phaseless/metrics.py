@@ -30,7 +30,7 @@ def phase_rmse(estimate: ArrayLike, truth: ArrayLike, where: ArrayLike | None = 
     """
     estimate, truth = _fields(estimate, truth)
     if where is not None:
-        where = np.asarray(where, dtype=bool)
+        where = to_numpy(where).astype(bool)
         if where.shape != truth.shape[-where.ndim :] or not where.any():
             raise InputError(
                 f"`where` must have the fields' shape {truth.shape} and select a pixel, but it has "
@@ -100,8 +100,9 @@ def _fields(estimate: ArrayLike, truth: ArrayLike) -> list[NDArray[Any]]:
 
 
 def _images(estimate: ArrayLike, truth: ArrayLike, peak: float) -> list[NDArray[Any]]:
-    if np.iscomplexobj(estimate) or np.iscomplexobj(truth):
+    pair = _pair(estimate, truth)
+    if any(map(np.iscomplexobj, pair)):
         raise InputError("PSNR and SSIM compare real images. Pass the amplitude or the real part.")
     if not peak > 0:
         raise InputError(f"`peak` must be positive, not {peak}.")
-    return _pair(estimate, truth)
+    return pair

@@ -10,7 +10,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from phaseless.backend import Array, blockwise, like, namespace, parallel_map, single, to_numpy
+from phaseless.backend import (
+    Array,
+    Number,
+    blockwise,
+    clipped,
+    dot,
+    floats,
+    like,
+    namespace,
+    parallel_map,
+    single,
+    to_numpy,
+    total,
+)
 from phaseless.model import Data, Model, State
 from phaseless.noise import Deviance, Noise, PoissonGaussian
 from phaseless.optics import NormalEquations, Optics
@@ -28,7 +41,7 @@ class Iterate:
     prior: Any = None
     patch_image: Array | None = None
     """The average of the coded patches, R(DA)."""
-    figures: dict[str, float] = dataclasses.field(default_factory=dict)
+    figures: dict[str, Number] = dataclasses.field(default_factory=dict)
     """Numbers that the result's history keeps."""
     settled: bool = False
     """The method has converged, and is judged now. Only its last few iterations follow."""
@@ -38,6 +51,12 @@ class Iterate:
     """If the method has refined the problem's."""
     iteration: int = 0
     """Counted from 1."""
+
+
+def relative_change(field: Array, last: Array | None) -> Number:
+    """The figure "change": how far `field` is from the `last` iterate's, over its own length."""
+    change = field if last is None else field - last
+    return (dot(change, change) / clipped(dot(field, field), 1e-30)) ** 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +86,12 @@ class Problem:
     def changed(self, **changes: Any) -> Self:
         """A copy with other fields, which does not work out again what depends on the optics."""
         problem = replace(self, **changes)
+        if problem.valid is self.valid:
+            self._hand_on(problem, "valid_count")
         if problem.optics is self.optics:
             vars(problem).update(groups=self.groups, normal=self.normal)
+            if problem.support is self.support:
+                self._hand_on(problem, "exposure", "mean_exposure", "is_evenly_lit")
             if (
                 problem.data.readings is self.data.readings
                 and problem.model.detector is self.model.detector
@@ -77,6 +100,9 @@ class Problem:
                 if problem.valid is self.valid:
                     vars(problem)["level"] = self.level
         return problem
+
+    def _hand_on(self, problem: Self, *names: str) -> None:
+        vars(problem).update({name: vars(self)[name] for name in names if name in vars(self)})
 
     def under(self, optics: Optics) -> Self:
         """A copy with other optics, on the device of the data."""
@@ -105,6 +131,10 @@ class Problem:
     def valid(self) -> Array:
         """The pixels to fit."""
         return self.data.fitted
+
+    @cached_property
+    def valid_count(self) -> Number:
+        return total(self.valid)
 
     @property
     def mirrored(self) -> bool:
@@ -172,16 +202,25 @@ class Problem:
         return coverage * (coverage.mean() / (coverage * coverage).mean())
 
     @cached_property
+    def mean_exposure(self) -> float:
+        """About the share of the field that is well lit."""
+        return float(self.exposure.mean())
+
+    @cached_property
+    def is_evenly_lit(self) -> bool:
+        return float(self.exposure.min()) > 0.5
+
+    @cached_property
     def level(self) -> float:
         """The mean intensity of the valid pixels."""
         intensities = self.intensities
 
         def sums(frames: slice, _: Optics) -> np.ndarray:
             weights = self.weights(frames)
-            return np.array([float((intensities[frames] * weights).sum()), float(weights.sum())])
+            return np.array(floats((intensities[frames] * weights).sum(), weights.sum()))
 
-        total, weight = self.sum_over_frames(sums)
-        return float(total / max(weight, 1))
+        light, weight = self.sum_over_frames(sums)
+        return float(light / max(weight, 1))
 
     @cached_property
     def power(self) -> float:
@@ -217,8 +256,13 @@ class Problem:
     def constrain(self, field: Array) -> Array:
         """The nearest field within all that is known of the object."""
         if self.empty is not None:
-            field = namespace(field).where(self.empty, field[self.empty].mean(), field)
+            field = namespace(field).where(self.empty, self.mean_where_empty(field), field)
         return self.confine(field)
+
+    def mean_where_empty(self, field: Array) -> Array:
+        """The mean of `field` where the beam passes untouched."""
+        assert self.empty is not None
+        return (field * self.empty).sum() / total(self.empty)
 
     def confine(self, field: Array) -> Array:
         """The same but for the empty beam, for a solver that allows a real one its ripples."""

@@ -1,7 +1,8 @@
 """The few array operations that the array API standard leaves to each library."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
+from math import inf
 from typing import Any, TypeAlias
 
 import array_api_compat
@@ -14,6 +15,8 @@ from .threads import thread_count
 
 Array: TypeAlias = Any
 """An array of NumPy or of another library that follows the array API."""
+Number: TypeAlias = Any
+"""A float, or an array of no axes that stays on its device until it is fetched."""
 
 # Below this many elements a threaded transform is slower than a plain one.
 _THREADED_FFT_SIZE = 1 << 16
@@ -43,18 +46,24 @@ def blockwise(function: Callable[..., Array], *arrays: Array) -> Array:
 
 
 def like(values: Any, reference: Array) -> Array:
-    """`values` in the library and on the device of `reference`."""
+    """`values` in the library and on the device of `reference`.
+
+    NumPy's doubles reach a device in single precision, since some devices have no other.
+    """
     if is_numpy(reference):
         return to_numpy(values)
     if isinstance(values, np.ndarray):
-        values = np.require(values, requirements=("C", "W"))  # as PyTorch needs them
+        dtype = {"d": np.float32, "D": np.complex64}.get(values.dtype.char)
+        values = np.require(values, dtype, ("C", "W"))  # as PyTorch needs them
     return namespace(reference).asarray(values, device=reference.device)
 
 
 def to_numpy(values: Any) -> np.ndarray:
     """`values` as a NumPy array, copied from its device if need be."""
     if array_api_compat.is_torch_array(values):
-        values = values.detach().cpu().resolve_conj()
+        values = values.detach().cpu().resolve_conj().resolve_neg()
+    elif isinstance(values, list | tuple) and any(map(array_api_compat.is_torch_array, values)):
+        values = [to_numpy(value) for value in values]
     return np.asarray(values)
 
 
@@ -90,9 +99,34 @@ def _squares(parts: np.ndarray) -> np.ndarray:
     return squares
 
 
+def dot(left: Array, right: Array) -> Number:
+    """The real part of the inner product, without waiting for a device."""
+    product = namespace(left).linalg.vecdot(left.reshape(-1), right.reshape(-1)).real
+    return float(product) if is_numpy(left) else product
+
+
 def inner(left: Array, right: Array) -> float:
-    """The real part of the inner product."""
-    return float(namespace(left).linalg.vecdot(left.reshape(-1), right.reshape(-1)).real)
+    """`dot` on the host."""
+    return float(dot(left, right))
+
+
+def total(array: Array) -> Number:
+    """The sum of real or Boolean elements, without waiting for a device."""
+    return float(array.sum()) if is_numpy(array) else array.sum(dtype=namespace(array).float32)
+
+
+def clipped(number: Number, least: float = -inf, most: float = inf) -> Number:
+    """The nearest number within the limits."""
+    if array_api_compat.is_torch_array(number):
+        return number.clip(least, most)
+    return min(max(float(number), least), most)
+
+
+def sums_by_label(values: Array, labels: Array, count: int) -> Array:
+    """For each of `count` labels, the sum of the real `values` that have it."""
+    if is_numpy(values):
+        return np.bincount(labels, values, count)
+    return zeros((count,), values).index_add_(0, labels, values)
 
 
 def positive(array: Array) -> Array:
@@ -102,12 +136,13 @@ def positive(array: Array) -> Array:
 
 def blur(image: Array, width: float) -> Array:
     """A real image convolved, around its edges, with a Gaussian of deviation `width` pixels."""
-    down, across = (
-        np.exp(-2 * (np.pi * width * frequencies) ** 2).astype(np.float32)
-        for frequencies in (np.fft.fftfreq(image.shape[-2]), np.fft.rfftfreq(image.shape[-1]))
-    )
     shape = tuple(image.shape[-2:])
-    return irfft2(rfft2(image, shape) * like(np.outer(down, across), image), shape)
+    down, across = (_on_device(_gaussian, image, length, width) for length in shape)
+    return irfft2(rfft2(image, shape) * (down[:, None] * across[: shape[1] // 2 + 1]), shape)
+
+
+def _gaussian(length: int, width: float) -> np.ndarray:
+    return single(np.exp(-2 * (np.pi * width * np.fft.fftfreq(length)) ** 2))
 
 
 def median(array: Array) -> float:
@@ -129,7 +164,7 @@ def normal(rng: np.random.Generator, reference: Array) -> Array:
 
 def fft2(array: Array, *, shape: tuple[int, ...] | None = None, overwrite: bool = False) -> Array:
     """The unitary Fourier transform over the last two axes, padded with zeros to `shape`."""
-    if is_numpy(array) and shape is not None:  # columns of zeros need no transform
+    if is_numpy(array) and shape and shape != array.shape[-2:]:  # zeros need no transform
         return fft(fft(array, -2, shape[0]), -1, shape[1])
     if is_numpy(array):
         workers = _workers(array)
@@ -182,11 +217,10 @@ def dct2(images: Array, *, inverse: bool = False) -> Array:
     if is_numpy(images):
         transform = scipy.fft.idctn if inverse else scipy.fft.dctn
         return transform(images, axes=(-2, -1), norm="ortho", workers=_workers(images))
-    down, across = (like(_cosines(length), images) for length in images.shape[-2:])
+    down, across = (_on_device(_cosines, images, length) for length in images.shape[-2:])
     return down.T @ images @ across if inverse else down @ images @ across.T
 
 
-@cache
 def _cosines(length: int) -> np.ndarray:
     return single(scipy.fft.dct(np.eye(length), axis=0, norm="ortho"))
 
@@ -209,6 +243,16 @@ def complex_of(real: Array, imaginary: Array) -> Array:
 def angle(field: Array) -> Array:
     """The phase of a complex array, in (−π, π]."""
     return namespace(field).atan2(field.imag, field.real)
+
+
+def _on_device(table: Callable[..., np.ndarray], reference: Array, *arguments: float) -> Array:
+    """``table(*arguments)`` where `reference` lives. The latest tables are kept there."""
+    return _table(table, namespace(reference), reference.device, *arguments)
+
+
+@lru_cache(maxsize=32)
+def _table(table: Callable[..., np.ndarray], xp: Any, device: Any, *arguments: float) -> Array:
+    return xp.asarray(table(*arguments), device=device)
 
 
 def _workers(array: np.ndarray) -> int:

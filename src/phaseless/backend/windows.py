@@ -1,11 +1,10 @@
 """Equal windows cut from an image, and added back into it."""
 
-from functools import cached_property
-
 import numpy as np
 
 from .arrays import Array, is_numpy, like, zeros
 from .kernels import kernel
+from .transfers import once_per_device
 
 
 class Windows:
@@ -21,7 +20,7 @@ class Windows:
     def cut(self, images: Array) -> Array:
         """The windows, after any leading axes of the `images`."""
         if not is_numpy(images):
-            return images.reshape(*images.shape[:-2], -1)[..., like(self._indices, images)]
+            return images.reshape(*images.shape[:-2], -1)[..., self._indices(images)]
         flat = np.ascontiguousarray(images).reshape(-1, *self._shape)
         windows = np.empty((len(flat), *self._rows.shape, self._columns.shape[1]), images.dtype)
         _cut(flat, self._rows, self._columns, windows)
@@ -34,13 +33,19 @@ class Windows:
             flat = np.ascontiguousarray(windows).reshape(-1, *windows.shape[-3:])
             _add(flat, self._rows, self._columns, total.reshape(-1, *self._shape))
         else:
-            indices = like(self._indices, windows).reshape(-1)
+            indices = self._indices(windows).reshape(-1)
             total.flatten(-2).index_add_(-1, indices, windows.flatten(-3))
         return total
 
-    @cached_property
-    def _indices(self) -> np.ndarray:
-        return self._rows.astype(int)[:, :, None] * self._shape[1] + self._columns[:, None, :]
+    def _indices(self, reference: Array) -> Array:
+        """Made anew each time, since they would take twice the memory of the frames."""
+        starts, columns = self._starts_and_columns(reference)
+        return starts[:, :, None] + columns[:, None, :]
+
+    @once_per_device
+    def _starts_and_columns(self, reference: Array) -> Array:
+        starts = self._rows.astype(int) * self._shape[1]
+        return [like(indices, reference) for indices in (starts, self._columns.astype(int))]
 
 
 @kernel

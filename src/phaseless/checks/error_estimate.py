@@ -38,5 +38,5 @@ def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
             factor = min(factor, redundancy(problem, light) ** 0.5)
     return Errors(
         factor * phase,
-        factor * iterate.figures.get("detail_error", phase),
+        factor * iterate.figures.get("detail_error", float(phase)),
     )

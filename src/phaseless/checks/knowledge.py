@@ -14,9 +14,10 @@ from phaseless.priors import Material
 def checked_bounds(bounds: Any, unit: float) -> tuple[float, float] | None:
     if bounds is None:
         return None
-    if np.shape(bounds) != (2,) or None in bounds or not bounds[0] < bounds[1]:
+    limits = to_numpy(bounds)
+    if limits.shape != (2,) or None in limits.tolist() or not limits[0] < limits[1]:
         raise InputError(f"bounds must be (lowest, highest), such as (0, 1), not {bounds}.")
-    return float(bounds[0]) / unit**0.5, float(bounds[1]) / unit**0.5
+    return float(limits[0]) / unit**0.5, float(limits[1]) / unit**0.5
 
 
 def check_brightness(bounds: tuple[float, float] | None, amplitude: float, unit: float) -> None:

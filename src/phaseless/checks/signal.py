@@ -41,7 +41,7 @@ def shows_an_object(problem: Problem) -> bool:
     octaves = np.floor(np.log2(rings_of(tuple(beam.shape)).radius.ravel()[1:]))
     for octave in np.unique(octaves):
         band = octaves == octave
-        freedom = band.sum() * min(float(problem.exposure.mean()), 1)
+        freedom = band.sum() * min(problem.mean_exposure, 1)
         ratios = found[:, band].sum(axis=1) / (noise[:, band].sum(axis=1) + 1e-30)
         if fdtrc(freedom, freedom, ratios.max()) < _CHANCE:
             return True

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.io
 import tifffile
 
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.io.pixels import tiff_options
 from phaseless.records import Result, replacing
@@ -21,12 +22,14 @@ def _verdict(result: Result) -> dict[str, Any]:
 
 def _images(result: Result) -> dict[str, Any]:
     images = {"amplitude": result.amplitude, "phase": result.phase}
-    return images if result.unwrapped is None else images | {"unwrapped": result.unwrapped}
+    if result.unwrapped is not None:
+        images["unwrapped"] = result.unwrapped
+    return {name: to_numpy(image) for name, image in images.items()}
 
 
 def _variables(result: Result) -> dict[str, Any]:
     scale = {"pixel_size": result.pixel_size or np.nan}
-    return {"field": result.field} | _images(result) | _verdict(result) | scale
+    return {"field": to_numpy(result.field)} | _images(result) | _verdict(result) | scale
 
 
 def _write_npz(file: BinaryIO, result: Result) -> None:

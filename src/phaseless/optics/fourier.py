@@ -8,7 +8,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.fft import next_fast_len
 
-from phaseless.backend import Array, Windows, fft2, ifft2, like, namespace, power, single, to_numpy
+from phaseless.backend import (
+    Array,
+    Windows,
+    fft2,
+    ifft2,
+    like,
+    namespace,
+    once_per_device,
+    power,
+    resident,
+    single,
+    to_numpy,
+)
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -126,20 +138,19 @@ class FourierPtychography(Scanning):
         if self.shape is None:
             return self.sized([n // self._factor for n in field.shape[-2:]]).forward(field)
         require_shape(field, self.field_shape, "field")
-        return self._pictures(self._windows.cut(fft2(field + 0j)) * like(self._pupils, field))
+        return self._pictures(self._windows.cut(fft2(field + 0j)) * self._pupils(field))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         if self.shape is None:
             return self.sized(frames.shape).adjoint(frames)
         require_shape(frames, self.frames_shape, "frames")
-        return ifft2(self._windows.add(self._spectra(frames) * like(self._pupils, frames).conj()))
+        return ifft2(self._windows.add(self._spectra(frames) * self._pupils(frames).conj()))
 
     def light(self, waves: Array) -> Array:
         if self.stray_light is None:
             return power(waves)
-        stray = self.stray_light * (1 if self.exposures is None else self.exposures)
-        return power(waves) + like(single(stray[:, None, None]), waves)
+        return power(waves) + self._stray_by_frame(waves)
 
     def modulus(self, waves: Array) -> Array:
         return self.light(waves) ** 0.5
@@ -147,12 +158,12 @@ class FourierPtychography(Scanning):
     def gram(self, field: Array) -> Array:
         if self.margin:
             return super().gram(field)
-        return ifft2(fft2(field) * like(self.spectral_coverage, field))
+        return ifft2(fft2(field) * resident(self.spectral_coverage, field))
 
     @cached_property
     def spectral_coverage(self) -> np.ndarray:
         """The power with which the frames see each frequency of the object."""
-        return np.asarray(self._windows.add(power(self._pupils)))
+        return np.asarray(self._windows.add(power(self._pupils(self.probe_modes))))
 
     def differentiated(
         self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
@@ -174,12 +185,12 @@ class FourierPtychography(Scanning):
         return self._pictures(windows * pupils), back
 
     def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
-        coverage = like(self.spectral_coverage, by_field)
+        coverage = resident(self.spectral_coverage, by_field)
         least = damping * coverage.max() / len(self.directions) ** 0.5
         return ifft2(fft2(by_field) / ((1 - damping) * coverage + least))
 
     def windows_power(self, field: Array) -> Array:
-        weights = like(self._shifted.apertures, field) ** 2
+        weights = resident(self._shifted.apertures, field) ** 2
         return (self._windows.cut(power(fft2(field))) * weights).sum(axis=0)
 
     def select(self, frames: slice | np.ndarray) -> Self:
@@ -305,6 +316,12 @@ class FourierPtychography(Scanning):
         padded[..., first : first + height, first : first + width] = frames
         return fft2(padded, overwrite=True)
 
+    @once_per_device
+    def _stray_by_frame(self, reference: Array) -> Array:
+        assert self.stray_light is not None
+        stray = self.stray_light * (1 if self.exposures is None else self.exposures)
+        return like(single(stray[:, None, None]), reference)
+
     @cached_property
     def _windows(self) -> Windows:
         sides = zip(np.rint(self.places).T, self.grid, strict=True)
@@ -321,6 +338,6 @@ class FourierPtychography(Scanning):
         fractions = self.places - np.rint(self.places)
         return ShiftedPupils(self.grid, self.radius, fractions, exposures**0.5 / self._factor)
 
-    @cached_property
-    def _pupils(self) -> np.ndarray:
-        return np.asarray(self._shifted.of(self.probe_modes[0]))
+    @once_per_device
+    def _pupils(self, reference: Array) -> Array:
+        return self._shifted.of(like(self.probe_modes[0], reference))

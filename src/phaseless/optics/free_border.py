@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, cropped_ifft2, fft2, ifft2, like, to_numpy
+from phaseless.backend import Array, cropped_ifft2, fft2, ifft2, like, resident, to_numpy
 
 from .base import Backward, Optics, Pulls
 from .checks import require_shape
@@ -54,7 +54,7 @@ class FreeBorder(Optics):
     ) -> tuple[Array, Backward]:
         if shifts is None:
             return super().differentiated(field)
-        transfer, rate = like(self._transfer, field), like(self.level.rate, field)
+        transfer, rate = like(self._transfer, field), resident(self.level.rate, field)
         waves, to_spectrum = to_moved_planes(
             fft2(field), transfer, rate, shifts, self.level.field_shape
         )
@@ -98,4 +98,5 @@ class FreeBorder(Optics):
     def _transfer(self) -> np.ndarray:
         """It also moves the frame to the corner, where the transforms pad and crop."""
         corner = np.array([[part.start for part in self.view]])
-        return np.asarray(to_numpy(self.level.transfer) * shift_ramps(self.field_shape, -corner))
+        transfer = to_numpy(self.level.transfer)
+        return np.asarray(transfer * shift_ramps(self.field_shape, -corner, transfer))

@@ -4,13 +4,21 @@ from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from math import ceil, inf
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.fft import next_fast_len
 
-from phaseless.backend import Array, cropped_ifft2, fft2, like, namespace, single
+from phaseless.backend import (
+    Array,
+    cropped_ifft2,
+    fft2,
+    like,
+    namespace,
+    resident,
+    single,
+    to_numpy,
+)
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -71,7 +79,9 @@ class NearField(Optics):
             "wavelength": checked_length(self.wavelength, "wavelength"),
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
         }
-        distances = np.atleast_1d(np.array(0 if self.distances is None else self.distances, float))
+        distances = np.array(
+            to_numpy(0 if self.distances is None else self.distances), float, ndmin=1
+        )
         if distances.ndim != 1 or not distances.size or not np.isfinite(distances).all():
             raise InputError(f"The distances must be lengths in metres, not {self.distances}.")
         if self.distances is not None:
@@ -81,7 +91,7 @@ class NearField(Optics):
         if (span := self.distance_range) is not None:
             if (
                 self.distances is not None
-                or np.shape(span) != (2,)
+                or to_numpy(span).shape != (2,)
                 or not 0 < span[0] < span[1] < inf
             ):
                 raise InputError(
@@ -99,7 +109,7 @@ class NearField(Optics):
             distances = np.resize(distances, max(len(masks), len(distances)))
             fields |= {"distances": distances, "masks": masks, "shape": tuple(masks.shape[1:])}
         if self.drift is not None:
-            fields["drift"] = drift = np.array(self.drift, float)
+            fields["drift"] = drift = to_numpy(self.drift).astype(float)
             if drift.shape != (len(distances), 2) or not np.isfinite(drift).all():
                 raise InputError(f"The drift must be ({len(distances)}, 2) numbers of pixels.")
         for name, value in fields.items():
@@ -146,7 +156,8 @@ class NearField(Optics):
     ) -> tuple[Array, Backward]:
         if shifts is None:
             return super().differentiated(field)
-        rim, transfer, rate = (like(one, field) for one in (self._rim, self.transfer, self.rate))
+        rim, transfer = like(self._rim, field), like(self.transfer, field)
+        rate = resident(self.rate, field)
         surround = (field * rim).sum()
         spectrum = fft2(field - surround, shape=self.padded_shape)
         waves, to_spectrum = to_moved_planes(spectrum, transfer, rate, shifts, self.field_shape)
@@ -220,7 +231,7 @@ class NearField(Optics):
         return FreeBorder(self) if self.masks is None else None
 
     def refocused(self, field: Array, distance: float) -> Array:
-        if not isinstance(distance, Real):
+        if (length := to_numpy(distance)).ndim or length.dtype.kind not in "iuf":
             raise InputError(f"The distance must be one length in metres, not {distance!r}.")
         alone = NearField(distance, wavelength=self.wavelength, pixel_size=self.pixel_size)
         return alone.forward(field)[..., 0, :, :]
@@ -270,7 +281,7 @@ class NearField(Optics):
         return (
             transfer
             if self.drift is None
-            else transfer * shift_ramps(self.padded_shape, self.drift)
+            else transfer * shift_ramps(self.padded_shape, self.drift, transfer)
         )
 
     @cached_property

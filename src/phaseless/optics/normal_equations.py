@@ -1,5 +1,7 @@
 """The least-squares field for given waves on the detector."""
 
+from functools import cached_property
+
 import numpy as np
 
 from phaseless.backend import Array, inner, is_complex, like, namespace, normal
@@ -26,6 +28,10 @@ class NormalEquations:
         xp = namespace(ones)
         self.coverage: Array = ones * xp.astype(like(coverage, ones), xp.float32)
         """The diagonal of AᴴA, or its mean everywhere if the optics does not state it."""
+
+    @cached_property
+    def mean_coverage(self) -> float:
+        return float(self.coverage.mean())
 
     def solve(self, right_side: Array, extra: Array, guess: Array) -> Array:
         """The solution. Pixels that no equation reaches keep their `guess`.

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable
 from math import inf
-from numbers import Real
 
 import numpy as np
 
-from phaseless.backend import Array, cropped_ifft2, fft2, like, phasor, single, to_numpy
+from phaseless.backend import (
+    Array,
+    Deferred,
+    cropped_ifft2,
+    fetch,
+    fft2,
+    like,
+    phasor,
+    single,
+    to_numpy,
+)
 from phaseless.errors import InputError
 
 
@@ -42,18 +51,18 @@ def defocus_rate(squared: np.ndarray, wavelength: float) -> np.ndarray:
     return np.asarray(2 * np.pi * squared / (axial + 1 / wavelength))
 
 
-def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray) -> np.ndarray:
+def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> Array:
     """What each of the ``(S, 2)`` shifts, down and across, multiplies the spectrum by."""
     down, across = (
-        np.exp(-2j * np.pi * np.outer(shift, np.fft.fftfreq(length))).astype(np.complex64)
+        like(single(np.exp(-2j * np.pi * np.outer(shift, np.fft.fftfreq(length)))), reference)
         for shift, length in zip(shifts.T, shape, strict=True)
     )
-    return np.asarray(down[:, :, None] * across[:, None, :])
+    return down[:, :, None] * across[:, None, :]
 
 
 def by_shifts(products: Array) -> np.ndarray:
     """The gradient by the shifts of `shift_ramps`, from a gradient times the conjugate spectrum."""
-    down, across = (to_numpy(products.imag.sum(axis=axis)) for axis in (-1, -2))
+    down, across = fetch(products.imag.sum(axis=-1), products.imag.sum(axis=-2))
     return (
         -2 * np.pi * np.column_stack([one @ np.fft.fftfreq(one.shape[1]) for one in (down, across)])
     )
@@ -68,15 +77,15 @@ def to_moved_planes(
     waves to those by the `spectrum` and by the `shifts`.
     """
     padded = tuple(spectrum.shape[-2:])
-    transfer = transfer * like(shift_ramps(padded, shifts[:, :2]), spectrum)
+    transfer = transfer * shift_ramps(padded, shifts[:, :2], spectrum)
     if shifts[:, 2].any():
         transfer = transfer * phasor(like(single(-shifts[:, 2, None, None]), rate) * rate)
 
     def back(by_waves: Array) -> tuple[Array, np.ndarray]:
         pulls = fft2(by_waves, shape=padded) * transfer.conj()
         products = pulls * spectrum.conj()
-        along = -to_numpy((products.imag * rate).sum(axis=(1, 2)))
-        return pulls.sum(axis=0), np.column_stack([by_shifts(products), along])
+        along = Deferred(-(products.imag * rate).sum(axis=(1, 2)))
+        return pulls.sum(axis=0), np.column_stack([by_shifts(products), *along.arrays()])
 
     return cropped_ifft2(spectrum * transfer, shape), back
 
@@ -89,9 +98,10 @@ def farthest_stray(distance: float, wavelength: float, pixel_size: float) -> flo
 
 def checked_length(value: object, name: str) -> float:
     """A positive length in metres."""
-    if not isinstance(value, Real | np.ndarray) or not 0 < float(value) < inf:
+    number = to_numpy(value)
+    if number.ndim or number.dtype.kind not in "iuf" or not 0 < number < inf:
         raise InputError(f"The {name} must be a positive length in metres, not {value}.")
-    return float(value)
+    return float(number)
 
 
 def check_geometry(distance: float, wavelength: float, pixel_size: float, side: int) -> None:

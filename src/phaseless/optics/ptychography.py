@@ -8,7 +8,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import ndimage
 
-from phaseless.backend import Array, Windows, fft2, ifft2, like, namespace, power, single, to_numpy
+from phaseless.backend import (
+    Array,
+    Windows,
+    fft2,
+    ifft2,
+    like,
+    namespace,
+    once_per_device,
+    power,
+    single,
+)
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -110,10 +120,6 @@ class Ptychography(Scanning):
     def is_blind(self) -> bool:
         return self.probe is None
 
-    @property
-    def operands(self) -> tuple[str, ...]:
-        return ("_probes", "_ramps", "_transfers")[: 3 if self.is_bright_field else 2]
-
     @cached_property
     def coverage(self) -> Array:
         """The diagonal of AᴴA: the probe's power summed over the scan."""
@@ -123,12 +129,12 @@ class Ptychography(Scanning):
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
-        return self._to_detector(self._lit(self._windows.cut(field), like(self._probes, field)))
+        return self._to_detector(self._lit(self._windows.cut(field), self._probes(field)))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         require_shape(frames, (*self.probe.shape[:-2], *self.frames_shape), "frames")
-        return self._to_field(self._from_detector(frames), like(self._probes, frames))
+        return self._to_field(self._from_detector(frames), self._probes(frames))
 
     def summed(self, values: Array) -> Array:
         return values if self.probe.ndim == 2 else values.sum(axis=-4)
@@ -147,11 +153,12 @@ class Ptychography(Scanning):
             exits = moved._from_detector(by_waves)
             on_field = self._to_field(exits, probes)
             pulls = (exits * windows.conj()).reshape(len(modes), *self.frames_shape)
-            if moved._ramps is None and shifts is None:
+            ramps = moved._ramps(field)
+            if ramps is None and shifts is None:
                 return Pulls(on_field, pulls.sum(axis=1))
             spectra = fft2(pulls, overwrite=True)
-            if moved._ramps is not None:
-                spectra *= like(moved._ramps, field).conj()
+            if ramps is not None:
+                spectra *= ramps.conj()
             on_probe = ifft2(spectra.sum(axis=1))
             if shifts is None:
                 return Pulls(on_field, on_probe)
@@ -270,19 +277,19 @@ class Ptychography(Scanning):
     def _to_detector(self, exits: Array) -> Array:
         spectra = fft2(exits, overwrite=True)
         if self.distance is not None:
-            return ifft2(spectra * like(self._transfers, exits), overwrite=True)
+            return ifft2(spectra * self._transfers(exits), overwrite=True)
         return namespace(exits).fft.fftshift(spectra, axes=_AXES) if self.centered else spectra
 
     def _from_detector(self, waves: Array) -> Array:
         if self.distance is not None:
-            return ifft2(fft2(waves) * like(self._transfers, waves).conj(), overwrite=True)
+            return ifft2(fft2(waves) * self._transfers(waves).conj(), overwrite=True)
         return ifft2(namespace(waves).fft.ifftshift(waves, axes=_AXES) if self.centered else waves)
 
     def _shifted(self, modes: Array) -> Array:
         """The windows lie on whole pixels, and the probe makes up the fraction."""
-        if self._ramps is None:
+        if (ramps := self._ramps(modes)) is None:
             return modes[:, None]
-        return ifft2(fft2(modes)[:, None] * like(self._ramps, modes), overwrite=True)
+        return ifft2(fft2(modes)[:, None] * ramps, overwrite=True)
 
     @cached_property
     def _corners(self) -> np.ndarray:
@@ -296,25 +303,25 @@ class Ptychography(Scanning):
         )
         return Windows(rows, columns, self.field_shape)
 
-    @cached_property
-    def _ramps(self) -> np.ndarray | None:
+    @once_per_device
+    def _ramps(self, reference: Array) -> Array | None:
         """The spectra's factors that shift by the positions' fractions, if there are any."""
         fractions = self.positions - self._corners
-        return shift_ramps(self.frames_shape[1:], fractions) if fractions.any() else None
+        return shift_ramps(self.frames_shape[1:], fractions, reference) if fractions.any() else None
 
-    @cached_property
-    def _probes(self) -> np.ndarray:
-        return to_numpy(self._shifted(self.probe_modes))
+    @once_per_device
+    def _probes(self, reference: Array) -> Array:
+        return self._shifted(like(self.probe_modes, reference))
 
-    @cached_property
-    def _transfers(self) -> np.ndarray:
+    @once_per_device
+    def _transfers(self, reference: Array) -> Array:
         assert self.distance is not None
         assert self.wavelength
         assert self.pixel_size
         geometry = (self.distance, self.wavelength, self.pixel_size)
-        transfer = transfer_function(self.frames_shape[1:], *geometry)
+        transfer = like(transfer_function(self.frames_shape[1:], *geometry), reference)
         # The detector moves with the probe.
-        return transfer if self._ramps is None else transfer * to_numpy(self._ramps).conj()
+        return transfer if (ramps := self._ramps(reference)) is None else transfer * ramps.conj()
 
 
 def mean_frame(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import eval_jacobi
 
-from phaseless.backend import Array, like, namespace, single, to_numpy
+from phaseless.backend import Array, fetch, namespace, resident, single
 
 ZERNIKES = {
     "defocus": (2, 0),
@@ -52,19 +52,21 @@ class ShiftedPupils:
 
     def of(self, pupil: Array) -> Array:
         terms = namespace(pupil).stack([pupil, -_slope(pupil, 0), -_slope(pupil, 1)])
-        moved = (like(self._weights.T, pupil) @ terms.reshape(3, -1)).reshape(self.apertures.shape)
-        moved *= like(self.apertures, pupil)
+        moved = (resident(self._weights, pupil).T @ terms.reshape(3, -1)).reshape(
+            self.apertures.shape
+        )
+        moved *= resident(self.apertures, pupil)
         return moved
 
     def by_pupil(self, pulls: Array) -> Array:
         """The transpose of `of`."""
-        passed = (pulls * like(self.apertures, pulls)).reshape(len(pulls), -1)
-        plain, down, across = (like(self._weights, pulls) @ passed).reshape(3, *pulls.shape[1:])
+        passed = (pulls * resident(self.apertures, pulls)).reshape(len(pulls), -1)
+        plain, down, across = (resident(self._weights, pulls) @ passed).reshape(3, *pulls.shape[1:])
         return plain + _slope(down, 0) + _slope(across, 1)
 
     def by_shifts(self, pulls: Array, pupil: Array) -> np.ndarray:
         """The gradient by the fractions, from one by what `of` gives."""
-        pulls, pupil = to_numpy(pulls), to_numpy(pupil)
+        pulls, pupil = fetch(pulls, pupil)
         slopes = np.stack([_slope(pupil, axis) for axis in (0, 1)])
         passed = (pulls * self.apertures).reshape(len(pulls), -1)
         gradient = -(passed @ slopes.reshape(2, -1).T.conj()).real.astype(float)

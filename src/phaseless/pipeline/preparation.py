@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from phaseless.backend import Array, power, to_numpy
+from phaseless.backend import Array, angle, namespace, phasor, power, to_numpy
 from phaseless.checks import knowledge
 from phaseless.checks.held_out import contrast
 from phaseless.checks.inputs import check_noise, checked_frames
@@ -120,9 +120,8 @@ def _surveyed(
     return Prepared(request, problem, unit, frames.notes, tuple(left_open))
 
 
-def _upright(field: Array) -> complex:
+def _upright(field: Array) -> Array:
     """The rotation that makes the field's sum real and positive or, failing that, its centre."""
-    reference = complex(field.mean())
-    if abs(reference) < 1e-3 * float(power(field).mean()) ** 0.5:
-        reference = complex(field[tuple(length // 2 for length in field.shape)])
-    return reference.conjugate() / abs(reference) if reference else 1.0
+    mean, centre = field.mean(), field[tuple(length // 2 for length in field.shape)]
+    is_faint = abs(mean) < 1e-3 * power(field).mean() ** 0.5
+    return phasor(-angle(namespace(field).where(is_faint, centre, mean)))

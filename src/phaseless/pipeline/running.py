@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import inner, namespace
+from phaseless.backend import floats, namespace
 from phaseless.checks import error_estimate, verdict
 from phaseless.methods import Method
-from phaseless.problem import Iterate
+from phaseless.problem import Iterate, relative_change
 from phaseless.records import Findings
 
 from .findings import survey_findings
@@ -35,10 +35,11 @@ class Run:
         if (step := next(self._iterates, None)) is None:
             return False
         number, iterate = step
-        field = iterate.field
-        change = field if self._last is None else field - self._last.field
-        size = (inner(change, change) / max(inner(field, field), 1e-30)) ** 0.5
-        self.figures = {"change": size, **iterate.figures}
+        figures = iterate.figures
+        if "change" not in figures:
+            last = None if self._last is None else self._last.field
+            figures = {"change": relative_change(iterate.field, last), **figures}
+        self.figures = dict(zip(figures, floats(*figures.values()), strict=True))
         self._last = replace(iterate, iteration=number, figures=self.figures)
         if not self._has_test_pixels:
             self._judged, self._has_test_pixels = self._last, iterate.settled or number >= self._due

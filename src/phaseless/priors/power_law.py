@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phaseless.backend import Array, resident, sums_by_label
+
 _RINGS = 32
 # The laws on offer, close enough that the nearest one is within a factor 2 of any other.
 _SLOPES = (1.0, 1.5, 2.0, 2.5, 3.0)  # of the amplitude spectrum
@@ -30,9 +32,10 @@ class Rings:
         """Of all the laws on offer, by ring."""
         return PowerLaw(*_LAWS).spectrum(self.centres)
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
+    def mean(self, values: Array) -> Array:
         """The mean of the coefficients' `values` in each ring."""
-        return np.bincount(self._index, values.ravel()) / self.counts
+        sums = sums_by_label(values.reshape(-1), resident(self._index, values), len(self.counts))
+        return sums / resident(self.counts, values)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """The rings' `values` at every coefficient."""

@@ -6,7 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, inner, like, power, single, to_numpy
+from phaseless.backend import (
+    Array,
+    Number,
+    dct2,
+    dot,
+    floats,
+    like,
+    namespace,
+    power,
+    resident,
+    single,
+    total,
+)
 from phaseless.likelihood import Information
 from phaseless.priors.power_law import Rings, rings_of
 from phaseless.problem import Problem
@@ -42,21 +54,22 @@ class Curvature:
         # The same probes each time, so that their errors cancel between rounds and between fits.
         signs = np.random.default_rng(0).choice(single([-1, 1]), field.shape)
         octaves = np.floor(np.log2(np.maximum(rings.radius, 1 / max(field.shape)) / 0.71))
-        frequencies, found = [], []
+        frequencies, counts, sums = [], [], []
         for octave in np.unique(octaves):
             band = (octaves == octave) & (rings.radius > 0)
             probe = direction * dct2(like(signs * band, field), inverse=True)
             frequencies.append(np.log(np.mean(rings.radius[band] ** 2)) / 2)
-            found.append(information.along(probe) / band.sum() / float(problem.exposure.mean()))
+            counts.append([band.sum()])
+            sums += information.along(probe)
+        lit = problem.exposure * power(field)
+        unevenness = dot(lit, power(field)) / total(lit) ** 2 * total(problem.exposure)
+        unevenness, *sums = floats(unevenness, *sums)
+        found = np.reshape(sums, (-1, 2)) / counts / problem.mean_exposure
         # Directions that are not measured at all get a floor, which the rounding errors of
         # single precision would set anyway.
         logarithms = np.log(np.add(found, 1e-9 * np.max(found) + 1e-20)).T
         at = np.log(np.maximum(rings.centres, rings.centres[1]))
         amplitude, phase = (np.exp(_extended(at, frequencies, row)) for row in logarithms)
-        lit = problem.exposure * power(field)
-        unevenness = (
-            inner(lit, power(field)) / float(lit.sum()) ** 2 * float(problem.exposure.sum())
-        )
         return cls(rings, amplitude, phase * brightness, unevenness)
 
     @property
@@ -69,50 +82,53 @@ class Curvature:
         """How firmly the empty beam is held even. Firmer would slow the object's own slow phase."""
         return _PINNING * self.mean
 
-    def occam_factor(self, precision: Array) -> float:
+    def occam_factor(self, precision: Array) -> Number:
         """The logarithm of the prior's volume over the posterior's, for an evenly lit object."""
-        prior = to_numpy(precision)[::2]
-        return float(np.log1p(self._information / np.where(prior > 0, prior, np.inf)).sum()) / 2
+        xp, prior = namespace(precision), precision[::2]
+        ratio = resident(self._information, prior) / xp.where(prior > 0, prior, xp.inf)
+        return total(xp.log1p(ratio.clip(max=1e30))) / 2
 
-    def freedom(self, precision: Array) -> float:
+    def freedom(self, precision: Array) -> Number:
         """How many numbers the data decide, of an evenly lit object under a prior."""
-        return float(np.sum(self._information * self._variances(precision)))
+        return total(resident(self._information, precision) * self._variances(precision))
 
-    def variances(self, precision: Array) -> tuple[float, float]:
+    def variances(self, precision: Array) -> Array:
         """Of a well-lit pixel's amplitude and phase under a prior, but for their means."""
-        amplitude, phase = self._variances(precision).reshape(2, -1)[:, 1:].mean(axis=1)
-        return float(amplitude), float(phase)
+        return self._variances(precision).reshape(2, -1)[:, 1:].mean(axis=1)
 
-    def _variances(self, precision: Array) -> np.ndarray:
-        return np.asarray(1 / (self._information + to_numpy(precision)[::2]))
+    def _variances(self, precision: Array) -> Array:
+        return 1 / (resident(self._information, precision) + precision[::2])
 
     @cached_property
     def _information(self) -> np.ndarray:
         return self.rings.spread(np.stack([self.amplitude, self.phase]))
 
-    def preconditioner(self, problem: Problem, precision: Array) -> Operator:
-        """About the inverse of this curvature plus a prior's, for `Polar` coefficients."""
+    @cached_property
+    def _by_coefficient(self) -> np.ndarray:
+        """The information on each `Polar` coefficient."""
         rows = [
             self.amplitude,
             np.maximum(self.amplitude, self.phase),
             self.unevenness * self.phase,
         ]
-        curvature = like(single(self.rings.spread(np.stack(rows))), precision)
+        return single(self.rings.spread(np.stack(rows)))
+
+    def preconditioner(self, problem: Problem, precision: Array) -> Operator:
+        """About the inverse of this curvature plus a prior's, for `Polar` coefficients."""
+        curvature = resident(self._by_coefficient, precision)
         if problem.empty is not None:
-            curvature = (
-                curvature + self.pinning * float(problem.empty.sum()) / self.rings.radius.size
-            )
+            curvature = curvature + self.pinning * total(problem.empty) / self.rings.radius.size
         inverse = 1 / (curvature + precision)
         inverse[1:, 0, 0] = 0  # the global phase
         if problem.is_real:
             inverse[1:] = 0
         elif not problem.has_envelope:
             inverse[:2, 1:] = inverse[:2, :, 1:] = 0
-        exposure = problem.exposure
-        if float(exposure.min()) > 0.5:
+        if problem.is_evenly_lit:
             return lambda gradient: inverse * gradient
 
-        detail = like(single(np.minimum(self.rings.radius / _DETAIL, 1) ** 4), precision)
+        exposure, radius = problem.exposure, resident(self.rings.radius, precision)
+        detail = (radius / _DETAIL).clip(max=1) ** 4
         root = (
             (1 / (_DIM * curvature + precision + 1e-30) - inverse) * detail * (inverse > 0)
         ) ** 0.5

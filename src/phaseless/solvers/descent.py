@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, inner, like, namespace, single, to_numpy
+from phaseless.backend import Array, Number, dot, fetch, like, namespace, single
 from phaseless.likelihood import likelihood
 from phaseless.model import Model
 from phaseless.problem import Problem
@@ -38,11 +38,12 @@ def descend(
     for_field = curvature.preconditioner(problem, prior.precision)
 
     def joined(coefficients: Array, moves: Array) -> Array:
-        return xp.concat([coefficients.reshape(-1), like(single(moves), coefficients)])
+        flat = coefficients.reshape(-1)
+        return xp.concat([flat, like(single(moves), flat)]) if unknowns.count else flat
 
-    def objective(point: Array) -> tuple[float, Array]:
+    def objective(point: Array) -> tuple[Number, Array]:
         trial = polar.moved(point[:count].reshape(start.shape))
-        moves = to_numpy(point[count:])
+        (moves,) = fetch(point[count:])
         slopes = likelihood(
             problem,
             in_support(problem, trial.field),
@@ -57,18 +58,18 @@ def descend(
             beyond = trial.field.real - trial.field.real.clip(*problem.bounds)
             stiffness = 4 * curvature.mean
             value, by_field = (
-                value + stiffness * inner(beyond, beyond) / 2,
+                value + stiffness * dot(beyond, beyond) / 2,
                 by_field + stiffness * beyond,
             )
         if problem.empty is not None:
             ripple = unevenness_of_empty_beam(problem, trial.field)
-            value += curvature.pinning * inner(ripple, ripple) / 2
+            value = value + curvature.pinning * dot(ripple, ripple) / 2
             by_field = by_field + curvature.pinning * ripple
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
         by_moves = unknowns.gradient(moves, slopes)
         gradient = joined(trial.gradient(by_field) + pull, by_moves)
-        return value + inner(offset, pull) / 2 + unknowns.energy(moves), gradient
+        return value + dot(offset, pull) / 2 + unknowns.energy(moves), gradient
 
     def precondition(gradient: Array) -> Array:
         coefficients = for_field(gradient[:count].reshape(start.shape))
@@ -76,13 +77,13 @@ def descend(
 
     point = quasi_newton(objective, joined(start, np.zeros(unknowns.count)), precondition, steps)
     found = polar.moved(point[:count].reshape(start.shape))
-    model = unknowns.applied(problem.model, to_numpy(point[count:]))
+    model = unknowns.applied(problem.model, *fetch(point[count:]))
     return found, model
 
 
 def unevenness_of_empty_beam(problem: Problem, field: Array) -> Array:
     """The field less its mean where the beam is known to be empty, and zero elsewhere."""
-    return (field - field[problem.empty].mean()) * problem.empty
+    return (field - problem.mean_where_empty(field)) * problem.empty
 
 
 def in_support(problem: Problem, field: Array) -> Array:

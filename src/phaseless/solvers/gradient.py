@@ -6,7 +6,7 @@ from math import hypot
 
 import numpy as np
 
-from phaseless.backend import Array, inner
+from phaseless.backend import Array, Number, dot, floats
 from phaseless.priors import Denoiser
 from phaseless.problem import Iterate, Problem
 
@@ -83,8 +83,8 @@ def _patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -
         problem.state(in_support(problem, one)).light[pixels] for one in (smooth, sharp)
     )
     lever = (second - first) / problem.deviance.variance(first)
-    fulfilled, predicted = (
-        inner(lever, one - first) for one in (problem.intensities[pixels], second)
+    fulfilled, predicted = floats(
+        *(dot(lever, one - first) for one in (problem.intensities[pixels], second))
     )
     # Least squares, with a prior of 1 ± ½ that falls to ½ as the noise reaches the field.
     return min(max((fulfilled + 4 / (1 + min(noise, 1))) / (predicted + 4), 0.0), 1.0)
@@ -92,7 +92,7 @@ def _patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -
 
 def _figures(
     problem: Problem, fit: PatchFit, field: Array, weight: float, *, is_last: bool
-) -> dict[str, float]:
+) -> dict[str, Number]:
     """The full estimate of the error costs five rounds, so only the last has it."""
     curvature, smooth = fit.curvature, fit.smooth
     noise = 1 / np.maximum(curvature.amplitude, curvature.phase)
@@ -106,5 +106,5 @@ def _figures(
         total, detail = phase_errors(problem, fit.polar, precision, curvature)
         # A fit that was cut short may have as far again to go as it went in its last round.
         total = hypot(total, smooth.move * problem.start_is_given, problem.ambiguity)
-    freedom = curvature.freedom(precision) * float(problem.exposure.mean())
+    freedom = curvature.freedom(precision) * problem.mean_exposure
     return figures | {"phase_error": total, "detail_error": detail, "freedom": freedom}

@@ -35,7 +35,7 @@ class Leveller:
 
     def noise(self, evidence: Evidence) -> float:
         """The variance of the evidence at well-measured pixels."""
-        return 1 / (float(evidence.precision.mean()) * self._good_to_mean)
+        return 1 / (evidence.mean_precision * self._good_to_mean)
 
     def denoise(
         self,

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from phaseless.backend import Array, is_complex
+from phaseless.backend import Array, Deferred, is_complex
 from phaseless.priors import Denoiser
-from phaseless.problem import Iterate, Problem
+from phaseless.problem import Iterate, Problem, relative_change
 
 from .levelling import Leveller
 from .messages import Messages
@@ -38,6 +38,18 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
         denoised = leveller.denoise(partial(denoiser, final=settled), evidence, field, noise)
         field, divergence = denoised
 
+        finals += settled
+        last = estimate if iteration else None
+        estimate = estimate + (field - estimate) / finals if finals > 1 else field
+        figures = {
+            "change": relative_change(estimate, last),
+            "sigma": noise**0.5,
+            "resolution": finest_period(estimate, noise),
+        }
+        if is_complex(field):
+            figures["phase_error"] = expected_phase_error(denoised, evidence)
+        numbers = Deferred(*figures.values())  # they come with the prior's message
+
         # Damp what the prior adds to the evidence, not the evidence itself.
         latest = [field - divergence * evidence.field, divergence]
         damped = [
@@ -45,16 +57,12 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
         ]
         messages.prior_message(problem, damped[0] + damped[1] * evidence.field, damped[1])
 
-        finals += settled
-        estimate = estimate + (field - estimate) / finals if finals > 1 else field
         spreads.append(messages.spread)
         settled |= len(spreads) >= least and spreads[-1] > 0.95 * spreads[-4]
         settled |= iteration + 1 == iterations - min(averaged, iterations // 2)
-        figures = {"sigma": noise**0.5, "resolution": finest_period(estimate, noise)}
-        if is_complex(field):
-            figures["phase_error"] = expected_phase_error(denoised, evidence)
+        figures = dict(zip(figures, numbers.floats(), strict=True))
         yield Iterate(estimate, denoiser.prior, figures=figures, settled=settled, solver=NAME)
         if finals == averaged:
             return
-        if settled:
+        if settled and not finals:
             problem = problem.with_all_pixels

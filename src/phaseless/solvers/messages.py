@@ -9,7 +9,17 @@ from math import prod
 from operator import add, imul
 from typing import NamedTuple
 
-from phaseless.backend import Array, blockwise, inner, namespace, parallel_map, power
+from phaseless.backend import (
+    Array,
+    Number,
+    blockwise,
+    clipped,
+    dot,
+    floats,
+    parallel_map,
+    power,
+    total,
+)
 from phaseless.model import State
 from phaseless.noise import posterior
 from phaseless.problem import Problem
@@ -24,6 +34,7 @@ class Evidence(NamedTuple):
 
     field: Array
     precision: Array
+    mean_precision: float
 
 
 class Messages:
@@ -45,12 +56,12 @@ class Messages:
 
     def detector_message(self, problem: Problem) -> Evidence:
         """Read the detector, and carry what it adds back to the object."""
-        spread, xp = self.spread, namespace(self._field)
+        spread = self.spread
         gain, sigma = problem.scatter.gain, problem.scatter.sigma
         if problem.scatter.variance(problem.level) < (_LEAST_SIGMA * problem.level) ** 2:
             gain, sigma = _LEAST_SIGMA**2 * problem.level, 0.0
 
-        def read(index: int) -> tuple[Array, float, float]:
+        def read(index: int) -> tuple[Array, Number, Number]:
             learned = moved = 0.0
 
             def stretch(waves: Array, measured: Array, valid: Array) -> Array:
@@ -58,8 +69,8 @@ class Messages:
                 intensity = power(waves)
                 factor, variance = posterior(intensity, spread, measured, gain, sigma)
                 change = (factor - 1) * valid
-                learned += float(xp.sum((spread - variance) * valid))
-                moved += inner(change, change * intensity)
+                learned += total((spread - variance) * valid)
+                moved += dot(change, change * intensity)
                 return change
 
             frames = problem.groups[index][0]
@@ -68,7 +79,7 @@ class Messages:
 
         indices = range(len(self.waves))
         stretches, *sums = zip(*parallel_map(read, indices), strict=True)
-        learned, moved = (sum(parts) / (self._size * spread) for parts in sums)
+        learned, moved = (one / (self._size * spread) for one in floats(*map(sum, sums)))
         # The two agree when the messages are right. Either may be the safer one when they are not.
         learned = min(max(learned, 0.5 * min(moved, 0.5), 1e-6), 0.99)
         self._variance = spread * (max(moved, learned) / learned**2 - 1)
@@ -78,27 +89,28 @@ class Messages:
             return problem.groups[index][1].adjoint(self.waves[index])
 
         field = problem.normal.solve(reduce(add, parallel_map(send, indices)), 0.0, self._field)
-        precision = problem.normal.coverage / self._variance
-        if problem.bounds is None:
-            return Evidence(field, precision)
-        return Evidence(field.real, precision * (1 if problem.mirrored else 2))
+        variance = self._variance
+        if problem.bounds is not None:
+            field, variance = field.real, variance / (1 if problem.mirrored else 2)
+        normal = problem.normal
+        return Evidence(field, normal.coverage / variance, normal.mean_coverage / variance)
 
     def prior_message(self, problem: Problem, field: Array, divergence: Array) -> None:
         """Take the object's posterior mean, and its derivative by the evidence at each pixel."""
-        share = float((divergence * (problem.normal.coverage > 0)).sum()) / self._size
+        share = total(divergence * (problem.normal.coverage > 0)) / self._size
         if problem.bounds is not None and not problem.mirrored:
             share /= 2
-        share = min(max(share, 1e-6), 0.95)
+        share = clipped(share, 1e-6, 0.95)
 
-        def expect(index: int) -> float:
+        def expect(index: int) -> Number:
             frames, optics = problem.groups[index]
             waves = self.waves[index]
             waves *= -share / (1 - share)
             waves += optics.forward(field * (1 / (1 - share)))
-            return inner(waves, waves * problem.valid[frames])
+            return dot(waves, waves * problem.valid[frames])
 
-        total = sum(parallel_map(expect, range(len(self.waves))))
-        explained = total / int(namespace(field).count_nonzero(problem.valid))
+        light = sum(parallel_map(expect, range(len(self.waves))))
+        share, explained = floats(share, light / problem.valid_count)
         self.spread = max(self._variance * share / (1 - share), _LEAST_SPREAD * problem.level)
         # Waves and errors together carry the measured power. Left free, their scale would swing.
         scale = problem.level / (explained + self.spread)

@@ -4,7 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phaseless.backend import Array, inner, like, single, to_numpy, zeros
+from phaseless.backend import (
+    Array,
+    Deferred,
+    Number,
+    dot,
+    fetch,
+    floats,
+    inner,
+    like,
+    single,
+    zeros,
+)
 
 Operator = Callable[[Array], Array]
 
@@ -13,7 +24,7 @@ _MOST_BACKTRACKS = 8
 
 
 def quasi_newton(
-    objective: Callable[[Array], tuple[float, Array]],
+    objective: Callable[[Array], tuple[Number, Array]],
     point: Array,
     precondition: Operator,
     steps: int,
@@ -24,11 +35,13 @@ def quasi_newton(
     """
     value, gradient = objective(point)
     history, scaled = _History(point), precondition(gradient)
+    move = -scaled
     for step in range(1, steps + 1):
-        move = -history.solve(gradient, scaled)
-        slope = inner(gradient, move)
+        slope = dot(gradient, move)
         for _ in range(_MOST_BACKTRACKS):
             trial, trial_gradient = objective(reached := point + move)
+            change = trial_gradient - gradient
+            value, slope, trial, curvature = floats(value, slope, trial, dot(move, change))
             if trial < value or not slope < 0:
                 break
             # To the minimum of the parabola through both values, but at most ten times nearer.
@@ -38,7 +51,9 @@ def quasi_newton(
             break
         if step < steps:
             last, scaled = scaled, precondition(trial_gradient)
-            history.add(move, trial_gradient - gradient, scaled - last)
+            if curvature > 0:
+                history.add(move, change, scaled - last)
+            move = -history.solve(trial_gradient, scaled)
         point, gradient, value = reached, trial_gradient, trial
     return point
 
@@ -56,23 +71,26 @@ class _History:
         """Of each slot's two rows with each later slot's change."""
         self._slots: list[int] = []
         """The oldest first."""
+        self._latest: Deferred | None = None
+        """The newest slot's `_products`, which a device sends with those of the next gradient."""
 
     def add(self, move: Array, change: Array, scaled_change: Array) -> None:
-        """Remember a step, unless the objective curves downwards along it."""
-        if not inner(move, change) > 0:
-            return
+        """Remember a step, along which the objective must curve upwards. `solve` comes next."""
         slot = self._slots.pop(0) if len(self._slots) == _MEMORY else len(self._slots)
         self._slots.append(slot)
         self._rows[2 * slot], self._rows[2 * slot + 1] = move, scaled_change
-        self._products[: len(self._slots), :, slot] = self._along(change)
+        self._latest = Deferred(self._along(change))
 
     def solve(self, gradient: Array, scaled: Array) -> Array:
         """The inverse Hessian applied to `gradient`, which the preconditioner makes `scaled`."""
         if not (slots := self._slots):
             return scaled
+        along = fetch(self._along(gradient))[0].astype(float)
+        if self._latest is not None:
+            self._products[: len(slots), :, slots[-1]] = self._latest.arrays()[0]
         curvatures, squares = np.triu(self._products[slots][..., slots].swapaxes(0, 1))
         scale = float(curvatures[-1, -1] / max(squares[-1, -1], 1e-30))
-        on_moves, on_changes = self._along(gradient)[slots].T
+        on_moves, on_changes = along[slots].T
         first = np.linalg.solve(curvatures, on_moves)
         middle = np.diag(np.diag(curvatures)) + scale * (squares + np.triu(squares, 1).T)
         second = np.linalg.solve(curvatures.T, middle @ first - scale * on_changes)
@@ -81,8 +99,8 @@ class _History:
         combined = like(single(weights.ravel()), scaled) @ self._rows[: weights.size]
         return combined + scale * scaled
 
-    def _along(self, vector: Array) -> np.ndarray:
-        return to_numpy(self._rows[: 2 * len(self._slots)] @ vector).reshape(-1, 2).astype(float)
+    def _along(self, vector: Array) -> Array:
+        return (self._rows[: 2 * len(self._slots)] @ vector).reshape(-1, 2)
 
 
 def conjugate_gradients(

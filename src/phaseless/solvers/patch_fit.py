@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, like, normal, single
+from phaseless.backend import Array, Deferred, like, normal, resident, single
 from phaseless.likelihood import likelihood
 from phaseless.model import Model
 from phaseless.priors import Denoiser
@@ -83,6 +83,7 @@ class PatchFit:
         fresh = REFILL * (noise * (1 - exposure)) ** 0.5 * normal(problem.rng, noisy)
         view, clean = problem.optics.view, noisy + 0
         denoised = denoiser(in_support(problem, noisy + fresh)[view], noise, final=final)
+        divergence = Deferred((denoised.divergence * exposure[view]).sum() / exposure[view].sum())
         # Data that are better than any noise the denoiser can be told need that much less of it.
         clean[view] += self.noise / noise * (denoised.image - noisy[view])
         clean = problem.confine(clean)
@@ -113,7 +114,7 @@ class PatchFit:
             model=model,
             clean=clean + 0j,
             evidence=self.evidence + polar.field - clean,
-            divergence=float((denoised.divergence * exposure[view]).sum() / exposure[view].sum()),
+            divergence=divergence.floats()[0],
         )
 
     def _slow_precision(self, laws: tuple[PowerLaw, ...]) -> Array:
@@ -133,8 +134,8 @@ class PatchFit:
         # A linear denoiser of precision p lets h/(h + p) of the noise through.
         strength = weight * (1 / min(max(self.divergence, 1e-3), 1) - 1) / self.redundancy
         # It is blind to changes that are slower than its patches.
-        detail = 1 - (_BLIND / np.maximum(rings.radius, _BLIND)) ** 2
-        patches = like(single(strength * self.coupling * detail), laws)
+        detail = 1 - (_BLIND / resident(rings.radius, laws).clip(min=_BLIND)) ** 2
+        patches = strength * self.coupling * detail
         return laws + (patches - laws).clip(min=0)
 
 

@@ -121,8 +121,7 @@ class Polar:
 
 def turned(field: Array, target: Array) -> Array:
     """`field` at the global phase of `target`."""
-    overlap = complex((field.conj() * target).sum()) or 1
-    return field * (overlap / abs(overlap))
+    return field * phasor(angle((field.conj() * target).sum()))
 
 
 def phase_difference(field: Array, other: Array) -> float:

@@ -12,7 +12,20 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, inner, like, namespace, power, single, to_numpy
+from phaseless.backend import (
+    Array,
+    dct2,
+    dot,
+    floats,
+    inner,
+    like,
+    namespace,
+    power,
+    resident,
+    single,
+    to_numpy,
+    total,
+)
 from phaseless.likelihood import likelihood
 from phaseless.model import State
 from phaseless.priors.power_law import PowerLaw, likeliest_law
@@ -130,22 +143,27 @@ class SmoothFit:
         if not problem.is_real:
             # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
             choices = polar, Polar.unwrapping(problem, polar.field)
-            polar = min(
-                choices, key=lambda one: inner(one.coefficients, precision * one.coefficients)
-            )
+            energies = (dot(one.coefficients, precision * one.coefficients) for one in choices)
+            polar = choices[np.argmin(floats(*energies))]
 
         exposure = problem.exposure.clip(max=1)
-        moved = inner(exposure, power(polar.field - turned(before, exposure * polar.field)))
-        share = float(problem.exposure.mean())
+        moved = dot(exposure, power(polar.field - turned(before, exposure * polar.field)))
+        move, energy, occam_factor, freedom, amplitude, phase = floats(
+            (moved / total(exposure)) ** 0.5,
+            dot(polar.coefficients, precision * polar.coefficients) / 2,
+            problem.mean_exposure * curvature.occam_factor(precision),
+            problem.mean_exposure * curvature.freedom(precision),
+            *curvature.variances(precision),
+        )
         return replace(
             fit,
             problem=problem.changed(model=model),
             polar=polar,
-            move=(moved / float(exposure.sum())) ** 0.5,
-            variances=curvature.variances(precision),
-            energy=inner(polar.coefficients, precision * polar.coefficients) / 2,
-            occam_factor=share * curvature.occam_factor(precision),
-            freedom=share * curvature.freedom(precision),
+            move=move,
+            variances=(amplitude, phase),
+            energy=energy,
+            occam_factor=occam_factor,
+            freedom=freedom,
         )._rescattered()
 
     def replaced_by(self, polar: Polar) -> Self:
@@ -186,16 +204,13 @@ class SmoothFit:
 
     def pixel_precision(self, curvature: Curvature, strength: float) -> Array:
         """A precision that holds the field's detail with this `strength`, but no slow phase."""
-        phase = (curvature.rings.radius / _LARGEST_PATCH) ** 2
-        return like(
-            single(strength * np.stack([1 + 0 * phase, 1 + 0 * phase, phase])),
-            self.polar.phase,
-        )
+        phase = (resident(curvature.rings.radius, self.polar.phase) / _LARGEST_PATCH) ** 2
+        return strength * namespace(phase).stack([1 + 0 * phase, 1 + 0 * phase, phase])
 
     def _relearned(self, curvature: Curvature) -> Self:
         """With the laws that are likeliest for what the data alone say of each coefficient."""
         problem, rings, polar = self.problem, curvature.rings, self.polar
-        exposure, share = problem.exposure.clip(max=1), float(problem.exposure.mean())
+        exposure, share = problem.exposure.clip(max=1), problem.mean_exposure
         by_field = in_support(
             problem, likelihood(problem, in_support(problem, polar.field)).by_field
         )

@@ -36,11 +36,12 @@ def sweeps(
     size = min(-(-max(_GROUP_PIXELS, scan.least_group // 2) // pixels), -(-count // 8))
     order = problem.rng.permutation(count)
     groups = [np.sort(order[first : first + size]) for first in range(0, count, size)]
+    indices = [like(frames, field) for frames in groups]
     parts = [scan.select(frames) for frames in groups]
     modes, field = like(scan.probe_modes, field), field + 0j
     for number in itertools.count():
         for index in problem.rng.permutation(len(groups)):
-            frames, part = like(groups[index], field), parts[index]
+            frames, part = indices[index], parts[index]
             waves, back = part.differentiated(field, modes)
             light, measured = part.light(waves), positive(problem.intensities[frames])
             pull = (measured - light) / (light + (light * measured) ** 0.5 + floor + 1e-20)

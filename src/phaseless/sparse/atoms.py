@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phaseless.backend import Array, inlined, single
+from phaseless.backend import Array, inlined, single, to_numpy
 from phaseless.errors import InputError
 
 
@@ -11,7 +11,7 @@ def as_rows(dictionary: Array, signals: Array) -> tuple[np.ndarray, np.ndarray]:
 
     The signals are not copied: the coders convert them a block at a time.
     """
-    dictionary, signals = np.asarray(dictionary), np.asarray(signals)
+    dictionary, signals = to_numpy(dictionary), to_numpy(signals)
     if signals.ndim == 1:
         signals = signals[:, None]
     if dictionary.ndim != 2 or signals.ndim != 2 or len(dictionary) != len(signals):

@@ -7,14 +7,15 @@ import numpy as np
 
 from phaseless.backend import (
     Array,
+    floats,
     is_numpy,
     kernel,
-    like,
     namespace,
     own_threads,
     parallel_map,
     single,
     tensor_twin,
+    to_numpy,
 )
 from phaseless.errors import InputError
 
@@ -52,7 +53,7 @@ def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps:
     """
     xp = namespace(atoms)
     atoms = xp.asarray(atoms, copy=True)
-    usage = xp.astype(like(_ANCHOR * np.eye(len(atoms)), atoms), atoms.dtype)
+    usage = _ANCHOR * xp.eye(len(atoms), dtype=atoms.dtype, device=atoms.device)
     evidence = _ANCHOR * atoms
     for number, signals in enumerate(batches, start=1):
         gram = atoms @ atoms.conj().T
@@ -70,13 +71,13 @@ def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps:
 
 def sweep_atoms(atoms: Array, usage: Array, evidence: Array) -> float:
     """Move each atom in turn to its best place in the unit ball; return the longest move."""
-    longest = 0.0
+    moves = []
     for first in range(0, len(atoms), _SWEEP_BLOCK):
         block = slice(first, first + _SWEEP_BLOCK)
         # One matrix product serves the block; the kernel adds what its atoms do to each other.
         pull = evidence[block] - usage[block] @ atoms
-        longest = max(longest, _settle(atoms[block], usage[block], first, pull))
-    return longest
+        moves.append(_settle(atoms[block], usage[block], first, pull))
+    return max(floats(*moves))
 
 
 @own_threads()
@@ -113,7 +114,7 @@ def learn_dictionary(
         Atoms of unit norm.
     """
     rng = np.random.default_rng(seed)
-    signals = finite(np.asarray(signals), "signals")
+    signals = finite(to_numpy(signals), "signals")
     if signals.ndim != 2 or not signals.any():
         raise InputError("The signals must be a (length, N) array that is not all zero.")
     if min(batches, batch_size) < 1 or not penalty >= 0:

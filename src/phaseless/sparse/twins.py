@@ -5,11 +5,13 @@ import numpy as np
 from phaseless.backend import Array, like, namespace, power, zeros
 
 _LASSO_CHECK_EVERY, _MOST_LASSO_STEPS = 20, 400
+_THRESHOLD = 1 / 3  # the lasso's penalty over the stiffness of its splitting
+_RELAXATION = 1.7  # overshooting speeds it up
 
 
 def cut(image: Array, rows: np.ndarray, columns: np.ndarray, size: int) -> Array:
     windows = image.unfold(0, size, 1).unfold(1, size, 1)
-    return windows[like(rows, image), like(columns, image)].reshape(len(rows), -1)
+    return windows[*like(np.stack([rows, columns]), image)].reshape(len(rows), -1)
 
 
 def paste(patches: Array, rows: np.ndarray, columns: np.ndarray, size: int) -> Array:
@@ -38,7 +40,7 @@ def approximate(atoms: Array, signals: Array, most: int, tolerance: float) -> tu
         atom = atom * xp.where(length > 3e-3, 1 / length, 0.0)[:, None]
         left = left - xp.vecdot(atom, left)[:, None] * atom
         residuals[active], taken = left, taken + len(active)
-        goes_on = (xp.sum(power(left), axis=1) > tolerance) & (length > 3e-3)
+        (goes_on,) = xp.nonzero((xp.sum(power(left), axis=1) > tolerance) & (length > 3e-3))
         active, basis = active[goes_on], xp.concat([basis, atom[:, None]], axis=1)[goes_on]
         if not len(active):
             break
@@ -46,21 +48,28 @@ def approximate(atoms: Array, signals: Array, most: int, tolerance: float) -> tu
 
 
 def lasso(gram: Array, correlations: Array, penalty: float, accuracy: float) -> Array:
-    """By the alternating direction method of multipliers, which coherent atoms do not slow."""
-    xp = namespace(gram)
-    stiffness = 3 * float(penalty)
-    inverse = xp.linalg.inv(gram + stiffness * xp.eye(len(gram), device=gram.device))
-    fixed, inverse = correlations @ inverse, stiffness * inverse
-    codes = dual = 0 * correlations
-    slack = float(accuracy) * float(abs(correlations).max())
+    """By the alternating direction method of multipliers, which coherent atoms do not slow.
+
+    In units of the threshold, a `target` splits into the `dual`, its nearest point in the unit
+    disc, and the codes. The next target is linear in the two, so a step takes five calls.
+    """
+    xp, stiffness = namespace(gram), float(penalty) / _THRESHOLD
+    identity = xp.eye(len(gram), device=gram.device)
+    inverse = xp.linalg.inv(gram + stiffness * identity)
+    fixed = correlations @ inverse * (_RELAXATION / _THRESHOLD)
+    by_target = _RELAXATION * stiffness * inverse + (1 - _RELAXATION) * identity
+    by_dual = _RELAXATION * (identity - 2 * stiffness * inverse)
+    slack = float(accuracy) / _THRESHOLD * abs(correlations).max()
+    target = dual = 0 * correlations
     for step in range(1, _MOST_LASSO_STEPS + 1):
-        # Overshooting by 0.7 speeds it up.
-        target = 1.7 * (fixed + (codes - dual) @ inverse) - 0.7 * codes + dual
-        last, codes = codes, target * (1 - (1 / 3) / abs(target).clip(min=1 / 3))
-        dual = target - codes
-        if step % _LASSO_CHECK_EVERY == 0 and float(abs(codes - last).max()) < slack / 4:
-            break
-    return codes
+        last_target, last_dual = target, dual
+        target = fixed.addmm(target, by_target).addmm_(dual, by_dual)
+        dual = target / abs(target).clip(min=1)
+        if step % _LASSO_CHECK_EVERY == 0:
+            move = (target - dual) - (last_target - last_dual)
+            if abs(move).max() < slack / 4:
+                break
+    return _THRESHOLD * (target - dual)
 
 
 def shrink_sum(codes: Array, pull: Array, threshold: float) -> Array:
@@ -82,9 +91,10 @@ def settle(atoms: Array, usage: Array, first: int, pull: Array) -> float:
     xp = namespace(atoms)
     block = usage[:, first : first + len(atoms)]
     inverse, earlier = 1 / block.diagonal().real.clip(min=1e-20)[:, None], xp.tril(block, k=-1)
+    alone, earlier, back = atoms + pull * inverse, earlier * inverse, -atoms
     steps = 0 * atoms
     for _ in range(12):
-        moved = atoms + (pull - earlier @ steps) * inverse
-        steps = moved / xp.linalg.vector_norm(moved, axis=1, keepdims=True).clip(min=1) - atoms
+        moved = alone.addmm(earlier, steps, alpha=-1)
+        steps = back.addcdiv(moved, xp.linalg.vector_norm(moved, axis=1, keepdims=True).clip(min=1))
     atoms += steps
     return xp.linalg.vector_norm(steps, axis=1).max()

@@ -7,7 +7,7 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from phaseless.backend import Array, blur, fft2, ifft2, like, power, single, to_numpy
+from phaseless.backend import Array, blur, fetch, fft2, ifft2, like, power, single, to_numpy
 from phaseless.likelihood import Likelihood, likelihood
 from phaseless.model import Model, State
 from phaseless.optics import Ptychography
@@ -69,7 +69,7 @@ class _ProbeVariables(Variables):
         light, self._wavefront = power(beam).sum(axis=0), spherical_wavefront(beam[0])
         self._radial, self._focus = beam / (light**0.5 + 1e-20), self._focused(beam)
 
-        mean, square = (to_numpy(one.mean(axis=0)) for one in (state.light, state.light**2))
+        mean, square = fetch(*(one.mean(axis=0) for one in (state.light, state.light**2)))
         contrast = np.average(square / (mean**2 + 1e-30) - 1, weights=mean) / 2
         information = 4 * len(state.light) * problem.power / problem.deviance.gain
         faint = float(np.clip(contrast, _LEAST_CONTRAST, 1)) * information

@@ -6,7 +6,7 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from phaseless.backend import power, single, to_numpy
+from phaseless.backend import fetch, power, single, to_numpy
 from phaseless.likelihood import Likelihood
 from phaseless.model import Model, State
 from phaseless.optics import FourierPtychography
@@ -42,9 +42,8 @@ class _Terms(Variables):
         self._pupil, terms = optics.probe_modes, zernikes(optics.grid, optics.radius)
         terms = np.concatenate([1j * terms, terms[_FALLING]])
         # Only the light that the object scatters shows a phase. The direct beam shows an amplitude.
-        scattered, whole = (
-            to_numpy(optics.windows_power(one))
-            for one in (state.field - state.field.mean(), state.field)
+        scattered, whole = fetch(
+            *map(optics.windows_power, (state.field - state.field.mean(), state.field))
         )
         light = power(terms.imag) * scattered + power(terms.real) * whole
         errors = (2 * light.sum(axis=(1, 2)) / problem.deviance.gain + _LONGEST_STEP**-2) ** -0.5

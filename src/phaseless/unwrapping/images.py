@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from array_api_compat import is_torch_array
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.unwrapping.cliffs import around_cliffs
 from phaseless.unwrapping.puma import TURN, Reals, puma
@@ -57,7 +59,7 @@ def unwrap(
             f"The exponent must be above 0 and at most {_LARGEST_EXPONENT}, not {exponent}. "
             "Use 0.5 to keep cliffs, or 2 for a smooth surface."
         )
-    given: NDArray[Any] = np.ma.asarray(phase)
+    given: NDArray[Any] = np.ma.asarray(to_numpy(phase) if is_torch_array(phase) else phase)
     values = np.asarray(given)
     if values.dtype.kind not in "iufc" or values.ndim not in (2, 3) or values.size == 0:
         raise InputError(
@@ -127,7 +129,7 @@ def _check_radians(phase: NDArray[Any], used: NDArray[np.bool_]) -> None:
 
 def _beside(phase: NDArray[Any], image: ArrayLike, name: str) -> Reals:
     """A real image that goes with `phase`, repeated for each channel."""
-    values = np.asarray(image)
+    values = to_numpy(image)
     if values.dtype.kind not in "biuf" or values.shape not in (phase.shape, phase.shape[-2:]):
         raise InputError(
             f"{name} must be real and of the phase's shape {phase.shape}, "
