@@ -32,7 +32,7 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     """The problem with its positions the right way round; if it `is_blind`, with a first fit."""
     optics = ptychography(problem.model)
     is_used = to_numpy(problem.valid.any(axis=(1, 2)))
-    may_turn &= is_used.sum() >= _LEAST_TO_TURN
+    may_turn = may_turn and int(is_used.sum()) >= _LEAST_TO_TURN
     if not (is_blind or may_turn):
         return problem
     frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
