@@ -1,20 +1,25 @@
 """A mixture of zero-mean Gaussians over patches: a dictionary whose atoms come in groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isqrt
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from phaseless.backend import Array, is_complex, like, namespace, power, single
+from phaseless.backend import Array, is_complex, is_numpy, like, namespace, power, single
 from phaseless.records import storable
 from phaseless.sparse.patches import PatchGrid
 
 from .denoiser import Denoised
+from .shortlist import NEGLIGIBLE, Gaussians, explained_by_contenders, posterior_means
 
 # An atom this much weaker than the noise changes nothing.
 _FAINT = 0.02
 _RARE = 1e-5
+# So many atoms of each complex and each real Gaussian shortlist the right one for 98% of patches.
+_LEADING = (2, 6)
+_WORTH = 2  # times as many atoms, or a shortlist saves nothing
 
 
 @storable
@@ -29,7 +34,7 @@ class Mixture:
     atoms: Array
     """``(patch², A)``; orthonormal within a group."""
     groups: np.ndarray
-    """For each atom, the Gaussian that it belongs to."""
+    """For each atom, the Gaussian that it belongs to. These rise, and strong atoms come first."""
     variances: np.ndarray
     weights: np.ndarray
     floors: np.ndarray
@@ -39,6 +44,18 @@ class Mixture:
     @property
     def patch(self) -> int:
         return isqrt(self.atoms.shape[0])
+
+    def truncated(self, rank: int) -> Self:
+        """With each Gaussian's first atoms alone. The power of the others goes to its floor."""
+        leads = np.arange(len(self.groups)) - np.searchsorted(self.groups, self.groups) < rank
+        rest = np.bincount(self.groups, self.variances * ~leads, len(self.floors))
+        return replace(
+            self,
+            atoms=self.atoms[:, leads],
+            groups=self.groups[leads],
+            variances=self.variances[leads],
+            floors=self.floors + rest / self.patch**2,
+        )
 
 
 def centred(patches: Array) -> Array:
@@ -78,11 +95,14 @@ class MixtureFilter:
         def place(values: np.ndarray) -> Array:
             return like(single(values), reference)
 
-        self._alive = like(alive, reference)
-        self._atoms = place(mixture.atoms[:, strong].T + (0 if is_real else 0j))
-        self._conjugates = self._atoms.conj()
-        self._gains = place(np.hstack([gains, passed]))
-        self._squared_gains = place(np.hstack([gains * (gains + 2 * passed), passed**2]))
+        atoms = single(mixture.atoms[:, strong].T + (0 if is_real else 0j))
+        groups = np.searchsorted(alive, mixture.groups[strong])
+        self._parts = atoms, groups, gains.sum(axis=0), passed[:, 0]
+        self._alive, self._conjugates = like(alive, reference), place(atoms.conj())
+        self._gains, self._passed = place(gains), place(passed)
+        self._sieve, rank = None, _LEADING[is_real]
+        if is_numpy(reference) and len(strong) > _WORTH * rank * len(alive):
+            self._sieve = MixtureFilter(mixture.truncated(rank), noise, reference, faint)
         self._sharpness = half / noise
         # A Gaussian fits the patches it was learned from too well, by its parameters per patch.
         self._log_odds = place(np.log(mixture.weights[alive]) - half * (log_volume + learned))
@@ -91,44 +111,61 @@ class MixtureFilter:
     def classify(self, patches: Array) -> tuple[Array, Array]:
         """The likeliest Gaussian of each `centred` patch, and the energy that it leaves over."""
         xp = namespace(patches)
-        _, squares = self._analyse(patches)
-        explained = self._gains @ squares
-        best = xp.argmax(self._sharpness * explained + self._log_odds[:, None], axis=0)
-        return self._alive[best], squares[-1] - xp.max(explained, axis=0)
+        norms = xp.vecdot(patches, patches).real
+        scores = self._scores(patches, norms)
+        best = xp.argmax(scores, axis=0)
+        explained = (xp.max(scores, axis=0) - self._log_odds[best]) / self._sharpness
+        return self._alive[best], norms - explained
+
+    def scores(self, patches: Array) -> Array:
+        """Each Gaussian's log-probabilities for `centred` patches, less each patch's greatest."""
+        xp = namespace(patches)
+        scores = self._scores(patches, xp.vecdot(patches, patches).real)
+        return scores - xp.max(scores, axis=0)
 
     def filter(self, patches: Array, scores: Array | None = None) -> tuple[Array, Array]:
         """The posterior means, and the degrees of freedom of each, those of learning included.
 
-        `scores` replace the Gaussians' own log-probabilities for each patch.
+        `scores` replace the Gaussians' own.
         """
-        xp = namespace(patches)
         seen = centred(patches)
-        coefficients, squares = self._analyse(seen)
-        scores = self._scores(squares) if scores is None else scores
-        # The floor keeps subnormal numbers, which are slow, out of the products that follow.
-        shares = xp.exp((scores - xp.max(scores, axis=0)).clip(min=-30))
-        shares /= xp.sum(shares, axis=0)
-        gains = self._gains.T @ shares
-        coefficients *= gains[:-1]
-        means = coefficients.T @ self._atoms
-        means += gains[-1][:, None] * seen
-        # By Tweedie's formula, the divergence is the posterior's variance over the noise's.
-        energies = xp.sum(shares * (self._squared_gains @ squares), axis=0)
-        disagreement = (energies - xp.vecdot(means, means).real) / self._noise
-        freedom = self._freedom @ shares + disagreement.clip(0, self.patch**2 / 2)
+        scores = self.scores(seen) if scores is None else scores
+        if is_numpy(patches):
+            means, shares, variances = posterior_means(self._gaussians, seen, scores)
+        else:
+            means, shares, variances = self._batched_means(seen, scores)
         if seen is not patches:
             means += patches - seen
-        return means, freedom
+        # By Tweedie's formula, the divergence is the posterior's variance over the noise's.
+        return means, self._freedom @ shares + (variances / self._noise).clip(0, self.patch**2 / 2)
 
-    def _scores(self, squares: Array) -> Array:
-        return self._sharpness * (self._gains @ squares) + self._log_odds[:, None]
+    @cached_property
+    def _gaussians(self) -> Gaussians:
+        return Gaussians.of(*self._parts)
 
-    def _analyse(self, patches: Array) -> tuple[Array, Array]:
-        """For each patch a column of coefficients, and one of their squares and its own."""
-        xp = namespace(patches)
+    def _batched_means(self, patches: Array, scores: Array) -> tuple[Array, Array, Array]:
+        """`posterior_means` by products with all atoms, which suit a GPU better than choices."""
+        xp, gains, passed = namespace(patches), self._gains, self._passed
+        shares = xp.exp(scores) * (scores > -NEGLIGIBLE)
+        shares /= xp.sum(shares, axis=0)
         coefficients = self._conjugates @ patches.T
-        norms = xp.vecdot(patches, patches).real
-        return coefficients, xp.concat([power(coefficients), norms[None]])
+        means = (coefficients * (gains.T @ shares)).T @ self._conjugates.conj()
+        means += (shares.T @ passed) * patches
+        energies = (gains * (gains + 2 * passed)) @ power(coefficients)
+        energies += passed**2 * xp.vecdot(patches, patches).real
+        return means, shares, xp.sum(shares * energies, axis=0) - xp.vecdot(means, means).real
+
+    def _scores(self, patches: Array, norms: Array) -> Array:
+        """The log-probabilities of patches that have these energies."""
+        if self._sieve is None:
+            explained = self._gains @ power(self._conjugates @ patches.T)
+        else:
+            rough = self._sieve._scores(patches, norms)
+            explained = explained_by_contenders(self._gaussians, patches, rough)
+        explained += self._passed * norms
+        explained *= self._sharpness
+        explained += self._log_odds[:, None]
+        return explained
 
     def denoise(self, image: Array, grid: PatchGrid, judge: Judge | None = None) -> Denoised:
         """Filter overlapping patches and average them, the more certain ones with more weight."""
@@ -139,8 +176,7 @@ class MixtureFilter:
         def work(block: PatchGrid) -> tuple[Array, Array, Array]:
             scores = None
             if judge is not None:
-                _, squares = judge.filter._analyse(centred(block.extract(judge.image)))
-                scores = judge.filter._scores(squares)
+                scores = judge.filter.scores(centred(block.extract(judge.image)))
             means, freedom = self.filter(block.extract(image), scores)
             weights = (1 + freedom) ** -choosiness
             means *= weights[:, None]
