@@ -96,3 +96,23 @@ def test_a_bright_focus_does_not_outgrow_the_step_under_read_noise():
     frames = pl.simulate(lens(4, 20), LENS_OPTICS, pl.Gaussian(0.2))
     result = pl.reconstruct(frames, LENS_OPTICS, start=np.ones((128, 128), complex))
     assert pl.metrics.phase_rmse(result.field, lens(4, 20)) < 0.15
+
+
+@pytest.mark.parametrize("free_border", [False, True])
+def test_moved_planes_and_their_gradient(free_border):
+    optics = optics_at().sized((40, 48))
+    optics, rng = optics.widened() if free_border else optics, np.random.default_rng(2)
+    field = FIELD[: optics.field_shape[0], : optics.field_shape[1]].astype(np.complex64)
+    shifts, step = rng.normal(size=(2, 5, 3))
+    moved = optics.with_planes(optics.planes + shifts)
+    waves, back = optics.differentiated(field, None, shifts)
+    np.testing.assert_allclose(waves, moved.forward(field), atol=0.01)
+
+    pull = (rng.normal(size=waves.shape) * np.exp(2j)).astype(np.complex64)
+    on_field, _, on_shifts = back(pull)
+    assert np.vdot(on_field, field) == pytest.approx(np.vdot(pull, waves), rel=1e-3)
+    ahead, behind = (
+        optics.differentiated(field, None, shifts + s * step)[0] for s in (0.01, -0.01)
+    )
+    expected = np.vdot(pull, ahead - behind).real / 0.02
+    assert np.sum(on_shifts * step) == pytest.approx(expected, rel=0.01)
