@@ -56,7 +56,7 @@ def psnr(estimate: ArrayLike, truth: ArrayLike, peak: float = 1.0) -> float:
     """Peak signal-to-noise ratio in dB of a real image whose range is `peak` wide."""
     estimate, truth = _images(estimate, truth, peak)
     with np.errstate(divide="ignore"):
-        return float(10 * np.log10(peak**2 / np.mean((estimate - truth) ** 2)))
+        return float(10 * np.log10(float(peak) ** 2 / np.mean((estimate - truth) ** 2)))
 
 
 def ssim(estimate: ArrayLike, truth: ArrayLike, peak: float = 1.0) -> float:
@@ -76,7 +76,7 @@ def ssim(estimate: ArrayLike, truth: ArrayLike, peak: float = 1.0) -> float:
     score = structural_similarity(
         estimate,
         truth,
-        data_range=peak,
+        data_range=float(peak),
         channel_axis=0 if truth.ndim == 3 else None,
         gaussian_weights=True,
         sigma=1.5,

@@ -30,6 +30,7 @@ from .arrays import (
     single,
     sums_by_label,
     to_numpy,
+    to_python,
     total,
     zeros,
 )
@@ -38,12 +39,14 @@ from .kernels import inlined, kernel, on_compile
 from .threads import own_threads, parallel_map, thread_count
 from .transfers import (
     Deferred,
+    Task,
     fetch,
     fetched_together,
     floats,
     once_per_device,
     resident,
     run_together,
+    sent_together,
 )
 from .windows import Windows
 
@@ -51,6 +54,7 @@ __all__ = [
     "Array",
     "Deferred",
     "Number",
+    "Task",
     "Windows",
     "angle",
     "blockwise",
@@ -88,11 +92,13 @@ __all__ = [
     "resident",
     "rfft2",
     "run_together",
+    "sent_together",
     "single",
     "sums_by_label",
     "tensor_twin",
     "thread_count",
     "to_numpy",
+    "to_python",
     "total",
     "workplace",
     "zeros",

@@ -67,6 +67,11 @@ def to_numpy(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
+def to_python(value: Any) -> Any:
+    """A tensor as the number or list that it holds. Anything else stays as it is."""
+    return value.tolist() if array_api_compat.is_torch_array(value) else value
+
+
 def zeros(shape: tuple[int, ...], reference: Array) -> Array:
     """Zeros of the type and on the device of `reference`."""
     return namespace(reference).zeros(shape, dtype=reference.dtype, device=reference.device)

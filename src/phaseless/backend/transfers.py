@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from functools import wraps
 from itertools import zip_longest
 from threading import local
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary, WeakSet, finalize
 
 import numpy as np
@@ -12,6 +12,10 @@ from array_api_compat import is_torch_array
 
 from .arrays import Array, is_numpy, like, namespace, to_numpy
 from .threads import parallel_map
+
+Outcome = TypeVar("Outcome")
+Task: TypeAlias = Generator[None, None, Outcome]
+"""Work that pauses before each fetch, so that other tasks can share it. See `run_together`."""
 
 _this_thread = local()
 _copies: dict[tuple[int, Any], Array] = {}
@@ -54,16 +58,25 @@ def floats(*numbers: Any) -> list[float]:
     return Deferred(*numbers).floats()
 
 
-def fetched_together(*values: Any) -> Generator[None, None, list[np.ndarray]]:
-    """`fetch` for a task of `run_together`, after the other tasks have asked for theirs."""
+def fetched_together(*values: Any) -> Task[list[np.ndarray]]:
+    """`fetch` within a `Task`, once the other tasks have asked for theirs."""
     deferred = Deferred(*values)
     yield
     return deferred.arrays()
 
 
-def run_together(tasks: Sequence[Generator[None, None, Any]], reference: Array) -> None:
+def run_together(tasks: Sequence[Task[Any]], reference: Array) -> None:
     """Run `tasks` to their ends: on threads or, on a device, in turns so that they share waits."""
     list(parallel_map(list, tasks) if is_numpy(reference) else zip_longest(*tasks))
+
+
+def sent_together(arrays: Sequence[np.ndarray], reference: Array) -> list[Array]:
+    """`like` for several arrays of one type, in one upload."""
+    if is_numpy(reference):
+        return list(arrays)
+    whole = like(np.concatenate([array.ravel() for array in arrays]), reference)
+    parts = whole.split([array.size for array in arrays])
+    return [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)]
 
 
 def resident(constant: np.ndarray, reference: Array) -> Array:

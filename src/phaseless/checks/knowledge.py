@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, blur, like, single, to_numpy
+from phaseless.backend import Array, blur, like, single, to_numpy, to_python
 from phaseless.errors import InputError
 from phaseless.priors import Material
 
@@ -62,7 +62,7 @@ def checked_empty(empty: Array | None, support: Array | None, coverage: Array) -
 def checked_material(material: Any, bounds: Any) -> Material | None:
     if material is None:
         return None
-    found = Material.named(material)
+    found = Material.named(to_python(material))
     if bounds is not None and not found.is_absorbing:
         raise InputError("Bounds make the object real, and this material gives it a phase.")
     return found if bounds is None else None

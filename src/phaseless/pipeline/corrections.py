@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, to_numpy
+from phaseless.backend import Array, to_numpy, to_python
 from phaseless.checks.inputs import per_pixel
 from phaseless.errors import InputError
 from phaseless.optics import Optics
@@ -29,7 +29,7 @@ class Frames:
 
     def without_saturated(self, raw: Array, saturation: float | None) -> Self:
         readings = to_numpy(raw).reshape(self.values.shape)
-        level = saturation_level(readings[self.valid], saturation)
+        level = saturation_level(readings[self.valid], to_python(saturation))
         if not (clipped := self.valid & (readings >= level)).any():
             return self
         note = f"Left out {clipped.sum()} saturated pixels, which read {level:g} or more."

@@ -7,7 +7,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from phaseless.backend import Array, is_complex, is_numpy, like, namespace, power, single
+from phaseless.backend import (
+    Array,
+    is_complex,
+    is_numpy,
+    like,
+    namespace,
+    power,
+    sent_together,
+    single,
+)
 from phaseless.records import storable
 from phaseless.sparse.patches import PatchGrid
 
@@ -92,35 +101,34 @@ class MixtureFilter:
         log_volume = np.log(total / base).sum(axis=1) + length * np.log(base[:, 0] / noise)
         learned = gains.sum(axis=1) * mixture.leverages[alive]
 
-        def place(values: np.ndarray) -> Array:
-            return like(single(values), reference)
-
         atoms = single(mixture.atoms[:, strong].T + (0 if is_real else 0j))
         groups = np.searchsorted(alive, mixture.groups[strong])
         self._parts = atoms, groups, gains.sum(axis=0), passed[:, 0]
-        self._alive, self._conjugates = like(alive, reference), place(atoms.conj())
-        self._gains, self._passed = place(gains), place(passed)
+        self._alive, self._conjugates = alive, like(atoms.conj(), reference)
         self._sieve, rank = None, _LEADING[is_real]
         if is_numpy(reference) and len(strong) > _WORTH * rank * len(alive):
             self._sieve = MixtureFilter(mixture.truncated(rank), noise, reference, faint)
         self._sharpness = half / noise
         # A Gaussian fits the patches it was learned from too well, by its parameters per patch.
-        self._log_odds = place(np.log(mixture.weights[alive]) - half * (log_volume + learned))
-        self._freedom = place(gains.sum(axis=1) + length * passed[:, 0] + is_real + learned)
+        log_odds = np.log(mixture.weights[alive]) - half * (log_volume + learned)
+        freedom = gains.sum(axis=1) + length * passed[:, 0] + is_real + learned
+        self._gains, self._passed, self._log_odds, self._freedom = sent_together(
+            [single(one) for one in (gains, passed, log_odds, freedom)], reference
+        )
 
     def classify(self, patches: Array) -> tuple[Array, Array]:
         """The likeliest Gaussian of each `centred` patch, and the energy that it leaves over."""
         xp = namespace(patches)
-        norms = xp.vecdot(patches, patches).real
+        norms = xp.linalg.vecdot(patches, patches).real
         scores = self._scores(patches, norms)
         best = xp.argmax(scores, axis=0)
         explained = (xp.max(scores, axis=0) - self._log_odds[best]) / self._sharpness
-        return self._alive[best], norms - explained
+        return like(self._alive, best)[best], norms - explained
 
     def scores(self, patches: Array) -> Array:
         """Each Gaussian's log-probabilities for `centred` patches, less each patch's greatest."""
         xp = namespace(patches)
-        scores = self._scores(patches, xp.vecdot(patches, patches).real)
+        scores = self._scores(patches, xp.linalg.vecdot(patches, patches).real)
         return scores - xp.max(scores, axis=0)
 
     def filter(self, patches: Array, scores: Array | None = None) -> tuple[Array, Array]:
@@ -152,8 +160,12 @@ class MixtureFilter:
         means = (coefficients * (gains.T @ shares)).T @ self._conjugates.conj()
         means += (shares.T @ passed) * patches
         energies = (gains * (gains + 2 * passed)) @ power(coefficients)
-        energies += passed**2 * xp.vecdot(patches, patches).real
-        return means, shares, xp.sum(shares * energies, axis=0) - xp.vecdot(means, means).real
+        energies += passed**2 * xp.linalg.vecdot(patches, patches).real
+        return (
+            means,
+            shares,
+            xp.sum(shares * energies, axis=0) - xp.linalg.vecdot(means, means).real,
+        )
 
     def _scores(self, patches: Array, norms: Array) -> Array:
         """The log-probabilities of patches that have these energies."""

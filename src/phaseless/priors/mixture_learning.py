@@ -4,13 +4,16 @@ import numpy as np
 
 from phaseless.backend import (
     Array,
+    Number,
+    Task,
+    dot,
+    fetched_together,
     is_complex,
     is_numpy,
     like,
     namespace,
     parallel_map,
     power,
-    to_numpy,
 )
 from phaseless.sparse.learning import unit_rows
 
@@ -45,15 +48,15 @@ class MixtureLearner:
         population: int,
         *,
         clean: bool = False,
-    ) -> Mixture:
-        """One step on `patches`, a sample from `population` patches in white noise.
+    ) -> Task[None]:
+        """Renew `mixture` from `patches`, a sample from `population` patches in white noise.
 
         `clean` patches hold no noise; `noise` then says which detail is too fine to model.
         """
         patches = centred(patches)
-        labels = self._assign(patches, noise)
+        labels = yield from self._assign(patches, noise)
         sizes = np.bincount(labels, minlength=self._count) + 1e-3
-        values, vectors, traces = self._spectra(patches, labels, sizes, noise)
+        values, vectors, traces = yield from self._spectra(patches, labels, sizes, noise)
 
         length = self.patch**2 - (not is_complex(patches))
         aspect = length / sizes
@@ -78,28 +81,26 @@ class MixtureLearner:
             floors=floors,
             leverages=aspect * len(patches) / population,
         )
-        return self.mixture
 
-    def _assign(self, patches: Array, noise: float) -> np.ndarray:
+    def _assign(self, patches: Array, noise: float) -> Task[np.ndarray]:
         """The Gaussian that each patch belongs to. Those that have lost theirs start anew."""
         count = len(patches)
         if self.mixture is None:
             labels = np.zeros(count, np.intp)
-            return self._seed(patches, labels, np.arange(1, self._count), np.arange(count))
+            idle, candidates = np.arange(1, self._count), np.arange(count)
+            return (yield from self._seed(patches, labels, idle, candidates))
         sieve = MixtureFilter(self.mixture, noise, patches, _TELLING)
         size = _BLOCK_PATCHES if is_numpy(patches) else count
         blocks = [patches[n : n + size] for n in range(0, count, size)]
-        labels, misfits = (
-            to_numpy(namespace(patches).concat(parts))
-            for parts in zip(*parallel_map(sieve.classify, blocks), strict=True)
-        )
+        columns = zip(*parallel_map(sieve.classify, blocks), strict=True)
+        labels, misfits = yield from fetched_together(*map(namespace(patches).concat, columns))
         sizes = np.bincount(labels, minlength=self._count)
         idle = np.flatnonzero(sizes < _IDLE * count / self._count)[:_RESTARTS]
-        return self._seed(patches, labels, idle, np.argsort(misfits)[-count // 20 :])
+        return (yield from self._seed(patches, labels, idle, np.argsort(misfits)[-count // 20 :]))
 
     def _seed(
         self, patches: Array, labels: np.ndarray, idle: np.ndarray, candidates: np.ndarray
-    ) -> np.ndarray:
+    ) -> Task[np.ndarray]:
         """Give each `idle` Gaussian the patches that are most like one of the `candidates`."""
         xp = namespace(patches)
         # Each patch draws its own lot, so that rounding near the cut does not change all the seeds.
@@ -108,10 +109,12 @@ class MixtureLearner:
         if not chosen.size:
             return labels
         seeds = patches[like(chosen, patches)]
-        likeness = power(seeds.conj() @ patches.T) / (xp.vecdot(patches, patches).real + 1e-30)
+        likeness = power(seeds.conj() @ patches.T) / (
+            xp.linalg.vecdot(patches, patches).real + 1e-30
+        )
+        likeness, directions = yield from fetched_together(likeness, unit_rows(seeds))
         size = max(len(patches) // (4 * self._count), 1)
-        labels[np.argpartition(to_numpy(likeness), -size)[:, -size:]] = idle[:, None]
-        directions = to_numpy(unit_rows(seeds))
+        labels[np.argpartition(likeness, -size)[:, -size:]] = idle[:, None]
         self._bases = self._bases.astype(directions.dtype)
         self._bases[idle] = 0
         self._bases[idle, :, 0] = directions
@@ -119,7 +122,7 @@ class MixtureLearner:
 
     def _spectra(
         self, patches: Array, labels: np.ndarray, sizes: np.ndarray, noise: float
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ) -> Task[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The leading eigenvalues and eigenvectors, and the trace, of each Gaussian's covariance.
 
         The covariance C is never formed. It is applied once to the last step's eigenvectors U,
@@ -134,20 +137,17 @@ class MixtureLearner:
         probes[..., : known.shape[2]] *= ~known.any(axis=1, keepdims=True)
         probes[..., : known.shape[2]] += known
         device_probes = like(probes.conj(), patches)
+        order = like(np.argsort(labels, kind="stable"), patches)
+        ends = np.append(0, np.cumsum(np.bincount(labels, minlength=self._count))).tolist()
 
-        def apply(gaussian: int) -> tuple[Array, Array]:
-            members = patches[like(np.flatnonzero(labels == gaussian), patches)]
-            flat = members.reshape(-1)
-            return members.T @ (members @ device_probes[gaussian]).conj(), xp.vecdot(
-                flat, flat
-            ).real
+        def apply(gaussian: int) -> tuple[Array, Number]:
+            members = patches[order[ends[gaussian] : ends[gaussian + 1]]]
+            return members.T @ (members @ device_probes[gaussian]).conj(), dot(members, members)
 
-        sums, traces = (
-            to_numpy(xp.stack(parts))
-            for parts in zip(*parallel_map(apply, range(self._count)), strict=True)
-        )
+        products, energies = zip(*parallel_map(apply, range(self._count)), strict=True)
+        sums, *totals = yield from fetched_together(xp.stack(products), *energies)
         # A trace of white noise keeps the small matrices definite, double precision accurate.
-        traces = traces / sizes
+        traces = np.array(totals) / sizes
         shift = (1e-6 * traces + 1e-3 * noise)[:, None, None]
         images = sums / sizes[:, None, None] + shift * probes
         scales, axes = np.linalg.eigh(probes.conj().mT @ images)

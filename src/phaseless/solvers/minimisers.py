@@ -11,7 +11,6 @@ from phaseless.backend import (
     dot,
     fetch,
     floats,
-    inner,
     like,
     single,
     zeros,
@@ -109,14 +108,15 @@ def conjugate_gradients(
     """About the solution of ``apply(x) = target``, for a symmetric positive `apply`."""
     solution, residual = 0 * target, target
     direction = precondition(residual)
-    size = first_size = inner(residual, direction)
+    size = first_size = dot(residual, direction)
     for _ in range(steps):
         image = apply(direction)
-        if not (size > 1e-6 * first_size and (curvature := inner(direction, image)) > 0):
+        first_size, size, curvature = floats(first_size, size, dot(direction, image))
+        if not (size > 1e-6 * first_size and curvature > 0):
             break
         solution = solution + size / curvature * direction
         residual = residual - size / curvature * image
         preconditioned = precondition(residual)
-        last_size, size = size, inner(residual, preconditioned)
+        last_size, size = size, dot(residual, preconditioned)
         direction = preconditioned + size / last_size * direction
     return solution

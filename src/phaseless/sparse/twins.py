@@ -38,7 +38,7 @@ def approximate(atoms: Array, signals: Array, most: int, tolerance: float) -> tu
         atom = atom - xp.sum((basis.conj() @ atom[..., None]) * basis, axis=1)
         length = xp.linalg.vector_norm(atom, axis=1)
         atom = atom * xp.where(length > 3e-3, 1 / length, 0.0)[:, None]
-        left = left - xp.vecdot(atom, left)[:, None] * atom
+        left = left - xp.linalg.vecdot(atom, left)[:, None] * atom
         residuals[active], taken = left, taken + len(active)
         (goes_on,) = xp.nonzero((xp.sum(power(left), axis=1) > tolerance) & (length > 3e-3))
         active, basis = active[goes_on], xp.concat([basis, atom[:, None]], axis=1)[goes_on]

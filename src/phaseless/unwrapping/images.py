@@ -88,7 +88,7 @@ def unwrap(
         unwrapped[channel] = _unwrap_image(
             radians[channel].astype(np.float64),
             strength[channel],
-            exponent,
+            float(exponent),
             None if rough is None else rough[channel],
         )
     unwrapped[~used] = np.nan
