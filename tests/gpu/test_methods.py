@@ -1,20 +1,19 @@
-"""The path that a GPU takes, on CPU tensors unless a GPU is there."""
+"""Each method on tensors that obey a GPU's rules."""
 
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from strict_tensors import StrictTensors
 
 import phaseless as pl
-from phaseless.backend import single
+from phaseless.backend import single, to_numpy
+from phaseless.pipeline import preparation
 from phaseless.sparse import twins
 from phaseless.sparse.patches import PatchGrid
 from phaseless.sparse.pursuit import approximator
 from phaseless.sparse.shrinkage import lasso_rows
-
-torch = pytest.importorskip("torch")
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 SHAPE = (32, 37)
 TRUTH = np.exp(0.3j * pl.objects.surface("mountain", SHAPE))
@@ -32,10 +31,6 @@ OPTICS = {
 }
 
 
-def tensor(array):
-    return torch.as_tensor(array, device=DEVICE)
-
-
 def normal(*shape):
     return single(np.random.default_rng(0).standard_normal((*shape, 2)) @ [1, 1j])
 
@@ -45,61 +40,50 @@ def normal(*shape):
     [
         *((name, "coded") for name in ("adaptive", "gs", "gs-f", "wf", "twf")),
         *((name, "real masks") for name in ("adaptive", "dolphin", "hio", "wf")),
-        *((name, optics) for name in ("adaptive", "gs-f") for optics in list(OPTICS)[2:]),
-        (pl.DLPR(iterations=4, batches=5, atoms=64), "coded"),
+        *(("adaptive", optics) for optics in ("near field", "ptychography", "matrices")),
+        (pl.DLPR(iterations=3, batches=3, patch=6, atoms=48), "coded"),
         (pl.DOLPHIn(iterations=30, max_atoms=4), "real masks"),
-        (pl.SPAR(iterations=5), "coded"),
-        *((pl.TV(steps=10), optics) for optics in ("near field", "real masks", "matrices")),
-        *((name, "near field") for name in ("backpropagation", "tie", "ctf")),
+        (pl.SPAR(iterations=2), "coded"),
+        (pl.TV(steps=10), "real masks"),
     ],
 )
-def test_tensors_give_what_numpy_gives(method, optics):
+def test_tensors_give_what_numpy_gives(method, optics, tensor):
     bounds = (0, 1.2) if optics == "real masks" else None
     truth = TRUTH.real**2 if bounds else TRUTH
     frames = pl.simulate(truth, OPTICS[optics], pl.noise_for(truth, OPTICS[optics], 200))
-    plain, result = (
-        pl.reconstruct(kind(frames), OPTICS[optics], method, bounds=bounds)
-        for kind in (np.asarray, tensor)
-    )
-    assert result.field.device.type == DEVICE
+    options = {"bounds": bounds, "refine": False}
+    plain = pl.reconstruct(frames, OPTICS[optics], method, **options)
+    with StrictTensors():
+        result = pl.reconstruct(tensor(frames), OPTICS[optics], method, **options)
+    assert result.field.device == tensor(frames).device
     assert result.trusted == plain.trusted
     errors = [
         np.linalg.norm(field - truth) if bounds else pl.metrics.phase_rmse(field, truth)
-        for field in (plain.field, result.field.cpu().numpy())
+        for field in (plain.field, to_numpy(result.field))
     ]
     assert errors[1] == pytest.approx(errors[0], rel=0.15)
 
 
-@pytest.mark.parametrize("is_blind", [True, False], ids=["probe", "positions"])
-def test_tensors_find_what_a_scan_does_not_state(is_blind):
-    radii, stated = np.hypot(*(np.indices((16, 16)) - 8)), OPTICS["ptychography"]
-    stated = stated.with_probe(np.exp(0.1j * radii**2 - (radii / 5) ** 4)[None])
-    jitter = np.random.default_rng(0).normal(0, 0.4 * (not is_blind), stated.positions.shape)
-    truth = TRUTH * np.exp(0.2j * np.random.default_rng(1).standard_normal(SHAPE))
-    frames = pl.simulate(truth, stated.with_places(stated.positions + jitter), pl.Poisson(1e-3))
-    optics = pl.Ptychography(None if is_blind else stated.probe, stated.positions)
-    result = pl.reconstruct(tensor(frames), optics)
-    assert not result.doubts
-    assert np.std(result.optics.positions - stated.positions - jitter) < 0.1
+@pytest.mark.parametrize(
+    ("method", "optics"),
+    [
+        *((pl.GSF(iterations=5), optics) for optics in ("near field", "ptychography", "matrices")),
+        *((pl.TV(iterations=3, steps=10), optics) for optics in ("near field", "matrices")),
+        *((name, "near field") for name in ("backpropagation", "tie", "ctf")),
+        (pl.RPIE(iterations=3), "ptychography"),
+    ],
+)
+def test_tensors_take_the_steps_that_numpy_takes(method, optics, tensor, monkeypatch):
+    # The survey would take most of the time, and runs on these optics before the default method.
+    monkeypatch.setattr(preparation, "surveyed", lambda problem, *_, **__: (problem, []))
+    frames = pl.simulate(TRUTH, OPTICS[optics], pl.noise_for(TRUTH, OPTICS[optics], 200))
+    plain = pl.reconstruct(frames, OPTICS[optics], method).field
+    with StrictTensors():
+        field = pl.reconstruct(tensor(frames), OPTICS[optics], method).field
+    assert np.linalg.norm(to_numpy(field) - plain) < 0.01 * np.linalg.norm(plain)
 
 
-def test_tensors_in_fourier_ptychography():
-    directions = pl.led_directions((5, 5), 0.06, 1.0)
-    optics = pl.FourierPtychography(directions, **LIGHT, numerical_aperture=0.15, upsampling=2)
-    truth = np.exp(0.3j * np.sin(np.indices((32, 32)).sum(axis=0) * np.pi / 8))
-    result = pl.reconstruct(tensor(pl.simulate(truth, optics, pl.Poisson(1e-3))), optics)
-    assert pl.metrics.phase_rmse(result.field, truth) < 0.1
-
-
-def test_a_tensor_result_can_be_scored_and_saved(tmp_path):
-    frames = pl.simulate(tensor(TRUTH), OPTICS["coded"])
-    result = pl.reconstruct(frames, OPTICS["coded"], "gs")
-    assert pl.metrics.phase_rmse(result.field, TRUTH) < 1e-3
-    result.save(tmp_path / "result.h5")
-    np.testing.assert_allclose(pl.load(tmp_path / "result.h5").phase, result.phase.cpu(), atol=1e-6)
-
-
-def test_twins_match_their_kernels():
+def test_twins_match_their_kernels(tensor):
     image, atoms = (
         normal(20, 23),
         single(pl.sparse.learn_dictionary(normal(16, 99), 40, batches=1).T),

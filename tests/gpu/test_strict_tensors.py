@@ -1,0 +1,31 @@
+"""The other tests here are worth only as much as their guard sees."""
+
+import numpy as np
+import pytest
+import torch
+from strict_tensors import Counts, DeviceRuleError, StrictTensors
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        np.asarray,
+        lambda values: values * np.ones(3, np.float32),
+        lambda values: values + torch.ones(3),
+        lambda values: values + values.cpu(),
+        lambda values: values.cpu()[values > 0],
+        lambda values: values.double(),
+        lambda values: torch.asarray(np.ones(3, complex), device=values.device),
+    ],
+)
+def test_what_a_gpu_refuses_is_refused(fault, tensor):
+    values = tensor([1.0, 2.0, 3.0])
+    with StrictTensors(), pytest.raises(DeviceRuleError):
+        fault(values)
+
+
+def test_waits_uploads_and_calls_are_counted(tensor):
+    with StrictTensors() as rules:
+        values = tensor([1.0, 2.0, 3.0])
+        assert float(values[values > 1].sum()) == np.asarray(values.cpu())[1:].sum()
+    assert rules.counts == Counts(waits=3, uploads=1, calls=4)
