@@ -9,6 +9,7 @@ import scipy.io
 import tifffile
 from numpy.typing import NDArray
 
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.pictures import PICTURE_SUFFIXES
@@ -118,4 +119,7 @@ def write_unwrapped(
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"Cannot write {path}: use one of {', '.join(UNWRAPPED_SUFFIXES)}.")
     with replacing(path, overwrite=overwrite) as temporary, temporary.open("w+b") as file:
-        write(file, {"unwrapped": image} | ({"pixel_size": pixel_size} if pixel_size else {}))
+        write(
+            file,
+            {"unwrapped": to_numpy(image)} | ({"pixel_size": pixel_size} if pixel_size else {}),
+        )

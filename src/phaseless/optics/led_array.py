@@ -32,7 +32,9 @@ def led_directions(
         # Each ring ends at its top right corner.
         turned = (np.arctan2(*places.T) + np.pi / 4 - 1e-9) % (2 * np.pi)
         places = places[np.lexsort([turned, rings])]
-    return sines(-places * pitch / height)  # light from the top left travels down and right
+    return sines(
+        -places * float(pitch) / float(height)
+    )  # light from the top left travels down and right
 
 
 def sines(tangents: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from phaseless.backend import (
     parallel_map,
     single,
     tensor_twin,
+    to_numpy,
     zeros,
 )
 from phaseless.errors import InputError
@@ -140,13 +141,13 @@ def extract_patches(image: Array, size: int, stride: int = 1) -> np.ndarray:
     They are taken in reading order, `stride` apart. Where the stride does not end at the image's
     edge, one more row or column of patches lies flush with that edge.
     """
-    image = single(image)
+    image = single(to_numpy(image))
     return PatchGrid.covering(image.shape, size, stride).extract(image).T
 
 
 def assemble_patches(patches: Array, shape: tuple[int, int], stride: int = 1) -> np.ndarray:
     """The image of this `shape` that averages overlapping patches: undoes `extract_patches`."""
-    patches = single(np.transpose(patches))
+    patches = single(to_numpy(patches).T)
     grid = PatchGrid.covering(shape, isqrt(patches.shape[-1]), stride)
     if patches.shape != (len(grid), grid.size**2):
         raise InputError(
