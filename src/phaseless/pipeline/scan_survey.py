@@ -17,7 +17,7 @@ from phaseless.optics.zero_frequency import mean_slopes
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
-from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
+from phaseless.solvers.search import TRIAL_ROUNDS, beats, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import BACKGROUND, Probe, ScanGeometry, Unknown
 from phaseless.unknowns.modes import AnotherMode, with_another_mode
@@ -30,6 +30,7 @@ from .trials import Trial
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _LIT = 0.2  # of the greatest exposure
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
+_CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
 
@@ -82,6 +83,14 @@ class ScanSurvey(Rivals):
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""
         return super()._differs(rival, unknown) and self._mends(rival, _FAIR_SHARE)
+
+    def _is_won_by(self, rival: SmoothFit, unknown: Unknown) -> bool:
+        """A small scan has few validation pixels. Half the lead will do if all others agree."""
+        if super()._is_won_by(rival, unknown):
+            return True
+        before, after = (_squared_errors(fit, fit.problem.valid) for fit in (self.fit, rival))
+        is_closer = after < _CLOSER * before and self._differs(rival, unknown)
+        return is_closer and beats(rival, self.fit, self._least_lead / 2)
 
     def _is_promising(self, rival: SmoothFit) -> bool:
         return self._mends(rival, _FAIR_SHARE / 2)
@@ -167,9 +176,15 @@ def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
     return phase_difference(first, second * np.exp(1j * ramp))
 
 
+def _squared_errors(fit: SmoothFit, pixels: Array) -> float:
+    """Their sum, in which dark pixels count little."""
+    problem, light = fit.problem, fit.state.light[pixels]
+    return float(((problem.intensities[pixels] - light) ** 2 / (light + problem.level)).sum())
+
+
 def _misfit(fit: SmoothFit) -> float:
-    """The validation pixels' squared errors beyond their noise. Dark pixels count little."""
+    """The validation pixels' `_squared_errors` beyond their noise."""
     problem, pixels = fit.problem, fit.problem.data.validation
     light = fit.state.light[pixels]
-    excess = (problem.intensities[pixels] - light) ** 2 - problem.model.noise_floor.variance(light)
-    return float((excess / (light + problem.level)).sum())
+    noise = problem.model.noise_floor.variance(light) / (light + problem.level)
+    return _squared_errors(fit, pixels) - float(noise.sum())

@@ -12,13 +12,14 @@ from phaseless.problem import Problem
 
 from .probe import Probe, ptychography
 
-_FIRST_SHARE = 0.03  # of the light
+# Of the light. A faint mode grows slowly, and a needless one fades fast.
+_FIRST_SHARE, _LEAST_SHARE = 0.15, 0.03
 
 
 class AnotherMode(Probe):
     def explains(self, before: Problem, after: Problem) -> bool:
-        """A fainter mode than it began as mends the detector's blur, and is not worth its time."""
-        return bool(mode_shares(ptychography(after.model).probe_modes)[-1] > _FIRST_SHARE)
+        """A very faint mode mends the detector's blur, and is not worth its time."""
+        return bool(mode_shares(ptychography(after.model).probe_modes)[-1] > _LEAST_SHARE)
 
 
 def with_another_mode(problem: Problem, state: State) -> tuple[Model, float]:
