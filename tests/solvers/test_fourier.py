@@ -82,6 +82,12 @@ def test_what_cannot_be_right_is_refused(true, stated):
     assert not solve(frames_of(true), true if stated is None else stated).trusted
 
 
+def test_a_field_too_coarse_for_the_synthetic_aperture_is_refused():
+    optics = pl.FourierPtychography(STATED, **LENGTHS | {"upsampling": 1})
+    with pytest.raises(pl.InputError, match="upsampling=1"):
+        pl.reconstruct(frames_of(STATED), optics)
+
+
 def test_one_led_is_refused():
     with pytest.raises(pl.InputError, match="three directions"):
         solve(frames_of(STATED[24:25]), STATED[24:25])

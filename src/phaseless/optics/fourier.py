@@ -103,10 +103,7 @@ class FourierPtychography(Scanning):
         if self.upsampling is not None and (self.upsampling < 1 or self.upsampling % 1):
             raise InputError(f"`upsampling` must be a whole number above 0, not {self.upsampling}.")
         vars(self).update(values)
-        reach = (
-            (abs(directions).max() + self.numerical_aperture) * self.pixel_size / self.wavelength
-        )
-        vars(self)["upsampling"] = int(self.upsampling or 0) or ceil(2 * _SPARE * reach)
+        vars(self)["upsampling"] = int(self.upsampling or 0) or ceil(_SPARE * self._span)
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
@@ -218,6 +215,11 @@ class FourierPtychography(Scanning):
             )
         if np.hypot(*self.directions.T).min() > self.numerical_aperture:
             raise InputError("No direction lies within the aperture, so no frame is bright.")
+        if self._factor < self._span:
+            raise InputError(
+                f"With `upsampling={self._factor}` the field cannot hold the synthetic aperture. "
+                f"Give {ceil(self._span)} or more, or leave it out."
+            )
         if np.linalg.matrix_rank(self.directions - self.directions[0]) < 2:
             raise InputError("Fourier ptychography needs three directions that are not on a line.")
 
@@ -291,6 +293,12 @@ class FourierPtychography(Scanning):
             "A tilt of the phase acts like a shift of all directions, and with those negated the "
             "opposite phase would fit just as well."
         ]
+
+    @property
+    def _span(self) -> float:
+        """The synthetic aperture's width, in cycles for each of the camera's pixels."""
+        sine = abs(self.directions).max() + self.numerical_aperture
+        return float(2 * sine * self.pixel_size / self.wavelength)
 
     @property
     def _factor(self) -> int:

@@ -39,7 +39,9 @@ def fourier_findings(
     if stray is not None:
         values["stray_light"] = float(stray[~after.bright_frames].mean())
     if after.exposures is not None and (ratio := after.exposures.max() / after.exposures.min()) > 2:
-        notes.append(f"The frames' noise differs, so their weights span a factor {ratio:.0f}.")
+        notes.append(
+            f"Some frames scatter more about the model, so their weights span a factor {ratio:.0f}."
+        )
     return values | {"optics": replace(after, stray_light=stray)}, notes
 
 
