@@ -10,6 +10,7 @@ import phaseless as pl
 from phaseless import plots
 from phaseless.errors import InputError
 from phaseless.objects import signal
+from phaseless.plots.panels import phase_range
 from phaseless.records import Result
 
 TRUTH = signal(1, (20, 30))
@@ -143,3 +144,9 @@ def test_save_keeps_text_as_text_and_guards_its_path(tmp_path):
     with pytest.raises(InputError, match="png"):
         plots.save(figure, tmp_path / "figure.h5")
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_phase_scale_holds_a_small_strong_object():
+    field = np.exp(0.01j * np.random.default_rng(0).standard_normal((512, 512)))
+    field[:8, :8] = np.exp(1.5j)
+    assert phase_range(field)[1] > 1.5

@@ -18,3 +18,12 @@ def test_follows_numpys_transform_and_shift_at_odd_sizes():
 def test_bad_masks(masks, message):
     with pytest.raises(ValueError, match=message):
         pl.CodedDiffraction(masks)
+
+
+def test_a_real_object_is_found_from_oversampled_frames():
+    rng = np.random.default_rng(0)
+    picture, masks = rng.random((16, 16)), rng.choice([-1.0, 1.0], (4, 16, 16))
+    frames = abs(np.fft.fft2(masks * picture, (32, 32), norm="ortho")) ** 2
+    optics = pl.CodedDiffraction(masks, centered=False, detector_shape=(32, 32))
+    result = pl.reconstruct(frames, optics, "wf", bounds=(0, 1))
+    assert pl.metrics.psnr(result.field, picture) > 35

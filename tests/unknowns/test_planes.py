@@ -116,3 +116,13 @@ def test_moved_planes_and_their_gradient(free_border):
     )
     expected = np.vdot(pull, ahead - behind).real / 0.02
     assert np.sum(on_shifts * step) == pytest.approx(expected, rel=0.01)
+
+
+def test_distances_are_refined_at_a_wavelength_far_below_the_pixel():
+    lengths, field = {"wavelength": 5e-11, "pixel_size": 6.5e-6}, FIELD[:40, :40]
+    true = np.array([4, 9, 15, 24]) * lengths["pixel_size"] ** 2 / lengths["wavelength"]
+    field = np.exp(0.5j * np.angle(field) * np.outer(np.hanning(40), np.hanning(40)))
+    frames = pl.simulate(field, pl.NearField(true, **lengths), pl.Poisson(1e-4))
+    stated = pl.NearField(true * [1, 1.15, 1, 0.92], **lengths)
+    found = pl.reconstruct(frames, stated, pl.GS(iterations=1)).optics
+    np.testing.assert_allclose(found.distances, true, rtol=0.03)

@@ -206,7 +206,7 @@ def cropped_ifft2(spectra: Array, shape: tuple[int, ...]) -> Array:
 def rfft2(array: Array, shape: tuple[int, ...]) -> Array:
     """The left half of `fft2` of a real array."""
     if is_numpy(array):
-        return scipy.fft.rfft2(array, norm="ortho", workers=_workers(array))
+        return scipy.fft.rfft2(array, shape, norm="ortho", workers=_workers(array))
     return namespace(array).fft.rfftn(array, s=shape, axes=(-2, -1), norm="ortho")
 
 

@@ -43,7 +43,7 @@ class Windows:
         return starts[:, :, None] + columns[:, None, :]
 
     @once_per_device
-    def _starts_and_columns(self, reference: Array) -> Array:
+    def _starts_and_columns(self, reference: Array) -> list[Array]:
         starts = self._rows.astype(int) * self._shape[1]
         return [like(indices, reference) for indices in (starts, self._columns.astype(int))]
 

@@ -21,6 +21,7 @@ _DPI = 130
 _SHARP_UP_TO = 256  # Pixels a side. Larger images shrink to fit, and would alias.
 _ATOMS_SHOWN = 64
 _CYCLIC = "twilight_shifted"
+_STRAY_PIXELS = 10  # more than these at either end of a scale may be a small object
 _WHOLE_TURN = (-np.pi, np.pi)
 
 
@@ -59,7 +60,9 @@ def phase_range(field: NDArray[Any]) -> tuple[float, float]:
     bright = np.abs(field) > 0.1 * np.abs(field).max()
     if not bright.any():
         return _WHOLE_TURN
-    lowest, highest = np.percentile(np.angle(field[bright]), (0.2, 99.8))
+    phases = np.sort(np.angle(field[bright]))
+    spared = min(len(phases) // 500, _STRAY_PIXELS)
+    lowest, highest = phases[[spared, -1 - spared]]
     if not 0 < highest - lowest < np.pi:
         return _WHOLE_TURN
     margin = 0.15 * (highest - lowest)

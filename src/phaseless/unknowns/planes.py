@@ -18,6 +18,8 @@ from phaseless.problem import Problem
 from .by_frame import FrameUnknown, Linearisation
 from .unknown import Variables
 
+_STEP = 0.05  # pixels sideways; along the axis, it turns the finest waves about as far
+
 
 class PlaneUnknown(FrameUnknown):
     """Some columns of the optics' `planes`."""
@@ -32,8 +34,10 @@ class PlaneUnknown(FrameUnknown):
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
         planes = planes_of(problem.model)
-        step, responses = self.least / 5, []
+        wavelength, responses = problem.optics.wavelength_in_pixels, []
+        assert wavelength is not None
         for column in self.columns:
+            step = _STEP / wavelength if column == 2 else _STEP
             nearby = with_planes(problem.model, planes + step * np.eye(3)[column])
             responses.append(
                 (problem.changed(model=nearby).state(state.field).light - state.light) / step
