@@ -14,7 +14,6 @@ from common import (
     mri_slices,
     picture,
     print_table,
-    ternary_scan,
 )
 from scipy.stats import gmean
 
@@ -87,9 +86,8 @@ def bounded(scan: pl.Scan, peak: float) -> tuple[float, bool, float]:
 
 
 def pictures(data: Path) -> None:
-    large = [picture(path) for path in sorted(data.glob("images/*256.png"))]
     small = [255 * picture(path) for path in sorted(data.glob("prdeep/*.png"))]
-    cases = {"2 ternary masks, 20 dB": [(ternary_scan(x, n), 1) for n, x in enumerate(large)]}
+    cases = {}
     for alpha in (9, 27, 81):
         cases[f"prDeep, α = {alpha}"] = [
             (prdeep_scan(x, alpha, n), 255) for n, x in enumerate(small)

@@ -105,7 +105,7 @@ def accuracy(_: Path) -> None:
 def verdict(_: Path) -> None:
     changes = {
         "as stated": lambda optics: optics,
-        "too little overlap": lambda optics: optics,
+        "too little overlap": lambda optics: replace(optics, upsampling=None),
         "wrong order": lambda o: replace(
             o, directions=pl.led_directions((9, 9), PITCH, 1, "spiral")
         ),
@@ -117,7 +117,7 @@ def verdict(_: Path) -> None:
         for seed, photons in enumerate((10, 30, 100, 1000), start=4 * number + 1):
             scan, _ = simulated(photons, seed, 0.13 if "overlap" in name else PITCH)
             result = pl.reconstruct(scan.intensities, change(scan.optics))
-            found = error(result.field, scan.truth)
+            found = error(result.field, scan.truth) if result.trusted else ""
             rows.append([name, photons, found, result.phase_error, result.trusted])
     print_table(["Directions", "Photons", "RMSE", "Expected", "Trusted"], rows)
 

@@ -27,7 +27,7 @@ def frames_of(directions, defocus=0.0, photons=300):
 
 
 def solve(frames, directions=STATED, method="adaptive", **changes):
-    optics = pl.FourierPtychography(directions, **LENGTHS | changes, upsampling=FACTOR)
+    optics = pl.FourierPtychography(directions, **LENGTHS | {"upsampling": FACTOR} | changes)
     return pl.reconstruct(frames, optics, method)
 
 
@@ -79,7 +79,7 @@ def test_frames_merged_over_exposures_with_stray_light():
     ids=["wrong order", "too little overlap"],
 )
 def test_what_cannot_be_right_is_refused(true, stated):
-    assert not solve(frames_of(true), true if stated is None else stated).trusted
+    assert not solve(frames_of(true), true if stated is None else stated, upsampling=None).trusted
 
 
 def test_a_field_too_coarse_for_the_synthetic_aperture_is_refused():

@@ -99,6 +99,17 @@ class ScanSurvey(Rivals):
         before = _misfit(self.fit)
         return before - _misfit(rival) >= share * before
 
+    def _settle(self) -> None:
+        """Positions that are each off have a geometry that is off too, however little it mends."""
+        if any(one.part == "positions" for one in self.free):
+            self._free_geometry()
+        super()._settle()
+
+    def _free_geometry(self) -> None:
+        for unknown in self._unknowns:
+            if isinstance(unknown, ScanGeometry):
+                self.free = unknown.added_to(self.free)
+
     def _try_sweeps(self) -> None:
         """A smooth fit misses an object of isolated specks, and would blame the optics for it."""
         if not (problem := self.fit.problem).has_misfit:
@@ -119,7 +130,7 @@ class ScanSurvey(Rivals):
         if problem.model.detector.background:
             self.free += [one for one in self._unknowns if one is BACKGROUND]
         if is_stretched:  # the shadows have measured that only roughly
-            self.free += [one for one in self._unknowns if isinstance(one, ScanGeometry)]
+            self._free_geometry()
         self._rounds = TRIAL_ROUNDS
         self._refine()
 
