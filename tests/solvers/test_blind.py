@@ -178,3 +178,13 @@ def test_the_baselines_take_a_probe_of_two_modes(method):
     optics, start = pl.Ptychography(modes, PLACES, shape=(SIDE, SIDE)), np.ones((SIDE, SIDE))
     result = pl.reconstruct(frames_of(modes), optics, method, start=start, refine=False)
     assert error(result) < 0.25
+
+
+def test_dark_frames_of_a_sparse_object_are_kept():
+    optics, rng = pl.Ptychography(disc(5), PLACES), np.random.default_rng(0)
+    specks = (rng.random(optics.field_shape) < 0.01) + 0j
+    frames = pl.simulate(specks, optics, pl.Poisson(1e-5))
+    light = frames.sum(axis=(1, 2))
+    assert light.min() < 0.01 * np.median(light)
+    result = pl.reconstruct(frames, optics, pl.GS(iterations=1), refine=False)
+    assert not any("empty frame" in note for note in result.notes)

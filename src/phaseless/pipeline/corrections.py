@@ -16,6 +16,7 @@ from .saturation import saturation_level
 
 _LEAST_LIT_PIXELS = 30
 _MOST_LISTED = 20
+_UNEVEN = 1.5  # between deciles; simulated specks gave 1.7 and more, and opaque bars 1.3
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Frames:
         due = optics.due_light(light)
         if not (empty := (light < EMPTY * due) | ((due == 0) & (light == 0))).any():
             return self
+        if optics.is_scanned and _is_uneven(light[~empty], due[~empty]):
+            return self  # the object is sparse, and its dark frames say where it is not
         return self._without(empty[:, None, None], empty_frames_note(empty))
 
     def _without(self, pixels: np.ndarray, note: str) -> Self:
@@ -74,6 +77,11 @@ class Frames:
         if not ((values := self.values * valid) > 0).any():
             raise InputError(f"No light is left to reconstruct from. {note}")
         return replace(self, values=values, valid=valid, notes=(*self.notes, note))
+
+
+def _is_uneven(light: np.ndarray, due: np.ndarray) -> bool:
+    shares = (light / np.where(due > 0, due, np.nan))[np.isfinite(light) & (due > 0)]
+    return shares.size > 0 and bool(np.quantile(shares, 0.9) > _UNEVEN * np.quantile(shares, 0.1))
 
 
 def empty_frames_note(empty: np.ndarray) -> str:

@@ -30,6 +30,7 @@ from .trials import Trial
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _LIT = 0.2  # of the greatest exposure
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
+_SECOND_MODE_SHARE = 0.1  # since no real beam is quite coherent
 _CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
@@ -82,7 +83,7 @@ class ScanSurvey(Rivals):
 
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""
-        return super()._differs(rival, unknown) and self._mends(rival, _FAIR_SHARE)
+        return super()._differs(rival, unknown) and self._mends(rival, 1.0)
 
     def _is_won_by(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """A small scan has few validation pixels. Half the lead will do if all others agree."""
@@ -93,9 +94,12 @@ class ScanSurvey(Rivals):
         return is_closer and beats(rival, self.fit, self._least_lead / 2)
 
     def _is_promising(self, rival: SmoothFit) -> bool:
-        return self._mends(rival, _FAIR_SHARE / 2)
+        return self._mends(rival, 0.5)
 
-    def _mends(self, rival: SmoothFit, share: float) -> bool:
+    def _mends(self, rival: SmoothFit, part: float) -> bool:
+        """Whether `rival` removes that `part` of a fair share of the misfit."""
+        modes = [len(ptychography(fit.problem.model).probe_modes) for fit in (self.fit, rival)]
+        share = part * (_SECOND_MODE_SHARE if modes == [1, 2] else _FAIR_SHARE)
         before = _misfit(self.fit)
         return before - _misfit(rival) >= share * before
 
@@ -137,7 +141,7 @@ class ScanSurvey(Rivals):
     def _add_modes(self, wanted: int | None) -> None:
         """As many as are `wanted`, or else as long as each is clearly better."""
         another = AnotherMode()
-        self._least_lead = 0.0  # no real beam is quite coherent, and a needless mode fades
+        self._least_lead = 0.0  # a needless mode fades by itself
         for _ in range(len(ptychography(self.fit.problem.model).probe_modes), wanted or MOST_MODES):
             before, field = self.fit.problem, self.fit.polar.field
             model, deviations = with_another_mode(before, self.fit.state)
