@@ -30,6 +30,7 @@ from .empty_beam import find_empty_beam
 from .rivals import Rivals, either_kind, tried
 
 _FOCUS_STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
+_DETAIL_ROUNDS = 3  # after a search in larger pixels; the solver then goes on from there
 
 
 class PictureSurvey(Rivals):
@@ -100,7 +101,7 @@ class PictureSurvey(Rivals):
                 self.fit, self._level = pinned, None
 
     def _continue(self, coarse: "PictureSurvey") -> None:
-        self.free, self._rounds = coarse.free, TRIAL_ROUNDS  # only the detail is left to find
+        self.free, self._rounds = coarse.free, _DETAIL_ROUNDS
         self.fit = enlarged(coarse.fit, self._stated)
         if coarse.fit.problem.optics.has_free_border:
             self.fit = widened(self.fit) or self.fit
