@@ -158,10 +158,10 @@ def _misfit_doubts(
     ]
     if misfit_of(problem) and len(prediction.measured) and not problem.optics.is_scanned:
         empty = Prediction.of(problem, beam, problem.data.test).predicted
-        between = (prediction.predicted + empty) / 2
+        weights = information_weights(problem, (prediction.predicted + empty) / 2)
         noise = problem.model.noise_floor.variance(prediction.predicted)
         left, shown = (
-            ((prediction.measured - guess) ** 2 - noise) / problem.deviance.variance(between)
+            ((prediction.measured - guess) ** 2 - noise) * weights
             for guess in (prediction.predicted, empty)
         )
         trials.append((left.mean(), left.std() / len(left) ** 0.5, shown.mean()))
