@@ -63,6 +63,20 @@ def test_one_frame_of_an_object_that_does_both_is_no_worse_than_total_variation(
     assert error(ours, field) < min(1.1 * error(plain, field), 3 * ours.phase_error)
 
 
+@pytest.mark.parametrize("absorption", [0, 0.15])
+def test_one_frame_of_a_thick_bead_keeps_its_slow_phase(absorption):
+    bead = np.exp((1j - absorption) * 3 * np.clip(1 - (RADII / 13) ** 2, 0, None) ** 0.5)
+    result = solve(holograms(bead, [15], 2000), [15])
+    assert error(result, bead) < 0.08
+    assert result.trusted
+
+
+def test_one_frame_under_a_wrong_material_admits_its_error():
+    field = np.exp(2j * CELL)
+    result = solve(holograms(field, [25], 2000), [25], material="absorbing")
+    assert 0.2 < error(result, field) < 3 * result.phase_error
+
+
 def test_the_distance_is_found_and_the_field_refocuses():
     frame = holograms(np.exp(1j * DOTS), [25], 2000)
     result = solve(frame, None)

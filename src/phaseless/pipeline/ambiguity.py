@@ -1,5 +1,6 @@
 """What the frames leave open, however well a field fits them."""
 
+from collections.abc import Sequence
 from math import hypot
 
 import numpy as np
@@ -14,29 +15,34 @@ _LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption 
 _BACKGROUND_ERROR = 0.05
 # What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
 _HIDDEN_DELAY = 0.25
+_LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
-# simulations, up to half a radian, it left about these shares: with several frames, and with one.
-_LEFT_BY_BORDER, _MOST_MENDED = (0.09, 0.4), 0.5
+# simulations, up to so many radians, it left about these shares: with several frames, and with one.
+_LEFT_BY_BORDER, _MOST_MENDED = (0.09, 0.4), (0.5, 1.5)
 
 
-def hidden_error(fit: SmoothFit, rival: SmoothFit | None, level: SmoothFit | None) -> float:
+def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit], level: SmoothFit | None) -> float:
     """The RMS error of the phase beyond its posterior's.
 
-    `rival` fits about as well as `fit`, and `level` is the fit before its border was set free.
+    `rivals` fit about as well as `fit`, and `level` is the fit before its border was set free.
     """
     problem = fit.problem
-    field, errors = fit.polar.field[problem.optics.view], []
-    if rival is not None:
-        # The truth is as likely to lie between the two as at either.
-        errors.append(phase_difference(field, rival.polar.field[rival.problem.optics.view]) / 2)
+    field = fit.polar.field[problem.optics.view]
+    others = (rival.polar.field[rival.problem.optics.view] for rival in rivals)
+    # The truth is as likely to lie between the two as at either.
+    errors = [max((phase_difference(field, other) for other in others), default=0) / 2]
     if level is not None:
-        mended = min(phase_difference(field, level.polar.field), _MOST_MENDED)
+        mended = min(
+            phase_difference(field, level.polar.field), _MOST_MENDED[problem.is_undetermined]
+        )
         errors.append(mended * _LEFT_BY_BORDER[problem.is_undetermined])
     if problem.optics.is_bright_field and problem.model.detector.background:
         errors.append(_BACKGROUND_ERROR * phase_difference(field, 1 + 0 * field))
     if problem.is_undetermined and fit.mostly_absorbs:
         bright = abs(field)[power(field) > 0.1 * power(field).mean()]
         errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
+    if problem.is_undetermined and problem.optics.is_bright_field and fit.amplifies:
+        errors.append(_LOST_LENS)
     return hypot(*errors)
 
 

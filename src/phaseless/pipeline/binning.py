@@ -11,11 +11,11 @@ from phaseless.unknowns.planes import planes_of, with_planes
 _SIDE = 128  # pixels; a cell and its fringes still show, and a round takes a fraction of a second
 
 
-def binned(problem: Problem) -> Problem | None:
-    """The problem at about `_SIDE` pixels; None if it is under thrice that, or unfit for it."""
+def binned(problem: Problem, least: int = 3) -> Problem | None:
+    """The problem at about `_SIDE` pixels; None if it is under `least` times that, or unfit."""
     factor = min(problem.optics.field_shape) // _SIDE
     if (
-        factor < 3
+        factor < least
         or problem.support is not None
         or (optics := problem.optics.binned(factor)) is None
     ):

@@ -58,8 +58,8 @@ class FourierSurvey(Rivals):
 
     def _keep_if_needed(self, unknown: Unknown) -> None:
         """Go back to what was stated, if that is near and the change is not clearly better."""
-        refined, free, stated = self.fit, self.free, fourier(self._stated.model)
-        if unknown.change(self._stated.model, refined.problem.model) > _NEAR * unknown.least:
+        refined, free, stated = self.fit, self.free, fourier(self.stated.model)
+        if unknown.change(self.stated.model, refined.problem.model) > _NEAR * unknown.least:
             return
         names = {"pupil": ("pupil", "probe_modes"), "directions": ("directions",)}[
             str(unknown.part)

@@ -10,6 +10,7 @@ import numpy as np
 
 from phaseless.checks.misfit import misfit_of
 from phaseless.prediction import CLEARLY, advantage
+from phaseless.priors import Material
 from phaseless.problem import Problem
 from phaseless.solvers.border import padded, widened, without_stage_tilt
 from phaseless.solvers.search import (
@@ -27,10 +28,58 @@ from phaseless.unknowns.planes import planes_of, with_planes
 from .ambiguity import contrast_doubts
 from .binning import binned, enlarged
 from .empty_beam import find_empty_beam
+from .one_material import has_level_rim, likeliest_material
 from .rivals import Rivals, either_kind, tried
 
 _FOCUS_STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
 _DETAIL_ROUNDS = 3  # after a search in larger pixels; the solver then goes on from there
+
+
+def picture_survey(
+    problem: Problem, unknowns: Sequence[Unknown], focus_range: tuple[float, float] | None = None
+) -> "PictureSurvey":
+    """With what is stated of the object, and then without those parts that may mislead."""
+    # Searches take many fits, so those of large pictures are done in larger pixels.
+    if focus_range is None and (coarse := binned(problem)) is not None:
+        survey = picture_survey(coarse, unknowns)
+        survey.go_on_to(problem)
+    else:
+        survey = PictureSurvey(problem, unknowns, focus_range)
+        if problem.empty is not None and survey.fit.problem.has_misfit:
+            survey.try_without_empty_beam()
+        if problem.material is not None:
+            survey.try_without_material()
+        elif problem.is_undetermined and problem.optics.planes is not None:
+            survey = _or_of_one_material(survey, problem, unknowns, focus_range)
+    survey.fit = without_stage_tilt(survey.fit, has_drifted=DRIFT in survey.free)
+    return survey
+
+
+def _or_of_one_material(
+    mixed: "PictureSurvey",
+    problem: Problem,
+    unknowns: Sequence[Unknown],
+    focus_range: tuple[float, float] | None,
+) -> "PictureSurvey":
+    """The likelier of `mixed` and a survey under one material, which is then set free."""
+    is_isolated = not mixed.fit.problem.optics.has_free_border
+    if not is_isolated and misfit_of(mixed.fit.problem):
+        return mixed
+    surveys = [PictureSurvey(problem.changed(material=Material()), unknowns, focus_range)]
+    focused = min(mixed, *surveys, key=lambda one: one.fit.surprise)
+    if is_isolated and (material := likeliest_material(focused.stated)).absorption:
+        surveys.append(PictureSurvey(focused.stated.changed(material=material), unknowns))
+        surveys[-1].doubts += focused.doubts
+    tied = min(surveys, key=lambda one: one.fit.surprise)
+    if has_more_evidence(mixed.fit, tied.fit):
+        return mixed
+    if not has_level_rim(tied.fit):
+        mixed.rivals.append(tied.fit)
+        return mixed
+    if not (has_more_evidence(tied.fit, mixed.fit) or mixed.fit.amplifies):
+        tied.rivals += [mixed.fit, *mixed.rivals]
+    tied.fit = tied.fit.with_free_amplitude()
+    return tied
 
 
 class PictureSurvey(Rivals):
@@ -38,39 +87,47 @@ class PictureSurvey(Rivals):
         self,
         problem: Problem,
         unknowns: Sequence[Unknown],
-        *,
         focus_range: tuple[float, float] | None = None,
     ) -> None:
         super().__init__(problem, unknowns)
-        # Searches take many fits, so those of large pictures are done in larger pixels.
-        if focus_range is None and (coarse := binned(problem)) is not None:
-            self._continue(PictureSurvey(coarse, unknowns))
-        else:
-            self.fit, self._rival = either_kind(problem)
-            if focus_range is not None:
-                self._focus(focus_range)
-            self._search()
-            if problem.empty is not None and self.fit.problem.has_misfit:
-                self._without_empty_beam()
-            if problem.material is not None and misfit_of(self.fit.problem):
-                self._without_material()
-        self.fit = without_stage_tilt(self.fit, has_drifted=DRIFT in self.free)
+        self.fit, self.rivals = either_kind(problem)
+        if focus_range is not None:
+            self._focus(focus_range)
+        self._search()
 
-    def _without_empty_beam(self) -> None:
-        """Search without the empty beam too: held even, it can trap a thick object's vortices."""
-        other = PictureSurvey(self._stated.changed(empty=None), self._unknowns)
+    def try_without_empty_beam(self) -> None:
+        """Held even, the empty beam can trap a thick object's vortices."""
+        other = PictureSurvey(self.stated.changed(empty=None), self._unknowns)
         problem = other.fit.problem.changed(
-            empty=padded(self._stated.empty, other.fit.problem.optics)
+            empty=padded(self.stated.empty, other.fit.problem.optics)
         )
         rival = finished(converged(replace(other.fit, problem=problem), free=other.free))
         if beats(rival, self.fit):
             self.fit, self.free = rival, other.free
 
-    def _without_material(self) -> None:
-        """A misfit may mean that the object is not of the stated material."""
-        other = PictureSurvey(self._stated.changed(material=None), self._unknowns).fit
-        if not contrast_doubts(other) and beats(other, self.fit):
-            self._rival = other
+    def try_without_material(self) -> None:
+        """The object may be of another: one frame fits any material, and more leave a misfit."""
+        problem = self.stated.changed(material=None)
+        if problem.is_undetermined or misfit_of(self.fit.problem):
+            other = picture_survey(problem, self._unknowns).fit
+            if not contrast_doubts(other) and beats(other, self.fit):
+                self.rivals.append(other)
+
+    def go_on_to(self, problem: Problem) -> None:
+        """From the `binned` problem to the whole one."""
+        has_free_border = self.fit.problem.optics.has_free_border
+        self.stated, self._rounds = problem, _DETAIL_ROUNDS
+        self.fit = enlarged(self.fit, problem)
+        self.rivals = [enlarged(rival, problem) for rival in self.rivals]
+        self._level = self._level and enlarged(self._level, problem)
+        if has_free_border:
+            self.fit = widened(self.fit) or self.fit
+        if not problem.is_undetermined:
+            # The priors have seen no fine detail yet, and would take it for noise.
+            self.fit = self.fit.without_priors(2)
+        self._refine()
+        if self.fit.problem.has_misfit:
+            self._widen(self.fit, self.free)
 
     def _search(self) -> None:
         first = self.fit
@@ -100,21 +157,6 @@ class PictureSurvey(Rivals):
             if advantage(problem, self.fit.state, pinned.state) < CLEARLY:
                 self.fit, self._level = pinned, None
 
-    def _continue(self, coarse: "PictureSurvey") -> None:
-        self.free, self._rounds = coarse.free, _DETAIL_ROUNDS
-        self.fit = enlarged(coarse.fit, self._stated)
-        if coarse.fit.problem.optics.has_free_border:
-            self.fit = widened(self.fit) or self.fit
-        if not self.fit.problem.is_undetermined:
-            # The priors have seen no fine detail yet, and would take it for noise.
-            self.fit = self.fit.without_priors(2)
-        self._rival, self._level = (
-            fit and enlarged(fit, self._stated) for fit in (coarse._rival, coarse._level)
-        )
-        self._refine()
-        if self.fit.problem.has_misfit:
-            self._widen(self.fit, self.free)
-
     def _focus(self, limits: tuple[float, float]) -> None:
         """Try distances on either side, ever nearer. The field is too tied to one for descent."""
         absorbing = self.fit.mostly_absorbs
@@ -130,7 +172,7 @@ class PictureSurvey(Rivals):
             ]
             best, second, third = sorted(fits, key=lambda fit: fit.surprise)
             if step == _FOCUS_STEPS[0] and not has_more_evidence(best, third):
-                self._doubts.append(
+                self.doubts.append(
                     "The frame fits about as well at other distances. State the distance."
                 )
             # A misfit is least at a distance of its own, so it takes clear evidence to move then.
@@ -138,10 +180,10 @@ class PictureSurvey(Rivals):
                 best, second = self.fit, best
             self.fit = best
             if not has_more_evidence(self.fit, second):
-                self._rival = second
+                self.rivals = [second]
         if np.isclose(planes_of(self.fit.problem.model)[0, 2], limits).any():
-            self._doubts.append("The best distance is at the end of the range. Widen the range.")
-        self._stated = self.fit.problem
+            self.doubts.append("The best distance is at the end of the range. Widen the range.")
+        self.stated = self.fit.problem
 
     def _widen(self, fit: SmoothFit, free: list[Unknown]) -> bool:
         """Whether `fit` with a free border has taken the lead."""

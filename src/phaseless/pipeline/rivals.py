@@ -33,19 +33,19 @@ class Rivals:
     """The `advantage` on validation pixels that a rival needs, beside clearly more evidence."""
 
     def __init__(self, problem: Problem, unknowns: Sequence[Unknown]) -> None:
-        self._stated, self._unknowns = problem, unknowns
+        self.stated, self._unknowns = problem, unknowns
         self.free: list[Unknown] = []
-        self._rival: SmoothFit | None = None
-        """A different fit that is about as good."""
+        self.rivals: list[SmoothFit] = []
+        """Different fits that are about as good."""
         self._level: SmoothFit | None = None
         """The fit under a level border, if a free one has beaten it."""
-        self._doubts: list[str] = []
+        self.doubts: list[str] = []
         self._rounds = MOST_ROUNDS
 
     def outcome(self) -> tuple[Problem, list[str]]:
         """The problem with the fit as its start, and any doubts."""
-        problem, doubts = self.fit.problem, [*self._doubts, *contrast_doubts(self.fit)]
-        ambiguity = RANDOM_PHASE if doubts else hidden_error(self.fit, self._rival, self._level)
+        problem, doubts = self.fit.problem, [*self.doubts, *contrast_doubts(self.fit)]
+        ambiguity = RANDOM_PHASE if doubts else hidden_error(self.fit, self.rivals, self._level)
         start = problem.confine(self.fit.polar.field)
         return problem.changed(start=start, ambiguity=ambiguity), doubts
 
@@ -124,11 +124,11 @@ class Rivals:
             and self._differs(rival, unknown)
             and rival.surprise < self.fit.surprise
         ):
-            self._rival = rival
+            self.rivals.append(rival)
         return wins
 
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
-        change = unknown.change(self._stated.model, rival.problem.model)
+        change = unknown.change(self.stated.model, rival.problem.model)
         return change > unknown.least and unknown.explains(self.fit.problem, rival.problem)
 
     def _is_won_by(self, rival: SmoothFit, unknown: Unknown) -> bool:
@@ -143,17 +143,17 @@ def tried(problem: Problem, free: Sequence[Unknown], *, absorbing: bool = False)
     return _without_outliers(finished(converged(fit.advanced(), TRIAL_ROUNDS, free)))
 
 
-def either_kind(problem: Problem) -> tuple[SmoothFit, SmoothFit | None]:
+def either_kind(problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
     """The better fit as a phase object or an absorbing one, and the other if it is about as good.
 
     Only where a pixel's two numbers have one measurement between them do the two differ.
     """
     delaying = tried(problem, [])
     if not problem.is_undetermined:
-        return delaying, None
+        return delaying, []
     absorbing = tried(problem, [], absorbing=True)
     best, other = sorted((delaying, absorbing), key=lambda fit: fit.surprise)
-    return best, None if has_more_evidence(best, other) else other
+    return best, [] if has_more_evidence(best, other) else [other]
 
 
 def _without_outliers(fit: SmoothFit) -> SmoothFit:

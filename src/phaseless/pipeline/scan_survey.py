@@ -50,7 +50,7 @@ class ScanSurvey(Rivals):
             self._find_probe(problem, is_stretched=_is_stretched(given, problem))
         else:
             self._unknowns = unknowns
-            self.fit, self._rival = either_kind(problem)
+            self.fit, self.rivals = either_kind(problem)
             self._try_sweeps()
             self._find_minimum_and_model()
         wanted = cast(Ptychography, stated).modes
@@ -61,7 +61,7 @@ class ScanSurvey(Rivals):
 
     def outcome(self) -> tuple[Problem, list[str]]:
         problem, doubts = super().outcome()
-        optics, stated = (ptychography(one.model) for one in (problem, self._stated))
+        optics, stated = (ptychography(one.model) for one in (problem, self.stated))
         doubts += position_doubts(stated.positions, optics.positions)
         if not self._has_free_probe:
             return problem, doubts
@@ -172,7 +172,7 @@ class ScanSurvey(Rivals):
         if is_free and self._is_blind:
             optics, moved = in_standard_form(optics, moved)
         elif is_free:
-            optics, moved = aligned_with(ptychography(self._stated.model), optics, moved)
+            optics, moved = aligned_with(ptychography(self.stated.model), optics, moved)
         fit = self._under(replace(problem.model, optics=optics.moved(field)))
         self.fit = replace(fit, polar=Polar.unwrapping(fit.problem, like(moved, field)))
 

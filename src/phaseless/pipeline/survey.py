@@ -18,7 +18,7 @@ from phaseless.unknowns import DETECTOR, FrameUnknown, unknowns_of, with_fitted_
 
 from .fourier_survey import FourierSurvey
 from .outliers import without_outliers
-from .picture_survey import PictureSurvey
+from .picture_survey import picture_survey
 from .scan_survey import ScanSurvey
 
 _SETTLED = 0.8  # the least that three iterations must leave of the error
@@ -41,7 +41,7 @@ def surveyed(
         return FourierSurvey(problem, unknowns, refine=refine).outcome()
     if "probe" in problem.optics.refinable:
         return ScanSurvey(problem, unknowns, stated, refine=refine).outcome()
-    return PictureSurvey(problem, unknowns, focus_range=focus_range).outcome()
+    return picture_survey(problem, unknowns, focus_range).outcome()
 
 
 def _by_messages(problem: Problem, unknowns: list[FrameUnknown]) -> Problem:

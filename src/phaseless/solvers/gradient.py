@@ -62,7 +62,7 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterato
         fit = fit.advanced(stage, denoiser, final=number > judged or number == rounds)
         sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
         plain = turned(smooth.polar.field, problem.exposure * sharp)
-        if number == judged:
+        if number == judged and smooth.laws is not None:
             weight = _patch_weight(problem, plain, sharp, fit.noise)
             # Errors that neighbours share also reach the validation pixels, and favour overfitting.
             # A scan has too many frames for the field to follow any one's.

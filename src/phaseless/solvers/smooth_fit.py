@@ -14,11 +14,13 @@ import numpy as np
 
 from phaseless.backend import (
     Array,
+    blur,
     dct2,
     dot,
     floats,
     inner,
     like,
+    median,
     namespace,
     power,
     resident,
@@ -48,6 +50,8 @@ _GROWTH = 20
 _CONVERGED = 0.02
 _TRADED = 0.15  # the same where it trades with unknowns of the model, which never quite ends
 _LARGEST_PATCH = 0.025  # cycles a pixel; slower phase is hidden from a prior on pixels or patches
+_BRIGHTER, _BRIGHT_SHARE = 1.05, 0.01  # than the usual amplitude, and of the frame
+_RINGING = 2.0  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +127,13 @@ class SmoothFit:
         return amplitude > self.problem.power * phase
 
     @property
+    def amplifies(self) -> bool:
+        """Whether a part is brighter than the beam. A thick object's focusing is then in it."""
+        amplitude = blur(abs(self.polar.field[self.problem.optics.view]), _RINGING)
+        brighter = total(amplitude > _BRIGHTER * median(amplitude))
+        return float(brighter) > _BRIGHT_SHARE * prod(amplitude.shape)
+
+    @property
     def rough_phase_error(self) -> float:
         return (self.variances[1] + self.move**2) ** 0.5
 
@@ -193,6 +204,12 @@ class SmoothFit:
         assert self.laws is not None
         polar = Polar.unwrapping(self.problem, self.polar.field).without_envelope()
         return self.resuming(self.problem, polar, (_NARROW, self.laws[1]))
+
+    def with_free_amplitude(self) -> Self:
+        """The same field, which was fitted under a material, without that."""
+        problem = self.problem.changed(material=None)
+        phase_alone = Polar(self.polar.coefficients).at(self.polar.field)
+        return self.resuming(problem, phase_alone)
 
     def precision(self, spectra: np.ndarray, curvature: Curvature) -> Array:
         """Of the polar coefficients, for these spectra of the amplitude and the phase."""

@@ -11,7 +11,7 @@ from math import inf
 
 import numpy as np
 
-from phaseless.backend import blur, dct2
+from phaseless.backend import blur, dct2, inner
 
 from .polar import Polar, phase_difference
 from .smooth_fit import SmoothFit
@@ -21,8 +21,10 @@ from .total_variation import STAGES, STEPS, WEIGHTS, amplitude_misfit, fit_total
 # about as strong.
 _PURE = 0.25
 _DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
-# Of the validation misfit. Less than this was gained by fitting the errors of measured holograms.
-_GAIN = 0.15
+_GAIN = 0.15  # of the validation misfit; after a stage that gains less, the next only fits noise
+# Held-out pixels favour the smoother field, and cannot see slow phase, which under a free border
+# is better left level. So total variation may leave this many times the misfit there.
+_ALLOWED = 1.4
 
 
 def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
@@ -34,18 +36,16 @@ def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
         problem.scatter.variance(problem.level) < 1.5 * floor and not problem.model.noise_is_fitted
     )
     is_picture = problem.optics.is_bright_field and problem.optics.scan is None
-    if not is_picture or problem.material or (is_explained and not has_twin):
+    # From one frame it would take a thick object's slow phase for amplitude, and predict as well.
+    is_sound = is_explained or (problem.is_undetermined and not fit.amplifies)
+    if not is_picture or problem.material or (is_sound and not has_twin):
         return
     pixels, field, leader, least = problem.data.validation, problem.empty_beam, fit, inf
     to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)
-    # Held-out pixels cannot see slow phase, which under a free border is better left level.
-    to_beat *= 1 + 2 * _GAIN if problem.optics.has_free_border else 1 - _GAIN / 2
+    to_beat *= _ALLOWED if problem.optics.has_free_border else 1 - _GAIN / 2
     for weight in np.geomspace(*WEIGHTS, STAGES).tolist():
         field, _ = fit_total_variation(problem, field, weight, STEPS)
-        if (misfit := amplitude_misfit(problem, field, pixels)) > (1 - _GAIN) * least:
-            return
-        least = misfit
-        if misfit < to_beat:
+        if (misfit := amplitude_misfit(problem, field, pixels)) < min(to_beat, least):
             leader = fit.replaced_by(Polar.unwrapping(problem, field))
             # Both fields fit the frames, so their difference is what the frames cannot tell.
             ambiguity = max(
@@ -53,12 +53,15 @@ def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
             )
             leader = replace(leader, problem=leader.problem.changed(ambiguity=ambiguity))
         yield leader
+        if misfit > (1 - _GAIN) * least:
+            return
+        least = misfit
 
 
 def _is_mixed(fit: SmoothFit) -> bool:
-    """Whether the field's detail is in both its amplitude and its phase."""
+    """Whether the detail of the field's amplitude and phase is more than one material's."""
     view = fit.problem.optics.view
     modulus, turns = abs(fit.polar.field[view]), dct2(fit.polar.phase, inverse=True)[view]
-    amplitude = float((modulus - blur(modulus, _DETAIL)).std())
-    phase = float((modulus * (turns - blur(turns, _DETAIL))).std())
-    return min(amplitude, phase) > _PURE * max(amplitude, phase)
+    parts = modulus - blur(modulus, _DETAIL), modulus * (turns - blur(turns, _DETAIL))
+    least, most = np.linalg.eigvalsh([[inner(one, other) for one in parts] for other in parts])
+    return bool(least > _PURE**2 * most)
