@@ -66,6 +66,16 @@ def test_the_probe_is_found_from_nothing(probe, lengths):
     assert np.mean((light - frames) ** 2 / (light + 1)) < 1
 
 
+def test_a_haze_is_found_and_leaves_the_contrast():
+    frames = frames_of([disc(5)])
+    haze = 0.2 * ndimage.gaussian_filter(frames.mean(axis=0), 1.8, mode="wrap")
+    frames += np.random.default_rng(3).poisson(haze, frames.shape)
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
+    assert np.linalg.norm(result.optics.stray_light - haze) < 0.3 * np.linalg.norm(haze)
+    assert says(result, "haze")
+    assert error(result) < 0.04
+
+
 def test_an_exact_scan_stays_as_stated():
     optics = pl.Ptychography(disc(5), PLACES, centered=True)
     result = pl.reconstruct(frames_of([disc(5)]), optics)

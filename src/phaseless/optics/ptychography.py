@@ -17,7 +17,9 @@ from phaseless.backend import (
     namespace,
     once_per_device,
     power,
+    resident,
     single,
+    to_numpy,
 )
 from phaseless.errors import InputError
 from phaseless.records import storable
@@ -60,6 +62,8 @@ class Ptychography(Scanning):
         How many incoherent modes `reconstruct` gives the probe. Left out, the frames decide.
     window : (h, w), optional
         The size of a frame, if there is no probe to tell it. `reconstruct` fills it in.
+    stray_light : (h, w) array, optional
+        What every frame gets beside the waves' light.
     """
 
     probe: Array
@@ -71,8 +75,9 @@ class Ptychography(Scanning):
     shape: tuple[int, int] | None = None
     modes: int | None = None
     window: tuple[int, int] | None = None
+    stray_light: Array | None = None
 
-    refinable: ClassVar = ("positions", "probe")
+    refinable: ClassVar = ("positions", "probe", "stray light")
 
     def __post_init__(self) -> None:
         values: dict[str, Any] = {}
@@ -88,6 +93,11 @@ class Ptychography(Scanning):
                 f"`modes` must be a whole number from {least} to {MOST_MODES}, not {self.modes}."
             )
         window = values.get("window", self.window)
+        if self.stray_light is not None:
+            values["stray_light"] = stray = single(to_numpy(self.stray_light))
+            if stray.ndim != 2 or stray.shape != (window or stray.shape) or not (stray >= 0).all():
+                raise InputError("`stray_light` must be one frame, and nowhere negative.")
+            values["window"] = window = stray.shape
         values["positions"], values["shape"] = checked_positions(self.positions, window, self.shape)
         if self.distance is not None:
             checked_length(abs(self.distance), "distance")
@@ -138,6 +148,18 @@ class Ptychography(Scanning):
 
     def summed(self, values: Array) -> Array:
         return values if self.probe.ndim == 2 else values.sum(axis=-4)
+
+    def light(self, waves: Array) -> Array:
+        light = super().light(waves)
+        return light if self.stray_light is None else light + resident(self.stray_light, waves)
+
+    def modulus(self, waves: Array) -> Array:
+        return super().modulus(waves) if self.stray_light is None else self.light(waves) ** 0.5
+
+    def in_unit(self, unit: float) -> Self:
+        return (
+            self if self.stray_light is None else self.changed(stray_light=self.stray_light / unit)
+        )
 
     def differentiated(
         self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
@@ -239,7 +261,10 @@ class Ptychography(Scanning):
         return self.centered
 
     def with_centered(self, centered: bool) -> Self:
-        return self.changed(centered=centered)
+        stray = self.stray_light
+        if stray is not None and self.centered is not None and self.centered != centered:
+            stray = np.fft.fftshift(stray) if centered else np.fft.ifftshift(stray)
+        return self.changed(centered=centered, stray_light=stray)
 
     def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
         if self.is_blind:

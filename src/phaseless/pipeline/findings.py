@@ -15,7 +15,7 @@ from phaseless.unknowns.brightness import EMPTY
 from .corrections import empty_frames_note, listed
 from .fourier_findings import fourier_findings
 from .preparation import Prepared
-from .scan_findings import scan_findings
+from .scan_findings import haze_notes, scan_findings
 
 
 def survey_findings(scan: Prepared, field: Array) -> Findings:
@@ -37,7 +37,8 @@ def survey_findings(scan: Prepared, field: Array) -> Findings:
     values: dict[str, Any] = {}
     notes = list(_plane_notes(request.optics, optics))
     if "probe" in optics.refinable:
-        values, notes = scan_findings(optics, problem.optics)
+        values, notes = scan_findings(optics, problem.optics.in_unit(1 / unit))
+        notes += haze_notes(optics, problem.optics, problem.level)
     if "pupil" in optics.refinable:
         values, notes = fourier_findings(optics, problem.optics, unit)
         central = np.hypot(*values["optics"].directions.T).argmin()

@@ -48,5 +48,6 @@ def has_level_rim(fit: SmoothFit) -> bool:
     """If not, slow phase may stand in for an uneven beam: one material then fits any frame."""
     phase = to_numpy(dct2(fit.polar.phase, inverse=True))[fit.problem.optics.view]
     rim = np.ones(phase.shape, bool)
-    rim[tuple(slice(n // 8, -(n // 8)) for n in rim.shape)] = False
+    down, across = (length // 8 for length in phase.shape)
+    rim[down:-down, across:-across] = False
     return bool(phase[rim].std() < _LEVEL)

@@ -16,6 +16,8 @@ from phaseless.unknowns.probe import probe_distance
 
 from .corrections import listed
 
+_WORTH_NAMING = 0.01  # of the light
+
 
 def scan_findings(stated: Optics, found: Optics) -> tuple[dict[str, Any], list[str]]:
     """Attributes of `Findings`, and notes."""
@@ -37,6 +39,13 @@ def scan_findings(stated: Optics, found: Optics) -> tuple[dict[str, Any], list[s
         values |= {"scan_transform": transform, "position_shifts": new - old @ turn.T}
         notes += _position_notes(turn, transform @ turn.T, new - old @ transform.T, before)
     return values, notes
+
+
+def haze_notes(stated: Optics, found: Optics, level: float) -> Iterator[str]:
+    """`level` is the frames' mean, in the unit of the `found` optics."""
+    before, after = (cast(Ptychography, one).stray_light for one in (stated, found))
+    if before is None and after is not None and (share := after.mean() / level) > _WORTH_NAMING:
+        yield f"Found a haze of {share:.0%} of the light; the optics has it as `stray_light`."
 
 
 def _probe_notes(

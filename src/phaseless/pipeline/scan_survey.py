@@ -9,6 +9,7 @@ import numpy as np
 
 from phaseless.backend import Array, like, to_numpy
 from phaseless.checks.diversity import diversity_doubts, position_doubts
+from phaseless.checks.misfit import misfit_of
 from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
 from phaseless.optics.gauge import aligned_with, in_standard_form, mode_shares, orthogonal
@@ -19,7 +20,7 @@ from phaseless.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, beats, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.unknowns import BACKGROUND, Probe, ScanGeometry, Unknown
+from phaseless.unknowns import BACKGROUND, Haze, Probe, ScanGeometry, Unknown
 from phaseless.unknowns.modes import AnotherMode, with_another_mode
 from phaseless.unknowns.probe import ptychography
 
@@ -30,7 +31,6 @@ from .trials import Trial
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _LIT = 0.2  # of the greatest exposure
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
-_SECOND_MODE_SHARE = 0.1  # since no real beam is quite coherent
 _CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
@@ -83,7 +83,7 @@ class ScanSurvey(Rivals):
 
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""
-        return super()._differs(rival, unknown) and self._mends(rival, 1.0)
+        return super()._differs(rival, unknown) and self._mends(rival, _FAIR_SHARE)
 
     def _is_won_by(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """A small scan has few validation pixels. Half the lead will do if all others agree."""
@@ -94,20 +94,20 @@ class ScanSurvey(Rivals):
         return is_closer and beats(rival, self.fit, self._least_lead / 2)
 
     def _is_promising(self, rival: SmoothFit) -> bool:
-        return self._mends(rival, 0.5)
+        return self._mends(rival, _FAIR_SHARE / 2)
 
-    def _mends(self, rival: SmoothFit, part: float) -> bool:
-        """Whether `rival` removes that `part` of a fair share of the misfit."""
-        modes = [len(ptychography(fit.problem.model).probe_modes) for fit in (self.fit, rival)]
-        share = part * (_SECOND_MODE_SHARE if modes == [1, 2] else _FAIR_SHARE)
+    def _mends(self, rival: SmoothFit, share: float) -> bool:
         before = _misfit(self.fit)
         return before - _misfit(rival) >= share * before
 
     def _settle(self) -> None:
-        """Positions that are each off have a geometry that is off too, however little it mends."""
-        if any(one.part == "positions" for one in self.free):
-            self._free_geometry()
+        """Positions that are each off have a geometry that is off too. A misfit would bend it."""
         super()._settle()
+        if any(one.part == "positions" for one in self.free) and not misfit_of(self.fit.problem):
+            count = len(self.free)
+            self._free_geometry()
+            if len(self.free) > count:
+                super()._settle()
 
     def _free_geometry(self) -> None:
         for unknown in self._unknowns:
@@ -126,11 +126,12 @@ class ScanSurvey(Rivals):
 
     def _find_probe(self, problem: Problem, *, is_stretched: bool) -> None:
         problem = swept(problem, _SWEEPS)
+        hazes = [one for one in self._unknowns if isinstance(one, Haze)]
+        for haze in hazes:
+            problem = problem.changed(model=haze.first_guess(problem))
         # The first round is without the probe, which an even field says nothing of.
-        self.fit, self.free = (
-            SmoothFit.starting(problem, problem.start).advanced(steps=6),
-            [Probe()],
-        )
+        self.fit = SmoothFit.starting(problem, problem.start).advanced(steps=6)
+        self.free = [Probe(), *hazes]
         if problem.model.detector.background:
             self.free += [one for one in self._unknowns if one is BACKGROUND]
         if is_stretched:  # the shadows have measured that only roughly

@@ -14,13 +14,14 @@ from .descent import in_support
 from .patch_fit import PatchFit
 from .polar import turned
 from .resolution import finest_period
-from .search import TRIAL_ROUNDS, converged, escaped
+from .search import TRIAL_ROUNDS, converged, escaped, finished
 from .smooth_fit import SmoothFit
 from .sparse_rival import against_total_variation
 from .uncertainty import phase_errors
 
 NAME = "gradient"
 
+_FIRST_ROUNDS = 2  # unwrapped anew, the start moves away in one round and comes back in the next
 # Twice as many rounds with the patch prior gained nothing on fifteen simulated scans.
 _PATCH_ROUNDS, _LEARNING, _AVERAGED = 11, 2, 4
 
@@ -31,7 +32,7 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     If there are too few `iterations` for both stages, the denoiser gets half of them.
     """
     patch_rounds = min(_PATCH_ROUNDS, -(-iterations // 2))
-    smooth = SmoothFit.starting(problem, problem.start).advanced()
+    smooth = finished(converged(SmoothFit.starting(problem, problem.start), _FIRST_ROUNDS))
     for leader in islice(_smooth_rounds(smooth), iterations - patch_rounds):
         smooth = leader
         figures = {} if problem.bounds else {"phase_error": smooth.rough_phase_error}

@@ -7,6 +7,7 @@ from .brightness import Brightness
 from .by_frame import FrameUnknown
 from .distances import Distances
 from .drift import Drift
+from .haze import Haze
 from .leds import DarkFieldStray, LedArray
 from .order import Order
 from .positions import Positions, ScanGeometry
@@ -30,6 +31,7 @@ def unknowns_of(problem: Problem, *, refine: bool) -> list[Unknown]:
             ScanGeometry(scan.places),
             Positions(scan.places),
             Probe(),
+            Haze(),
             LedArray(),
             Pupil(),
         ]
@@ -43,6 +45,7 @@ __all__ = [
     "DRIFT",
     "ORDER",
     "FrameUnknown",
+    "Haze",
     "Joint",
     "Probe",
     "ScanGeometry",

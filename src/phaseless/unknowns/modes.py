@@ -28,7 +28,9 @@ def with_another_mode(problem: Problem, state: State) -> tuple[Model, float]:
     precision = problem.weights(slice(None)) / problem.deviance.variance(light)
 
     def deviations(mode: np.ndarray) -> float:
-        alone = replace(problem.model, optics=optics.with_probe(mode[None]))
+        alone = replace(
+            problem.model, optics=optics.with_probe(mode[None]).changed(stray_light=None)
+        )
         extra = problem.changed(model=alone).state(state.field).light
         # What it adds to all frames alike, the present modes can give up.
         extra = extra - light * (extra.sum(axis=0) / (light.sum(axis=0) + 1e-30))

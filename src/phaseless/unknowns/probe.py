@@ -18,10 +18,11 @@ from phaseless.problem import Problem
 from .unknown import Unknown, Variables
 
 _LEAST_CONTRAST = 0.02  # of the frames, as a relative variance; fainter would call for wild steps
-_AROUND = 1.5  # pixels
-# Of the noise in the beam's amplitude. Learned anew each round, the prior then comes near Wiener's
-# filter. With more, the probe keeps noise, to which the slow phase aligns each frame's own.
-_LEAST_VARIANCE = 0.1
+_AROUND = 0.04  # of the window
+_DIFFUSE = 0.02  # of the light, which rough optics may spread evenly around the focus
+# The limits of that, in the noise of the beam's amplitude. Learned anew each round, the prior comes
+# near Wiener's filter. With more, the probe keeps noise, which the slow phase then aligns to.
+_LEAST_VARIANCE = (0.1, 0.7)
 
 
 class Probe(Unknown):
@@ -78,8 +79,10 @@ class _ProbeVariables(Variables):
         self._stiff, self._soft = (single((one + damping) ** -0.5) for one in (information, faint))
 
         lit = float(np.mean(1 - damping * self._soft**2))
-        least = _LEAST_VARIANCE * 2 / (information * lit)
-        self._variance = blur(power(self._focus), _AROUND).clip(min=0) + least
+        focus = power(self._focus)
+        diffuse = _DIFFUSE * focus.mean(axis=(1, 2), keepdims=True)
+        least = diffuse.clip(*(one * 2 / (information * lit) for one in _LEAST_VARIANCE))
+        self._variance = blur(focus, _AROUND * min(light.shape)).clip(min=0) + least
         self._gain = (self._variance / (self._variance + 2 / (faint * lit))) ** 0.5
 
         fixed = np.stack(
