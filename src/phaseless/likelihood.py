@@ -1,6 +1,7 @@
 """How unlikely the frames are for a field: the value, its gradient and its curvature."""
 
 from collections.abc import Sequence
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from phaseless.backend import Array, Number, dot, like, parallel_map, single, to_numpy
 from phaseless.optics import Optics
 from phaseless.problem import Problem
+
+OWN_LIGHT = object()
+"""The response that is the light itself, which follows the field."""
 
 
 class Likelihood(NamedTuple):
@@ -45,15 +49,15 @@ def likelihood(
         own = None if shifts is None else shifts[frames]
         waves, back = optics.differentiated(field, modes, own)
         light, measured = optics.light(waves), problem.intensities[frames]
-        weights, parts = problem.weights(frames), [in_frames(one, frames) for one in responses]
-        for part, size in zip(parts, sizes, strict=True):
-            light = light + part * like(single(size[frames]), light).reshape(
-                -1, *[1] * (light.ndim - 1)
-            )
+        parts = [light if one is OWN_LIGHT else in_frames(one, frames) for one in responses]
+        amounts = [like(single(one[frames, *[None] * (light.ndim - 1)]), light) for one in sizes]
         if parts:
-            light = light.clip(min=-deviance.shift / 2)
-        value, slope = deviance.total(light, measured, weights)
+            light = sum(map(mul, parts, amounts), light).clip(min=-deviance.shift / 2)
+        value, slope = deviance.total(light, measured, problem.weights(frames))
         by_sizes = np.reshape([frame_sums(slope * part) for part in parts], (-1, len(slope)))
+        for response, amount in zip(responses, amounts, strict=True):
+            if response is OWN_LIGHT:
+                slope = slope * (1 + amount)
         by_field, by_probe, by_shifts = back(waves * slope)
         return Likelihood(value, by_field, by_sizes, by_probe, by_shifts)
 

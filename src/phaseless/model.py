@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from phaseless.backend import Array, namespace, parallel_map
 from phaseless.detector import Detector
@@ -53,6 +53,11 @@ class Data:
     """Where the empty beam has sharp peaks. These are always fitted."""
     mirrored: bool = False
     """Each wave is the conjugate of its mirror image, and both pixels hold their mean."""
+
+    def part(self, index: Any) -> Self:
+        """Some of the frames, or of their pixels."""
+        arrays = {name: value for name, value in vars(self).items() if name != "mirrored"}
+        return replace(self, **{name: value[index] for name, value in arrays.items()})
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """What a field predicts for pixels that it was not fitted to, and how much of that comes true."""
 
+from functools import partial
 from math import prod
 from typing import NamedTuple, Self
 
@@ -37,8 +38,11 @@ class Prediction(NamedTuple):
         if state.model.detector is not problem.model.detector:
             problem = problem.changed(model=state.model)
         light, valid = state.light, problem.valid
-        total = problem.sum_over_frames(lambda rows, _: float((light[rows] * valid[rows]).sum()))
-        brightness = total / (problem.level * max(int(valid.sum()), 1))
+        predicted, measured = (
+            problem.sum_over_frames(partial(_total, one, valid))
+            for one in (light, problem.intensities)
+        )
+        brightness = predicted / max(measured, 1e-30)
         frames = np.flatnonzero(to_numpy(pixels)) // prod(pixels.shape[1:]) * (pixels.ndim > 2)
         measured, predicted = (
             to_numpy(a[pixels]).astype(float) for a in (problem.intensities, light)
@@ -61,6 +65,10 @@ class Prediction(NamedTuple):
         slope = lever @ measured / norm
         error = np.linalg.norm(lever * (measured - slope * predicted)) / norm
         return Score(float(slope), float(error) * (2**0.5 if problem.mirrored else 1))
+
+
+def _total(values: Array, pixels: Array, frames: slice, _: object) -> float:
+    return float((values[frames] * pixels[frames]).sum())
 
 
 def advantage(problem: Problem, state: State, rival: State, pixels: Array = None) -> float:

@@ -141,6 +141,11 @@ class Problem:
         return self.data.mirrored
 
     @property
+    def has_images(self) -> bool:
+        """Whether the user has given any image of the object, which fixes its place and size."""
+        return self.start_is_given or self.support is not None or self.empty is not None
+
+    @property
     def is_real(self) -> bool:
         """Whether the object has no phase."""
         return self.bounds is not None or (self.material is not None and self.material.is_absorbing)

@@ -16,7 +16,12 @@ def normal(shape, seed=0):
 LIGHT = {"wavelength": 5e-7, "pixel_size": 1e-6}
 POSITIONS = [[0, 0], [2.3, 4], [5, 0.6], [4.5, 7.2]]
 FOURIER = pl.FourierPtychography(
-    np.array(POSITIONS) / 40, **LIGHT, numerical_aperture=0.2, pupil=normal((9, 12)), upsampling=2
+    np.array(POSITIONS) / 40,
+    **LIGHT,
+    numerical_aperture=0.2,
+    pupil=normal((9, 12)),
+    upsampling=2,
+    curvature=1e4,
 )
 OPTICS = {
     "coded": pl.CodedDiffraction(normal((3, 7, 10))),

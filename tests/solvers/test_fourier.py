@@ -6,6 +6,7 @@ from scipy import ndimage
 
 import phaseless as pl
 from phaseless.methods import METHODS
+from phaseless.pipeline import fourier_survey
 
 SIDE, FACTOR = 24, 3
 LENGTHS = {"wavelength": 5e-7, "pixel_size": 1.6e-6, "numerical_aperture": 0.1}
@@ -15,14 +16,14 @@ TISSUE = np.exp((0.4j - 0.1) * _hills / _hills.std())
 STATED = pl.led_directions((7, 7), 0.06, 1.0)
 
 
-def frames_of(directions, defocus=0.0, photons=300):
+def frames_of(directions, defocus=0.0, photons=300, field=TISSUE):
     """The spectrum of a larger object through a shifted lens, sampled at the camera's pixels."""
     sines = np.fft.fftfreq(WIDE, LENGTHS["pixel_size"] / FACTOR) * LENGTHS["wavelength"]
     frames = []
     for down, across in directions:
         squared = np.add.outer((sines + down) ** 2, (sines + across) ** 2) / 0.1**2
         lens = (squared < 1) * np.exp(1j * defocus * 3**0.5 * (2 * squared - 1))
-        frames.append(abs(np.fft.ifft2(np.fft.fft2(TISSUE) * lens))[VIEW][::FACTOR, ::FACTOR] ** 2)
+        frames.append(abs(np.fft.ifft2(np.fft.fft2(field) * lens))[VIEW][::FACTOR, ::FACTOR] ** 2)
     return np.random.default_rng(1).poisson(photons * np.array(frames))
 
 
@@ -54,6 +55,26 @@ def test_the_pupil_and_the_place_of_the_array_are_found(tmp_path):
     again = pl.load(tmp_path / "result.h5")
     np.testing.assert_array_equal(again.optics.pupil, result.optics.pupil)
     assert again.aberrations == result.aberrations
+
+
+def test_a_wide_view_is_surveyed_in_its_middle(monkeypatch):
+    monkeypatch.setattr(fourier_survey, "_MIDDLE", 16)
+    monkeypatch.setattr(fourier_survey, "_MIDDLE_WIDTHS", 1)
+    result = solve(frames_of(STATED, defocus=0.3))
+    assert result.aberrations["defocus"] == pytest.approx(0.3, abs=0.05)
+    assert error(result) < 0.12
+
+
+def test_the_curvature_of_the_leds_waves_is_not_the_objects():
+    # Ten times the pixel at a tenth of the angles makes the same frames, of a wider view.
+    lengths = LENGTHS | {"pixel_size": 16e-6, "numerical_aperture": 0.01, "upsampling": FACTOR}
+    squares = np.sum(((np.indices((WIDE, WIDE)) - WIDE / 2) * 16e-6 / FACTOR) ** 2, axis=0)
+    faint, wave = TISSUE**0.15, np.exp(1j * np.pi * squares / (5e-7 * 0.3))
+    directions = STATED * 0.1 / 0.12  # four LEDs at the aperture's edge show the slow phase
+    frames = frames_of(directions, photons=1e4, field=faint * wave)
+    result = pl.reconstruct(frames, pl.FourierPtychography(directions / 10, **lengths))
+    assert result.optics.curvature == pytest.approx(1 / 0.3, rel=0.5)  # so few pixels tell little
+    assert pl.metrics.phase_rmse(result.field, faint[VIEW]) < 0.1
 
 
 def test_transposed_directions_are_corrected():

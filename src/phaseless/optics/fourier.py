@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from math import ceil, prod
+from math import ceil, isfinite, prod
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from phaseless.backend import (
     like,
     namespace,
     once_per_device,
+    phasor,
     power,
     resident,
     single,
@@ -27,7 +28,7 @@ from phaseless.records import storable
 from .base import Backward, Pulls
 from .checks import complex_array, require_shape
 from .propagation import checked_length
-from .pupils import ShiftedPupils, regridded
+from .pupils import ShiftedPupils, aperture, regridded
 from .scanning import Scanning
 
 _SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a little wider
@@ -59,6 +60,8 @@ class FourierPtychography(Scanning):
         Left out, it is the least that holds the synthetic aperture.
     stray_light : (S,) array, optional
         What each direction adds to all pixels of its frame.
+    curvature : float
+        One over the distance to the LEDs, in 1/m, if their waves curve over the view.
     """
 
     directions: Array
@@ -70,6 +73,7 @@ class FourierPtychography(Scanning):
     shape: tuple[int, int] | None = None
     upsampling: int | None = None
     stray_light: Array | None = None
+    curvature: float = 0.0
 
     is_bright_field: ClassVar[bool] = True
     refinable: ClassVar = ("directions", "pupil")
@@ -87,11 +91,14 @@ class FourierPtychography(Scanning):
             raise InputError("The directions must be sines of angles, so each is shorter than 1.")
         if not 0 < self.numerical_aperture < 2:
             raise InputError(f"A numerical aperture cannot be {self.numerical_aperture}.")
+        if not isfinite(self.curvature):
+            raise InputError(f"A wave's curvature cannot be {self.curvature}.")
         values: dict[str, Any] = {
             "directions": directions,
             "wavelength": checked_length(self.wavelength, "wavelength"),
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
             "numerical_aperture": float(self.numerical_aperture),
+            "curvature": float(self.curvature),
         }
         if self.pupil is not None:
             values["pupil"] = complex_array(self.pupil, "pupil", (2,))
@@ -135,14 +142,14 @@ class FourierPtychography(Scanning):
         if self.shape is None:
             return self.sized([n // self._factor for n in field.shape[-2:]]).forward(field)
         require_shape(field, self.field_shape, "field")
-        return self._pictures(self._windows.cut(fft2(field + 0j)) * self._pupils(field))
+        return self._pictures(self._windows.cut(self._spectrum(field + 0j)) * self._pupils(field))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         if self.shape is None:
             return self.sized(frames.shape).adjoint(frames)
         require_shape(frames, self.frames_shape, "frames")
-        return ifft2(self._windows.add(self._spectra(frames) * self._pupils(frames).conj()))
+        return self._field(self._windows.add(self._spectra(frames) * self._pupils(frames).conj()))
 
     def light(self, waves: Array) -> Array:
         if self.stray_light is None:
@@ -155,7 +162,7 @@ class FourierPtychography(Scanning):
     def gram(self, field: Array) -> Array:
         if self.margin:
             return super().gram(field)
-        return ifft2(fft2(field) * resident(self.spectral_coverage, field))
+        return self._field(self._spectrum(field) * resident(self.spectral_coverage, field))
 
     @cached_property
     def spectral_coverage(self) -> np.ndarray:
@@ -168,11 +175,11 @@ class FourierPtychography(Scanning):
         if modes is None:
             return super().differentiated(field)
         moved = self if shifts is None else self.with_places(self.places + shifts)
-        windows, pupils = moved._windows.cut(fft2(field)), moved._shifted.of(modes[0])
+        windows, pupils = moved._windows.cut(self._spectrum(field)), moved._shifted.of(modes[0])
 
         def back(by_waves: Array) -> Pulls:
             spectra = self._spectra(by_waves)
-            on_field = ifft2(moved._windows.add(spectra * pupils.conj()), overwrite=True)
+            on_field = self._field(moved._windows.add(spectra * pupils.conj()))
             pulls = spectra * windows.conj()
             on_probe = moved._shifted.by_pupil(pulls)[None]
             if shifts is None:
@@ -184,11 +191,11 @@ class FourierPtychography(Scanning):
     def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
         coverage = resident(self.spectral_coverage, by_field)
         least = damping * coverage.max() / len(self.directions) ** 0.5
-        return ifft2(fft2(by_field) / ((1 - damping) * coverage + least))
+        return self._field(self._spectrum(by_field) / ((1 - damping) * coverage + least))
 
     def windows_power(self, field: Array) -> Array:
         weights = resident(self._shifted.apertures, field) ** 2
-        return (self._windows.cut(power(fft2(field))) * weights).sum(axis=0)
+        return (self._windows.cut(power(self._spectrum(field))) * weights).sum(axis=0)
 
     def select(self, frames: slice | np.ndarray) -> Self:
         """The optics of some of the frames."""
@@ -204,6 +211,12 @@ class FourierPtychography(Scanning):
 
     def sized(self, shape: Any) -> Self:
         return self if self.shape else self.changed(shape=(shape[-2], shape[-1]))
+
+    def with_shape(self, shape: tuple[int, ...]) -> Self:
+        """The same lens and array for a view of another size."""
+        twin = self.changed(shape=shape)
+        modes = regridded(self.probe_modes[0], twin.grid)[None]
+        return twin.changed(probe_modes=modes) if self.pupil is None else twin.with_probe(modes)
 
     def check(self) -> None:
         """Refuse lengths that no working instrument has."""
@@ -241,8 +254,7 @@ class FourierPtychography(Scanning):
 
     def with_probe(self, modes: np.ndarray) -> Self:
         shape = self.frames_shape[1:]
-        is_open = np.hypot(*np.ix_(*map(np.fft.fftfreq, shape))) <= self.radius
-        pupil = np.fft.fftshift(regridded(modes[0], shape) * is_open)
+        pupil = np.fft.fftshift(regridded(modes[0], shape) * aperture(shape, self.radius))
         return self.changed(pupil=pupil, probe_modes=single(modes, 1j))
 
     @property
@@ -263,6 +275,15 @@ class FourierPtychography(Scanning):
     def view(self) -> tuple[slice, ...]:
         first = self._factor * self.margin
         return tuple(slice(first, first + self._factor * n) for n in self.frames_shape[1:])
+
+    @property
+    def spherical_phase(self) -> np.ndarray:
+        """Over the field, of a wave whose source lies 1 m before the middle of the view."""
+        down, across = (
+            single(self.field_pixel * (np.arange(n) - (part.start + part.stop) / 2))
+            for n, part in zip(self.field_shape, self.view, strict=True)
+        )
+        return np.asarray(np.pi / self.wavelength * np.add.outer(down**2, across**2))
 
     @property
     def exposure(self) -> np.ndarray | None:
@@ -309,6 +330,17 @@ class FourierPtychography(Scanning):
         twin = self.changed(margin=margin)
         vars(twin)["probe_modes"] = regridded(self.probe_modes[0], twin.grid)[None]
         return twin
+
+    def _spectrum(self, field: Array) -> Array:
+        return fft2(field * resident(self._wave, field) if self.curvature else field)
+
+    def _field(self, spectrum: Array) -> Array:
+        field = ifft2(spectrum, overwrite=True)
+        return field * resident(self._wave, field).conj() if self.curvature else field
+
+    @cached_property
+    def _wave(self) -> np.ndarray:
+        return phasor(single(self.curvature * self.spherical_phase))
 
     def _pictures(self, spectra: Array) -> Array:
         (height, width), first = self.frames_shape[1:], self.margin

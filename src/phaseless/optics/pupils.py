@@ -89,10 +89,14 @@ def _slope(image: Array, axis: int) -> Array:
     return (xp.roll(image, -1, axis=axis) - xp.roll(image, 1, axis=axis)) / 2
 
 
+def aperture(grid: tuple[int, ...], radius: float) -> np.ndarray:
+    """The frequencies that a lens passes, with zero at the corner."""
+    return np.asarray(np.hypot(*np.ix_(*map(np.fft.fftfreq, grid))) <= radius)
+
+
 def regridded(pupil: np.ndarray, grid: tuple[int, ...], within: float = np.inf) -> np.ndarray:
     """A pupil on another `grid`. Beyond the radius `within`, it is continued from there."""
-    is_beyond = np.hypot(*np.ix_(*map(np.fft.fftfreq, pupil.shape))) > within
-    centred, is_beyond = np.fft.fftshift(pupil), np.fft.fftshift(is_beyond)
+    centred, is_beyond = np.fft.fftshift(pupil), np.fft.fftshift(~aperture(pupil.shape, within))
     nearest = ndimage.distance_transform_edt(is_beyond, return_distances=False, return_indices=True)
     places = (
         old * np.fft.fftfreq(new) + old // 2 for old, new in zip(pupil.shape, grid, strict=True)
@@ -123,7 +127,7 @@ def zernikes(grid: tuple[int, ...], radius: float) -> np.ndarray:
 def aberrations(pupil: np.ndarray, radius: float) -> dict[str, float]:
     """The RMS phase of each of the `ZERNIKES`, fitted to the steps between the pupil's pixels."""
     terms = zernikes(pupil.shape, radius)
-    is_open = np.hypot(*np.ix_(*map(np.fft.fftfreq, pupil.shape))) <= radius
+    is_open = aperture(pupil.shape, radius)
     design, steps = [], []
     for axis in (0, 1):
         both = is_open & np.roll(is_open, 1, axis)

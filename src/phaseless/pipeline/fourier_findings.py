@@ -36,6 +36,11 @@ def fourier_findings(
             "height": float(np.exp(-scale)),
         }
         notes += _array_notes(turn, values["led_array"])
+    if after.curvature != before.curvature:
+        notes.append(
+            f"The phase curved as the wave of an LED {1e3 / after.curvature:.0f} mm away does. "
+            "That was taken out, and is the optics' `curvature`."
+        )
     if stray is not None:
         values["stray_light"] = float(stray[~after.bright_frames].mean())
     if after.exposures is not None and (ratio := after.exposures.max() / after.exposures.min()) > 2:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
+from scipy import ndimage
 
-from phaseless.backend import like, single
+from phaseless.backend import dct2, like, single, to_numpy
 from phaseless.checks.diversity import aperture_doubts, overlap_doubts
 from phaseless.likelihood import frame_sums
 from phaseless.noise import PoissonGaussian
@@ -21,11 +23,15 @@ from phaseless.unknowns.pupil import fourier
 from .rivals import Rivals
 from .trials import Trial, best_of
 
-_SWEEPS, _ROUNDS = 6, 3
+_SWEEPS, _ROUNDS, _WHOLE_ROUNDS = 6, 4, 2
+_MIDDLE, _MIDDLE_WIDTHS = 56, 16  # the least pixels, and widths of the point-spread function
 _FIRST_GAIN = 1e-4  # as if bright frames had ten thousand photons a pixel
 _NEAR = 3  # times what does no harm
 _INNER = 1.6  # apertures; the frames within that decide which way round the array lies
+_LOWEST = 0.03  # metres from an LED array to the object
+_STANDS_OUT = 3  # times the rest of the slow phase
 _DARK = 0.25  # of the bright frames' light
+_MISFIT_WEIGHT = 100  # as it does not average out; with less, near frames outweigh the bright ones
 _UNEVEN = 2.0  # the least ratio to the bright frames' scatter that is taken for a real one
 
 
@@ -38,32 +44,54 @@ class FourierSurvey(Rivals):
             scatter = PoissonGaussian(_FIRST_GAIN * problem.power, 0.0)
         problem = problem.changed(model=replace(problem.model, scatter=scatter))
         self._is_bright, self._is_used = _bright_and_used(problem)
-        problem = _placed(problem, self._is_bright, self._is_used) if refine else problem
+        if (middle := _middle(problem)) is not None:
+            first = FourierSurvey(middle, unknowns, refine=refine)
+            problem = _under_model_of(first.fit.problem, first.free, problem)
+            self._start(problem, unknowns, first.free)
+            exposures = fourier(first.fit.problem.model).exposures
+            self.fit = self.fit if exposures is None else _exposed(self.fit, exposures)
+            self.fit, self._rounds = self.fit.advanced(self.free), _WHOLE_ROUNDS
+            self.fit = _without_curvature(self.fit) if refine else self.fit
+            self._settle()
+        else:
+            problem = _placed(problem, self._is_bright, self._is_used) if refine else problem
+            # A wrong pupil and a wrong array hide each other, so both are free from the start.
+            self._start(problem, unknowns, [one for one in unknowns if one.is_routine])
+            self._find_model(refine=refine)
+        if any(one.part == "directions" for one in self.free):
+            self.fit = _without_tilt(self.fit)
+        if refine and not problem.has_images:
+            self.fit = _without_curvature(self.fit)
+
+    def _start(self, problem: Problem, unknowns: Sequence[Unknown], free: list[Unknown]) -> None:
         problem = with_free_border(problem) or problem
         super().__init__(problem, unknowns)
         if not problem.start_is_given:
             flat = problem.changed(start=problem.empty_beam)
             problem = Trial(flat, with_probe=False).advanced(_SWEEPS).problem
-        # A wrong pupil and a wrong array hide each other, so both are free from the start.
-        self.free, self._rounds = [one for one in unknowns if one.is_routine], _ROUNDS
-        self.fit = SmoothFit.starting(problem, problem.start)
+        self.fit, self.free, self._rounds = (
+            SmoothFit.starting(problem, problem.start),
+            free,
+            _ROUNDS,
+        )
+
+    def _find_model(self, *, refine: bool) -> None:
         for _ in range(2):
             self.fit = _evenly_noisy(self.fit).advanced(self.free)
             self.fit = _without_tilt(self.fit) if refine else self.fit
-        self._refine()
+        # No two LEDs are alike, so it takes no race to believe the residuals.
+        others = [one for one in self._unknowns if one not in self.free]
+        self.free += [one for one in others if one.is_called_for(self.fit.problem, self.fit.state)]
+        self._settle()
         for unknown in [one for one in self.free if one.is_routine]:
             self._keep_if_needed(unknown)
-        if any(one.part == "directions" for one in self.free):
-            self.fit = _without_tilt(self.fit)
 
     def _keep_if_needed(self, unknown: Unknown) -> None:
         """Go back to what was stated, if that is near and the change is not clearly better."""
         refined, free, stated = self.fit, self.free, fourier(self.stated.model)
         if unknown.change(self.stated.model, refined.problem.model) > _NEAR * unknown.least:
             return
-        names = {"pupil": ("pupil", "probe_modes"), "directions": ("directions",)}[
-            str(unknown.part)
-        ]
+        names = ("pupil", "probe_modes") if unknown.part == "pupil" else ("directions",)
         optics = fourier(refined.problem.model).changed(**{n: getattr(stated, n) for n in names})
         self.fit = replace(refined, problem=refined.problem.under(optics))
         self.free = [one for one in free if one is not unknown]
@@ -84,21 +112,54 @@ def _evenly_noisy(fit: SmoothFit) -> SmoothFit:
     problem, light, optics = fit.problem, fit.state.light, fourier(fit.problem.model)
     used, last = problem.valid | problem.data.validation, optics.exposures
     last = np.ones(len(light)) if last is None else last
-    expected = frame_sums(problem.deviance.variance(light) * used) / problem.deviance.gain
-    gains = frame_sums((problem.intensities - light) ** 2 * used) / (expected + 1e-30) / last
-    typical = np.median(gains[optics.bright_frames])
-    exposures = typical / gains.clip(min=1e-6 * typical)
-    # A frame gains weight only if its noise is not known, and by less, as much of it is misfit.
-    is_known = problem.model.noise_is_stated or not problem.model.detector.has_offset
-    exposures = np.where(exposures > 1, exposures ** (0 if is_known else 0.5), exposures)
-    exposures[(abs(np.log(exposures)) < np.log(_UNEVEN)) | (expected == 0)] = 1
-    if np.array_equal(exposures, last):
-        return fit
-    readings = problem.data.readings * like(single((exposures / last)[:, None, None]), light)
+    residuals = (problem.intensities - light) * used / problem.deviance.variance(light) ** 0.5
+    counts, chequer = frame_sums(used), residuals[:, 1:] - residuals[:, :-1]
+    chequer = (chequer[..., 1:] - chequer[..., :-1]) / 2
+    total, white = (
+        frame_sums(one * one) / counts.clip(min=1) / last for one in (residuals, chequer)
+    )
+    typical = np.median(total[optics.bright_frames])
+    # Only noise costs a frame its weight. Those with most misfit, at the aperture's edge, also tell
+    # most of the slow phase.
+    exposures = typical / white.clip(min=typical)
+    if problem.model.detector.has_offset and not problem.model.noise_is_stated:
+        # A frame gains weight only if its noise is not known, and if it has little misfit too.
+        scatter = white + _MISFIT_WEIGHT * (total - white).clip(min=0)
+        exposures *= typical / scatter.clip(1e-6 * typical, typical)
+    exposures[(abs(np.log(exposures)) < np.log(_UNEVEN)) | (counts == 0)] = 1
+    return fit if np.array_equal(exposures, last) else _exposed(fit, exposures)
+
+
+def _exposed(fit: SmoothFit, exposures: np.ndarray) -> SmoothFit:
+    problem, optics = fit.problem, fourier(fit.problem.model)
+    factors = exposures / (1 if optics.exposures is None else optics.exposures)
+    readings = problem.data.readings * like(single(factors[:, None, None]), problem.valid)
     problem = problem.changed(data=replace(problem.data, readings=readings))
     return SmoothFit.resuming(
         problem.under(optics.changed(exposures=exposures)), fit.polar, fit.laws
     )
+
+
+def _middle(problem: Problem) -> Problem | None:
+    """A part of a wide view, which has the same lens and array. None if it would save little."""
+    optics, shape = fourier(problem.model), problem.optics.frames_shape[1:]
+    side = max(_MIDDLE, ceil(_MIDDLE_WIDTHS / optics.radius))
+    if min(shape) < 1.5 * side or problem.has_images:
+        return None
+    top, left = ((length - side) // 2 for length in shape)
+    window = np.s_[:, top : top + side, left : left + side]
+    part = replace(problem, data=problem.data.part(window)).under(optics.with_shape((side, side)))
+    return part.changed(start=part.empty_beam)
+
+
+def _under_model_of(part: Problem, free: list[Unknown], problem: Problem) -> Problem:
+    """The whole `problem` with what was found in its `_middle`."""
+    found = fourier(part.model).changed(exposures=None)  # which would throw the sweeps off
+    found = found.framed().with_shape(problem.optics.frames_shape[1:])
+    if not any(one.part == "pupil" for one in free):  # as stated, to the last bit
+        stated = fourier(problem.model)
+        found = found.changed(pupil=stated.pupil, probe_modes=stated.probe_modes)
+    return problem.changed(model=replace(part.model, optics=found.moved(problem.valid)))
 
 
 def _without_tilt(fit: SmoothFit) -> SmoothFit:
@@ -108,6 +169,22 @@ def _without_tilt(fit: SmoothFit) -> SmoothFit:
     shift = slopes / (2 * np.pi) * optics.wavelength / optics.field_pixel
     optics = optics.changed(directions=optics.directions + shift)
     return replace(fit, problem=fit.problem.under(optics), polar=polar)
+
+
+def _without_curvature(fit: SmoothFit) -> SmoothFit:
+    """With a bowl of phase given to the LEDs' waves, if it could be theirs and stands out."""
+    optics, view = fourier(fit.problem.model), fit.problem.optics.view
+    phase, sphere = to_numpy(dct2(fit.polar.phase, inverse=True))[view], optics.spherical_phase
+    basis = np.stack([sphere[view], *np.indices(phase.shape), np.ones(phase.shape)], axis=-1)
+    sizes = np.linalg.lstsq(basis.reshape(-1, 4), phase.ravel(), rcond=None)[0]
+    slow = ndimage.uniform_filter(phase - basis @ sizes, min(phase.shape) // 4)
+    curvature = optics.curvature + float(sizes[0])
+    if not (
+        0 < curvature < 1 / _LOWEST and curvature * sphere[view].std() > _STANDS_OUT * slow.std()
+    ):
+        return fit
+    optics, polar = optics.changed(curvature=curvature), fit.polar.less_phase(sizes[0] * sphere)
+    return SmoothFit.resuming(fit.problem.under(optics), polar)
 
 
 def _bright_and_used(problem: Problem) -> tuple[np.ndarray, np.ndarray]:

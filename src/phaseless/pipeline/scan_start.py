@@ -107,7 +107,7 @@ def _candidates(
         turns = _distinct(turns, both_signs=may_turn and not has_twin)
     for turn in turns:
         placed = turned(optics, turn)
-        if placed.field_shape != optics.field_shape and _has_images(problem):
+        if placed.field_shape != optics.field_shape and problem.has_images:
             continue
         yield from _probes(placed, shadow, turn, may_turn=may_turn) if is_blind else [placed]
 
@@ -148,7 +148,3 @@ def _probes(
         yield diverging(optics, magnification)
     else:
         yield optics
-
-
-def _has_images(problem: Problem) -> bool:
-    return problem.start_is_given or problem.support is not None or problem.empty is not None

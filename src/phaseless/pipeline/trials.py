@@ -9,7 +9,6 @@ from typing import Self, TypeVar
 import numpy as np
 
 from phaseless.backend import like
-from phaseless.model import Data
 from phaseless.optics.scanning import Scanning
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
@@ -57,9 +56,8 @@ def best_of(
     problem: Problem, candidates: Sequence[Scan], frames: np.ndarray, *, with_probe: bool
 ) -> Scan:
     """The first candidate that no later one clearly beats in those `frames`, as it ended."""
-    chosen = like(frames, problem.valid)
-    arrays = {name: value[chosen] for name, value in vars(problem.data).items() if np.ndim(value)}
-    part = replace(problem, data=Data(**arrays), support=None, empty=None)
+    data = problem.data.part(like(frames, problem.valid))
+    part = replace(problem, data=data, support=None, empty=None)
 
     def trial(optics: Scan) -> Trial:
         posed = part.under(optics.select(frames).compact())

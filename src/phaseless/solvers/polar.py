@@ -79,9 +79,12 @@ class Polar:
         slopes = np.array(
             [np.sum((axis * phase)[view]) / np.sum(axis[view] ** 2) for axis in places]
         )
+        return slopes, self.less_phase(np.tensordot(slopes, places, 1))
+
+    def less_phase(self, phase: np.ndarray) -> Self:
         coefficients = self.coefficients + 0
-        coefficients[2] -= dct2(like(single(np.tensordot(slopes, places, 1)), coefficients))
-        return slopes, self.moved(coefficients)
+        coefficients[2] -= dct2(like(single(phase), coefficients))
+        return self.moved(coefficients)
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:

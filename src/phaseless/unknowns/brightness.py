@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from phaseless.backend import Array, like
-from phaseless.likelihood import frame_sums
+from phaseless.likelihood import OWN_LIGHT, frame_sums
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
@@ -79,7 +79,11 @@ class Brightness(FrameUnknown):
 
 
 class _Relative(Linearisation):
-    """Their mean stays. If all rose, the present light would replace the field and its prior."""
+    """Their mean stays, or the field's prior would have them all rise."""
+
+    def __init__(self, problem: Problem, state: State, unknown: Brightness) -> None:
+        super().__init__(problem, state, unknown)
+        self.responses = [OWN_LIGHT]
 
     def sizes(self, moves: np.ndarray) -> Sequence[np.ndarray]:
         return super().sizes(self._without_mean(moves))

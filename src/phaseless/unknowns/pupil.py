@@ -10,7 +10,7 @@ from phaseless.backend import fetch, power, single, to_numpy
 from phaseless.likelihood import Likelihood
 from phaseless.model import Model, State
 from phaseless.optics import FourierPtychography
-from phaseless.optics.pupils import ZERNIKES, zernikes
+from phaseless.optics.pupils import ZERNIKES, aperture, zernikes
 from phaseless.problem import Problem
 
 from .unknown import Unknown, Variables
@@ -32,7 +32,7 @@ class Pupil(Unknown):
 
     def change(self, stated: Model, found: Model) -> float:
         first, second = (fourier(model).probe_modes[0] for model in (stated, found))
-        is_open = np.hypot(*np.ix_(*map(np.fft.fftfreq, first.shape))) < fourier(found).radius
+        is_open = aperture(first.shape, fourier(found).radius)
         return float(power(first - second)[is_open].mean()) ** 0.5
 
 
