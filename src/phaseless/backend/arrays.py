@@ -150,6 +150,12 @@ def _gaussian(length: int, width: float) -> np.ndarray:
     return single(np.exp(-2 * (np.pi * width * np.fft.fftfreq(length)) ** 2))
 
 
+def taper(shape: tuple[int, ...]) -> np.ndarray:
+    """Tukey's window: 1, but for a smooth fall to 0 over the outer 15% on each side."""
+    edges = (np.minimum(np.arange(n), np.arange(n)[::-1]) / (0.15 * (n - 1)) for n in shape)
+    return np.outer(*(np.sin(np.pi / 2 * edge.clip(max=1)) ** 2 for edge in edges))
+
+
 def median(array: Array) -> float:
     """The median of all elements."""
     return float(np.median(array) if is_numpy(array) else array.median())

@@ -42,12 +42,13 @@ class FreeBorder(Optics):
 
     def forward(self, field: Array) -> Array:
         require_shape(field, self.field_shape, "field")
-        spectra = fft2(field + 0j) * like(self._transfer, field)
+        spectra = fft2(field) * like(self._transfer, field)
         return cropped_ifft2(spectra, self.level.field_shape)
 
     def adjoint(self, frames: Array) -> Array:
-        spectra = fft2(frames, shape=self.field_shape) * like(self._transfer, frames).conj()
-        return ifft2(spectra.sum(axis=0), overwrite=True)
+        spectra = fft2(frames, shape=self.field_shape)
+        spectra *= resident(self._conjugate, frames)
+        return ifft2(spectra[0] if len(spectra) == 1 else spectra.sum(axis=0), overwrite=True)
 
     def differentiated(
         self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
@@ -100,3 +101,7 @@ class FreeBorder(Optics):
         corner = np.array([[part.start for part in self.view]])
         transfer = to_numpy(self.level.transfer)
         return np.asarray(transfer * shift_ramps(self.field_shape, -corner, transfer))
+
+    @cached_property
+    def _conjugate(self) -> np.ndarray:
+        return to_numpy(self._transfer).conj()

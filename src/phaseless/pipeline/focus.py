@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft
 from scipy.integrate import cumulative_trapezoid
-from scipy.signal.windows import tukey
 
+from phaseless.backend import taper
 from phaseless.optics import Optics
 from phaseless.optics.propagation import defocus_rate
 
@@ -34,7 +34,7 @@ def _ring_strength(frame: np.ndarray, wavelength: float) -> Callable[[float], fl
     An object and its twin interfere, so the power at each frequency swings with twice the phase
     of the propagation (Thon 1966).
     """
-    tapered = (frame - frame.mean()) * np.outer(*(tukey(length, 0.3) for length in frame.shape))
+    tapered = (frame - frame.mean()) * taper(frame.shape)
     shape = [2 * length for length in frame.shape]
     spectrum = abs(fft.rfft2(tapered, shape)) ** 2
     radius = np.hypot(*np.ix_(fft.fftfreq(shape[0]), fft.rfftfreq(shape[1])))

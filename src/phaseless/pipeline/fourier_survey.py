@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from phaseless.backend import dct2, like, single, to_numpy
 from phaseless.checks.diversity import aperture_doubts, overlap_doubts
+from phaseless.checks.misfit import misfit_of
 from phaseless.likelihood import frame_sums
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import FourierPtychography
@@ -79,10 +80,12 @@ class FourierSurvey(Rivals):
         for _ in range(2):
             self.fit = _evenly_noisy(self.fit).advanced(self.free)
             self.fit = _without_tilt(self.fit) if refine else self.fit
-        # No two LEDs are alike, so it takes no race to believe the residuals.
-        others = [one for one in self._unknowns if one not in self.free]
-        self.free += [one for one in others if one.is_called_for(self.fit.problem, self.fit.state)]
-        self._settle()
+        problem, state = self.fit.problem, self.fit.state
+        # No two LEDs are alike, so where a misfit outweighs the noise it takes no race to see that.
+        if misfit_of(problem) > 1:
+            others = [one for one in self._unknowns if one not in self.free]
+            self.free += [one for one in others if one.is_called_for(problem, state)]
+        self._refine()
         for unknown in [one for one in self.free if one.is_routine]:
             self._keep_if_needed(unknown)
 

@@ -78,7 +78,7 @@ def _or_of_one_material(
         return mixed
     if not (has_more_evidence(tied.fit, mixed.fit) or mixed.fit.amplifies):
         tied.rivals += [mixed.fit, *mixed.rivals]
-    tied.fit = tied.fit.with_free_amplitude()
+    tied.fit = finished(converged(tied.fit.with_free_amplitude(), TRIAL_ROUNDS))
     return tied
 
 
@@ -116,7 +116,7 @@ class PictureSurvey(Rivals):
     def go_on_to(self, problem: Problem) -> None:
         """From the `binned` problem to the whole one."""
         has_free_border = self.fit.problem.optics.has_free_border
-        self.stated, self._rounds = problem, _DETAIL_ROUNDS
+        self.stated, self._rounds = problem, 1 if problem.is_undetermined else _DETAIL_ROUNDS
         self.fit = enlarged(self.fit, problem)
         self.rivals = [enlarged(rival, problem) for rival in self.rivals]
         self._level = self._level and enlarged(self._level, problem)

@@ -1,11 +1,14 @@
 """An image's total variation, and its proximal step (Chambolle 2004)."""
 
+from functools import partial
+
 import numpy as np
 
-from phaseless.backend import Array, is_numpy, kernel, namespace, power, zeros
+from phaseless.backend import Array, is_numpy, kernel, namespace, parallel_map, power, single, zeros
 
 _STEP = 1 / 8  # one over ‖∇‖²
 _STEPS = 2
+_BAND = 256  # rows
 
 
 def variation(image: Array) -> float:
@@ -15,14 +18,23 @@ def variation(image: Array) -> float:
 
 def smoothed(image: Array, weight: float, dual: Array) -> Array:
     """The proximal step, by projected steps on its `dual`, which goes on from call to call."""
+    if is_numpy(image) and image.dtype == np.complex64:
+        return _in_kernels(image, weight, dual)
     for _ in range(_STEPS):
-        current = _with_divergence(image, dual)
-        if is_numpy(image) and image.dtype == np.complex64:
-            _step_dual(current.view(np.float32), dual.view(np.float32), np.float32(weight))
-        else:
-            dual += _STEP * _differences(current)
-            dual *= weight / _lengths(dual).clip(min=weight)
+        dual += _STEP * _differences(_with_divergence(image, dual))
+        dual *= weight / _lengths(dual).clip(min=weight)
     return _with_divergence(image, dual)
+
+
+def _in_kernels(image: np.ndarray, weight: float, dual: np.ndarray) -> np.ndarray:
+    """The same in bands of rows, which share the cores. Real and imaginary parts alternate."""
+    parts, steps = single(image).view(np.float32), dual.view(np.float32)
+    current, bands = np.empty_like(parts), range(0, len(image), _BAND)
+    for step in range(_STEPS + 1):
+        list(parallel_map(partial(_add_divergence, parts, steps, current), bands))
+        if step < _STEPS:
+            list(parallel_map(partial(_step_dual, current, steps, np.float32(weight)), bands))
+    return current.view(np.complex64)
 
 
 def _differences(image: Array) -> Array:
@@ -47,10 +59,21 @@ def _lengths(steps: Array) -> Array:
 
 
 @kernel
-def _step_dual(image: np.ndarray, dual: np.ndarray, weight: float) -> None:
-    """In one pass. Real and imaginary parts alternate along each row."""
+def _add_divergence(image: np.ndarray, dual: np.ndarray, total: np.ndarray, first: int) -> None:
     height, length = image.shape
-    for row in range(height):
+    for row in range(first, min(first + _BAND, height)):
+        here, down, across, out = image[row], dual[0, row], dual[1, row], total[row]
+        above, share, right = dual[0, row - 1], np.float32(row > 0), total[row, 2:]
+        for n in range(length):
+            out[n] = here[n] + down[n] + across[n] - share * above[n]
+        for n in range(length - 2):
+            right[n] -= across[n]
+
+
+@kernel
+def _step_dual(image: np.ndarray, dual: np.ndarray, weight: float, first: int) -> None:
+    height, length = image.shape
+    for row in range(first, min(first + _BAND, height)):
         here, below, right = image[row], image[min(row + 1, height - 1)], image[row, 2:]
         down, across = dual[0, row], dual[1, row]
         for n in range(length):

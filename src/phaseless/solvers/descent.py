@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, Number, dot, fetch, like, namespace, single
-from phaseless.likelihood import likelihood
+from phaseless.backend import Array, Number, complex_of, dot, fetch, like, namespace, single
+from phaseless.likelihood import Likelihood, likelihood
 from phaseless.model import Model
 from phaseless.problem import Problem
 from phaseless.unknowns import Joint
@@ -52,19 +52,7 @@ def descend(
             unknowns.probe(moves),
             unknowns.shifts(moves),
         )
-        value, by_field = slopes.value, in_support(problem, slopes.by_field)
-        if problem.bounds is not None:
-            # A wall as stiff as the data, so that the preconditioner still holds.
-            beyond = trial.field.real - trial.field.real.clip(*problem.bounds)
-            stiffness = 4 * curvature.mean
-            value, by_field = (
-                value + stiffness * dot(beyond, beyond) / 2,
-                by_field + stiffness * beyond,
-            )
-        if problem.empty is not None:
-            ripple = unevenness_of_empty_beam(problem, trial.field)
-            value = value + curvature.pinning * dot(ripple, ripple) / 2
-            by_field = by_field + curvature.pinning * ripple
+        value, by_field = _with_knowledge(problem, trial.field, slopes, curvature)
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
         by_moves = unknowns.gradient(moves, slopes)
@@ -79,6 +67,46 @@ def descend(
     found = polar.moved(point[:count].reshape(start.shape))
     model = unknowns.applied(problem.model, *fetch(point[count:]))
     return found, model
+
+
+def descend_near(
+    problem: Problem, mean: Array, strength: float, field: Array, curvature: Curvature, steps: int
+) -> Array:
+    """The same from `field`, under a prior on each pixel alone. That needs no cosine transforms."""
+    xp = namespace(field)
+    inverse = 1 / (strength + curvature.mean * problem.exposure)
+
+    def parts(values: Array) -> Array:
+        return xp.stack([values.real, 0 * values.real if problem.is_real else values.imag])
+
+    def objective(point: Array) -> tuple[Number, Array]:
+        trial = complex_of(*point.reshape(2, *field.shape))
+        slopes = likelihood(problem, in_support(problem, trial))
+        value, by_field = _with_knowledge(problem, trial, slopes, curvature)
+        pull = strength * (trial - mean)
+        return value + dot(pull, pull) / (2 * strength), parts(by_field + pull).reshape(-1)
+
+    def precondition(gradient: Array) -> Array:
+        return (inverse * gradient.reshape(2, *field.shape)).reshape(-1)
+
+    point = quasi_newton(objective, parts(field).reshape(-1), precondition, steps)
+    return complex_of(*point.reshape(2, *field.shape))
+
+
+def _with_knowledge(
+    problem: Problem, field: Array, slopes: Likelihood, curvature: Curvature
+) -> tuple[Number, Array]:
+    """The likelihood's value and gradient, with the support, the bounds and the empty beam."""
+    value, by_field = slopes.value, in_support(problem, slopes.by_field)
+    if problem.bounds is not None:
+        # A wall as stiff as the data, so that the preconditioner still holds.
+        beyond, stiffness = field.real - field.real.clip(*problem.bounds), 4 * curvature.mean
+        value, by_field = value + stiffness * dot(beyond, beyond) / 2, by_field + stiffness * beyond
+    if problem.empty is not None:
+        ripple = unevenness_of_empty_beam(problem, field)
+        value = value + curvature.pinning * dot(ripple, ripple) / 2
+        by_field = by_field + curvature.pinning * ripple
+    return value, by_field
 
 
 def unevenness_of_empty_beam(problem: Problem, field: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from math import hypot
+from math import hypot, prod
 
 import numpy as np
 
@@ -14,16 +14,16 @@ from .descent import in_support
 from .patch_fit import PatchFit
 from .polar import turned
 from .resolution import finest_period
-from .search import TRIAL_ROUNDS, converged, escaped, finished
-from .smooth_fit import SmoothFit
+from .search import TRIAL_ROUNDS, converged, escaped
+from .smooth_fit import STEPS, SmoothFit
 from .sparse_rival import against_total_variation
 from .uncertainty import phase_errors
 
 NAME = "gradient"
 
-_FIRST_ROUNDS = 2  # unwrapped anew, the start moves away in one round and comes back in the next
 # Twice as many rounds with the patch prior gained nothing on fifteen simulated scans.
 _PATCH_ROUNDS, _LEARNING, _AVERAGED = 11, 2, 4
+_LARGE = 400 * 400  # pixels; averaging half as many rounds then changed errors by under 1%
 
 
 def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> Iterator[Iterate]:
@@ -32,7 +32,9 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     If there are too few `iterations` for both stages, the denoiser gets half of them.
     """
     patch_rounds = min(_PATCH_ROUNDS, -(-iterations // 2))
-    smooth = finished(converged(SmoothFit.starting(problem, problem.start), _FIRST_ROUNDS))
+    # The survey's field has converged, and only its priors are to be learned again.
+    smooth = SmoothFit.starting(problem, problem.start)
+    smooth = smooth.advanced(steps=STEPS if problem.start_is_given else 0)
     for leader in islice(_smooth_rounds(smooth), iterations - patch_rounds):
         smooth = leader
         figures = {} if problem.bounds else {"phase_error": smooth.rough_phase_error}
@@ -52,6 +54,8 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterato
     """The last few rounds are averaged. They follow the one that is judged, and have all pixels."""
     problem, fit = smooth.problem, PatchFit.after(smooth)
     judged = rounds - min(_AVERAGED, rounds // 2)
+    if prod(problem.optics.field_shape) > _LARGE:
+        rounds = min(rounds, judged + _AVERAGED // 2)
     sharp, weight = fit.polar.field, 1.0
     for number in range(1, rounds + 1):
         if fit.model is not problem.model:

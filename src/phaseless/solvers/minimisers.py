@@ -32,8 +32,10 @@ def quasi_newton(
 
     `objective` gives the value and the gradient, and `precondition` is about the inverse Hessian.
     """
+    if not steps:
+        return point
     value, gradient = objective(point)
-    history, scaled = _History(point), precondition(gradient)
+    history, scaled = _History(point, min(steps, _MEMORY)), precondition(gradient)
     move = -scaled
     for step in range(1, steps + 1):
         slope = dot(gradient, move)
@@ -63,8 +65,8 @@ class _History:
     A step then takes three matrix products and one preconditioning, however long the history.
     """
 
-    def __init__(self, point: Array) -> None:
-        self._rows = zeros((2 * _MEMORY, len(point)), point)
+    def __init__(self, point: Array, size: int) -> None:
+        self._rows = zeros((2 * size, len(point)), point)
         """In each slot a move, and the preconditioned change of the gradient."""
         self._products = np.zeros((_MEMORY, 2, _MEMORY))
         """Of each slot's two rows with each later slot's change."""

@@ -19,7 +19,7 @@ from phaseless.residuals import redundancy
 from phaseless.unknowns import Joint
 
 from .curvature import Curvature
-from .descent import GaussianPrior, descend, in_support
+from .descent import GaussianPrior, descend, descend_near, in_support
 from .levelling import LEAST_NOISE, REFILL
 from .polar import Polar
 from .smooth_fit import SmoothFit
@@ -90,24 +90,12 @@ class PatchFit:
         if problem.support is not None:
             clean = clean + ~problem.support * noisy
 
-        stiffness = self.smooth.pixel_precision(self.curvature, self.coupling)
-        if problem.has_envelope:
-            anchor = self.polar.at(clean + 0j)
-        else:  # the phase has to carry the detail too
-            anchor = self.polar.with_phase_of(clean)
-            stiffness[2] = stiffness[2] * stiffness[0] / (stiffness[2] + stiffness[0])
-        force = anchor.gradient((noisy - clean + 0j) * self.coupling)
-        if self.smooth.laws is None:  # with nothing to hold slow phase, the envelope moves alone
-            stiffness[2] = 100 * self.curvature.mean
-            precision = stiffness
+        if self.smooth.laws is None:  # nothing holds the slow phase, so the envelope moves alone
+            mean = 2 * clean - noisy + 0j
+            field = descend_near(problem, mean, self.coupling, clean + 0j, self.curvature, _STEPS)
+            polar, model = self.polar.at(field), self.model
         else:
-            precision = stiffness + self._slow_precision(self.smooth.laws)
-        mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
-        mean[2, 0, 0] = anchor.phase[0, 0]
-        state = problem.state(in_support(problem, anchor.field)) if problem.free else None
-        unknowns = Joint([one.variables(problem, state) for one in problem.free])
-        prior = GaussianPrior(precision, mean)
-        polar, model = descend(problem, anchor, prior, self.curvature, _STEPS, unknowns)
+            polar, model = self._descended(problem, clean, noisy, self.smooth.laws)
         return replace(
             self,
             polar=polar,
@@ -116,6 +104,24 @@ class PatchFit:
             evidence=self.evidence + polar.field - clean,
             divergence=divergence.floats()[0],
         )
+
+    def _descended(
+        self, problem: Problem, clean: Array, noisy: Array, laws: tuple[PowerLaw, ...]
+    ) -> tuple[Polar, Model]:
+        stiffness = self.smooth.pixel_precision(self.curvature, self.coupling)
+        if problem.has_envelope:
+            anchor = self.polar.at(clean + 0j)
+        else:  # the phase has to carry the detail too
+            anchor = self.polar.with_phase_of(clean)
+            stiffness[2] = stiffness[2] * stiffness[0] / (stiffness[2] + stiffness[0])
+        force = anchor.gradient((noisy - clean + 0j) * self.coupling)
+        precision = stiffness + self._slow_precision(laws)
+        mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
+        mean[2, 0, 0] = anchor.phase[0, 0]
+        state = problem.state(in_support(problem, anchor.field)) if problem.free else None
+        unknowns = Joint([one.variables(problem, state) for one in problem.free])
+        prior = GaussianPrior(precision, mean)
+        return descend(problem, anchor, prior, self.curvature, _STEPS, unknowns)
 
     def _slow_precision(self, laws: tuple[PowerLaw, ...]) -> Array:
         radius = self.curvature.rings.radius

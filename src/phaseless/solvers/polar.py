@@ -53,10 +53,13 @@ class Polar:
 
     def at(self, field: Array) -> Self:
         """Another `field` with the same phase, so that the envelope holds the difference."""
-        envelope = field / self._factors[1]
-        return self.moved(
+        turn = self._factors[1]
+        envelope = field / turn if self.absorption else field * turn.conj()
+        polar = self.moved(
             namespace(field).stack([dct2(envelope.real), dct2(envelope.imag), self.phase])
         )
+        vars(polar).update(_factors=(envelope, turn), field=field)
+        return polar
 
     def moved(self, coefficients: Array) -> Self:
         return type(self)(coefficients, self.absorption)

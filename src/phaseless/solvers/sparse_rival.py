@@ -11,7 +11,8 @@ from math import inf
 
 import numpy as np
 
-from phaseless.backend import blur, dct2, inner
+from phaseless.backend import Array, blur, dct2, inner
+from phaseless.problem import Problem
 
 from .polar import Polar, phase_difference
 from .smooth_fit import SmoothFit
@@ -53,9 +54,15 @@ def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
             )
             leader = replace(leader, problem=leader.problem.changed(ambiguity=ambiguity))
         yield leader
-        if misfit > (1 - _GAIN) * least:
+        if misfit > (1 - _GAIN) * least or _has_fitted_noise(problem, field):
             return
         least = misfit
+
+
+def _has_fitted_noise(problem: Problem, field: Array) -> bool:
+    """Whether the fitted pixels are left with under half of their noise."""
+    noise = problem.model.noise_floor.variance(problem.level) / (4 * problem.level)
+    return amplitude_misfit(problem, field, problem.valid) < noise * float(problem.valid_count) / 4
 
 
 def _is_mixed(fit: SmoothFit) -> bool:

@@ -25,16 +25,17 @@ def fit_total_variation(
     """The field after `steps` steps from `field`, within `problem.constrain`, and its objective."""
     norm = _squared_norm(problem)
     amplitudes = positive(problem.intensities) ** 0.5
+    weights = problem.valid * (0 * amplitudes + 1 / norm)
     ahead = field = problem.constrain(field + 0j)
     dual = zeros((2, *field.shape), field)
 
     def gradient(frames: slice, optics: Optics) -> Array:
-        waves = optics.forward(ahead + 0j)
+        waves = optics.forward(ahead if problem.bounds is None else ahead + 0j)
         excess = 1 - amplitudes[frames] / (optics.modulus(waves) + 1e-12)
-        return optics.adjoint(waves * (excess * problem.valid[frames]))
+        return optics.adjoint(waves * (excess * weights[frames]))
 
     for step in range(steps):
-        moved = ahead - problem.sum_over_frames(gradient) / norm
+        moved = ahead - problem.sum_over_frames(gradient)
         if problem.bounds is not None:
             moved = moved.real
         if weight:

@@ -6,9 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 from scipy import fft
-from scipy.signal.windows import tukey
 
-from phaseless.backend import Array, inner, positive
+from phaseless.backend import Array, inner, positive, taper
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
@@ -44,7 +43,7 @@ def _correlated(contrast: np.ndarray, distances: np.ndarray) -> np.ndarray:
     and its square peaks at twice the drift.
     """
     shape = np.array(contrast.shape[1:])
-    spectra = fft.rfft2(contrast * np.outer(*(tukey(length, 0.3) for length in shape)))
+    spectra = fft.rfft2(contrast * taper(contrast.shape[1:]))
     drift = np.zeros((len(contrast), 2))
     for last, this in pairwise(np.argsort(distances)):
         cross = spectra[this] * spectra[last].conj()
