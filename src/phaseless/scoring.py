@@ -27,7 +27,7 @@ class Score(NamedTuple):
         return f"{self.value:.{_DECIMALS[self.unit]}f} {self.unit}"
 
 
-def lit(field: NDArray[Any], optics: Any) -> NDArray[Any]:
+def where_lit(field: NDArray[Any], optics: Any) -> NDArray[Any]:
     """The field with zero, which is not scored, where a scanned probe has hardly been."""
     return np.asarray(wrapped(optics).where_lit(field, _LIT))
 
@@ -36,7 +36,7 @@ def comparable(truth: NDArray[Any] | None, result: Result) -> NDArray[Any] | Non
     """For a scan, the truth where it is lit and with the result's tilt, which may be unknown."""
     if truth is None or result.field.dtype.kind != "c" or wrapped(result.optics).scan is None:
         return truth
-    truth = lit(truth, result.optics)
+    truth = where_lit(truth, result.optics)
     if not (known := truth != 0).any():
         return truth
     places = np.dstack([*np.indices(truth.shape), np.ones(truth.shape)])

@@ -63,12 +63,12 @@ def compare(
             say(f"{run.result.method}: {doubt}", err=True)
     if output is not None:
         from phaseless import plots
-        from phaseless.scoring import lit
+        from phaseless.scoring import where_lit
 
-        fields = {caption(run): lit(run.result.field, run.result.optics) for run in runs}
+        fields = {caption(run): where_lit(run.result.field, run.result.optics) for run in runs}
         truth, pixel_size = job.scan.truth, runs[0].result.pixel_size
         if truth is not None and options.bounds is None:
-            truth = lit(truth, runs[0].result.optics)
+            truth = where_lit(truth, runs[0].result.optics)
         plots.save(plots.comparison_figure(fields, truth, pixel_size), output, overwrite=force)
         typer.echo(f"Wrote {output}.")
     if not any(run.result.trusted for run in runs):

@@ -64,19 +64,21 @@ def with_scan(
             instrument, directions=_in_order(read_directions(sines), sines, frames)
         )
     beside = None if instrument.is_fourier else beside
-    if lit := locate("probe", beside):
-        instrument = replace(instrument, probe=read_probe(lit))
+    if probe_file := locate("probe", beside):
+        instrument = replace(instrument, probe=read_probe(probe_file))
     # Beside a stack of holograms, one number a frame by that name is the stage's height.
     if (
         beside
-        and not lit
+        and not probe_file
         and not any(
             2 in (shape := beside.arrays[n].shape) and prod(shape) > 2
             for n in beside.names("positions")
         )
     ):
         beside = None
-    if moves := locate("positions", *((beside, lit) if beside and geometry.step is None else ())):
+    if moves := locate(
+        "positions", *((beside, probe_file) if beside and geometry.step is None else ())
+    ):
         corners, has_lengths = read_positions(moves, unit)
         corners, spans = _in_order(corners, moves, frames), listed_lengths(np.ptp(corners, axis=0))
         kind = "metres" if has_lengths else "pixels"

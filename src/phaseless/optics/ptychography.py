@@ -139,7 +139,7 @@ class Ptychography(Scanning):
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
-        return self._to_detector(self._lit(self._windows.cut(field), self._probes(field)))
+        return self._to_detector(self._exits(self._windows.cut(field), self._probes(field)))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
@@ -169,7 +169,7 @@ class Ptychography(Scanning):
         moved = self if shifts is None else self.changed(positions=self.positions + shifts)
         vars(moved).update(_corners=self._corners, _windows=self._windows)
         windows, probes = self._windows.cut(field), moved._shifted(modes)
-        waves = moved._to_detector(self._lit(windows, probes))
+        waves = moved._to_detector(self._exits(windows, probes))
 
         def back(by_waves: Array) -> Pulls:
             exits = moved._from_detector(by_waves)
@@ -291,7 +291,7 @@ class Ptychography(Scanning):
         return tilt_note(field * like(self.coverage, field) ** 0.5, self.frames_shape[1:])
 
     @staticmethod
-    def _lit(windows: Array, probes: Array) -> Array:
+    def _exits(windows: Array, probes: Array) -> Array:
         return windows * probes[0] if len(probes) == 1 else windows[..., None, :, :, :] * probes
 
     def _to_field(self, exits: Array, probes: Array) -> Array:

@@ -74,10 +74,10 @@ def _detector_notes(found: Findings, noise_was_found: bool) -> Iterator[str]:
     if found.brightness is not None:
         if (empty := found.brightness < EMPTY).any():
             yield empty_frames_note(empty)
-        lit = np.where(empty, 1, found.brightness)
+        shares = np.where(empty, 1, found.brightness)
         yield (
-            f"Evened out the frames' brightness, which ran from {lit.min():.2f} (frame "
-            f"{lit.argmin()}) to {lit.max():.2f} (frame {lit.argmax()}) times the median."
+            f"Evened out the frames' brightness, which ran from {shares.min():.2f} (frame "
+            f"{shares.argmin()}) to {shares.max():.2f} (frame {shares.argmax()}) times the median."
         )
     if noise_was_found:
         noise = found.noise

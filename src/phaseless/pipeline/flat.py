@@ -15,9 +15,9 @@ def flattened(
 
     The flat is taken relative to its median, so the frames keep their units and their gain.
     """
-    lit = valid & np.isfinite(flat) & (flat > 0)
-    if not lit.any():
+    usable = valid & np.isfinite(flat) & (flat > 0)
+    if not usable.any():
         raise InputError("`flat` holds no light in any valid pixel. Is it the dark frame?")
-    response = flat / np.median(flat[lit])
-    lit &= response > _LEAST_RESPONSE
-    return np.divide(frames, response, out=np.zeros_like(frames), where=lit), lit
+    response = flat / np.median(flat[usable])
+    usable &= response > _LEAST_RESPONSE
+    return np.divide(frames, response, out=np.zeros_like(frames), where=usable), usable

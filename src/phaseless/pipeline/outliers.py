@@ -51,9 +51,9 @@ def without_outliers(problem: Problem, state: State) -> Problem:
     data, spread = problem.data, state.spread or _FITTED_ERROR * problem.level
     usable = data.fitted | data.outliers
     if (brightness := problem.model.detector.brightness) is not None and brightness.min() < EMPTY:
-        is_lit = like(brightness[:, None, None] >= EMPTY, usable)
-        usable = usable & is_lit
-        data = replace(data, validation=data.validation & is_lit, test=data.test & is_lit)
+        is_used = like(brightness[:, None, None] >= EMPTY, usable)
+        usable = usable & is_used
+        data = replace(data, validation=data.validation & is_used, test=data.test & is_used)
 
     def test(group: tuple[slice, object]) -> Array:
         pair = (problem.intensities[group[0]], state.light[group[0]])

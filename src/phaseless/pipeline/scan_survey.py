@@ -97,6 +97,7 @@ class ScanSurvey(Rivals):
         return self._mends(rival, _FAIR_SHARE / 2)
 
     def _mends(self, rival: SmoothFit, share: float) -> bool:
+        """Whether `rival` removes that `share` of the misfit."""
         before = _misfit(self.fit)
         return before - _misfit(rival) >= share * before
 

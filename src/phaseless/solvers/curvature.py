@@ -61,8 +61,8 @@ class Curvature:
             frequencies.append(np.log(np.mean(rings.radius[band] ** 2)) / 2)
             counts.append([band.sum()])
             sums += information.along(probe)
-        lit = problem.exposure * power(field)
-        unevenness = dot(lit, power(field)) / total(lit) ** 2 * total(problem.exposure)
+        light = problem.exposure * power(field)
+        unevenness = dot(light, power(field)) / total(light) ** 2 * total(problem.exposure)
         unevenness, *sums = floats(unevenness, *sums)
         found = np.reshape(sums, (-1, 2)) / counts / problem.mean_exposure
         # Directions that are not measured at all get a floor, which the rounding errors of

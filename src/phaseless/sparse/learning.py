@@ -122,9 +122,9 @@ def learn_dictionary(
     if isinstance(atoms, int | np.integer):
         if atoms < 1:
             raise InputError(f"A dictionary needs at least one atom, not {atoms}.")
-        lit = np.flatnonzero(signals.any(axis=0))
+        nonzero = np.flatnonzero(signals.any(axis=0))
         chosen = unit_rows(
-            single(signals.T[rng.choice(lit, atoms, replace=bool(len(lit) < atoms))])
+            single(signals.T[rng.choice(nonzero, atoms, replace=bool(len(nonzero) < atoms))])
         )
         # The jitter parts atoms that start from equal signals.
         atoms = (chosen + 0.1 * unit_rows(rng.standard_normal(chosen.shape))).T

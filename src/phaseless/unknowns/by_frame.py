@@ -100,3 +100,16 @@ class Linearisation(Variables):
             return [frame_sums(weighted * factor)]
 
         return np.concatenate(problem.sum_over_frames(work))
+
+
+class Displacement(Variables):
+    """Moves that are scaled like a `Linearisation`'s, but shift windows or planes exactly.
+
+    Against a linear response, the field would learn to undo a blur.
+    """
+
+    def __init__(self, linear: Linearisation) -> None:
+        self._linear, self.count, self.freedom = linear, linear.count, linear.freedom
+
+    def applied(self, model: Model, moves: np.ndarray) -> Model:
+        return self._linear.applied(model, moves)

@@ -15,7 +15,7 @@ from phaseless.likelihood import Likelihood
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
-from .by_frame import FrameUnknown, Linearisation
+from .by_frame import Displacement, FrameUnknown, Linearisation
 from .unknown import Variables
 
 _STEP = 0.05  # pixels sideways; along the axis, it turns the finest waves about as far
@@ -63,11 +63,9 @@ class PlaneUnknown(FrameUnknown):
         return float(abs(planes_of(found) - planes_of(stated))[:, self.columns].max())
 
 
-class _Moves(Variables):
-    """The planes really move. Against a linear response, the field would learn to undo a blur."""
-
+class _Moves(Displacement):
     def __init__(self, linear: Linearisation, columns: list[int]) -> None:
-        self._linear, self.count, self.freedom = linear, linear.count, linear.freedom
+        super().__init__(linear)
         self._columns = columns
 
     def shifts(self, moves: np.ndarray) -> np.ndarray:
@@ -75,9 +73,6 @@ class _Moves(Variables):
 
     def gradient(self, moves: np.ndarray, slopes: Likelihood) -> np.ndarray:
         return self._linear.by_moves(slopes.by_shifts.T[self._columns])
-
-    def applied(self, model: Model, moves: np.ndarray) -> Model:
-        return self._linear.applied(model, moves)
 
 
 def planes_of(model: Model) -> np.ndarray:

@@ -11,7 +11,7 @@ from phaseless.likelihood import Likelihood
 from phaseless.model import Model, State
 from phaseless.problem import Problem
 
-from .by_frame import FrameUnknown, Linearisation
+from .by_frame import Displacement, FrameUnknown, Linearisation
 from .unknown import Variables
 
 _STEP = 0.01  # pixels, for the derivatives
@@ -76,15 +76,14 @@ class ScanGeometry(Positions):
         return bool(abs(Linearisation(problem, state, self).newton_moves()).max() > 2)
 
 
-class _Shifts(Variables):
-    """The windows really move. The field undoes most of that, which no linear response shows.
+class _Shifts(Displacement):
+    """Their departures from an affine image of the stated scan have a normal prior.
 
-    Their departures from an affine image of the stated scan have a normal prior, whose variance is
-    what they show so far. It holds those windows in place that see little.
+    Its variance is what they show so far. It holds those windows in place that see little.
     """
 
     def __init__(self, linear: Linearisation, places: np.ndarray, unknown: Positions) -> None:
-        self._linear, self.count, self.freedom = linear, linear.count, linear.freedom
+        super().__init__(linear)
         self._places, self._unknown = places, unknown
         departures = self._departures(np.zeros(self.count))
         self._variance = float(np.mean(departures**2)) + float(np.median(linear.errors)) ** 2
@@ -102,9 +101,6 @@ class _Shifts(Variables):
 
     def _departures(self, moves: np.ndarray) -> np.ndarray:
         return self._unknown.departures(self._places + self.shifts(moves))
-
-    def applied(self, model: Model, moves: np.ndarray) -> Model:
-        return self._linear.applied(model, moves)
 
 
 def places_of(model: Model) -> np.ndarray:

@@ -78,18 +78,18 @@ class _ProbeVariables(Variables):
         damping = 1 / (mean / problem.power + 1e-12 * light.max())
         self._stiff, self._soft = (single((one + damping) ** -0.5) for one in (information, faint))
 
-        lit = float(np.mean(1 - damping * self._soft**2))
+        in_beam = float(np.mean(1 - damping * self._soft**2))
         focus = power(self._focus)
         diffuse = _DIFFUSE * focus.mean(axis=(1, 2), keepdims=True)
-        least = diffuse.clip(*(one * 2 / (information * lit) for one in _LEAST_VARIANCE))
+        least = diffuse.clip(*(one * 2 / (information * in_beam) for one in _LEAST_VARIANCE))
         self._variance = blur(focus, _AROUND * min(light.shape)).clip(min=0) + least
-        self._gain = (self._variance / (self._variance + 2 / (faint * lit))) ** 0.5
+        self._gain = (self._variance / (self._variance + 2 / (faint * in_beam))) ** 0.5
 
         fixed = np.stack(
             [self._focused(optics.propagated(one)) for one in gauge_directions(optics)]
         )
         self._fixed = np.linalg.qr(_real(fixed).reshape(len(fixed), -1).T)[0]
-        self.count, self.freedom = 2 * beam.size, 2 * lit * float(np.sum(self._gain**2))
+        self.count, self.freedom = 2 * beam.size, 2 * in_beam * float(np.sum(self._gain**2))
 
     def probe(self, moves: np.ndarray) -> np.ndarray:
         beam = self._wavefront * ifft2(self._focus_after(moves))
