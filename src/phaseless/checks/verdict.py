@@ -41,7 +41,7 @@ def doubts(problem: Problem, field: Array) -> list[str]:
         data, is_bright = problem.data, like(bright[:, None, None], problem.valid)
         data = replace(data, fitted=data.fitted & is_bright, test=data.test & is_bright)
         problem = problem.changed(data=data)
-    state, beam = problem.state(field), _featureless(problem)
+    state = problem.state(field)
     prediction = Prediction.of(problem, state, problem.data.test)
     # The paper's own DLPR dims a sound field, the more so the fewer photons there are.
     if not 0.3 * min(problem.photons / 4, 1) < prediction.brightness < 2:
@@ -52,7 +52,9 @@ def doubts(problem: Problem, field: Array) -> list[str]:
     found = [] if problem.optics.is_bright_field else _pattern_doubts(problem, prediction)
     light = state.light / prediction.brightness
     if problem.scrambles:
+        del state  # its waves would set the peak of memory
         return found or _speckle_doubts(problem, light)
+    beam = _featureless(problem)
     return (
         found
         or _misfit_doubts(problem, prediction, light, beam)
