@@ -71,6 +71,16 @@ def aperture_doubts(
     ]
 
 
+def stray_light_doubts(optics: FourierPtychography, least_bright: float) -> list[str]:
+    """Stray light that makes a bright frame by itself is the direct beam, through a wider lens."""
+    if optics.stray_light is None or optics.stray_light.max() < least_bright:
+        return []
+    return [
+        f"Frame {optics.stray_light.argmax()} (counted from 0) is bright, though its LED lies "
+        "outside the aperture. The numerical aperture is probably larger than stated."
+    ]
+
+
 def overlap_doubts(optics: FourierPtychography) -> list[str]:
     """Each frame's part of the spectrum takes its phase from those that it overlaps."""
     gaps = KDTree(optics.directions).query(optics.directions, [2])[0] / optics.numerical_aperture

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import dct2, like, single, to_numpy
-from phaseless.checks.diversity import aperture_doubts, overlap_doubts
+from phaseless.checks.diversity import aperture_doubts, overlap_doubts, stray_light_doubts
 from phaseless.checks.misfit import misfit_of
 from phaseless.likelihood import frame_sums
 from phaseless.noise import PoissonGaussian
@@ -44,7 +44,9 @@ class FourierSurvey(Rivals):
         if not scatter.variance(problem.level):
             scatter = PoissonGaussian(_FIRST_GAIN * problem.power, 0.0)
         problem = problem.changed(model=replace(problem.model, scatter=scatter))
-        self._is_bright, self._is_used = _bright_and_used(problem)
+        light, self._is_used = _light_and_used(problem)
+        self._least_bright = _DARK * np.median(np.sort(light)[-3:])
+        self._is_bright = light > self._least_bright
         if (middle := _middle(problem)) is not None:
             first = FourierSurvey(middle, unknowns, refine=refine)
             problem = _under_model_of(first.fit.problem, first.free, problem)
@@ -107,6 +109,7 @@ class FourierSurvey(Rivals):
         free = tuple(one for one in self.free if one.part == "pupil")
         optics = fourier(problem.model)
         doubts += overlap_doubts(optics) + aperture_doubts(optics, self._is_bright, self._is_used)
+        doubts += stray_light_doubts(optics, self._least_bright)
         return problem.changed(free=free), doubts
 
 
@@ -190,11 +193,11 @@ def _without_curvature(fit: SmoothFit) -> SmoothFit:
     return SmoothFit.resuming(fit.problem.under(optics), polar)
 
 
-def _bright_and_used(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """Which frames are bright, and which have any pixel to fit."""
+def _light_and_used(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's mean light, and whether it has any pixel to fit."""
     counts = frame_sums(problem.valid)
     light = frame_sums(problem.intensities * problem.valid) / np.maximum(counts, 1)
-    return light > _DARK * np.median(np.sort(light)[-3:]), counts > 0
+    return light, counts > 0
 
 
 def _placed(problem: Problem, is_bright: np.ndarray, is_used: np.ndarray) -> Problem:
