@@ -11,7 +11,7 @@ from phaseless.optics import Optics
 from phaseless.problem import Problem
 
 OWN_LIGHT = object()
-"""The response that is the light itself, which follows the field."""
+"""Stands for a response that is each frame's present light, so that its size is a gain."""
 
 
 class Likelihood(NamedTuple):

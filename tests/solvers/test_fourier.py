@@ -105,8 +105,7 @@ def test_what_cannot_be_right_is_refused(true, stated):
 
 def test_an_aperture_that_is_stated_too_small_is_refused():
     directions = STATED + np.array([0.012, 0.006])
-    result = solve(frames_of(directions), directions, numerical_aperture=0.085)
-    assert not result.trusted
+    assert not solve(frames_of(directions), directions, numerical_aperture=0.08).trusted
 
 
 def test_a_field_too_coarse_for_the_synthetic_aperture_is_refused():

@@ -60,8 +60,9 @@ class FourierPtychography(Scanning):
         Left out, it is the least that holds the synthetic aperture.
     stray_light : (S,) array, optional
         What each direction adds to all pixels of its frame.
-    curvature : float
-        One over the distance to the LEDs, in 1/m, if their waves curve over the view.
+    curvature : float, optional
+        Of the LEDs' waves over the view: one over their distance, in 1/m, or 0 for plane waves.
+        Left out, `reconstruct` may find it.
     """
 
     directions: Array
@@ -73,7 +74,7 @@ class FourierPtychography(Scanning):
     shape: tuple[int, int] | None = None
     upsampling: int | None = None
     stray_light: Array | None = None
-    curvature: float = 0.0
+    curvature: float | None = None
 
     is_bright_field: ClassVar[bool] = True
     refinable: ClassVar = ("directions", "pupil")
@@ -91,14 +92,13 @@ class FourierPtychography(Scanning):
             raise InputError("The directions must be sines of angles, so each is shorter than 1.")
         if not 0 < self.numerical_aperture < 2:
             raise InputError(f"A numerical aperture cannot be {self.numerical_aperture}.")
-        if not isfinite(self.curvature):
+        if not isfinite(self.curvature or 0):
             raise InputError(f"A wave's curvature cannot be {self.curvature}.")
         values: dict[str, Any] = {
             "directions": directions,
             "wavelength": checked_length(self.wavelength, "wavelength"),
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
             "numerical_aperture": float(self.numerical_aperture),
-            "curvature": float(self.curvature),
         }
         if self.pupil is not None:
             values["pupil"] = complex_array(self.pupil, "pupil", (2,))
@@ -340,7 +340,7 @@ class FourierPtychography(Scanning):
 
     @cached_property
     def _wave(self) -> np.ndarray:
-        return phasor(single(self.curvature * self.spherical_phase))
+        return phasor(single((self.curvature or 0) * self.spherical_phase))
 
     def _pictures(self, spectra: Array) -> Array:
         (height, width), first = self.frames_shape[1:], self.margin

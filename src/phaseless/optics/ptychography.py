@@ -63,7 +63,8 @@ class Ptychography(Scanning):
     window : (h, w), optional
         The size of a frame, if there is no probe to tell it. `reconstruct` fills it in.
     stray_light : (h, w) array, optional
-        What every frame gets beside the waves' light.
+        A haze that every frame gets beside the waves' light, in its units and its centring.
+        It changes with the dose, so `reconstruct` finds it anew unless ``refine=False``.
     """
 
     probe: Array
@@ -95,8 +96,9 @@ class Ptychography(Scanning):
         window = values.get("window", self.window)
         if self.stray_light is not None:
             values["stray_light"] = stray = single(to_numpy(self.stray_light))
-            if stray.ndim != 2 or stray.shape != (window or stray.shape) or not (stray >= 0).all():
-                raise InputError("`stray_light` must be one frame, and nowhere negative.")
+            is_frame = stray.ndim == 2 and stray.shape == tuple(window or stray.shape)
+            if not (is_frame and (np.isfinite(stray) & (stray >= 0)).all()):
+                raise InputError("`stray_light` must be one frame, finite and nowhere negative.")
             values["window"] = window = stray.shape
         values["positions"], values["shape"] = checked_positions(self.positions, window, self.shape)
         if self.distance is not None:

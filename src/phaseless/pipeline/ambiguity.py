@@ -41,7 +41,8 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit], level: SmoothFit |
     if problem.is_undetermined and fit.mostly_absorbs:
         bright = abs(field)[power(field) > 0.1 * power(field).mean()]
         errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
-    if problem.is_undetermined and problem.optics.is_bright_field and fit.amplifies:
+    is_one_frame = problem.changed(material=None).is_undetermined
+    if is_one_frame and problem.optics.is_bright_field and fit.amplifies:
         errors.append(_LOST_LENS)
     return hypot(*errors)
 

@@ -36,7 +36,7 @@ def fourier_findings(
             "height": float(np.exp(-scale)),
         }
         notes += _array_notes(turn, values["led_array"])
-    if after.curvature != before.curvature:
+    if after.curvature and before.curvature is None:
         notes.append(
             f"The phase curved as the wave of an LED {1e3 / after.curvature:.0f} mm away does. "
             "That was taken out, and is the optics' `curvature`."

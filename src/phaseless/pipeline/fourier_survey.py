@@ -32,7 +32,9 @@ _INNER = 1.6  # apertures; the frames within that decide which way round the arr
 _LOWEST = 0.03  # metres from an LED array to the object
 _STANDS_OUT = 3  # times the rest of the slow phase
 _DARK = 0.25  # of the bright frames' light
-_MISFIT_WEIGHT = 100  # as it does not average out; with less, near frames outweigh the bright ones
+# A misfit does not average out, so it counts as this many times as much noise. With less, the
+# inner dark frames outweighed the bright ones, and results changed with the dose.
+_MISFIT_WEIGHT = 100
 _UNEVEN = 2.0  # the least ratio to the bright frames' scatter that is taken for a real one
 
 
@@ -47,6 +49,7 @@ class FourierSurvey(Rivals):
         light, self._is_used = _light_and_used(problem)
         self._least_bright = _DARK * np.median(np.sort(light)[-3:])
         self._is_bright = light > self._least_bright
+        may_curve = refine and fourier(problem.model).curvature is None and not problem.has_images
         if (middle := _middle(problem)) is not None:
             first = FourierSurvey(middle, unknowns, refine=refine)
             problem = _under_model_of(first.fit.problem, first.free, problem)
@@ -54,7 +57,7 @@ class FourierSurvey(Rivals):
             exposures = fourier(first.fit.problem.model).exposures
             self.fit = self.fit if exposures is None else _exposed(self.fit, exposures)
             self.fit, self._rounds = self.fit.advanced(self.free), _WHOLE_ROUNDS
-            self.fit = _without_curvature(self.fit) if refine else self.fit
+            self.fit = _without_curvature(self.fit) if may_curve else self.fit
             self._settle()
         else:
             problem = _placed(problem, self._is_bright, self._is_used) if refine else problem
@@ -63,7 +66,7 @@ class FourierSurvey(Rivals):
             self._find_model(refine=refine)
         if any(one.part == "directions" for one in self.free):
             self.fit = _without_tilt(self.fit)
-        if refine and not problem.has_images:
+        if may_curve:
             self.fit = _without_curvature(self.fit)
 
     def _start(self, problem: Problem, unknowns: Sequence[Unknown], free: list[Unknown]) -> None:
@@ -72,11 +75,8 @@ class FourierSurvey(Rivals):
         if not problem.start_is_given:
             flat = problem.changed(start=problem.empty_beam)
             problem = Trial(flat, with_probe=False).advanced(_SWEEPS).problem
-        self.fit, self.free, self._rounds = (
-            SmoothFit.starting(problem, problem.start),
-            free,
-            _ROUNDS,
-        )
+        self.fit = SmoothFit.starting(problem, problem.start)
+        self.free, self._rounds = free, _ROUNDS
 
     def _find_model(self, *, refine: bool) -> None:
         for _ in range(2):
@@ -184,7 +184,7 @@ def _without_curvature(fit: SmoothFit) -> SmoothFit:
     basis = np.stack([sphere[view], *np.indices(phase.shape), np.ones(phase.shape)], axis=-1)
     sizes = np.linalg.lstsq(basis.reshape(-1, 4), phase.ravel(), rcond=None)[0]
     slow = ndimage.uniform_filter(phase - basis @ sizes, min(phase.shape) // 4)
-    curvature = optics.curvature + float(sizes[0])
+    curvature = (optics.curvature or 0) + float(sizes[0])
     if not (
         0 < curvature < 1 / _LOWEST and curvature * sphere[view].std() > _STANDS_OUT * slow.std()
     ):

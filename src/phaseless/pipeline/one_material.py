@@ -20,6 +20,9 @@ from .binning import binned
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
 _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11
 _ROUNDS = 4
+# Nats for each degree of freedom. In simulations the true material fell this far behind a false
+# field, and behind one that amplifies.
+_BEHIND = (0.1, 0.3)
 _LEVEL = 0.1  # radians RMS
 
 
@@ -42,6 +45,11 @@ def likeliest_material(problem: Problem) -> Material:
 
     wells = [n for n in range(_RUNGS) if surprise(n) < min(surprise(n - 1), surprise(n + 1))]
     return material(min([-1, *map(refined, sorted(wells, key=surprise)[:2])], key=surprise))
+
+
+def rules_out(fit: SmoothFit, other: SmoothFit) -> bool:
+    """Between materials, the evidence is rougher than between two fits of one."""
+    return other.surprise - fit.surprise > _BEHIND[fit.amplifies] * fit.freedom
 
 
 def has_level_rim(fit: SmoothFit) -> bool:

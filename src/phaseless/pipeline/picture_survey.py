@@ -28,7 +28,7 @@ from phaseless.unknowns.planes import planes_of, with_planes
 from .ambiguity import contrast_doubts
 from .binning import binned, enlarged
 from .empty_beam import find_empty_beam
-from .one_material import has_level_rim, likeliest_material
+from .one_material import has_level_rim, likeliest_material, rules_out
 from .rivals import Rivals, either_kind, tried
 
 _FOCUS_STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
@@ -71,14 +71,15 @@ def _or_of_one_material(
         surveys.append(PictureSurvey(focused.stated.changed(material=material), unknowns))
         surveys[-1].doubts += focused.doubts
     tied = min(surveys, key=lambda one: one.fit.surprise)
-    if has_more_evidence(mixed.fit, tied.fit):
+    if rules_out(mixed.fit, tied.fit):
         return mixed
     if not has_level_rim(tied.fit):
         mixed.rivals.append(tied.fit)
         return mixed
-    if not (has_more_evidence(tied.fit, mixed.fit) or mixed.fit.amplifies):
-        tied.rivals += [mixed.fit, *mixed.rivals]
-    tied.fit = finished(converged(tied.fit.with_free_amplitude(), TRIAL_ROUNDS))
+    for other in (mixed, *surveys):
+        if other is not tied and not (other.fit.amplifies or rules_out(tied.fit, other.fit)):
+            tied.rivals += [other.fit, *other.rivals]
+    tied.fit = tied.fit.with_free_amplitude().advanced().advanced()
     return tied
 
 
@@ -110,7 +111,7 @@ class PictureSurvey(Rivals):
         problem = self.stated.changed(material=None)
         if problem.is_undetermined or misfit_of(self.fit.problem):
             other = picture_survey(problem, self._unknowns).fit
-            if not contrast_doubts(other) and beats(other, self.fit):
+            if not (contrast_doubts(other) or has_more_evidence(self.fit, other)):
                 self.rivals.append(other)
 
     def go_on_to(self, problem: Problem) -> None:

@@ -41,10 +41,10 @@ def scan_findings(stated: Optics, found: Optics) -> tuple[dict[str, Any], list[s
     return values, notes
 
 
-def haze_notes(stated: Optics, found: Optics, level: float) -> Iterator[str]:
+def haze_notes(found: Optics, level: float) -> Iterator[str]:
     """`level` is the frames' mean, in the unit of the `found` optics."""
-    before, after = (cast(Ptychography, one).stray_light for one in (stated, found))
-    if before is None and after is not None and (share := after.mean() / level) > _WORTH_NAMING:
+    haze = cast(Ptychography, found).stray_light
+    if haze is not None and (share := haze.mean() / level) > _WORTH_NAMING:
         yield f"Found a haze of {share:.0%} of the light; the optics has it as `stray_light`."
 
 

@@ -44,6 +44,8 @@ class ScanSurvey(Rivals):
     ) -> None:
         self._is_blind, self._mode_error = stated.is_blind, 0.0
         given = ptychography(problem.model).positions
+        if refine:  # a stated haze is that of another dose
+            problem = problem.under(ptychography(problem.model).changed(stray_light=None))
         problem = started(problem, is_blind=self._is_blind, may_turn=refine)
         super().__init__(problem, [one for one in unknowns if one.part != "probe"])
         if self._is_blind:

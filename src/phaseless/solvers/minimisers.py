@@ -68,7 +68,7 @@ class _History:
     def __init__(self, point: Array, size: int) -> None:
         self._rows = zeros((2 * size, len(point)), point)
         """In each slot a move, and the preconditioned change of the gradient."""
-        self._products = np.zeros((_MEMORY, 2, _MEMORY))
+        self._products = np.zeros((size, 2, size))
         """Of each slot's two rows with each later slot's change."""
         self._slots: list[int] = []
         """The oldest first."""
@@ -77,7 +77,7 @@ class _History:
 
     def add(self, move: Array, change: Array, scaled_change: Array) -> None:
         """Remember a step, along which the objective must curve upwards. `solve` comes next."""
-        slot = self._slots.pop(0) if len(self._slots) == _MEMORY else len(self._slots)
+        slot = self._slots.pop(0) if len(self._slots) == len(self._products) else len(self._slots)
         self._slots.append(slot)
         self._rows[2 * slot], self._rows[2 * slot + 1] = move, scaled_change
         self._latest = Deferred(self._along(change))

@@ -29,7 +29,7 @@ class Haze(FrameUnknown):
     is_routine: ClassVar[bool] = True
 
     def applies(self, problem: Problem) -> bool:
-        return problem.optics.is_scanned and ptychography(problem.model).stray_light is None
+        return problem.optics.is_scanned
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
         xp = namespace(state.light)

@@ -22,7 +22,7 @@ _AROUND = 0.04  # of the window
 _DIFFUSE = 0.02  # of the light, which rough optics may spread evenly around the focus
 # The limits of that, in the noise of the beam's amplitude. Learned anew each round, the prior comes
 # near Wiener's filter. With more, the probe keeps noise, which the slow phase then aligns to.
-_LEAST_VARIANCE = (0.1, 0.7)
+_DIFFUSE_LIMITS = (0.1, 0.7)
 
 
 class Probe(Unknown):
@@ -81,7 +81,7 @@ class _ProbeVariables(Variables):
         in_beam = float(np.mean(1 - damping * self._soft**2))
         focus = power(self._focus)
         diffuse = _DIFFUSE * focus.mean(axis=(1, 2), keepdims=True)
-        least = diffuse.clip(*(one * 2 / (information * in_beam) for one in _LEAST_VARIANCE))
+        least = diffuse.clip(*(one * 2 / (information * in_beam) for one in _DIFFUSE_LIMITS))
         self._variance = blur(focus, _AROUND * min(light.shape)).clip(min=0) + least
         self._gain = (self._variance / (self._variance + 2 / (faint * in_beam))) ** 0.5
 
