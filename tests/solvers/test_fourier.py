@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import phaseless as pl
 from phaseless.methods import METHODS
-from phaseless.pipeline import fourier_survey
+from phaseless.pipeline import middle
 
 SIDE, FACTOR = 24, 3
 LENGTHS = {"wavelength": 5e-7, "pixel_size": 1.6e-6, "numerical_aperture": 0.1}
@@ -58,8 +58,8 @@ def test_the_pupil_and_the_place_of_the_array_are_found(tmp_path):
 
 
 def test_a_wide_view_is_surveyed_in_its_middle(monkeypatch):
-    monkeypatch.setattr(fourier_survey, "_MIDDLE", 16)
-    monkeypatch.setattr(fourier_survey, "_MIDDLE_WIDTHS", 1)
+    monkeypatch.setattr(middle, "_MIDDLE", 16)
+    monkeypatch.setattr(middle, "_MIDDLE_WIDTHS", 1)
     result = solve(frames_of(STATED, defocus=0.3))
     assert result.aberrations["defocus"] == pytest.approx(0.3, abs=0.05)
     assert error(result) < 0.12

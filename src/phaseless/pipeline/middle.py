@@ -1,0 +1,35 @@
+"""The middle of a wide view through a lens, in which the instrument is quicker to find."""
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from phaseless.problem import Problem
+from phaseless.unknowns import Unknown
+from phaseless.unknowns.pupil import fourier
+
+_MIDDLE, _MIDDLE_WIDTHS = 56, 16  # the least pixels, and widths of the point-spread function
+
+
+def middle_of(problem: Problem) -> Problem | None:
+    """A part of a wide view, which has the same lens and array. None if it would save little."""
+    optics, shape = fourier(problem.model), problem.optics.frames_shape[1:]
+    side = max(_MIDDLE, ceil(_MIDDLE_WIDTHS / optics.radius))
+    if min(shape) < 1.5 * side or problem.has_images:
+        return None
+    top, left = ((length - side) // 2 for length in shape)
+    window = np.s_[:, top : top + side, left : left + side]
+    part = replace(problem, data=problem.data.part(window)).under(optics.with_shape((side, side)))
+    return part.changed(start=part.empty_beam)
+
+
+def under_model_of(part: Problem, free: list[Unknown], problem: Problem) -> Problem:
+    """The whole `problem` with what was found in its middle `part`."""
+    stated = fourier(problem.model)
+    # Exposures would throw the sweeps off, and a curvature takes the whole view to tell.
+    found = fourier(part.model).changed(exposures=None, curvature=stated.curvature)
+    found = found.framed().with_shape(problem.optics.frames_shape[1:])
+    if not any(one.part == "pupil" for one in free):  # as stated, to the last bit
+        found = found.changed(pupil=stated.pupil, probe_modes=stated.probe_modes)
+    return problem.changed(model=replace(part.model, optics=found.moved(problem.valid)))
