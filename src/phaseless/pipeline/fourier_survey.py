@@ -16,6 +16,7 @@ from phaseless.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import Unknown
+from phaseless.unknowns.leds import DarkFieldStray
 from phaseless.unknowns.pupil import fourier
 
 from .frame_weights import evenly_noisy, exposed
@@ -76,10 +77,12 @@ class FourierSurvey(Rivals):
             self.fit = evenly_noisy(self.fit).advanced(self.free)
             self.fit = without_tilt(self.fit) if refine else self.fit
         problem, state = self.fit.problem, self.fit.state
-        # No two LEDs are alike, so where a misfit outweighs the noise it takes no race to see that.
-        if misfit_of(problem) > 1:
-            others = [one for one in self._unknowns if one not in self.free]
-            self.free += [one for one in others if one.is_called_for(problem, state)]
+        # Every dark field has stray light. No two LEDs are alike either, but unless a misfit
+        # outweighs the noise, their brightness would only make up for what the prior has dimmed.
+        for unknown in self._unknowns:
+            is_believed = misfit_of(problem) > 1 or isinstance(unknown, DarkFieldStray)
+            if is_believed and unknown not in self.free and unknown.is_called_for(problem, state):
+                self.free = unknown.added_to(self.free)
         self._refine()
         for unknown in [one for one in self.free if one.is_routine]:
             self._keep_if_needed(unknown)

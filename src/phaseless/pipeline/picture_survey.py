@@ -32,7 +32,7 @@ from .one_material import has_level_rim, likeliest_material, rules_out
 from .rivals import Rivals, either_kind, tried
 
 _FOCUS_STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
-_DETAIL_ROUNDS = 2  # after a search in larger pixels; the solver then goes on from there
+_DETAIL_ROUNDS = 4  # after a search in larger pixels; the solver then goes on from there
 
 
 def picture_survey(
