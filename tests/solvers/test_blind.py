@@ -66,6 +66,13 @@ def test_the_probe_is_found_from_nothing(probe, lengths):
     assert np.mean((light - frames) ** 2 / (light + 1)) < 1
 
 
+def test_swapped_axes_are_found_in_an_oblong_scan_that_leaves_a_corner_dark():
+    places = PLACES[(RASTER[:, 1] < 17) & (RASTER.sum(axis=1) > 14)]
+    result = pl.reconstruct(frames_of([disc(5)], places), pl.Ptychography(None, places[:, ::-1]))
+    assert says(result, "swapped their axes")
+    assert result.trusted
+
+
 def test_a_haze_is_found_and_leaves_the_contrast():
     frames = frames_of([disc(5)])
     haze = 0.2 * ndimage.gaussian_filter(frames.mean(axis=0), 1.8, mode="wrap")

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import to_numpy
+from phaseless.checks.knowledge import checked_support
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import Ptychography
 from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
@@ -35,6 +36,10 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     may_turn = may_turn and int(is_used.sum()) >= _LEAST_TO_TURN
     if not (is_blind or may_turn):
         return problem
+    # A support that only says where the windows reach has to turn with them.
+    reach = checked_support(None, problem.normal.coverage)
+    if is_reach := reach is not None and bool((reach == problem.support).all()):
+        problem = problem.changed(support=None)
     frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
     if not problem.model.noise_is_stated:
         scatter = PoissonGaussian(problem.model.noise_floor.gain or _rough_gain(frames, valid), 0.0)
@@ -58,6 +63,8 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     else:
         optics = candidates[0]
     problem = problem.under(optics)
+    if is_reach:
+        problem = problem.changed(support=checked_support(None, problem.normal.coverage))
     return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
 
 
