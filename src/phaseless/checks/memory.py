@@ -7,7 +7,7 @@ from phaseless.errors import InputError
 from phaseless.optics import Optics
 
 # Peak bytes of the hungriest method, beyond the caller's own arrays.
-_PER_DETECTOR_PIXEL, _PER_OBJECT_PIXEL = 48, 360
+_PER_DETECTOR_PIXEL, _PER_OBJECT_PIXEL = 36, 360
 
 
 def check_memory(optics: Optics, channels: int, reference: Array) -> None:
