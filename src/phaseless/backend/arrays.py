@@ -197,11 +197,11 @@ def fft(array: Array, axis: int, length: int | None = None) -> Array:
     return namespace(array).fft.fft(array, n=length, axis=axis, norm="ortho")
 
 
-def ifft(array: Array, axis: int) -> Array:
-    """The inverse of `fft`. It may overwrite `array`."""
+def ifft(array: Array, axis: int, length: int | None = None) -> Array:
+    """The inverse of `fft`, of `array` padded with zeros to `length`. It may overwrite `array`."""
     if is_numpy(array):
-        return scipy.fft.ifft(array, None, axis, "ortho", True, _workers(array))
-    return namespace(array).fft.ifft(array, axis=axis, norm="ortho")
+        return scipy.fft.ifft(array, length, axis, "ortho", True, _workers(array))
+    return namespace(array).fft.ifft(array, n=length, axis=axis, norm="ortho")
 
 
 def cropped_ifft2(spectra: Array, shape: tuple[int, ...]) -> Array:

@@ -11,10 +11,11 @@ from scipy.fft import next_fast_len
 from phaseless.backend import (
     Array,
     Windows,
+    fft,
     fft2,
+    ifft,
     ifft2,
     like,
-    namespace,
     once_per_device,
     phasor,
     power,
@@ -28,7 +29,7 @@ from phaseless.records import storable
 from .base import Backward, Pulls
 from .checks import complex_array, require_shape
 from .propagation import checked_length
-from .pupils import ShiftedPupils, aperture, regridded
+from .pupils import ShiftedPupils, aperture, passband, regridded
 from .scanning import Scanning
 
 _SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a little wider
@@ -194,8 +195,7 @@ class FourierPtychography(Scanning):
         return self._field(self._spectrum(by_field) / ((1 - damping) * coverage + least))
 
     def windows_power(self, field: Array) -> Array:
-        weights = resident(self._shifted.apertures, field) ** 2
-        return (self._windows.cut(power(self._spectrum(field))) * weights).sum(axis=0)
+        return self._shifted.passed(self._windows.cut(power(self._spectrum(field))))
 
     def select(self, frames: slice | np.ndarray) -> Self:
         """The optics of some of the frames."""
@@ -279,11 +279,7 @@ class FourierPtychography(Scanning):
     @property
     def spherical_phase(self) -> np.ndarray:
         """Over the field, of a wave whose source lies 1 m before the middle of the view."""
-        down, across = (
-            single(self.field_pixel * (np.arange(n) - (part.start + part.stop) / 2))
-            for n, part in zip(self.field_shape, self.view, strict=True)
-        )
-        return np.asarray(np.pi / self.wavelength * np.add.outer(down**2, across**2))
+        return np.asarray(np.add.outer(*self._spherical_phases))
 
     @property
     def exposure(self) -> np.ndarray | None:
@@ -340,21 +336,35 @@ class FourierPtychography(Scanning):
 
     @cached_property
     def _wave(self) -> np.ndarray:
-        return phasor(single((self.curvature or 0) * self.spherical_phase))
+        return np.outer(*(phasor((self.curvature or 0) * one) for one in self._spherical_phases))
+
+    @property
+    def _spherical_phases(self) -> list[np.ndarray]:
+        sides = zip(self.field_shape, self.view, strict=True)
+        ways = (self.field_pixel * (np.arange(n) - (one.start + one.stop) / 2) for n, one in sides)
+        return [single(np.pi / self.wavelength * way**2) for way in ways]
 
     def _pictures(self, spectra: Array) -> Array:
-        (height, width), first = self.frames_shape[1:], self.margin
-        return ifft2(spectra, overwrite=True)[..., first : first + height, first : first + width]
+        """From the passband. Zeros need no transform, and nor do the margins."""
+        (height, width), (rows, columns) = self.frames_shape[1:], self.grid
+        pictures = ifft(ifft(spectra, -2, rows)[..., :height, :], -1, columns)[..., :width]
+        return pictures * resident(self._carrier, spectra)
 
     def _spectra(self, frames: Array) -> Array:
-        if not self.margin:
-            return fft2(frames)
-        (height, width), first = self.frames_shape[1:], self.margin
-        padded = namespace(frames).zeros(
-            (*frames.shape[:-2], *self.grid), dtype=frames.dtype, device=frames.device
-        )
-        padded[..., first : first + height, first : first + width] = frames
-        return fft2(padded, overwrite=True)
+        (height, width), (rows, columns) = map(len, self._passband), self.grid
+        frames = frames * resident(self._carrier, frames).conj()
+        return fft(fft(frames, -1, columns)[..., :width], -2, rows)[..., :height, :]
+
+    @cached_property
+    def _passband(self) -> list[np.ndarray]:
+        return passband(self.grid, self.radius)
+
+    @cached_property
+    def _carrier(self) -> np.ndarray:
+        """The wave of the passband's first frequency, which the transforms take for zero."""
+        sides = zip(self._passband, self.frames_shape[1:], self.grid, strict=True)
+        turns = np.add.outer(*(band[0] * np.arange(length) % n / n for band, length, n in sides))
+        return phasor(single(2 * np.pi * turns))
 
     @once_per_device
     def _stray_by_frame(self, reference: Array) -> Array:
@@ -364,11 +374,8 @@ class FourierPtychography(Scanning):
 
     @cached_property
     def _windows(self) -> Windows:
-        sides = zip(np.rint(self.places).T, self.grid, strict=True)
-        rows, columns = (
-            np.add.outer(centres, np.rint(n * np.fft.fftfreq(n))) % (self._factor * n)
-            for centres, n in sides
-        )
+        sides = zip(np.rint(self.places).T, self._passband, self.field_shape, strict=True)
+        rows, columns = (np.add.outer(centres, band) % n for centres, band, n in sides)
         return Windows(rows, columns, self.field_shape)
 
     @cached_property
@@ -376,7 +383,8 @@ class FourierPtychography(Scanning):
         """The windows lie on whole pixels of the spectrum, and the pupil makes up the fraction."""
         exposures = np.ones(len(self.directions)) if self.exposures is None else self.exposures
         fractions = self.places - np.rint(self.places)
-        return ShiftedPupils(self.grid, self.radius, fractions, exposures**0.5 / self._factor)
+        scales = exposures**0.5 / self._factor
+        return ShiftedPupils(self.grid, self.radius, self.margin, fractions, scales)
 
     @once_per_device
     def _pupils(self, reference: Array) -> Array:

@@ -24,7 +24,10 @@ class NormalEquations:
             probe = ones + 0j
             if not optics.is_bright_field:
                 probe = normal(np.random.default_rng(0), probe)
-            coverage = inner(probe, self._gram(probe)) / inner(probe, probe)
+            if (scan := optics.scan) is not None and scan.bright_frames is not None:
+                optics = scan.select(scan.bright_frames)  # the others get none of an even field
+            waves = optics.forward(probe)
+            coverage = inner(waves, waves) / inner(probe, probe)
         xp = namespace(ones)
         self.coverage: Array = ones * xp.astype(like(coverage, ones), xp.float32)
         """The diagonal of AᴴA, or its mean everywhere if the optics does not state it."""
