@@ -1,6 +1,6 @@
 """The survey of Fourier ptychography: the array's place, the lens, and each frame's noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from phaseless.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import Unknown
-from phaseless.unknowns.leds import DarkFieldStray
+from phaseless.unknowns.brightness import AllLeds, Brightness
 from phaseless.unknowns.pupil import fourier
 
 from .frame_weights import evenly_noisy, exposed
@@ -77,15 +77,19 @@ class FourierSurvey(Rivals):
             self.fit = evenly_noisy(self.fit).advanced(self.free)
             self.fit = without_tilt(self.fit) if refine else self.fit
         problem, state = self.fit.problem, self.fit.state
-        # Every dark field has stray light. No two LEDs are alike either, but unless a misfit
-        # outweighs the noise, their brightness would only make up for what the prior has dimmed.
+        # Every dark field has stray light, and no two LEDs are alike. But unless a misfit outweighs
+        # the noise, the dark frames' brightness would only make up for what the prior has dimmed.
         for unknown in self._unknowns:
-            is_believed = misfit_of(problem) > 1 or isinstance(unknown, DarkFieldStray)
+            is_believed = misfit_of(problem) > 1 or not isinstance(unknown, AllLeds)
             if is_believed and unknown not in self.free and unknown.is_called_for(problem, state):
                 self.free = unknown.added_to(self.free)
         self._refine()
         for unknown in [one for one in self.free if one.is_routine]:
             self._keep_if_needed(unknown)
+
+    def _in_turn(self) -> Iterable[Unknown]:
+        has_all = any(isinstance(one, AllLeds) for one in self.free)
+        return [one for one in self._unknowns if not (has_all and isinstance(one, Brightness))]
 
     def _keep_if_needed(self, unknown: Unknown) -> None:
         """Go back to what was stated, if that is near and the change is not clearly better."""

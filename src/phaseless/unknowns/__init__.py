@@ -3,7 +3,7 @@
 from phaseless.problem import Problem
 
 from .background import Background
-from .brightness import Brightness
+from .brightness import AllLeds, Brightness
 from .by_frame import FrameUnknown
 from .distances import Distances
 from .drift import Drift
@@ -25,7 +25,7 @@ def unknowns_of(problem: Problem, *, refine: bool) -> list[Unknown]:
 
     They come in the order in which they are tried: an error in one would hide those of the next.
     """
-    unknowns: list[Unknown] = [ORDER, DarkFieldStray(), *DETECTOR, DRIFT, Distances()]
+    unknowns: list[Unknown] = [ORDER, DarkFieldStray(), *DETECTOR, AllLeds(), DRIFT, Distances()]
     if (scan := problem.optics.scan) is not None:
         unknowns += [
             ScanGeometry(scan.places),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import prod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,11 +13,12 @@ from phaseless.model import Model, State
 from phaseless.problem import Problem
 
 from .by_frame import FrameUnknown, Linearisation
-from .unknown import Variables
+from .unknown import Unknown, Variables
 
 EMPTY = 0.05
 """A frame with less than this share of its due light holds nothing of use."""
 _FAINT = 0.01  # of the mean light
+_PARTLY_BRIGHT = 0.1  # of the brightest frame's light
 
 
 class Brightness(FrameUnknown):
@@ -42,16 +42,14 @@ class Brightness(FrameUnknown):
         )
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
-        if problem.optics.bright_frames is None:
+        if (bright := problem.optics.bright_frames) is None:
             return [state.light]
-        # A prior dims the faintest frames' light, and no LED is to blame for that.
-        ratios = frame_sums(state.light * problem.valid) / (
-            frame_sums(problem.intensities * problem.valid) + 1e-30
-        )
-        is_known = (abs(np.log(abs(ratios) + 1e-30)) < 1) & (
-            problem.level * _FAINT < frame_sums(state.light) / prod(state.light.shape[1:])
-        )
-        return [state.light * like(is_known[:, None, None], state.light)]
+        return [state.light * like(self._known(problem, state, bright)[:, None, None], state.light)]
+
+    def _known(self, problem: Problem, state: State, bright: np.ndarray) -> np.ndarray:
+        """The frames that the direct beam lights, at least in part."""
+        light = _mean_light(problem, problem.intensities)
+        return np.asarray(light > _PARTLY_BRIGHT * light[bright].max())
 
     def basis(self, problem: Problem) -> Any:
         return sparse.eye_array(problem.optics.frames_shape[0], format="csr")
@@ -78,6 +76,23 @@ class Brightness(FrameUnknown):
             yield self.moved(problem, problem.model, light[None] - 1)
 
 
+class AllLeds(Brightness):
+    """That of the dark-field frames too, which trades with the contrast of fine detail."""
+
+    def applies(self, problem: Problem) -> bool:
+        return problem.optics.bright_frames is not None
+
+    def added_to(self, free: Sequence[Unknown]) -> list[Unknown]:
+        return [*(one for one in free if not isinstance(one, Brightness)), self]
+
+    def _known(self, problem: Problem, state: State, bright: np.ndarray) -> np.ndarray:
+        """A prior dims the faintest frames' light, and no LED is to blame for that."""
+        expected, measured = (_mean_light(problem, a) for a in (state.light, problem.intensities))
+        is_near = abs(np.log(abs(expected / (measured + 1e-30)) + 1e-30)) < 1
+        is_known = is_near & (expected > _FAINT * problem.level)
+        return np.asarray(is_known | super()._known(problem, state, bright))
+
+
 class _Relative(Linearisation):
     """Their mean stays, or the field's prior would have them all rise."""
 
@@ -94,6 +109,10 @@ class _Relative(Linearisation):
     def _without_mean(self, moves: np.ndarray) -> np.ndarray:
         common = 1 / np.where(self.errors > 0, self.errors, np.inf).ravel()
         return np.asarray(moves - common * (common @ moves) / (common @ common + 1e-300))
+
+
+def _mean_light(problem: Problem, light: Array) -> np.ndarray:
+    return np.asarray(frame_sums(light * problem.valid) / frame_sums(problem.valid).clip(min=1))
 
 
 def _of(model: Model) -> Any:
