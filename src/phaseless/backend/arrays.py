@@ -127,6 +127,13 @@ def clipped(number: Number, least: float = -inf, most: float = inf) -> Number:
     return min(max(float(number), least), most)
 
 
+def chosen(condition: Number, one: Array, other: Array) -> Array:
+    """`one` if the single `condition` holds and else the `other`, without waiting for a device."""
+    if array_api_compat.is_torch_array(condition):
+        return namespace(condition).where(condition, one, other)
+    return one if condition else other
+
+
 def sums_by_label(values: Array, labels: Array, count: int) -> Array:
     """For each of `count` labels, the sum of the real `values` that have it."""
     if is_numpy(values):

@@ -33,6 +33,8 @@ def descend(
     unknowns: Joint = _NONE,
 ) -> tuple[Polar, Model]:
     """Quasi-Newton steps in the field and in the `unknowns` of the model together."""
+    if not steps:
+        return polar, problem.model
     start, xp = polar.coefficients, namespace(polar.coefficients)
     count = start.reshape(-1).shape[0]
     for_field = curvature.preconditioner(problem, prior.precision)

@@ -1,20 +1,9 @@
 """Preconditioned minimisation of functions of a real array, on any device."""
 
+import itertools
 from collections.abc import Callable
 
-import numpy as np
-
-from phaseless.backend import (
-    Array,
-    Deferred,
-    Number,
-    dot,
-    fetch,
-    floats,
-    like,
-    single,
-    zeros,
-)
+from phaseless.backend import Array, Number, chosen, clipped, dot, floats, namespace, zeros
 
 Operator = Callable[[Array], Array]
 
@@ -32,76 +21,73 @@ def quasi_newton(
 
     `objective` gives the value and the gradient, and `precondition` is about the inverse Hessian.
     """
-    if not steps:
-        return point
     value, gradient = objective(point)
-    history, scaled = _History(point, min(steps, _MEMORY)), precondition(gradient)
-    move = -scaled
-    for step in range(1, steps + 1):
-        slope = dot(gradient, move)
-        for _ in range(_MOST_BACKTRACKS):
-            trial, trial_gradient = objective(reached := point + move)
-            change = trial_gradient - gradient
-            value, slope, trial, curvature = floats(value, slope, trial, dot(move, change))
-            if trial < value or not slope < 0:
-                break
-            # To the minimum of the parabola through both values, but at most ten times nearer.
-            shorter = max(0.1, -slope / (2 * (trial - value - slope)))
-            move, slope = shorter * move, shorter * slope
-        if not trial < value:
+    history = _History(gradient, precondition(gradient), min(steps, _MEMORY))
+    move, taken = -history.scaled, 0
+    for trials in itertools.count(1):
+        slope, reached = dot(gradient, move), point + move
+        trial, trial_gradient = objective(reached)
+        is_lower = trial < value
+        # Else go to the minimum of the parabola through both values, but at most ten times nearer.
+        shorter = -slope / (2 * (trial - value - slope) + 1e-30)
+        shorter = clipped(chosen(shorter > 0.1, shorter, 0.1), most=0.5)
+        point, value = chosen(is_lower, reached, point), chosen(is_lower, trial, value)
+        gradient, taken = chosen(is_lower, trial_gradient, gradient), taken + is_lower
+        # A device decides on each step by itself, and the host asks only once they may be done.
+        if trials >= steps and not trials - _MOST_BACKTRACKS < int(taken) < steps:
             break
-        if step < steps:
-            last, scaled = scaled, precondition(trial_gradient)
-            if curvature > 0:
-                history.add(move, change, scaled - last)
-            move = -history.solve(trial_gradient, scaled)
-        point, gradient, value = reached, trial_gradient, trial
+        history.add(move, gradient, precondition(gradient))
+        move = chosen(is_lower, history.step(), shorter * move)
     return point
 
 
 class _History:
     """The inverse Hessian of the last steps, in compact form (Byrd, Nocedal and Schnabel 1994).
 
-    A step then takes three matrix products and one preconditioning, however long the history.
+    A step then takes two matrix products and one preconditioning, however long the history.
     """
 
-    def __init__(self, point: Array, size: int) -> None:
-        self._rows = zeros((2 * size, len(point)), point)
+    def __init__(self, gradient: Array, scaled: Array, size: int) -> None:
+        self._gradient, self.scaled = gradient, scaled
+        """The latest gradient, and what the preconditioner makes of it."""
+        self._rows = zeros((2 * size, len(gradient)), gradient)
         """In each slot a move, and the preconditioned change of the gradient."""
-        self._products = np.zeros((size, 2, size))
-        """Of each slot's two rows with each later slot's change."""
-        self._slots: list[int] = []
-        """The oldest first."""
-        self._latest: Deferred | None = None
-        """The newest slot's `_products`, which a device sends with those of the next gradient."""
+        self._along = zeros((size, 2), gradient)
+        """The rows' products with the gradient."""
+        self._inverse = zeros((size, size), gradient)
+        """Of the triangular matrix of each move's products with its own and later changes."""
+        self._squares = zeros((size, size), gradient)
+        self._curvatures = zeros((size,), gradient)
+        self._scale: Number = 1.0
+        self._count = 0
 
-    def add(self, move: Array, change: Array, scaled_change: Array) -> None:
-        """Remember a step, along which the objective must curve upwards. `solve` comes next."""
-        slot = self._slots.pop(0) if len(self._slots) == len(self._products) else len(self._slots)
-        self._slots.append(slot)
+    def add(self, move: Array, gradient: Array, scaled: Array) -> None:
+        """Remember a step to this `gradient`. It counts only if the objective curved upwards."""
+        slot, self._count = self._count % len(self._along), self._count + 1
+        change, scaled_change = gradient - self._gradient, scaled - self.scaled
+        curvature, square = dot(move, change), dot(scaled_change, change)
         self._rows[2 * slot], self._rows[2 * slot + 1] = move, scaled_change
-        self._latest = Deferred(self._along(change))
+        self._gradient, self.scaled, earlier = gradient, scaled, 1 * self._along
+        self._along[: self._count] = (self._rows[: 2 * self._count] @ gradient).reshape(-1, 2)
+        on_moves, on_changes = (self._along - earlier).T
 
-    def solve(self, gradient: Array, scaled: Array) -> Array:
-        """The inverse Hessian applied to `gradient`, which the preconditioner makes `scaled`."""
-        if not (slots := self._slots):
-            return scaled
-        along = fetch(self._along(gradient))[0].astype(float)
-        if self._latest is not None:
-            self._products[: len(slots), :, slots[-1]] = self._latest.arrays()[0]
-        curvatures, squares = np.triu(self._products[slots][..., slots].swapaxes(0, 1))
-        scale = float(curvatures[-1, -1] / max(squares[-1, -1], 1e-30))
-        on_moves, on_changes = along[slots].T
-        first = np.linalg.solve(curvatures, on_moves)
-        middle = np.diag(np.diag(curvatures)) + scale * (squares + np.triu(squares, 1).T)
-        second = np.linalg.solve(curvatures.T, middle @ first - scale * on_changes)
-        weights = np.zeros((len(slots), 2))
-        weights[slots] = np.column_stack([second, -scale * first])
-        combined = like(single(weights.ravel()), scaled) @ self._rows[: weights.size]
-        return combined + scale * scaled
+        is_convex = curvature > 1e-30
+        inverse = is_convex / clipped(curvature, 1e-30)
+        self._inverse[slot], self._inverse[:, slot] = 0, 0
+        self._inverse[:, slot] = -inverse * (self._inverse @ on_moves)
+        self._squares[slot], self._squares[:, slot] = on_changes, on_changes
+        self._inverse[slot, slot], self._squares[slot, slot] = inverse, square
+        self._curvatures[slot] = curvature
+        self._scale = chosen(is_convex, curvature / clipped(square, 1e-30), self._scale)
 
-    def _along(self, vector: Array) -> Array:
-        return (self._rows[: 2 * len(self._slots)] @ vector).reshape(-1, 2)
+    def step(self) -> Array:
+        """Minus the inverse Hessian, applied to the latest gradient."""
+        (on_moves, on_changes), scale = self._along.T, self._scale
+        first = self._inverse @ on_moves
+        middle = self._curvatures * first + scale * (self._squares @ first - on_changes)
+        weights = namespace(first).stack([-middle @ self._inverse, scale * first], axis=1)
+        used = slice(2 * self._count)
+        return weights.reshape(-1)[used] @ self._rows[used] - scale * self.scaled
 
 
 def conjugate_gradients(
