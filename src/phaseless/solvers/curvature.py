@@ -1,6 +1,6 @@
 """How much the frames say about each spatial frequency of the amplitude and of the phase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -72,10 +72,19 @@ class Curvature:
         amplitude, phase = (np.exp(_extended(at, frequencies, row)) for row in logarithms)
         return cls(rings, amplitude, phase * brightness, unevenness)
 
+    def scaled(self, factor: float) -> Self:
+        return replace(self, amplitude=factor * self.amplitude, phase=factor * self.phase)
+
     @property
     def mean(self) -> float:
         """The information on one real number of a well-lit pixel."""
         return float(np.average(self.amplitude + self.phase, weights=self.rings.counts)) / 2
+
+    @property
+    def typical(self) -> float:
+        """The `mean` where all frequencies are measured alike, and less the more they differ."""
+        roots = ((self.amplitude + self.phase) / 2) ** 0.5
+        return float(np.average(roots, weights=self.rings.counts)) ** 2
 
     @property
     def pinning(self) -> float:

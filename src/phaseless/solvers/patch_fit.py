@@ -55,7 +55,7 @@ class PatchFit:
     @classmethod
     def after(cls, smooth: SmoothFit) -> Self:
         problem, field = smooth.problem, smooth.polar.field
-        curvature = Curvature.at(problem, in_support(problem, field))
+        curvature = smooth.curvature_and_drift()[0]
         if problem.is_real:
             curvature = replace(curvature, phase=curvature.amplitude)
         score = -in_support(problem, likelihood(problem, in_support(problem, field)).by_field)
@@ -72,9 +72,12 @@ class PatchFit:
 
     @property
     def noise(self) -> float:
-        """The variance of the evidence at a well-lit pixel."""
+        """The variance of the evidence at a well-lit pixel, as if it were white.
+
+        The mean is that of the best-measured frequencies, and would drown the finest detail.
+        """
         parts = 1 if self.smooth.problem.bounds else 2
-        return parts * self.redundancy * self.curvature.mean / self.coupling**2
+        return parts * self.redundancy * self.curvature.typical / self.coupling**2
 
     def advanced(self, problem: Problem, denoiser: Denoiser, *, final: bool) -> Self:
         """After the denoiser's turn and the likelihood's."""

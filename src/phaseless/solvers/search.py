@@ -17,6 +17,7 @@ Rounds = Generator[SmoothFit, None, SmoothFit]
 _FREE_ROUNDS, TRIAL_ROUNDS, MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
 _STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
+_CREEPING = 0.02  # in a round; measured data with a misfit all had larger errors
 _LEAST_EVIDENCE, _EVIDENCE_ERROR = 10.0, 0.02  # nats, and nats for each degree of freedom
 
 
@@ -29,7 +30,10 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Unknown]
         fit = fit.advanced(free, 4 * STEPS if is_slow else STEPS)
         yield fit
         # Under a misfit the field can creep on for ever, fitting the model's errors.
-        is_stalled = fit.problem.has_misfit and len(earlier) == 2 and _is_no_better(fit, earlier[0])
+        is_stalled = fit.problem.has_misfit and (
+            (len(earlier) == 2 and _is_no_better(fit, earlier[0]))
+            or (fit.move < _CREEPING and _scatter_change(fit, earlier[-1]) < _STALLED / 2)
+        )
         is_moving = any(
             one.change(earlier[-1].problem.model, fit.problem.model) > one.settled > 0
             for one in free
@@ -85,11 +89,13 @@ def finished(rounds: Rounds) -> SmoothFit:
 
 
 def _is_no_better(fit: SmoothFit, earlier: SmoothFit) -> bool:
+    is_level = _scatter_change(fit, earlier) < _STALLED
+    return is_level or advantage(fit.problem, fit.state, earlier.state) < 1
+
+
+def _scatter_change(fit: SmoothFit, earlier: SmoothFit) -> float:
     now, before = (one.problem.scatter.variance(one.problem.level) for one in (fit, earlier))
-    return (
-        abs(now - before) < _STALLED * before
-        or advantage(fit.problem, fit.state, earlier.state) < 1
-    )
+    return float(abs(now - before) / (before + 1e-300))
 
 
 def _better(fit: SmoothFit, start: SmoothFit) -> Rounds:

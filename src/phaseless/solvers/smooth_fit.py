@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, log, prod
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,8 @@ from phaseless.backend import (
 )
 from phaseless.likelihood import likelihood
 from phaseless.model import State
+from phaseless.noise import Deviance
+from phaseless.optics import Optics
 from phaseless.priors.power_law import PowerLaw, likeliest_law
 from phaseless.problem import Problem
 from phaseless.progress import count_round
@@ -49,9 +51,19 @@ _GROWTH = 20
 # variance. Rounding the laws to those on offer alone moves it by up to half as much.
 _CONVERGED = 0.02
 _TRADED = 0.15  # the same where it trades with unknowns of the model, which never quite ends
+_NEAR = 0.1  # a field that has moved this far has a curvature within a few percent
 _LARGEST_PATCH = 0.025  # cycles a pixel; slower phase is hidden from a prior on pixels or patches
 _BRIGHTER, _BRIGHT_SHARE = 1.05, 0.01  # than the usual amplitude, and of the frame
 _RINGING = 2.0  # pixels
+
+
+class _Measured(NamedTuple):
+    """A curvature, the problem that it last served, and how far the field has moved since."""
+
+    curvature: Curvature
+    optics: Optics
+    deviance: Deviance
+    drift: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +85,7 @@ class SmoothFit:
     occam_factor: float = 0.0
     freedom: float = 0.0
     """How many numbers the data decide."""
+    measured: "_Measured | None" = None
 
     @classmethod
     def starting(cls, problem: Problem, field: Array, *, absorbing: bool = False) -> Self:
@@ -141,7 +154,7 @@ class SmoothFit:
         """After one more round: the priors, the field with the `free` unknowns, the scatter."""
         count_round()
         problem, before = self.problem, self.polar.field
-        curvature = Curvature.at(problem, in_support(problem, before))
+        curvature, drift = self.curvature_and_drift()
         fit = self if self.laws is not None and self.move == inf else self._relearned(curvature)
         assert fit.laws is not None
         spectra = np.stack([law.spectrum(curvature.rings.radius) for law in fit.laws])
@@ -151,7 +164,7 @@ class SmoothFit:
         polar, model = descend(problem, self.polar, prior, curvature, steps, unknowns)
         if unknowns.freedom > model.freedom:
             model = replace(model, freedom=unknowns.freedom)
-        if not problem.is_real:
+        if steps and not problem.is_real:
             # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
             choices = polar, Polar.unwrapping(problem, polar.field)
             energies = (dot(one.coefficients, precision * one.coefficients) for one in choices)
@@ -175,11 +188,21 @@ class SmoothFit:
             energy=energy,
             occam_factor=occam_factor,
             freedom=freedom,
+            measured=_Measured(curvature, model.optics, problem.deviance, drift + move),
         )._rescattered()
+
+    def curvature_and_drift(self) -> tuple[Curvature, float]:
+        """That of the last round serves again while the field and its noise have hardly changed."""
+        problem, last = self.problem, self.measured
+        if last is not None and last.optics is problem.optics and last.drift < _NEAR:
+            gain, shift = np.divide(last.deviance, problem.deviance)
+            if abs(log(gain)) + abs(log(shift)) < 0.1:
+                return last.curvature.scaled(gain), last.drift
+        return Curvature.at(problem, in_support(problem, self.polar.field)), 0.0
 
     def replaced_by(self, polar: Polar) -> Self:
         """With a field from another prior, which the power laws must not pull back."""
-        return replace(self, polar=polar, laws=None)._rescattered()
+        return replace(self, polar=polar, laws=None, measured=None)._rescattered()
 
     def without_priors(self, rounds: int) -> Self:
         """After plain descent of the likelihood, in which the field may pass through zero.
