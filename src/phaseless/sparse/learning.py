@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
+from scipy.linalg.blas import cherk
 
 from phaseless.backend import (
     Array,
@@ -56,7 +57,7 @@ def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps:
     usage = _ANCHOR * xp.eye(len(atoms), dtype=atoms.dtype, device=atoms.device)
     evidence = _ANCHOR * atoms
     for number, signals in enumerate(batches, start=1):
-        gram = atoms @ atoms.conj().T
+        gram = _gram(atoms)
         code = partial(lasso_rows, atoms, gram, penalty=penalty, accuracy=_LASSO_ACCURACY)
         size = _LASSO_BLOCK if is_numpy(signals) else len(signals)
         blocks = [signals[n : n + size] for n in range(0, len(signals), size)]
@@ -135,6 +136,22 @@ def learn_dictionary(
         return unit_rows(batch) if normalize else batch
 
     return learn_online(unit_rows(start), (draw() for _ in range(batches)), penalty).T
+
+
+@tensor_twin(lambda atoms: atoms @ atoms.conj().T)
+def _gram(atoms: Array) -> Array:
+    """``atoms @ atomsᴴ``. NumPy sees the symmetry, and halves the work, only for real ones."""
+    if not np.iscomplexobj(atoms):
+        return atoms @ atoms.T
+    return _mirrored(cherk(1, atoms.T, trans=2).T)
+
+
+@kernel
+def _mirrored(lower: Array) -> Array:
+    for row in range(len(lower)):
+        for column in range(row + 1, len(lower)):
+            lower[row, column] = lower[column, row].conjugate()
+    return lower
 
 
 @tensor_twin(twins.accumulate)
