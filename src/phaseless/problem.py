@@ -73,6 +73,8 @@ class Problem:
     """The share of the object's power that `start` misses."""
     prior: Any = None
     support: Array | None = None
+    """Within the user's, the part of the field that any light passes through."""
+    support_is_given: bool = False
     bounds: tuple[float, float] | None = None
     """The object is real and lies in this range."""
     empty: Array | None = None
@@ -143,7 +145,7 @@ class Problem:
     @property
     def has_images(self) -> bool:
         """Whether the user has given any image of the object, which fixes its place and size."""
-        return self.start_is_given or self.support is not None or self.empty is not None
+        return self.start_is_given or self.support_is_given or self.empty is not None
 
     @property
     def is_real(self) -> bool:
@@ -192,7 +194,7 @@ class Problem:
 
     @cached_property
     def normal(self) -> NormalEquations:
-        return NormalEquations(self.optics, self.data.readings)
+        return NormalEquations(self.optics, self.data.readings, self.groups)
 
     @cached_property
     def exposure(self) -> Array:

@@ -12,21 +12,8 @@ def checked_frames(
     intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The frames less `dark`, as floats with zeros where they are not valid, and that mask."""
-    frames, shape = to_numpy(intensities), tuple(optics.frames_shape)
-    if frames.dtype.kind not in "buif":
-        raise InputError(f"Intensities must be real numbers, not {frames.dtype}.")
-    if (1, *frames.shape) == shape:
-        frames = frames[None]
-    if frames.shape != shape:
-        hint = (
-            "Put the frames on the first axis."
-            if frames.shape == (*shape[1:], shape[0])
-            else "Each frame needs its own mask, distance or position, and the size must agree."
-        )
-        raise InputError(
-            f"The frames have shape {frames.shape}, but the optics make {shape}. {hint}"
-        )
-
+    shape = tuple(optics.frames_shape)
+    frames = of_shape(to_numpy(intensities), shape)
     usable = _checked_valid(valid, shape)
     if np.ma.isMaskedArray(intensities):
         usable &= ~np.ma.getmaskarray(intensities).reshape(shape)
@@ -50,6 +37,24 @@ def checked_frames(
     if not 1e-60 < float(values.max()) < 1e60:
         raise InputError("The intensities are beyond single precision. Change their units.")
     return values, usable
+
+
+def of_shape(frames: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Real `frames` in the `shape` that the optics make, without a copy."""
+    if frames.dtype.kind not in "buif":
+        raise InputError(f"Intensities must be real numbers, not {frames.dtype}.")
+    if (1, *frames.shape) == shape:
+        frames = frames[None]
+    if frames.shape != shape:
+        hint = (
+            "Put the frames on the first axis."
+            if frames.shape == (*shape[1:], shape[0])
+            else "Each frame needs its own mask, distance or position, and the size must agree."
+        )
+        raise InputError(
+            f"The frames have shape {frames.shape}, but the optics make {shape}. {hint}"
+        )
+    return frames
 
 
 def per_pixel(values: Array, name: str, shape: tuple[int, ...]) -> np.ndarray:

@@ -28,7 +28,7 @@ _MOST_MISFIT = 0.7  # the same for any misfit, of which those masks leave 0.15
 # A phase with a larger error than this wraps often, and its linearised error means little.
 _LARGEST_ERROR = 0.75
 
-_TOO_LITTLE_LIGHT = (
+TOO_LITTLE_LIGHT = (
     "Too little light for this method: the field is no better than an empty beam. Expose for "
     "longer, or check that the object is in the beam."
 )
@@ -70,7 +70,7 @@ def information_doubts(problem: Problem, field: Array, errors: Errors | None) ->
     lead = advantage(problem, problem.state(field), beam, problem.data.test)
     # The few test pixels can miss a faint object that all the pixels show.
     is_empty = lead < -CLEARLY or (lead < CLEARLY and not shows_an_object(problem))
-    return [_TOO_LITTLE_LIGHT] if is_empty else []
+    return [TOO_LITTLE_LIGHT] if is_empty else []
 
 
 def _featureless(problem: Problem) -> State:

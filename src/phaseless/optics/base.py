@@ -225,8 +225,8 @@ class Optics(ABC):
 
     @property
     def exposure(self) -> Array | None:
-        """About the diagonal of AᴴA, if it is not even."""
-        return self.coverage
+        """About the diagonal of AᴴA, if that is not even and there is no `coverage`."""
+        return None
 
     def refocused(self, field: Array, distance: float) -> Array:
         """`field` after travelling `distance` metres."""

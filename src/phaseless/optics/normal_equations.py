@@ -1,10 +1,12 @@
 """The least-squares field for given waves on the detector."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from operator import add, attrgetter
 
 import numpy as np
 
-from phaseless.backend import Array, inner, is_complex, like, namespace, normal
+from phaseless.backend import Array, inner, is_complex, like, namespace, normal, parallel_map
 
 from .base import Optics
 
@@ -14,10 +16,14 @@ _CONJUGATE_GRADIENT_STEPS = 3
 class NormalEquations:
     """Solves ``(AᴴA + diag(extra)) x = b``: by division if AᴴA is diagonal, else iteratively."""
 
-    def __init__(self, optics: Optics, reference: Array) -> None:
+    def __init__(
+        self, optics: Optics, reference: Array, groups: Sequence[tuple[slice, Optics]] = ()
+    ) -> None:
+        """A scan's coverage is that of its `groups`, which keep their shifted probes for later."""
         self._gram = optics.gram
         ones = like(np.ones(optics.field_shape, np.float32), reference)
-        coverage = optics.coverage
+        parts = [part for _, part in groups] if optics.is_scanned and groups else [optics]
+        coverage = reduce(add, parallel_map(attrgetter("coverage"), parts))
         self.is_diagonal = coverage is not None
         if coverage is None:
             # A picture's light lies at low frequencies, and high ones may not even propagate.

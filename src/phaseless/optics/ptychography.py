@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import ndimage
+from scipy.fft import next_fast_len
 
 from phaseless.backend import (
     Array,
@@ -33,6 +35,7 @@ from .zero_frequency import centered_like_beam, centered_like_probe, tilt_note
 
 _AXES = (-2, -1)
 MOST_MODES = 8
+_MOST_SHIFTED = 1 << 22  # pixels of probes that are held at once for their coverage
 
 
 @storable
@@ -132,11 +135,16 @@ class Ptychography(Scanning):
     def is_blind(self) -> bool:
         return self.probe is None
 
-    @cached_property
+    @property
     def coverage(self) -> Array:
         """The diagonal of AᴴA: the probe's power summed over the scan."""
-        probes = self._shifted(self.probe_modes)
-        return self._windows.add(np.broadcast_to(power(probes).sum(axis=0), self.frames_shape))
+        total, count = np.zeros(self.field_shape, np.float32), len(self.positions)
+        step = -(-_MOST_SHIFTED // prod(self.frames_shape[1:]))
+        for first in range(0, count, step):
+            part = self.select(slice(first, first + step)) if count > step else self
+            light = power(part._probes(total)).sum(axis=0)
+            total += part._windows.add(np.broadcast_to(light, part.frames_shape))
+        return total
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
@@ -214,7 +222,9 @@ class Ptychography(Scanning):
 
     def compact(self) -> Self:
         positions = self.positions - np.floor(self.positions.min(axis=0))
-        return replace(self, positions=positions, shape=None)
+        sides = replace(self, positions=positions, shape=None).field_shape
+        height, width = (next_fast_len(side, real=True) for side in sides)
+        return replace(self, positions=positions, shape=(height, width))
 
     def sized(self, shape: tuple[int, ...]) -> Self:
         return self if self.window else replace(self, window=(shape[-2], shape[-1]))
@@ -274,7 +284,8 @@ class Ptychography(Scanning):
         return centered_like_probe(frames, valid, self.probe_modes)
 
     def where_lit(self, field: Array, share: float) -> Array:
-        return field * (self.coverage > share * self.coverage.max())
+        coverage = self.coverage
+        return field * (coverage > share * coverage.max())
 
     def due_light(self, light: np.ndarray) -> np.ndarray:
         return light_nearby(self.positions, light)

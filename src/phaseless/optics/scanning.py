@@ -27,7 +27,7 @@ class Scanning(Optics):
         return twin
 
     def compact(self) -> Self:
-        """The optics with no more field than its frames need."""
+        """The optics with about the field that its frames need, in a size that transforms fast."""
         return self
 
     @property

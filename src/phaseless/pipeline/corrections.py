@@ -14,6 +14,7 @@ from phaseless.unknowns.brightness import EMPTY
 from .flat import flattened
 from .saturation import saturation_level
 
+EMPTY_FRAME = "Left out the empty frame"
 _LEAST_LIT_PIXELS = 30
 _MOST_LISTED = 20
 _UNEVEN = 1.5  # between deciles; simulated specks gave 1.7 and more, and opaque bars 1.3
@@ -50,7 +51,7 @@ class Frames:
             note += f" Left out {unlit} pixels where it has no light."
         return replace(self, values=values, valid=valid, notes=(*self.notes, note))
 
-    def without_empty(self, optics: Optics) -> Self:
+    def without_empty(self, optics: Optics, numbers: np.ndarray | None) -> Self:
         """Less the frames that are dark beside their peers, as when the shutter stayed shut."""
         # In very low light a frame can be dark by chance.
         if (
@@ -70,7 +71,7 @@ class Frames:
             return self
         if optics.is_scanned and _is_uneven(light[~empty], due[~empty]):
             return self  # the object is sparse, and its dark frames say where it is not
-        return self._without(empty[:, None, None], empty_frames_note(empty))
+        return self._without(empty[:, None, None], empty_frames_note(empty, numbers))
 
     def _without(self, pixels: np.ndarray, note: str) -> Self:
         valid = self.valid & ~pixels
@@ -84,9 +85,11 @@ def _is_uneven(light: np.ndarray, due: np.ndarray) -> bool:
     return shares.size > 0 and bool(np.quantile(shares, 0.9) > _UNEVEN * np.quantile(shares, 0.1))
 
 
-def empty_frames_note(empty: np.ndarray) -> str:
-    numbers = listed([str(number) for number in np.flatnonzero(empty)])
-    return f"Left out the empty frame{'s' * int(empty.sum() > 1)} {numbers} (counted from 0)."
+def empty_frames_note(empty: np.ndarray, numbers: np.ndarray | None) -> str:
+    named = listed(
+        [str(one) for one in (np.flatnonzero(empty) if numbers is None else numbers[empty])]
+    )
+    return f"{EMPTY_FRAME}{'s' * int(empty.sum() > 1)} {named} (counted from 0)."
 
 
 def listed(items: list[str]) -> str:

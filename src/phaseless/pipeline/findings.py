@@ -15,6 +15,7 @@ from phaseless.unknowns.brightness import EMPTY
 from .corrections import empty_frames_note, listed
 from .fourier_findings import fourier_findings
 from .preparation import Prepared
+from .request import Request
 from .scan_findings import haze_notes, scan_findings
 
 
@@ -44,7 +45,7 @@ def survey_findings(scan: Prepared, field: Array) -> Findings:
         central = np.hypot(*values["optics"].directions.T).argmin()
         values["central_frame"] = np.array(to_numpy(request.intensities[int(central)]), np.float32)
     findings = replace(findings, **values)
-    notes += _detector_notes(findings, request.noise is None)
+    notes += _detector_notes(findings, request)
     return replace(findings, notes=(*scan.notes, *notes))
 
 
@@ -70,16 +71,18 @@ def _plane_notes(stated: Optics, found: Optics) -> Iterator[str]:
         yield f"Refined the distances by up to {largest:.2g} m; the result's optics has them."
 
 
-def _detector_notes(found: Findings, noise_was_found: bool) -> Iterator[str]:
+def _detector_notes(found: Findings, request: Request) -> Iterator[str]:
     if found.brightness is not None:
         if (empty := found.brightness < EMPTY).any():
-            yield empty_frames_note(empty)
+            yield empty_frames_note(empty, request.numbers)
         shares = np.where(empty, 1, found.brightness)
+        numbers = np.arange(len(shares)) if request.numbers is None else request.numbers
         yield (
             f"Evened out the frames' brightness, which ran from {shares.min():.2f} (frame "
-            f"{shares.argmin()}) to {shares.max():.2f} (frame {shares.argmax()}) times the median."
+            f"{numbers[shares.argmin()]}) to {shares.max():.2f} (frame "
+            f"{numbers[shares.argmax()]}) times the median."
         )
-    if noise_was_found:
+    if request.noise is None:
         noise = found.noise
         yield f"Estimated a gain of {noise.gain:.3g} and a read noise of {noise.sigma:.3g}."
     if found.offset:

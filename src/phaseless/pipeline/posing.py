@@ -45,6 +45,7 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
         # A stream of its own, or it would repeat the draws of masks made from the same seed.
         np.random.default_rng(np.random.SeedSequence(request.seed, spawn_key=(2,))),
         start_is_given=request.start is not None,
+        support_is_given=request.support is not None,
         prior=request.prior,
         bounds=knowledge.checked_bounds(request.bounds, unit),
     )

@@ -52,7 +52,7 @@ def prepare(request: Request, method: Method) -> Prepared:
         Frames(values, valid)
         .without_saturated(raw, request.saturation)
         .over_flat(request.flat, dark)
-        .without_empty(optics)
+        .without_empty(optics, request.numbers)
     )
     if optics.focus_range is not None:
         focused, rings = in_focus(optics, frames.values[0], frames.valid[0])

@@ -1,14 +1,11 @@
 """The one call: check a scan, run a method on it, and keep the record."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array, like, own_threads, workplace
-from phaseless.checks.memory import check_memory
+from phaseless.backend import Array, own_threads, workplace
 from phaseless.methods import DEFAULT_METHOD, Method, method_from
 from phaseless.noise import Noise
 from phaseless.optics import as_optics
@@ -16,10 +13,10 @@ from phaseless.problem import Iterate
 from phaseless.progress import progress_bar
 from phaseless.records import Result
 
-from .preparation import prepare
-from .recording import summary
 from .request import Request
-from .running import Run, in_colour
+from .solving import solved
+from .tiled import solved_in_tiles
+from .tiles import tiles_of
 
 
 @own_threads()
@@ -86,6 +83,7 @@ def reconstruct(
     seed : int
     callback : callable, optional
         Called with each iterate, which has `field` and `iteration`. Returning True stops the run.
+        For a scan so long that it is solved in tiles, each tile is one iteration.
     progress : bool
         Draw a progress bar on the terminal, from the survey to the verdict.
     device : str, optional
@@ -117,39 +115,8 @@ def reconstruct(
         seed,
         workplace(device, intensities),
     )
-    channels = request.channels()
     optics.check()
-    check_memory(optics, len(channels) or 1, request.workplace)
-
-    def current() -> Iterate:
-        iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
-        home = workplace(None, intensities)
-        patch_image = None if iterate.patch_image is None else like(iterate.patch_image, home)
-        return replace(iterate, field=like(iterate.field, home), patch_image=patch_image)
-
-    history = defaultdict(list)
     with progress_bar("survey", show=progress) as bar:
-        runs = [Run(prepare(one, settings), settings) for one in channels or [request]]
-        for _ in bar.tracked(range(settings.iterations), settings.name, settings.iterations):
-            if not sum(run.advance() for run in runs):
-                break
-            for name in runs[0].figures:
-                history[name].append(np.mean([run.figures[name] for run in runs]))
-            if callback is not None and callback(current()):
-                break
-        findings = tuple(run.findings() for run in runs)
-
-    iterate = current()
-    return Result(
-        field=iterate.field,
-        method=settings.name,
-        settings=settings,
-        solver=iterate.solver,
-        prior=prior if callable(prior) else iterate.prior,
-        history={name: np.array(values) for name, values in history.items()},
-        patch_image=iterate.patch_image,
-        mean_atoms=iterate.figures.get("mean_atoms"),
-        seed=seed,
-        channels=findings if channels else (),
-        **summary(findings),
-    )
+        if tiles := tiles_of(request):
+            return solved_in_tiles(request, tiles, settings, callback, bar)
+        return solved(request, settings, callback, bar)

@@ -31,6 +31,18 @@ class Request:
     seed: int
     workplace: Array
     """An array of the kind to compute with."""
+    numbers: np.ndarray | None = None
+    """The user's number of each frame, if these are only some of them."""
+
+    def part(self, frames: np.ndarray, optics: Optics) -> "Request":
+        """The request for some of the `frames`, which that `optics` makes."""
+
+        def pick(array: Array) -> Array:
+            return array[frames] if np.ndim(array) == 3 else array
+
+        names = ("intensities", "valid", "dark", "flat")
+        arrays = {name: pick(getattr(self, name)) for name in names}
+        return replace(self, optics=optics, numbers=frames, **arrays)
 
     def channels(self) -> list["Request"]:
         """One request for each colour channel; none if the frames have no axis for them."""

@@ -31,14 +31,21 @@ def scan_findings(stated: Optics, found: Optics) -> tuple[dict[str, Any], list[s
         middle = np.array(pattern.shape) // 2 * after.centered
         values["beam_centre"] = middle + beam_centre(pattern)
     notes = list(_probe_notes(before, after, values.get("beam_centre"))) if is_new else []
-    if not np.array_equal(before.positions, after.positions):
-        old, new = (one.positions - one.positions.mean(axis=0) for one in (before, after))
-        # A line scan says nothing of the other direction, which then stays as it was.
-        transform = np.eye(2) + np.linalg.lstsq(old, new - old, rcond=1e-3)[0].T
-        turn = snapped(linalg.polar(transform)[0])
-        values |= {"scan_transform": transform, "position_shifts": new - old @ turn.T}
-        notes += _position_notes(turn, transform @ turn.T, new - old @ transform.T, before)
-    return values, notes
+    moves, remarks = position_findings(before, after)
+    return values | moves, notes + remarks
+
+
+def position_findings(
+    stated: Ptychography, found: Ptychography
+) -> tuple[dict[str, Any], list[str]]:
+    if np.array_equal(stated.positions, found.positions):
+        return {}, []
+    old, new = (one.positions - one.positions.mean(axis=0) for one in (stated, found))
+    # A line scan says nothing of the other direction, which then stays as it was.
+    transform = np.eye(2) + np.linalg.lstsq(old, new - old, rcond=1e-3)[0].T
+    turn = snapped(linalg.polar(transform)[0])
+    notes = _position_notes(turn, transform @ turn.T, new - old @ transform.T, stated)
+    return {"scan_transform": transform, "position_shifts": new - old @ turn.T}, list(notes)
 
 
 def haze_notes(found: Optics, level: float) -> Iterator[str]:

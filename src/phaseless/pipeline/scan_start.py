@@ -5,13 +5,11 @@ The shadows propose, and sweeps over a part of the scan decide, by its validatio
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import to_numpy
-from phaseless.checks.knowledge import checked_support
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import Ptychography
 from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
@@ -21,12 +19,12 @@ from phaseless.optics.shadows import Shadow, find_shadow
 from phaseless.problem import Problem
 from phaseless.unknowns.probe import ptychography
 
+from .scan_middle import middle_frames, within_reach
 from .trials import Trial, best_of
 
 _LEAST_BACKGROUND = 0.02
 _DIM = 100.0  # photons a pixel
-_TRIAL_PIXELS, _LEAST_FRAMES = 1 << 20, 36
-_LEAST_TO_TURN = 9  # frames
+_LEAST_TO_TURN, _LEAST_FRAMES = 9, 36  # frames
 
 
 def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
@@ -36,9 +34,7 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     may_turn = may_turn and int(is_used.sum()) >= _LEAST_TO_TURN
     if not (is_blind or may_turn):
         return problem
-    # A support that only says where the windows reach has to turn with them.
-    reach = checked_support(None, problem.normal.coverage)
-    if is_reach := reach is not None and bool((reach == problem.support).all()):
+    if not problem.support_is_given:  # the windows' reach has to turn with them
         problem = problem.changed(support=None)
     frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
     if not problem.model.noise_is_stated:
@@ -54,23 +50,19 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     shadow = find_shadow(frames, valid, optics.positions, may_turn=may_turn)
     candidates = list(_candidates(problem, shadow, is_blind=is_blind, may_turn=may_turn))
     if len(candidates) > 1 and not (is_blind and _is_dim(problem) and shadow.is_clear):
-        # The brightest part of the scan, in case the rest is opaque.
-        light = to_numpy(problem.intensities.sum(axis=(1, 2))).clip(min=0) * is_used
-        distances = np.hypot(*(optics.positions - np.average(optics.positions, 0, light)).T)
-        count = max(_TRIAL_PIXELS // prod(optics.frames_shape[1:]), _LEAST_FRAMES)
-        chosen = np.sort(np.lexsort([distances, ~is_used])[:count])
+        chosen = middle_frames(problem, _LEAST_FRAMES)
         optics = best_of(problem, candidates, chosen, with_probe=is_blind)
     else:
         optics = candidates[0]
-    problem = problem.under(optics)
-    if is_reach:
-        problem = problem.changed(support=checked_support(None, problem.normal.coverage))
+    problem = within_reach(problem.under(optics))
     return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
 
 
-def swept(problem: Problem, count: int) -> Problem:
-    """The problem with the field and the probe of that many sweeps as its start."""
-    return problem if _is_dim(problem) else Trial(problem, with_probe=True).advanced(count).problem
+def swept(problem: Problem, count: int, *, with_probe: bool) -> Problem:
+    """The problem with the field, and perhaps the probe, of that many sweeps as its start."""
+    if _is_dim(problem):
+        return problem
+    return Trial(problem, with_probe=with_probe).advanced(count).problem
 
 
 def _with_background(problem: Problem, frames: np.ndarray, valid: np.ndarray) -> Problem:

@@ -1,9 +1,9 @@
 """The survey of a ptychographic scan: its orientation, its probe and the probe's modes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from math import hypot
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -20,15 +20,17 @@ from phaseless.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, beats, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.unknowns import BACKGROUND, Haze, Probe, ScanGeometry, Unknown
+from phaseless.unknowns import BACKGROUND, Haze, Probe, ScanGeometry, Unknown, unknowns_of
 from phaseless.unknowns.modes import AnotherMode, with_another_mode
 from phaseless.unknowns.probe import ptychography
 
 from .rivals import Rivals, either_kind
+from .scan_middle import fits_as_well, middle_frames, part_of, under_model_of
 from .scan_start import started, swept
 from .trials import Trial
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
+_MIDDLE = 64  # frames, at least
 _LIT = 0.2  # of the greatest exposure
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
 _CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
@@ -36,30 +38,61 @@ _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to 
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
 
 
+def scan_survey(problem: Problem, stated: Optics, *, refine: bool) -> "ScanSurvey":
+    """Of a long scan, rival models compete in the middle alone."""
+    given = ptychography(problem.model).positions
+    if refine:  # a stated haze is that of another dose
+        problem = problem.under(ptychography(problem.model).changed(stray_light=None))
+    problem = started(problem, is_blind=stated.is_blind, may_turn=refine)
+    survey, frames = ScanSurvey(problem, stated, refine=refine), middle_frames(problem, _MIDDLE)
+    is_stretched = _is_stretched(given, problem)
+    if problem.has_images or len(given) < 2 * len(frames):
+        survey.search(is_stretched=is_stretched)
+    else:
+        middle = ScanSurvey(part_of(problem, frames), stated, refine=refine)
+        middle.search(is_stretched=is_stretched)
+        survey.go_on_from(middle, frames)
+    survey.standardise()
+    return survey
+
+
 class ScanSurvey(Rivals):
     _least_lead = 2.0  # the evidence is rough where most pixels are dark
 
-    def __init__(
-        self, problem: Problem, unknowns: Sequence[Unknown], stated: Optics, *, refine: bool
-    ) -> None:
-        self._is_blind, self._mode_error = stated.is_blind, 0.0
-        given = ptychography(problem.model).positions
-        if refine:  # a stated haze is that of another dose
-            problem = problem.under(ptychography(problem.model).changed(stray_light=None))
-        problem = started(problem, is_blind=self._is_blind, may_turn=refine)
-        super().__init__(problem, [one for one in unknowns if one.part != "probe"])
+    def __init__(self, problem: Problem, stated: Optics, *, refine: bool) -> None:
+        self._is_blind, self._modes = stated.is_blind, cast(Ptychography, stated).modes
+        self._may_add_modes = (refine or self._is_blind) and problem.optics.is_scanned
+        self._mode_error = 0.0
+        self._middle: np.ndarray | None = None
+        """The frames in which the unknowns have competed already."""
+        self._raced: set[type] = set()
+        unknowns = unknowns_of(problem, refine=refine)
+        super().__init__(problem, [u for u in unknowns if not self._is_blind or u.part != "probe"])
+
+    def search(self, *, is_stretched: bool) -> None:
         if self._is_blind:
-            self._find_probe(problem, is_stretched=_is_stretched(given, problem))
+            self._find_probe(self.stated, is_stretched=is_stretched)
         else:
-            self._unknowns = unknowns
-            self.fit, self.rivals = either_kind(problem)
+            self.fit, self.rivals = either_kind(self.stated)
             self._try_sweeps()
             self._find_minimum_and_model()
-        wanted = cast(Ptychography, stated).modes
-        if wanted or ((refine or self._is_blind) and problem.optics.is_scanned):
-            self._add_modes(wanted)
-        if self._has_free_probe:
-            self._standardise()
+        if self._modes or self._may_add_modes:
+            self._add_modes(self._modes)
+
+    def go_on_from(self, middle: Self, frames: np.ndarray) -> None:
+        """With the model and the free unknowns of the `middle`, which has those `frames`."""
+        problem = under_model_of(middle.fit.problem, middle.stated, frames, self.stated)
+        own = {type(one): one for one in self._unknowns}
+        self.free = [own.get(type(one), one) for one in middle.free]
+        self._middle, self._raced = frames, middle._raced
+        self._mode_error, self._rounds = middle._mode_error, middle._rounds
+        start = swept(problem, _SWEEPS // 2, with_probe=False).start
+        absorbing = middle.fit.mostly_absorbs
+        self.fit = SmoothFit.starting(problem, start, absorbing=absorbing).advanced()
+        self._refine()
+        if not self._is_blind and self.fit.problem.has_misfit and not middle.fit.problem.has_misfit:
+            self._try_sweeps()
+            self._find_minimum_and_model()
 
     def outcome(self) -> tuple[Problem, list[str]]:
         problem, doubts = super().outcome()
@@ -77,11 +110,16 @@ class ScanSurvey(Rivals):
 
     def _in_turn(self) -> Iterable[Unknown]:
         """A wrong probe and wrong positions can stand in for each other, so the better leads."""
-        if self._has_free_probe or not self.fit.problem.has_misfit:
-            return self._unknowns
-        return sorted(
-            self._unknowns, key=lambda one: self.fit.advanced(one.added_to(self.free)).surprise
-        )
+        unknowns = self._unknowns
+        if self._middle is not None and fits_as_well(self.fit, self._middle):
+            unknowns = [one for one in unknowns if type(one) not in self._raced]
+        if self._has_free_probe or not self.fit.problem.has_misfit or len(unknowns) < 2:
+            return unknowns
+        return sorted(unknowns, key=lambda one: self.fit.advanced(one.added_to(self.free)).surprise)
+
+    def _race(self, rival: SmoothFit, unknown: Unknown) -> bool:
+        self._raced.add(type(unknown))
+        return super()._race(rival, unknown)
 
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""
@@ -128,7 +166,7 @@ class ScanSurvey(Rivals):
             self.fit = rival
 
     def _find_probe(self, problem: Problem, *, is_stretched: bool) -> None:
-        problem = swept(problem, _SWEEPS)
+        problem = swept(problem, _SWEEPS, with_probe=True)
         hazes = [one for one in self._unknowns if isinstance(one, Haze)]
         for haze in hazes:
             problem = problem.changed(model=haze.first_guess(problem))
@@ -167,12 +205,15 @@ class ScanSurvey(Rivals):
     def _under(self, model: Model) -> SmoothFit:
         return replace(self.fit, problem=self.fit.problem.changed(model=model))
 
-    def _standardise(self) -> None:
+    def standardise(self) -> None:
+        """Settle what a free probe leaves open: the mix of its modes, its scale, tilt and place."""
+        if not self._has_free_probe:
+            return
         problem, field = self.fit.problem, self.fit.polar.field
         optics, moved = ptychography(problem.model), to_numpy(field)
         optics = optics.with_probe(orthogonal(optics.probe_modes))
         # Images that the user gave fix the object's place, and a real object has no tilt.
-        is_free = problem.support is None and problem.empty is None and not problem.is_real
+        is_free = not (problem.support_is_given or problem.empty is not None or problem.is_real)
         if is_free and self._is_blind:
             optics, moved = in_standard_form(optics, moved)
         elif is_free:

@@ -19,7 +19,7 @@ from phaseless.unknowns import DETECTOR, FrameUnknown, unknowns_of, with_fitted_
 from .fourier_survey import FourierSurvey
 from .outliers import without_outliers
 from .picture_survey import picture_survey
-from .scan_survey import ScanSurvey
+from .scan_survey import scan_survey
 
 _SETTLED = 0.8  # the least that three iterations must leave of the error
 _FILLING, _COOLING = 0.15, 0.65  # the noise at which a bold prior first fills gaps, and its fall
@@ -36,11 +36,11 @@ def surveyed(
     """The problem with all that was found, and any doubts."""
     if problem.scrambles:
         return _by_messages(problem, [one for one in DETECTOR if one.applies(problem)]), []
+    if "probe" in problem.optics.refinable:
+        return scan_survey(problem, stated, refine=refine).outcome()
     unknowns = unknowns_of(problem, refine=refine)
     if "pupil" in problem.optics.refinable:
         return FourierSurvey(problem, unknowns, refine=refine).outcome()
-    if "probe" in problem.optics.refinable:
-        return ScanSurvey(problem, unknowns, stated, refine=refine).outcome()
     return picture_survey(problem, unknowns, focus_range).outcome()
 
 

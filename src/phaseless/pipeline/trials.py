@@ -64,7 +64,8 @@ def best_of(
         return Trial(posed.changed(start=posed.empty_beam), with_probe=with_probe)
 
     trials = [trial(optics).advanced(_FIRST_SWEEPS) for optics in candidates]
-    leading = trials[0], *sorted(trials, key=Trial.loss)[:_FINALISTS]
+    ranked = sorted(trials, key=Trial.loss)
+    leading = trials[0], *ranked[: _FINALISTS * (ranked[0] is not trials[0])]
     finalists = [
         one.advanced(_MORE_SWEEPS) if with_probe else one for one in trials if one in leading
     ]

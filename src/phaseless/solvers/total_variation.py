@@ -59,7 +59,8 @@ def amplitude_misfit(problem: Problem, field: Array, pixels: Array) -> float:
 
 def _squared_norm(problem: Problem) -> float:
     """The largest eigenvalue of AᴴA."""
-    if (exposure := problem.optics.exposure) is not None:
+    exposure = problem.normal.coverage if problem.normal.is_diagonal else problem.optics.exposure
+    if exposure is not None:
         return float(to_numpy(exposure).max())
     # An even field is near the top for pictures, and noise reaches all other directions.
     vector = 1 + normal(np.random.default_rng(0), problem.normal.coverage + 0j)

@@ -1,0 +1,69 @@
+"""The middle of a long scan, in which the instrument is quicker to find."""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from phaseless.backend import like
+from phaseless.checks.knowledge import checked_support
+from phaseless.likelihood import frame_sums
+from phaseless.problem import Problem
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.unknowns.probe import ptychography
+
+_PIXELS = 1 << 20
+# Of the scatter in the middle's worst frames, and of its mean. A measured star's rim had 1.2.
+_WORSE_FRAME, _WORSE_MEAN = 2.0, 1.5
+
+
+def middle_frames(problem: Problem, least: int) -> np.ndarray:
+    """At `least` so many, around the brightest part of the scan in case the rest is opaque."""
+    optics, is_used = ptychography(problem.model), frame_sums(problem.valid) > 0
+    light = frame_sums(problem.intensities).clip(min=0) * is_used
+    distances = np.hypot(*(optics.positions - np.average(optics.positions, 0, light)).T)
+    count = max(_PIXELS // prod(optics.frames_shape[1:]), least)
+    return np.sort(np.lexsort([distances, ~is_used])[:count])
+
+
+def within_reach(problem: Problem) -> Problem:
+    """With the part of the field that the windows light for its support, unless one is given."""
+    if problem.support_is_given:
+        return problem
+    return problem.changed(support=checked_support(None, problem.normal.coverage))
+
+
+def part_of(problem: Problem, frames: np.ndarray) -> Problem:
+    """The problem of those `frames` alone, from an empty beam."""
+    data = problem.data.part(like(frames, problem.valid))
+    part = replace(problem, data=data, support=None, empty=None)
+    part = within_reach(part.under(ptychography(problem.model).select(frames).compact()))
+    return part.changed(start=part.empty_beam)
+
+
+def under_model_of(found: Problem, stated: Problem, frames: np.ndarray, whole: Problem) -> Problem:
+    """The `whole` problem with what was `found` of the `stated` part that has those `frames`."""
+    optics, fitted = ptychography(whole.model), ptychography(found.model)
+    shifts = fitted.positions - ptychography(stated.model).positions
+    centred = optics.positions - optics.positions[frames].mean(axis=0)
+    moves = centred @ np.linalg.lstsq(centred[frames], shifts, rcond=1e-3)[0]
+    moves[frames] = shifts
+    optics = optics.changed(probe=fitted.probe, stray_light=fitted.stray_light)
+    model = replace(found.model, optics=optics.with_places(optics.positions + moves))
+    if model.detector.brightness is not None:
+        brightness = np.ones(len(moves))
+        brightness[frames] = model.detector.brightness
+        model = replace(model, detector=replace(model.detector, brightness=brightness))
+    whole = within_reach(whole.changed(model=model).under(model.optics))
+    return whole.changed(start=whole.empty_beam)
+
+
+def fits_as_well(fit: SmoothFit, frames: np.ndarray) -> bool:
+    """Whether the other frames scatter about the `fit` no more than those `frames` do."""
+    problem = fit.problem
+    terms = problem.deviance(fit.state.light, problem.intensities) * problem.valid
+    misfits = frame_sums(terms) / frame_sums(problem.valid).clip(min=1)
+    return bool(
+        misfits.max() < _WORSE_FRAME * misfits[frames].max()
+        and misfits.mean() < _WORSE_MEAN * misfits[frames].mean()
+    )

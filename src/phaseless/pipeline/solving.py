@@ -1,0 +1,56 @@
+"""Survey a request, run a method on it, and keep the record."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.backend import like, workplace
+from phaseless.checks.memory import check_memory
+from phaseless.methods import Method
+from phaseless.problem import Iterate
+from phaseless.progress import Bar
+from phaseless.records import Result
+
+from .preparation import prepare
+from .recording import summary
+from .request import Request
+from .running import Run, in_colour
+
+Callback = Callable[[Iterate], bool | None] | None
+
+
+def solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Result:
+    channels = request.channels()
+    check_memory(request.optics, len(channels) or 1, request.workplace)
+
+    def current() -> Iterate:
+        iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
+        home = workplace(None, request.intensities)
+        patch_image = None if iterate.patch_image is None else like(iterate.patch_image, home)
+        return replace(iterate, field=like(iterate.field, home), patch_image=patch_image)
+
+    runs = [Run(prepare(one, method), method) for one in channels or [request]]
+    history, turns = defaultdict(list), range(method.iterations)
+    for _ in bar.tracked(turns, method.name, len(turns)) if bar else turns:
+        if not sum(run.advance() for run in runs):
+            break
+        for name in runs[0].figures:
+            history[name].append(np.mean([run.figures[name] for run in runs]))
+        if callback is not None and callback(current()):
+            break
+    findings, iterate = tuple(run.findings() for run in runs), current()
+    return Result(
+        field=iterate.field,
+        method=method.name,
+        settings=method,
+        solver=iterate.solver,
+        prior=request.prior if callable(request.prior) else iterate.prior,
+        history={name: np.array(values) for name, values in history.items()},
+        patch_image=iterate.patch_image,
+        mean_atoms=iterate.figures.get("mean_atoms"),
+        seed=request.seed,
+        channels=findings if channels else (),
+        **summary(findings),
+    )
