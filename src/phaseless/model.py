@@ -1,10 +1,9 @@
 """The instrument as it is believed to be, the data that it made, and a field that explains them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
-from phaseless.backend import Array, namespace, parallel_map
+from phaseless.backend import Array
 from phaseless.detector import Detector
 from phaseless.noise import Noise, PoissonGaussian
 from phaseless.optics import Optics
@@ -62,26 +61,15 @@ class Data:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A field under a model, and the waves that it sends to the detector."""
+    """A field under a model, and the light that it sends to the detector."""
 
     field: Array
     model: Model
-    waves: list[Array]
-    """One array for each group of frames."""
-    parts: list[Optics]
-    """The optics of each group."""
+    light: Array
+    """The expected intensity in all frames."""
     spread: float = 0.0
     """The variance of the waves' errors, if they were predicted without their own pixels."""
 
-    @cached_property
-    def light(self) -> Array:
-        """The waves' expected intensity in all frames."""
-        pairs = list(zip(self.parts, self.waves, strict=True))
-        lights = parallel_map(lambda pair: pair[0].light(pair[1]) + self.spread, pairs)
-        return namespace(self.field).concat(list(lights))
-
     def under(self, model: Model) -> Self:
-        """The same waves, for a model with the same optics."""
-        state = replace(self, model=model)
-        vars(state)["light"] = self.light
-        return state
+        """The same light, for a model with the same optics."""
+        return replace(self, model=model)

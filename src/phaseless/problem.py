@@ -279,13 +279,11 @@ class Problem:
             field = field.real.clip(*self.bounds)
         return field if self.support is None else field * self.support
 
-    def waves(self, field: Array) -> list[Array]:
-        """The waves on the detector, for each group of frames."""
-        return list(parallel_map(lambda group: group[1].forward(field + 0j), self.groups))
-
     def state(self, field: Array) -> State:
-        """`field` with its waves under this problem's model."""
-        return State(field, self.model, self.waves(field), [optics for _, optics in self.groups])
+        """`field` with its light under this problem's model."""
+        wave = field + 0j
+        lights = parallel_map(lambda group: group[1].light(group[1].forward(wave)), self.groups)
+        return State(field, self.model, namespace(field).concat(list(lights)))
 
     def sum_over_frames(self, work: Callable[[slice, Optics], Any]) -> Any:
         """The sum of ``work(frames, optics)`` over the groups of frames, done in parallel."""

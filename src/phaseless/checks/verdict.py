@@ -52,7 +52,7 @@ def doubts(problem: Problem, field: Array) -> list[str]:
     found = [] if problem.optics.is_bright_field else _pattern_doubts(problem, prediction)
     light = state.light / prediction.brightness
     if problem.scrambles:
-        del state  # its waves would set the peak of memory
+        del state  # its light would set the peak of memory
         return found or _speckle_doubts(problem, light)
     beam = _featureless(problem)
     return (
@@ -81,7 +81,7 @@ def _featureless(problem: Problem) -> State:
             one.sum(axis=(1, 2), keepdims=True)
             for one in (problem.intensities * problem.valid, problem.valid)
         )
-        vars(beam)["light"] = 0 * beam.light + (sums / counts.clip(min=1)).clip(min=0)
+        return replace(beam, light=0 * beam.light + (sums / counts.clip(min=1)).clip(min=0))
     return beam
 
 

@@ -53,11 +53,17 @@ def defocus_rate(squared: np.ndarray, wavelength: float) -> np.ndarray:
 
 def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> Array:
     """What each of the ``(S, 2)`` shifts, down and across, multiplies the spectrum by."""
+    down, across = axis_ramps(shape, shifts, reference)
+    return down * across
+
+
+def axis_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> tuple[Array, Array]:
+    """The two factors of `shift_ramps`."""
     down, across = (
         like(single(np.exp(-2j * np.pi * np.outer(shift, np.fft.fftfreq(length)))), reference)
         for shift, length in zip(shifts.T, shape, strict=True)
     )
-    return down[:, :, None] * across[:, None, :]
+    return down[:, :, None], across[:, None, :]
 
 
 def by_shifts(products: Array) -> np.ndarray:

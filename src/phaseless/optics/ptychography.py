@@ -29,7 +29,7 @@ from phaseless.records import storable
 from .base import Backward, Pulls
 from .checks import complex_array, require_shape
 from .positions import check_overlap, checked_positions, light_nearby
-from .propagation import by_shifts, check_geometry, checked_length, shift_ramps, transfer_function
+from .propagation import axis_ramps, by_shifts, check_geometry, checked_length, transfer_function
 from .scanning import Scanning
 from .zero_frequency import centered_like_beam, centered_like_probe, tilt_note
 
@@ -190,7 +190,7 @@ class Ptychography(Scanning):
                 return Pulls(on_field, pulls.sum(axis=1))
             spectra = fft2(pulls, overwrite=True)
             if ramps is not None:
-                spectra *= ramps.conj()
+                spectra *= ramps[0].conj() * ramps[1].conj()
             on_probe = ifft2(spectra.sum(axis=1))
             if shifts is None:
                 return Pulls(on_field, on_probe)
@@ -327,7 +327,7 @@ class Ptychography(Scanning):
         """The windows lie on whole pixels, and the probe makes up the fraction."""
         if (ramps := self._ramps(modes)) is None:
             return modes[:, None]
-        return ifft2(fft2(modes)[:, None] * ramps, overwrite=True)
+        return ifft2(fft2(modes)[:, None] * (ramps[0] * ramps[1]), overwrite=True)
 
     @cached_property
     def _corners(self) -> np.ndarray:
@@ -342,10 +342,10 @@ class Ptychography(Scanning):
         return Windows(rows, columns, self.field_shape)
 
     @once_per_device
-    def _ramps(self, reference: Array) -> Array | None:
-        """The spectra's factors that shift by the positions' fractions, if there are any."""
+    def _ramps(self, reference: Array) -> tuple[Array, Array] | None:
+        """The spectra's factors, down and across, that shift by the positions' fractions if any."""
         fractions = self.positions - self._corners
-        return shift_ramps(self.frames_shape[1:], fractions, reference) if fractions.any() else None
+        return axis_ramps(self.frames_shape[1:], fractions, reference) if fractions.any() else None
 
     @once_per_device
     def _probes(self, reference: Array) -> Array:
@@ -359,7 +359,8 @@ class Ptychography(Scanning):
         geometry = (self.distance, self.wavelength, self.pixel_size)
         transfer = like(transfer_function(self.frames_shape[1:], *geometry), reference)
         # The detector moves with the probe.
-        return transfer if (ramps := self._ramps(reference)) is None else transfer * ramps.conj()
+        ramps = self._ramps(reference)
+        return transfer if ramps is None else transfer * (ramps[0] * ramps[1]).conj()
 
 
 def mean_frame(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:

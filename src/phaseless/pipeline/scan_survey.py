@@ -21,6 +21,7 @@ from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, beats, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import BACKGROUND, Haze, Probe, ScanGeometry, Unknown, unknowns_of
+from phaseless.unknowns.brightness import Brightness
 from phaseless.unknowns.modes import AnotherMode, with_another_mode
 from phaseless.unknowns.probe import ptychography
 
@@ -65,7 +66,6 @@ class ScanSurvey(Rivals):
         self._mode_error = 0.0
         self._middle: np.ndarray | None = None
         """The frames in which the unknowns have competed already."""
-        self._raced: set[type] = set()
         unknowns = unknowns_of(problem, refine=refine)
         super().__init__(problem, [u for u in unknowns if not self._is_blind or u.part != "probe"])
 
@@ -84,8 +84,7 @@ class ScanSurvey(Rivals):
         problem = under_model_of(middle.fit.problem, middle.stated, frames, self.stated)
         own = {type(one): one for one in self._unknowns}
         self.free = [own.get(type(one), one) for one in middle.free]
-        self._middle, self._raced = frames, middle._raced
-        self._mode_error, self._rounds = middle._mode_error, middle._rounds
+        self._middle, self._mode_error, self._rounds = frames, middle._mode_error, middle._rounds
         start = swept(problem, _SWEEPS // 2, with_probe=False).start
         absorbing = middle.fit.mostly_absorbs
         self.fit = SmoothFit.starting(problem, start, absorbing=absorbing).advanced()
@@ -110,16 +109,13 @@ class ScanSurvey(Rivals):
 
     def _in_turn(self) -> Iterable[Unknown]:
         """A wrong probe and wrong positions can stand in for each other, so the better leads."""
-        unknowns = self._unknowns
+        unknowns, has_misfit = self._unknowns, self.fit.problem.has_misfit
         if self._middle is not None and fits_as_well(self.fit, self._middle):
-            unknowns = [one for one in unknowns if type(one) not in self._raced]
-        if self._has_free_probe or not self.fit.problem.has_misfit or len(unknowns) < 2:
+            # The rest have lost there. But in low light a dimmer frame hides in the noise.
+            return [one for one in unknowns if isinstance(one, Brightness) and not has_misfit]
+        if self._has_free_probe or not has_misfit:
             return unknowns
         return sorted(unknowns, key=lambda one: self.fit.advanced(one.added_to(self.free)).surprise)
-
-    def _race(self, rival: SmoothFit, unknown: Unknown) -> bool:
-        self._raced.add(type(unknown))
-        return super()._race(rival, unknown)
 
     def _differs(self, rival: SmoothFit, unknown: Unknown) -> bool:
         """Under a misfit any freedom helps a little, so it has to mend a fair share."""

@@ -10,8 +10,8 @@ from phaseless.optics import Ptychography
 
 from .request import Request
 
-_PIXELS, _LEAST_FRAMES = 1 << 24, 400  # in a tile; with fewer frames most would lie at its rim
-_OWN = 0.75  # of a tile's frames; the rest, two rows of a square of 32, are its neighbours' too
+_PIXELS, _LEAST_FRAMES = 3 << 22, 400  # in a tile; with fewer frames most would lie at its rim
+_OWN = 0.75  # of a tile's frames; the rest, about two rows all round, are its neighbours' too
 _SAMPLE = 64  # frames
 
 

@@ -16,6 +16,7 @@ from phaseless.backend import (
     clipped,
     dot,
     floats,
+    namespace,
     parallel_map,
     power,
     total,
@@ -42,7 +43,7 @@ class Messages:
 
     def __init__(self, problem: Problem, field: Array, variance: float) -> None:
         """Start from `field`, whose pixels are off by about `variance`."""
-        self.waves = problem.waves(field)
+        self.waves = list(parallel_map(lambda group: group[1].forward(field + 0j), problem.groups))
         """For each group of frames, the waves that are expected before their pixels are read."""
         self.spread = max(variance, _LEAST_SPREAD) * problem.level
         """The variance of those waves' errors."""
@@ -51,8 +52,8 @@ class Messages:
 
     def state(self, problem: Problem) -> State:
         """The last field, with waves that were each predicted without their own pixel."""
-        parts = [optics for _, optics in problem.groups]
-        return State(self._field, problem.model, self.waves, parts, self.spread)
+        lights = list(parallel_map(lambda waves: power(waves) + self.spread, self.waves))
+        return State(self._field, problem.model, namespace(lights[0]).concat(lights), self.spread)
 
     def detector_message(self, problem: Problem) -> Evidence:
         """Read the detector, and carry what it adds back to the object."""
