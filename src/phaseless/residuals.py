@@ -15,8 +15,9 @@ def shared_residual(
     rows, columns = (length // side for length in light.shape[-2:])
 
     def pooled(values: Array) -> Array:
-        squares = values[..., : rows * side, : columns * side]
-        return squares.reshape(-1, rows, side, columns, side).sum(axis=(2, 4))
+        # Slices add far faster than short axes do.
+        strips = sum(values[..., n : rows * side : side, :] for n in range(side))
+        return sum(strips[..., n : columns * side : side] for n in range(side))
 
     residuals = _standardised(problem, light, weights)
     products = pooled(residuals) ** 2 - pooled(residuals * residuals)

@@ -17,6 +17,7 @@ Outcome = TypeVar("Outcome")
 Task: TypeAlias = Generator[None, None, Outcome]
 """Work that pauses before each fetch, so that other tasks can share it. See `run_together`."""
 
+_THREADED_SIZE = 1 << 15  # elements; waking a thread takes as long as a few passes over these
 _this_thread = local()
 _copies: dict[tuple[int, Any], Array] = {}
 
@@ -63,6 +64,12 @@ def fetched_together(*values: Any) -> Task[list[np.ndarray]]:
     deferred = Deferred(*values)
     yield
     return deferred.arrays()
+
+
+def in_threads(work: Callable[[Array], Outcome], arrays: Sequence[Array]) -> list[Outcome]:
+    """`work` on each of the `arrays`: on threads if they are NumPy's and large, else in turn."""
+    is_worth = is_numpy(arrays[0]) and arrays[0].size >= _THREADED_SIZE
+    return list(parallel_map(work, arrays) if is_worth else map(work, arrays))
 
 
 def run_together(tasks: Sequence[Task[Any]], reference: Array) -> None:

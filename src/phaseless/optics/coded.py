@@ -7,7 +7,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, like, median, namespace, power, to_numpy
+from phaseless.backend import (
+    Array,
+    fft2,
+    ifft2,
+    in_threads,
+    like,
+    median,
+    namespace,
+    power,
+    to_numpy,
+)
 from phaseless.errors import InputError
 from phaseless.records import storable
 
@@ -72,7 +82,7 @@ class CodedDiffraction(Optics):
     @cached_property
     def scrambles(self) -> bool:
         """Whether the masks spread a good share of the light evenly over the detector."""
-        medians = sum(median(power(fft2(mask))) for mask in self.masks)
+        medians = sum(in_threads(lambda mask: median(power(fft2(mask))), self.masks))
         return medians > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(self.coverage.mean())
 
     def forward(self, field: Array) -> Array:

@@ -1,8 +1,10 @@
 """Combine estimates of one image, pixel by pixel, without the truth."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
+from operator import mul
 
-from phaseless.backend import Array, blur, is_complex, namespace, power
+from phaseless.backend import Array, blur, in_threads, is_complex, namespace, power
 
 from .denoiser import Denoised
 
@@ -23,13 +25,16 @@ def blend(image: Array, noise: float, estimates: Sequence[Denoised]) -> tuple[De
     window, temperature = (
         (_WINDOW, _TEMPERATURE) if is_complex(image) else (_REAL_WINDOW, _REAL_TEMPERATURE)
     )
-    images, divergences = (xp.stack(parts) for parts in zip(*estimates, strict=True))
-    risks = blur(power(images - image) / noise + _CHARGE * divergences, window)
-    scale = temperature * blur(xp.mean(divergences, axis=0), window).clip(min=1e-4)
-    weights = xp.exp(((xp.min(risks, axis=0) - risks) / scale).clip(min=-30))
-    weights /= xp.sum(weights, axis=0)
-    mixed = Denoised(xp.sum(weights * images, axis=0), xp.sum(weights * divergences, axis=0))
-    return mixed, xp.mean(weights, axis=(1, 2))
+    images, divergences = zip(*estimates, strict=True)
+    errors = (power(one - image) / noise + _CHARGE * spent for one, spent in estimates)
+    mean = sum(divergences) / len(estimates)
+    *risks, scale = in_threads(partial(blur, width=window), [*errors, mean])
+    least, sharpness = reduce(xp.minimum, risks), 1 / (temperature * scale.clip(min=1e-4))
+    odds = in_threads(lambda risk: xp.exp(((least - risk) * sharpness).clip(min=-30)), risks)
+    inverse = 1 / sum(odds)
+    weights = [one * inverse for one in odds]
+    mixed = Denoised(sum(map(mul, weights, images)), sum(map(mul, weights, divergences)))
+    return mixed, xp.stack([one.mean() for one in weights])
 
 
 def with_simpler_phase(estimate: Denoised, bold: Array, noise: float) -> Denoised:

@@ -21,7 +21,7 @@ from phaseless.records import storable
 from phaseless.sparse.patches import PatchGrid
 
 from .denoiser import Denoised
-from .shortlist import NEGLIGIBLE, Gaussians, explained_by_contenders, posterior_means
+from .shortlist import NEGLIGIBLE, Gaussians, Sieve, posterior_means, scores_of_contenders
 
 # An atom this much weaker than the noise changes nothing.
 _FAINT = 0.02
@@ -105,10 +105,10 @@ class MixtureFilter:
         groups = np.searchsorted(alive, mixture.groups[strong])
         self._parts = atoms, groups, gains.sum(axis=0), passed[:, 0]
         self._alive, self._conjugates = alive, like(atoms.conj(), reference)
-        self._sieve, rank = None, _LEADING[is_real]
+        self._sharpness, self._sieve, rank = half / noise, None, _LEADING[is_real]
         if is_numpy(reference) and len(strong) > _WORTH * rank * len(alive):
-            self._sieve = MixtureFilter(mixture.truncated(rank), noise, reference, faint)
-        self._sharpness = half / noise
+            rough = MixtureFilter(mixture.truncated(rank), noise, reference, faint)
+            self._sieve = Sieve.of(*rough._parts, rough._log_odds / self._sharpness)
         # A Gaussian fits the patches it was learned from too well, by its parameters per patch.
         log_odds = np.log(mixture.weights[alive]) - half * (log_volume + learned)
         freedom = gains.sum(axis=1) + length * passed[:, 0] + is_real + learned
@@ -120,7 +120,7 @@ class MixtureFilter:
         """The likeliest Gaussian of each `centred` patch, and the energy that it leaves over."""
         xp = namespace(patches)
         norms = xp.linalg.vecdot(patches, patches).real
-        scores = self._scores(patches, norms)
+        scores = self._scores(patches)
         best = xp.argmax(scores, axis=0)
         explained = (xp.max(scores, axis=0) - self._log_odds[best]) / self._sharpness
         return like(self._alive, best)[best], norms - explained
@@ -128,7 +128,7 @@ class MixtureFilter:
     def scores(self, patches: Array) -> Array:
         """Each Gaussian's log-probabilities for `centred` patches, less each patch's greatest."""
         xp = namespace(patches)
-        scores = self._scores(patches, xp.linalg.vecdot(patches, patches).real)
+        scores = self._scores(patches)
         return scores - xp.max(scores, axis=0)
 
     def filter(self, patches: Array, scores: Array | None = None) -> tuple[Array, Array]:
@@ -167,14 +167,14 @@ class MixtureFilter:
             xp.sum(shares * energies, axis=0) - xp.linalg.vecdot(means, means).real,
         )
 
-    def _scores(self, patches: Array, norms: Array) -> Array:
-        """The log-probabilities of patches that have these energies."""
-        if self._sieve is None:
-            explained = self._gains @ power(self._conjugates @ patches.T)
-        else:
-            rough = self._sieve._scores(patches, norms)
-            explained = explained_by_contenders(self._gaussians, patches, rough)
-        explained += self._passed * norms
+    def _scores(self, patches: Array) -> Array:
+        """The log-probabilities."""
+        if self._sieve is not None:
+            return scores_of_contenders(
+                self._gaussians, self._sieve, patches, self._log_odds, self._sharpness
+            )
+        explained = self._gains @ power(self._conjugates @ patches.T)
+        explained += self._passed * namespace(patches).linalg.vecdot(patches, patches).real
         explained *= self._sharpness
         explained += self._log_odds[:, None]
         return explained
@@ -195,4 +195,5 @@ class MixtureFilter:
             return block.add_up(means), block.spread(weights * freedom), block.spread(weights)
 
         total, spent, weight = grid.sum_blocks(image, work)
-        return Denoised(total / weight, spent / (weight * self.patch**2))
+        inverse = 1 / weight
+        return Denoised(total * inverse, spent * inverse / self.patch**2)
