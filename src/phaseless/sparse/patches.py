@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from math import isqrt
 from typing import Self
 
@@ -14,6 +14,7 @@ from phaseless.backend import (
     kernel,
     like,
     parallel_map,
+    resident,
     single,
     tensor_twin,
     to_numpy,
@@ -24,7 +25,7 @@ from phaseless.errors import InputError
 from . import twins
 
 # With a few hundred atoms, this many patches and their correlations stay in a core's cache.
-_BLOCK_PATCHES = 512
+_BLOCK_PATCHES = 1024
 _TENSOR_BLOCK_PATCHES = 1 << 16
 
 
@@ -94,7 +95,10 @@ class PatchGrid:
 
     def spread(self, values: Array) -> Array:
         """`add_up` for patches that are constant, each at its one of `values`."""
-        down, across = (like(cover, values) for cover in self._covers)
+        down, across = (
+            resident(_cover((corners - corners[0]).tobytes(), self.size), values)
+            for corners in (self.rows, self.columns)
+        )
         return down @ values.reshape(len(self.rows), len(self.columns)) @ across.T
 
     def overlap(self) -> np.ndarray:
@@ -117,14 +121,13 @@ class PatchGrid:
                 image[block.window] += tile
         return images
 
-    @cached_property
-    def _covers(self) -> list[np.ndarray]:
-        """For rows and for columns, a matrix that says which patches lie over which pixel."""
-        distances = (
-            np.arange(corners[0], corners[-1] + self.size)[:, None] - corners
-            for corners in (self.rows, self.columns)
-        )
-        return [single((distance >= 0) & (distance < self.size)) for distance in distances]
+
+@lru_cache(maxsize=256)
+def _cover(corners: bytes, size: int) -> np.ndarray:
+    """Along one axis, a matrix that says which patches lie over which pixel. Blocks share few."""
+    firsts = np.frombuffer(corners, int)
+    distances = np.arange(firsts[-1] + size)[:, None] - firsts
+    return single((distances >= 0) & (distances < size))
 
 
 def sample_patches(image: Array, size: int, count: int, rng: np.random.Generator) -> Array:
