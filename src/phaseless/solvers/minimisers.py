@@ -9,6 +9,7 @@ Operator = Callable[[Array], Array]
 
 _MEMORY = 8  # Nocedal and Wright (2006) advise 3 to 20; each pair costs two images of memory
 _MOST_BACKTRACKS = 8
+_NEGLIGIBLE = 0.003
 
 
 def quasi_newton(
@@ -91,18 +92,25 @@ class _History:
 
 
 def conjugate_gradients(
-    apply: Operator, target: Array, precondition: Operator, steps: int
+    apply: Operator, target: Array, precondition: Operator, steps: int, beside: float = 0.0
 ) -> Array:
-    """About the solution of ``apply(x) = target``, for a symmetric positive `apply`."""
+    """About the solution of ``apply(x) = target``, for a symmetric positive `apply`.
+
+    Each step adds to ``x·target``. They end when two add nothing to speak of to that and `beside`.
+    """
     solution, residual = 0 * target, target
     direction = precondition(residual)
     size = first_size = dot(residual, direction)
+    gains: list[float] = []
     for _ in range(steps):
         image = apply(direction)
         first_size, size, curvature = floats(first_size, size, dot(direction, image))
         if not (size > 1e-6 * first_size and curvature > 0):
             break
         solution = solution + size / curvature * direction
+        gains.append(size**2 / curvature)
+        if len(gains) > 3 and sum(gains[-2:]) < _NEGLIGIBLE * (sum(gains) + beside):
+            break
         residual = residual - size / curvature * image
         preconditioned = precondition(residual)
         last_size, size = size, dot(residual, preconditioned)

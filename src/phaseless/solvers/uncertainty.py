@@ -43,7 +43,8 @@ def phase_errors(
         return polar.gradient(in_support(problem, by_field)) + precision * change
 
     precondition = curvature.preconditioner(problem, precision)
-    solution = conjugate_gradients(apply, polar.gradient(turn * probe), precondition, _STEPS)
+    target, beside = polar.gradient(turn * probe), count * problem.ambiguity**2
+    solution = conjugate_gradients(apply, target, precondition, _STEPS, beside)
     response = (turn.conj() * polar.change(solution)).real
     response = (response - response.sum() / count) * lit
     passed = (1 - np.exp(-2 * (np.pi * DETAIL * curvature.rings.radius) ** 2)) ** 2
