@@ -82,6 +82,9 @@ class Ptychography(Scanning):
     stray_light: Array | None = None
 
     refinable: ClassVar = ("positions", "probe", "stray light")
+    _kept: ClassVar = ("unpadded",)
+    unpadded: ClassVar[tuple[int, ...] | None] = None
+    """The object's size, if the field goes on past it where no window reaches."""
 
     def __post_init__(self) -> None:
         values: dict[str, Any] = {}
@@ -222,9 +225,25 @@ class Ptychography(Scanning):
 
     def compact(self) -> Self:
         positions = self.positions - np.floor(self.positions.min(axis=0))
-        sides = replace(self, positions=positions, shape=None).field_shape
-        height, width = (next_fast_len(side, real=True) for side in sides)
-        return replace(self, positions=positions, shape=(height, width))
+        tight = replace(self, positions=positions, shape=None)
+        return tight.changed(shape=tight._fast_shape)
+
+    def widened(self) -> Self | None:
+        """To a size that transforms fast. Others can take four times as long."""
+        if self._fast_shape == self.field_shape:
+            return None
+        return self.changed(shape=self._fast_shape, unpadded=self.field_shape)
+
+    def framed(self) -> Self:
+        return self.changed(shape=self.unpadded, unpadded=None) if self.unpadded else self
+
+    @property
+    def view(self) -> tuple[slice, ...]:
+        return tuple(map(slice, self.unpadded or self.field_shape))
+
+    @property
+    def _fast_shape(self) -> tuple[int, ...]:
+        return tuple(next_fast_len(side, real=True) for side in self.field_shape)
 
     def sized(self, shape: tuple[int, ...]) -> Self:
         return self if self.window else replace(self, window=(shape[-2], shape[-1]))
@@ -335,7 +354,8 @@ class Ptychography(Scanning):
 
     @cached_property
     def _windows(self) -> Windows:
-        sides = zip(self._corners.T, self.frames_shape[1:], self.field_shape, strict=True)
+        shape = self.unpadded or self.field_shape
+        sides = zip(self._corners.T, self.frames_shape[1:], shape, strict=True)
         rows, columns = (
             (first[:, None] + np.arange(n)).clip(0, end - 1) for first, n, end in sides
         )

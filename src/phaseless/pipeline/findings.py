@@ -38,7 +38,7 @@ def survey_findings(scan: Prepared, field: Array) -> Findings:
     values: dict[str, Any] = {}
     notes = list(_plane_notes(request.optics, optics))
     if "probe" in optics.refinable:
-        values, notes = scan_findings(optics, problem.optics.in_unit(1 / unit))
+        values, notes = scan_findings(optics, problem.optics.framed().in_unit(1 / unit))
         notes += haze_notes(problem.optics, problem.level) if request.refine else []
     if "pupil" in optics.refinable:
         values, notes = fourier_findings(optics, problem.optics, unit)

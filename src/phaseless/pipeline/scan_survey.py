@@ -17,6 +17,7 @@ from phaseless.optics.ptychography import MOST_MODES
 from phaseless.optics.zero_frequency import mean_slopes
 from phaseless.prediction import CLEARLY, advantage
 from phaseless.problem import Problem
+from phaseless.solvers.border import with_free_border
 from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, beats, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -26,7 +27,7 @@ from phaseless.unknowns.modes import AnotherMode, with_another_mode
 from phaseless.unknowns.probe import ptychography
 
 from .rivals import Rivals, either_kind
-from .scan_middle import fits_as_well, middle_frames, part_of, under_model_of
+from .scan_middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
 from .scan_start import started, swept
 from .trials import Trial
 
@@ -45,6 +46,7 @@ def scan_survey(problem: Problem, stated: Optics, *, refine: bool) -> "ScanSurve
     if refine:  # a stated haze is that of another dose
         problem = problem.under(ptychography(problem.model).changed(stray_light=None))
     problem = started(problem, is_blind=stated.is_blind, may_turn=refine)
+    problem = within_reach(with_free_border(problem) or problem)
     survey, frames = ScanSurvey(problem, stated, refine=refine), middle_frames(problem, _MIDDLE)
     is_stretched = _is_stretched(given, problem)
     if problem.has_images or len(given) < 2 * len(frames):
