@@ -9,6 +9,8 @@ from pathlib import Path
 import imageio.v3 as iio
 import numpy as np
 import scipy.io
+from scipy import ndimage
+from skimage.registration import phase_cross_correlation
 from threadpoolctl import threadpool_limits
 
 import phaseless as pl
@@ -108,6 +110,27 @@ def error(scan: pl.Scan, method: object, **options: object) -> float:
     """The phase RMSE of a method that is told the scan's noise, if the scan knows it."""
     result = pl.reconstruct(scan.intensities, scan.optics, method, noise=scan.noise, **options)
     return pl.metrics.phase_rmse(result.field, scan.truth)
+
+
+def on_reference(field: np.ndarray, reference: np.ndarray, lit: np.ndarray) -> np.ndarray:
+    """The field's phase, less the shift and the tilt by which it differs from the reference's."""
+    sides = np.subtract(reference.shape, field.shape).clip(min=0)
+    field = np.pad(field, [(0, n) for n in sides], "edge")[: len(lit), : lit.shape[1]]
+
+    def curvature(image: np.ndarray) -> np.ndarray:
+        steps = (np.angle(image * np.roll(image, 1, axis).conj()) for axis in (0, 1))
+        return lit * sum(ndimage.gaussian_filter1d(s, 1, a, order=1) for a, s in enumerate(steps))
+
+    shift = phase_cross_correlation(
+        curvature(reference), curvature(field), upsample_factor=20, normalization=None
+    )[0]
+    ratio = ndimage.shift(field, shift, mode="nearest") * reference.conj()
+    places = np.dstack([*np.indices(lit.shape), np.ones(lit.shape)])
+    for _ in range(3):
+        phase = np.angle(ratio * ratio[lit].sum().conj())
+        plane = places @ np.linalg.lstsq(places[lit], phase[lit], rcond=None)[0]
+        ratio = np.exp(1j * (phase - plane))
+    return ratio * reference
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -10,10 +10,8 @@ import numpy as np
 import torch
 from cdtools.datasets import Ptycho2DDataset
 from cdtools.models import FancyPtycho
-from common import arguments, print_table
+from common import arguments, on_reference, print_table
 from matplotlib.figure import Figure
-from scipy import ndimage
-from skimage.registration import phase_cross_correlation
 
 import phaseless as pl
 from phaseless import io
@@ -33,27 +31,6 @@ def by_cdtools(path: Path, counts: np.ndarray) -> np.ndarray:
         for _ in model.Adam_optimize(passes, dataset, lr=rate, batch_size=10, thread=False):
             pass
     return model.obj.detach().numpy().squeeze()
-
-
-def on_reference(field: np.ndarray, reference: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    """The field's phase, less the shift and the tilt by which it differs from the reference's."""
-    sides = np.subtract(reference.shape, field.shape).clip(min=0)
-    field = np.pad(field, [(0, n) for n in sides], "edge")[: len(lit), : lit.shape[1]]
-
-    def curvature(image: np.ndarray) -> np.ndarray:
-        steps = (np.angle(image * np.roll(image, 1, axis).conj()) for axis in (0, 1))
-        return lit * sum(ndimage.gaussian_filter1d(s, 1, a, order=1) for a, s in enumerate(steps))
-
-    shift = phase_cross_correlation(
-        curvature(reference), curvature(field), upsample_factor=20, normalization=None
-    )[0]
-    ratio = ndimage.shift(field, shift, mode="nearest") * reference.conj()
-    places = np.dstack([*np.indices(lit.shape), np.ones(lit.shape)])
-    for _ in range(3):
-        phase = np.angle(ratio * ratio[lit].sum().conj())
-        plane = places @ np.linalg.lstsq(places[lit], phase[lit], rcond=None)[0]
-        ratio = np.exp(1j * (phase - plane))
-    return ratio * reference
 
 
 def draw(frame: np.ndarray, fields: dict[str, np.ndarray], lit: np.ndarray, path: Path) -> None:
