@@ -16,7 +16,7 @@ def shared_residual(
 
     def pooled(values: Array) -> Array:
         # Slices add far faster than short axes do.
-        strips = sum(values[..., n : rows * side : side, :] for n in range(side))
+        strips: Array = sum(values[..., n : rows * side : side, :] for n in range(side))
         return sum(strips[..., n : columns * side : side] for n in range(side))
 
     residuals = _standardised(problem, light, weights)

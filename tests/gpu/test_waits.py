@@ -23,7 +23,7 @@ def test_message_passing_waits_five_times_at_most(tensor):
     assert max(one.waits for one in counts) <= 5
 
 
-def test_calls_do_not_grow_with_the_positions(tensor):
+def test_a_scan_waits_as_little_and_its_calls_do_not_grow_with_the_positions(tensor):
     radii = np.hypot(*(np.indices((16, 16)) - 8))
     truth = np.exp(0.3j * pl.objects.surface("mountain", (36, 36)))
 
@@ -36,4 +36,4 @@ def test_calls_do_not_grow_with_the_positions(tensor):
 
     (calls, _), (more_calls, waits) = typical(7), typical(22)
     assert more_calls < 1.1 * calls
-    assert waits <= 12
+    assert waits <= 5

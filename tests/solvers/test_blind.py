@@ -71,6 +71,7 @@ def test_swapped_axes_are_found_in_an_oblong_scan_that_leaves_a_corner_dark():
     result = pl.reconstruct(frames_of([disc(5)], places), pl.Ptychography(None, places[:, ::-1]))
     assert says(result, "swapped their axes")
     assert result.trusted
+    assert np.mean(abs(result.optics.probe) ** 2) == pytest.approx(1, abs=1e-4)
 
 
 def test_a_haze_is_found_and_leaves_the_contrast():

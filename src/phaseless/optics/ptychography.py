@@ -223,6 +223,11 @@ class Ptychography(Scanning):
         """The optics of some of the frames."""
         return self.with_places(self.positions[frames])
 
+    @property
+    def least_group(self) -> int:
+        """Each group also transforms the probe, there and back."""
+        return max(super().least_group, 8 * prod(self.frames_shape[1:]))
+
     def compact(self) -> Self:
         positions = self.positions - np.floor(self.positions.min(axis=0))
         tight = replace(self, positions=positions, shape=None)

@@ -82,6 +82,8 @@ class Judge(NamedTuple):
 class MixtureFilter:
     """The posterior of patches under a mixture, in white noise of variance `noise`."""
 
+    _log_odds: Array
+
     def __init__(
         self, mixture: Mixture, noise: float, reference: Array, faint: float = _FAINT
     ) -> None:

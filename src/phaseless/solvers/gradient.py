@@ -62,9 +62,8 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterato
             problem = problem.changed(model=fit.model)
         stage = problem if number <= judged else problem.with_all_pixels
         # Once the denoiser has learned, and while there is time to follow.
-        if problem.free and not _LEARNING < number < judged:
-            stage = stage.changed(free=())
-        fit = fit.advanced(stage, denoiser, final=number > judged or number == rounds)
+        free = problem.free if _LEARNING < number < judged else ()
+        fit = fit.advanced(stage, denoiser, free, final=number > judged or number == rounds)
         sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
         plain = turned(smooth.polar.field, problem.exposure * sharp)
         if number == judged and smooth.laws is not None:
@@ -83,13 +82,10 @@ def _patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -
 
     Patches keep edges and clear backgrounds, but in very low light they take noise for detail.
     """
-    pixels = problem.data.validation
-    first, second = (
-        problem.state(in_support(problem, one)).light[pixels] for one in (smooth, sharp)
-    )
-    lever = (second - first) / problem.deviance.variance(first)
+    first, second = (problem.state(in_support(problem, one)).light for one in (smooth, sharp))
+    lever = (second - first) * problem.data.validation / problem.deviance.variance(first)
     fulfilled, predicted = floats(
-        *(dot(lever, one - first) for one in (problem.intensities[pixels], second))
+        *(dot(lever, one - first) for one in (problem.intensities, second))
     )
     # Least squares, with a prior of 1 ± ½ that falls to ½ as the noise reaches the field.
     return min(max((fulfilled + 4 / (1 + min(noise, 1))) / (predicted + 4), 0.0), 1.0)

@@ -35,7 +35,7 @@ def quasi_newton(
         point, value = chosen(is_lower, reached, point), chosen(is_lower, trial, value)
         gradient, taken = chosen(is_lower, trial_gradient, gradient), taken + is_lower
         # A device decides on each step by itself, and the host asks only once they may be done.
-        if trials >= steps and not trials - _MOST_BACKTRACKS < int(taken) < steps:
+        if trials >= steps and not trials - _MOST_BACKTRACKS < floats(taken)[0] < steps:
             break
         history.add(move, gradient, precondition(gradient))
         move = chosen(is_lower, history.step(), shorter * move)

@@ -4,6 +4,7 @@ This is Douglas–Rachford splitting. At its fixed point the denoiser sees the f
 likelihood's score over its curvature, whose noise has the variance that the denoiser is told.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,10 +14,9 @@ from phaseless.backend import Array, Deferred, like, normal, resident, single
 from phaseless.likelihood import likelihood
 from phaseless.model import Model
 from phaseless.priors import Denoiser
-from phaseless.priors.power_law import PowerLaw
 from phaseless.problem import Problem
 from phaseless.residuals import redundancy
-from phaseless.unknowns import Joint
+from phaseless.unknowns import Joint, Unknown
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, descend_near, in_support
@@ -79,8 +79,10 @@ class PatchFit:
         parts = 1 if self.smooth.problem.bounds else 2
         return parts * self.redundancy * self.curvature.typical / self.coupling**2
 
-    def advanced(self, problem: Problem, denoiser: Denoiser, *, final: bool) -> Self:
-        """After the denoiser's turn and the likelihood's."""
+    def advanced(
+        self, problem: Problem, denoiser: Denoiser, free: Sequence[Unknown], *, final: bool
+    ) -> Self:
+        """After the denoiser's turn, and the likelihood's with the `free` unknowns."""
         exposure, noise = problem.exposure.clip(max=1), max(self.noise, LEAST_NOISE)
         noisy = self.evidence.real if problem.bounds else self.evidence
         fresh = REFILL * (noise * (1 - exposure)) ** 0.5 * normal(problem.rng, noisy)
@@ -98,7 +100,7 @@ class PatchFit:
             field = descend_near(problem, mean, self.coupling, clean + 0j, self.curvature, _STEPS)
             polar, model = self.polar.at(field), self.model
         else:
-            polar, model = self._descended(problem, clean, noisy, self.smooth.laws)
+            polar, model = self._descended(problem, clean, noisy, free)
         return replace(
             self,
             polar=polar,
@@ -109,7 +111,7 @@ class PatchFit:
         )
 
     def _descended(
-        self, problem: Problem, clean: Array, noisy: Array, laws: tuple[PowerLaw, ...]
+        self, problem: Problem, clean: Array, noisy: Array, free: Sequence[Unknown]
     ) -> tuple[Polar, Model]:
         stiffness = self.smooth.pixel_precision(self.curvature, self.coupling)
         if problem.has_envelope:
@@ -118,17 +120,20 @@ class PatchFit:
             anchor = self.polar.with_phase_of(clean)
             stiffness[2] = stiffness[2] * stiffness[0] / (stiffness[2] + stiffness[0])
         force = anchor.gradient((noisy - clean + 0j) * self.coupling)
-        precision = stiffness + self._slow_precision(laws)
+        precision = stiffness + self._slow_precision()
         mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
         mean[2, 0, 0] = anchor.phase[0, 0]
-        state = problem.state(in_support(problem, anchor.field)) if problem.free else None
-        unknowns = Joint([one.variables(problem, state) for one in problem.free])
+        unknowns = Joint([])
+        if free:
+            state = problem.state(in_support(problem, anchor.field))
+            unknowns = Joint([one.variables(problem, state) for one in free])
         prior = GaussianPrior(precision, mean)
         return descend(problem, anchor, prior, self.curvature, _STEPS, unknowns)
 
-    def _slow_precision(self, laws: tuple[PowerLaw, ...]) -> Array:
+    def _slow_precision(self) -> Array:
+        assert self.smooth.laws is not None
         radius = self.curvature.rings.radius
-        spectra = np.stack([law.spectrum(radius) for law in laws])
+        spectra = np.stack([law.spectrum(radius) for law in self.smooth.laws])
         kept = np.maximum(np.exp(-((radius / _SLOW) ** 2)), _KEPT)
         shares = like(single([kept, 0 * kept, kept]), self.polar.phase)
         return shares * self.smooth.precision(spectra, self.curvature)

@@ -12,7 +12,6 @@ from phaseless.backend import (
     Array,
     is_numpy,
     kernel,
-    like,
     parallel_map,
     resident,
     single,

@@ -1,0 +1,97 @@
+"""Scans that are surveyed in their middle, or solved in tiles, at sizes that are made small."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import phaseless as pl
+from phaseless.pipeline import scan_middle, scan_survey, tiles
+
+WINDOW, SIDE = 16, 72
+_RNG = np.random.default_rng(0)
+_FINE, _COARSE = (ndimage.gaussian_filter(_RNG.normal(size=(SIDE, SIDE)), s) for s in (1.5, 10))
+TRUTH = np.exp(1j * (0.4 * _FINE / _FINE.std() + 0.6 * _COARSE / _COARSE.std()))
+_SQUARES = np.sum((np.indices((WINDOW, WINDOW)) - WINDOW // 2) ** 2, axis=0)
+PROBE = np.exp(0.2j * _SQUARES - (_SQUARES / 20) ** 2)
+PLACES = 3 * np.argwhere(np.ones((18, 18))) + _RNG.uniform(1, 3, (324, 2))
+OPTICS = pl.Ptychography(PROBE, PLACES, centered=False, shape=(SIDE, SIDE))
+INSIDE = np.s_[12:-12, 12:-12]
+QUICK = pl.Adaptive(iterations=4)
+
+
+def counts(field=TRUTH, optics=OPTICS):
+    return pl.simulate(20 * field, optics, pl.Poisson()).astype(np.uint16)
+
+
+def error(result):
+    return pl.metrics.phase_rmse(result.field[INSIDE], TRUTH[INSIDE])
+
+
+@pytest.fixture
+def in_tiles(monkeypatch):
+    monkeypatch.setattr(tiles, "_PIXELS", 0)
+    monkeypatch.setattr(tiles, "_LEAST_FRAMES", 130)
+
+
+@pytest.fixture
+def from_the_middle(monkeypatch):
+    monkeypatch.setattr(scan_middle, "_PIXELS", 0)
+    assert len(PLACES) > 2 * scan_survey._MIDDLE
+
+
+@pytest.mark.usefixtures("from_the_middle")
+def test_dim_frames_beyond_the_middle_are_found():
+    frames = counts()
+    frames[:36:3] = np.random.default_rng(1).binomial(frames[:36:3], 0.6)
+    result = pl.reconstruct(frames, OPTICS, QUICK)
+    assert result.brightness[3] == pytest.approx(0.6, abs=0.05)
+    assert error(result) < 0.03
+
+
+@pytest.mark.usefixtures("from_the_middle")
+def test_the_middle_hands_on_the_probe_and_that_positions_are_off():
+    jitter = 0.5 * np.random.default_rng(1).standard_normal(PLACES.shape).clip(-2, 2)
+    stated = pl.Ptychography(None, PLACES + jitter, shape=(SIDE, SIDE))
+    result = pl.reconstruct(counts(), stated, QUICK)
+    assert result.trusted
+    assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.2
+
+
+@pytest.mark.usefixtures("in_tiles")
+class TestTiles:
+    def test_they_join_without_seams_and_name_frames_by_the_users_numbers(self):
+        frames = counts()
+        frames[300] = 0
+        result = pl.reconstruct(frames, OPTICS, QUICK)
+        assert result.trusted
+        assert "4 overlapping tiles" in result.notes[0]
+        assert any("empty frame 300 " in note for note in result.notes)
+        assert error(result) < min(0.03, 2 * result.phase_error)
+        np.testing.assert_array_equal(result.optics.positions, PLACES)
+
+    def test_the_first_finds_the_probe_and_the_axes_for_all(self, tmp_path):
+        frames = counts()
+        result = pl.reconstruct(frames, pl.Ptychography(None, PLACES[:, ::-1]), QUICK)
+        assert result.trusted
+        assert abs(result.scan_transform).round().tolist() == [[0, 1], [1, 0]]
+        result.save(tmp_path / "result.h5")
+        stored = pl.load(tmp_path / "result.h5")
+        light = pl.simulate(stored.field, stored.optics)
+        assert np.mean((light - frames) ** 2 / (light + 1)) < 1.2
+
+    def test_a_tile_of_frames_in_another_order_is_doubted(self):
+        frames, corner = counts(), np.flatnonzero((PLACES > 35).all(axis=1))
+        frames[corner] = frames[np.random.default_rng(1).permutation(corner)]
+        result = pl.reconstruct(frames, OPTICS, QUICK, refine=False)
+        assert "of the tiles are not trusted" in result.doubts[-1]
+
+    def test_a_run_that_is_stopped_is_not_trusted(self):
+        result = pl.reconstruct(counts(), OPTICS, "rpie", refine=False, callback=lambda _: True)
+        assert result.doubts == ("The run was stopped after 1 of 4 tiles.",)
+
+    def test_every_tile_is_checked_before_any_is_solved(self):
+        for broken in (0, -1):
+            frames = counts().astype(float)
+            frames[broken, 0, 0] = np.nan
+            with pytest.raises(pl.InputError, match="NaN"):
+                pl.reconstruct(frames, OPTICS, callback=pytest.fail)
