@@ -78,7 +78,7 @@ def draw(frames: np.ndarray, fields: dict[str, np.ndarray], lit: np.ndarray, pat
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     first, *panels = figure.subplots(1, 1 + len(fields))
     first.imshow(frames[0], cmap="gray", vmax=np.quantile(frames[0], 0.995))
-    first.set_title(f"One of {len(frames)} frames\n{frames[0].mean():.1f} photons per pixel")
+    first.set_title(f"One of {len(frames)} frames\n{frames[0].mean():.2g} photons per pixel")
     for panel, (title, field) in zip(panels, fields.items(), strict=True):
         phase = np.where(lit, np.angle(field * np.sum(field[lit]).conj()), np.nan)
         panel.imshow(phase[np.ix_(lit.any(1), lit.any(0))], cmap="gray", vmin=-0.4, vmax=0.4)
