@@ -10,7 +10,6 @@ from phaseless.optics import wrapped
 from phaseless.optics.zero_frequency import mean_slopes
 from phaseless.records.result import Result
 
-_LIT = 0.2  # of the greatest exposure
 _DECIMALS = {"rad": 3, "dB": 2}
 
 
@@ -29,7 +28,7 @@ class Score(NamedTuple):
 
 def where_lit(field: NDArray[Any], optics: Any) -> NDArray[Any]:
     """The field with zero, which is not scored, where a scanned probe has hardly been."""
-    return np.asarray(wrapped(optics).where_lit(field, _LIT))
+    return np.asarray(wrapped(optics).where_lit(field))
 
 
 def comparable(truth: NDArray[Any] | None, result: Result) -> NDArray[Any] | None:

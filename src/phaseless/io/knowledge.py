@@ -11,7 +11,7 @@ from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.colour import is_colour
 from phaseless.io.phases import channel_labels
-from phaseless.io.pictures import JPEG_SUFFIXES
+from phaseless.io.pictures import JPEG_SUFFIXES, TIFF_SUFFIXES
 from phaseless.records.sizes import shape_text
 
 
@@ -30,7 +30,7 @@ def read_start(
     """One real or complex image, or the field of a result in any format that is written."""
     file = ArrayFile(source)
     image = file.pick("start", "field").squeeze()
-    is_tiff = file.suffix in (".tif", ".tiff") and not file.series
+    is_tiff = file.suffix in TIFF_SUFFIXES and not file.series
     if is_tiff and {"amplitude", "phase"} <= set(labels := channel_labels(file.path)):
         report(f"Read the start's amplitude and phase from the channels of {file.path}.")
         amplitude, phase = (image[..., labels.index(name), :, :] for name in ("amplitude", "phase"))

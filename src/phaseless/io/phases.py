@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.pictures import PICTURE_SUFFIXES
+from phaseless.io.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from phaseless.io.pixels import tiff_options
 from phaseless.records import replacing
 from phaseless.records.atomic import hdf5_in
@@ -36,7 +36,7 @@ def read_phase(
     file = ArrayFile(source)
     array = file.pick("phase", "field")
     if (
-        file.suffix in (".tif", ".tiff")
+        file.suffix in TIFF_SUFFIXES
         and not file.series
         and "phase" in (labels := channel_labels(file.path))
     ):

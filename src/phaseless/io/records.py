@@ -4,6 +4,7 @@ import h5py
 
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.hdf5 import SUFFIXES
+from phaseless.records.store import FORMAT
 
 
 def is_record(file: ArrayFile) -> bool:
@@ -11,4 +12,4 @@ def is_record(file: ArrayFile) -> bool:
     if file.suffix not in SUFFIXES:
         return False
     with h5py.File(file.path, "r") as opened:
-        return str(opened.attrs.get("format")) == "phaseless"
+        return str(opened.attrs.get("format")) == FORMAT

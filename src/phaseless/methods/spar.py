@@ -13,12 +13,10 @@ from phaseless.priors.noise_level import wavelet_noise
 from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.sparse.patches import check_patch_fits
-from phaseless.unwrapping import unwrap
+from phaseless.unwrapping.images import LARGEST_EXPONENT, unwrap
 
 from .brightness import at_measured_light
 from .method import Method
-
-_LARGEST_EXPONENT = 4  # that `unwrap` takes
 
 
 @storable
@@ -53,8 +51,8 @@ class SPAR(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.exponent > _LARGEST_EXPONENT:
-            raise InputError(f"exponent must be at most {_LARGEST_EXPONENT}, not {self.exponent}.")
+        if self.exponent > LARGEST_EXPONENT:
+            raise InputError(f"exponent must be at most {LARGEST_EXPONENT}, not {self.exponent}.")
 
     def check(self, problem: Problem) -> None:
         super().check(problem)

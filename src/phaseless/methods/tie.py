@@ -5,10 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from phaseless.backend import dct2, positive
+from phaseless.backend import Array, dct2, positive
 from phaseless.errors import InputError
 from phaseless.problem import Problem
 from phaseless.records import storable
+from phaseless.unwrapping.least_squares import Index, integrated_cosines
 
 from .direct import Direct, stated_distances
 from .stack import Stack
@@ -65,12 +66,8 @@ class TIE(Direct):
 
 def _integrated(potential: np.ndarray, intensity: np.ndarray) -> np.ndarray:
     """The phase whose steps are nearest to those of `potential` over `intensity`."""
-    sources = np.zeros_like(potential)
-    for ahead, behind in ((np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1])):
-        step = 2 * (potential[ahead] - potential[behind]) / (intensity[ahead] + intensity[behind])
-        sources[ahead] += step
-        sources[behind] -= step
-    down, across = np.ix_(*(2 - 2 * np.cos(np.pi * np.arange(n) / n) for n in potential.shape))
-    laplacian = down + across
-    laplacian[0, 0] = np.inf
-    return np.asarray(dct2(dct2(sources) / laplacian, inverse=True))
+
+    def step(ahead: Index, behind: Index) -> Array:
+        return 2 * (potential[ahead] - potential[behind]) / (intensity[ahead] + intensity[behind])
+
+    return np.asarray(dct2(integrated_cosines(step, potential), inverse=True))

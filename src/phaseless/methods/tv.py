@@ -20,8 +20,6 @@ from phaseless.solvers.total_variation import (
 
 from .method import Method
 
-# For an object of unit power. From one hologram of measured beads this range gave 0.076 rad.
-
 
 @storable
 @dataclass(frozen=True, kw_only=True)

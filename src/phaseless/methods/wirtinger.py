@@ -144,12 +144,8 @@ def _takes_own_start(problem: Problem) -> bool:
         return False
     # An empty beam shows the masks' zero order, which misleads the spectral start even where the
     # object spreads it over many pixels.
-    beam = _predicted(problem, 0 * problem.start + 1)
+    beam = problem.state(0 * problem.start + 1).light
     return float((beam * beam).mean()) <= _MOST_EVEN_CONTRAST * float(beam.mean()) ** 2
-
-
-def _predicted(problem: Problem, field: Array) -> Array:
-    return problem.state(field).light
 
 
 def _evening_weights(problem: Problem) -> Array | None:
@@ -165,7 +161,7 @@ def _evening_weights(problem: Problem) -> Array | None:
     if mean_square <= _MOST_EVEN_CONTRAST * level**2:
         return None
     # Weights taken from the measurements would follow their noise and bias the fit.
-    expected = _predicted(problem, problem.start)
+    expected = problem.state(problem.start).light
     # A given start may have any scale.
     expected = expected * (level * count / (float((expected * valid).sum()) + 1e-30))
     # No pixel is known to be darker than the typical error of that expectation. The last term, the

@@ -16,6 +16,8 @@ from .bands import low_band
 if TYPE_CHECKING:
     from .scanning import Scanning
 
+WELL_LIT = 0.2
+"""Of the greatest exposure. Dimmer pixels count in no score and in no expected error."""
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
 _TENSOR_GROUP_PIXELS = 1 << 25
@@ -156,7 +158,7 @@ class Optics(ABC):
         """
         return low_band(self.field_shape)
 
-    def where_lit(self, field: Array, share: float) -> Array:
+    def where_lit(self, field: Array, share: float = WELL_LIT) -> Array:
         """`field` with zero where a scanned probe gave less than `share` of its most light."""
         return field
 

@@ -292,8 +292,14 @@ class NearField(Optics):
 
     @cached_property
     def _rim(self) -> np.ndarray:
-        """Weights that average the outer eighth of a frame."""
-        rim = np.ones(self.field_shape, np.float32)
-        down, across = (max(n // 8, 1) for n in rim.shape)
-        rim[down:-down, across:-across] = 0
+        """Weights that average the `outer_eighth` of a frame."""
+        rim = single(outer_eighth(self.field_shape))
         return rim / rim.sum()
+
+
+def outer_eighth(shape: tuple[int, ...]) -> np.ndarray:
+    """True along the edges of a frame, where a level border takes its value."""
+    rim = np.ones(shape, bool)
+    down, across = (max(length // 8, 1) for length in shape)
+    rim[down:-down, across:-across] = False
+    return rim

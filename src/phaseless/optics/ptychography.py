@@ -26,7 +26,7 @@ from phaseless.backend import (
 from phaseless.errors import InputError
 from phaseless.records import storable
 
-from .base import Backward, Pulls
+from .base import WELL_LIT, Backward, Pulls
 from .checks import complex_array, require_shape
 from .positions import check_overlap, checked_positions, light_nearby
 from .propagation import axis_ramps, by_shifts, check_geometry, checked_length, transfer_function
@@ -307,7 +307,7 @@ class Ptychography(Scanning):
             return centered_like_beam(mean_frame(frames, valid))
         return centered_like_probe(frames, valid, self.probe_modes)
 
-    def where_lit(self, field: Array, share: float) -> Array:
+    def where_lit(self, field: Array, share: float = WELL_LIT) -> Array:
         coverage = self.coverage
         return field * (coverage > share * coverage.max())
 

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from phaseless.backend import dct2, to_numpy
+from phaseless.optics.near_field import outer_eighth
 from phaseless.priors import Material
 from phaseless.problem import Problem
 from phaseless.solvers.search import converged, finished
@@ -55,7 +56,4 @@ def rules_out(fit: SmoothFit, other: SmoothFit) -> bool:
 def has_level_rim(fit: SmoothFit) -> bool:
     """If not, slow phase may stand in for an uneven beam: one material then fits any frame."""
     phase = to_numpy(dct2(fit.polar.phase, inverse=True))[fit.problem.optics.view]
-    rim = np.ones(phase.shape, bool)
-    down, across = (length // 8 for length in phase.shape)
-    rim[down:-down, across:-across] = False
-    return bool(phase[rim].std() < _LEVEL)
+    return bool(phase[outer_eighth(phase.shape)].std() < _LEVEL)

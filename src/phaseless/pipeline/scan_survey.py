@@ -33,7 +33,6 @@ from .trials import Trial
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _MIDDLE = 64  # frames, at least
-_LIT = 0.2  # of the greatest exposure
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
 _CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
@@ -229,7 +228,7 @@ def _is_stretched(given: np.ndarray, problem: Problem) -> bool:
 
 def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
     """Of the phase where the probe has been, less a tilt."""
-    first, second = (problem.optics.where_lit(to_numpy(one), _LIT) for one in (first, second))
+    first, second = (problem.optics.where_lit(to_numpy(one)) for one in (first, second))
     ramp = np.tensordot(mean_slopes(first * second.conj()), np.indices(first.shape), 1)
     return phase_difference(first, second * np.exp(1j * ramp))
 

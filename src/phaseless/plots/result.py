@@ -65,7 +65,8 @@ def result_figure(
     if is_complex:
         draw_amplitude(axes["amplitude"], np.where(is_seen, abs(field), np.nan))
     if result.unwrapped is not None:
-        colour_bar(draw(axes["unwrapped"], to_numpy(result.unwrapped), "Unwrapped phase, rad"))
+        unwrapped = np.where(is_seen, to_numpy(result.unwrapped), np.nan)
+        colour_bar(draw(axes["unwrapped"], unwrapped, "Unwrapped phase, rad"))
     if field.ndim == 2:
         for name in axes.keys() & {"object", "unwrapped", "amplitude", "truth", "error"}:
             zoom_to(axes[name], is_seen)

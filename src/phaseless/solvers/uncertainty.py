@@ -4,6 +4,7 @@ import numpy as np
 
 from phaseless.backend import Array, dct2, inner, like, power, single
 from phaseless.likelihood import Information
+from phaseless.optics.base import WELL_LIT
 from phaseless.problem import Problem
 
 from .curvature import Curvature
@@ -14,7 +15,7 @@ from .polar import Polar
 DETAIL = 8.0
 """Phase that survives a Gaussian blur of this deviation, in pixels, is slow; the rest is detail."""
 _STEPS = 25
-_LIT, _BRIGHT = 0.2, 0.1  # of the most exposure, and of the mean brightness
+_BRIGHT = 0.1  # of the mean brightness
 
 
 def phase_errors(
@@ -27,7 +28,7 @@ def phase_errors(
     """
     field, exposure = in_support(problem, polar.field), problem.exposure
     brightness, information = power(field), Information(problem, field)
-    lit = (exposure > _LIT * exposure.max()) & (brightness > _BRIGHT * brightness.mean())
+    lit = (exposure > WELL_LIT * exposure.max()) & (brightness > _BRIGHT * brightness.mean())
     count = max(int(lit.sum()), 1)
     signs = like(problem.rng.choice(single([-1, 1]), field.shape), field)
     probe = dct2(signs, inverse=True) * lit

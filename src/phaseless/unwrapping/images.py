@@ -12,7 +12,7 @@ from phaseless.errors import InputError
 from phaseless.unwrapping.cliffs import around_cliffs
 from phaseless.unwrapping.puma import TURN, Reals, puma
 
-_LARGEST_EXPONENT = 4  # beyond it the costs outgrow their integers
+LARGEST_EXPONENT = 4  # beyond it the costs outgrow their integers
 
 
 def unwrap(
@@ -54,9 +54,9 @@ def unwrap(
     Bioucas-Dias and Valadão, "Phase unwrapping via graph cuts", IEEE Trans. Image Process. 16,
     698 (2007).
     """
-    if not 0 < exponent <= _LARGEST_EXPONENT:
+    if not 0 < exponent <= LARGEST_EXPONENT:
         raise InputError(
-            f"The exponent must be above 0 and at most {_LARGEST_EXPONENT}, not {exponent}. "
+            f"The exponent must be above 0 and at most {LARGEST_EXPONENT}, not {exponent}. "
             "Use 0.5 to keep cliffs, or 2 for a smooth surface."
         )
     given: NDArray[Any] = np.ma.asarray(to_numpy(phase) if is_torch_array(phase) else phase)
