@@ -57,15 +57,32 @@ def test_the_middle_hands_on_the_probe_and_that_positions_are_off():
     assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.2
 
 
+@pytest.mark.parametrize(("width", "is_tiled"), [(3, False), (20, False), (20, True)])
+def test_regions_that_no_frame_links_are_doubted(width, is_tiled, request):
+    if is_tiled:
+        request.getfixturevalue("in_tiles")
+    is_open = abs(np.indices(TRUTH.shape)[0] - SIDE // 2) > width / 2
+    result = pl.reconstruct(counts(TRUTH * is_open), OPTICS, QUICK, refine=False)
+    assert any("no frame sees together" in doubt for doubt in result.doubts) == (width > 8)
+
+
+@pytest.mark.usefixtures("from_the_middle")
+def test_a_featureless_middle_is_passed_over():
+    truth = np.where(np.hypot(*(np.indices(TRUTH.shape) - SIDE / 2)) < 22, 1, TRUTH)
+    stated = pl.Ptychography(PROBE * np.exp(0.02j * _SQUARES), PLACES, shape=(SIDE, SIDE))
+    result = pl.reconstruct(counts(truth), stated, QUICK)
+    assert pl.metrics.phase_rmse(result.field[INSIDE], truth[INSIDE]) < 0.05
+
+
 @pytest.mark.usefixtures("in_tiles")
 class TestTiles:
     def test_they_join_without_seams_and_name_frames_by_the_users_numbers(self):
         frames = counts()
         frames[300] = 0
-        result = pl.reconstruct(frames, OPTICS, QUICK)
+        result = pl.reconstruct(list(frames), OPTICS, QUICK)
         assert result.trusted
-        assert "4 overlapping tiles" in result.notes[0]
-        assert any("empty frame 300 " in note for note in result.notes)
+        assert "empty frame 300 " in result.notes[0]
+        assert "4 overlapping tiles" in result.notes[1]
         assert error(result) < min(0.03, 2 * result.phase_error)
         np.testing.assert_array_equal(result.optics.positions, PLACES)
 
@@ -84,6 +101,21 @@ class TestTiles:
         frames[corner] = frames[np.random.default_rng(1).permutation(corner)]
         result = pl.reconstruct(frames, OPTICS, QUICK, refine=False)
         assert "of the tiles are not trusted" in result.doubts[-1]
+
+    def test_an_opaque_half_under_read_noise_is_left_dark(self):
+        frames = counts(TRUTH * (np.indices(TRUTH.shape)[0] < 28))
+        frames = frames + np.random.default_rng(1).normal(size=frames.shape)
+        result = pl.reconstruct(frames, OPTICS, QUICK, refine=False)
+        assert result.trusted
+        assert pl.metrics.phase_rmse(result.field[12:26, 12:-12], TRUTH[12:26, 12:-12]) < 0.05
+        assert abs(result.field[40:-12, 12:-12]).max() < 2
+
+    def test_a_flat_for_each_frame_leaves_one_scale(self):
+        flat = np.linspace(1, 0.4, len(PLACES))[:, None, None] * np.ones((WINDOW, WINDOW))
+        frames = np.random.default_rng(1).binomial(counts(), flat)
+        result = pl.reconstruct(frames, OPTICS, QUICK, flat=flat, refine=False)
+        rows = abs(result.field[INSIDE]).mean(axis=1)
+        assert rows.max() < 1.03 * rows.min()
 
     def test_a_run_that_is_stopped_is_not_trusted(self):
         result = pl.reconstruct(counts(), OPTICS, "rpie", refine=False, callback=lambda _: True)

@@ -1,11 +1,13 @@
 """Whether a scan, as it was found, can tell the object from its probe and its positions."""
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from phaseless.backend import power
 from phaseless.optics import FourierPtychography, Ptychography
 from phaseless.optics.positions import lattice_steps
+from phaseless.optics.probes import probe_radius
 
 _LEAST_OVERLAP = 2.0  # frames on a pixel; discs that overlap by a third of their width give this
 _EDGE, _DEAD = 0.08, 0.1  # of the aperture, for an LED's own width; and of the bright frames
@@ -15,6 +17,7 @@ _LEAST_WIDTH = 1.0  # pixels, as a standard deviation
 _SHORTEST_PERIOD = 6  # steps; lattices that repeated within 4 gave false pictures
 _LARGEST_JITTER = 3.0  # pixels; so much is found whatever the step
 _SAME, _UNLIKE = 0.8, 0.3  # correlations
+_DIMMEST, _OPAQUE, _LEAST_GROUP = 0.05, 0.02, 0.01  # of the exposure, the brightness, the light
 _LEAST_PAIRS, _MOST_PAIRS = 16, 64
 
 
@@ -39,6 +42,25 @@ def diversity_doubts(optics: Ptychography, stated: np.ndarray, light: np.ndarray
             "or keep a known probe: `refine=False`."
         ]
     return []
+
+
+def link_doubts(optics: Ptychography, field: np.ndarray) -> list[str]:
+    """Two parts of the object have a phase between them only if the probe reaches across the gap.
+
+    The `optics` is that of the frames in use.
+    """
+    light = optics.where_lit(ndimage.gaussian_filter(power(field), 1), _DIMMEST)
+    if not (optics.is_scanned and light.any()):
+        return []
+    is_open = light > _OPAQUE * np.sum(light**2) / np.sum(light)
+    groups = ndimage.label(ndimage.distance_transform_edt(~is_open) <= probe_radius(optics))[0]
+    shares = np.bincount(groups[is_open], light[is_open]) / light[is_open].sum()
+    if (count := np.count_nonzero(shares > _LEAST_GROUP)) < 2:
+        return []
+    return [
+        f"The light passes in {count} regions that no frame sees together, so the phase between "
+        "them is not measured. Reconstruct each by itself, or scan a way from one to the next."
+    ]
 
 
 def position_doubts(stated: np.ndarray, found: np.ndarray) -> list[str]:

@@ -11,14 +11,29 @@ from phaseless.optics import Optics
 def checked_frames(
     intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
 ) -> tuple[np.ndarray, np.ndarray]:
+    """`usable_frames` that hold light."""
+    values, usable = usable_frames(intensities, optics, valid, dark)
+    if not usable.any():
+        raise InputError("All pixels are marked invalid. `valid` is True where a pixel is good.")
+    if not (values > 0).any():
+        raise InputError(
+            "The frames, or those of one colour, are all zero or negative: there is no light."
+            " Leave out what is dark."
+        )
+    if not 1e-60 < float(values.max()) < 1e60:
+        raise InputError("The intensities are beyond single precision. Change their units.")
+    return values, usable
+
+
+def usable_frames(
+    intensities: Array, optics: Optics, valid: Array | None, dark: Array | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The frames less `dark`, as floats with zeros where they are not valid, and that mask."""
     shape = tuple(optics.frames_shape)
     frames = of_shape(to_numpy(intensities), shape)
     usable = _checked_valid(valid, shape)
     if np.ma.isMaskedArray(intensities):
         usable &= ~np.ma.getmaskarray(intensities).reshape(shape)
-    if not usable.any():
-        raise InputError("All pixels are marked invalid. `valid` is True where a pixel is good.")
     values = np.zeros(shape, np.result_type(frames.dtype, np.float32))
     np.copyto(values, frames, where=usable)
     if dark is not None:
@@ -29,13 +44,6 @@ def checked_frames(
             f"{broken} valid pixels. "
             "Mark those as not valid."
         )
-    if not (values > 0).any():
-        raise InputError(
-            "The frames, or those of one colour, are all zero or negative: there is no light."
-            " Leave out what is dark."
-        )
-    if not 1e-60 < float(values.max()) < 1e60:
-        raise InputError("The intensities are beyond single precision. Change their units.")
     return values, usable
 
 

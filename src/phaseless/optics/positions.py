@@ -10,7 +10,7 @@ from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 
 _OVERHANG = 0.25  # of a window
-_LEAST_FOR_A_PROBE = 9  # positions
+LEAST_FOR_A_PROBE = 9  # positions
 _DARK = 0.05  # of the bright frames' light
 # Overlapping windows share over half their light, so an opaque edge dims a frame's neighbours.
 _ABRUPT = 0.7
@@ -39,9 +39,9 @@ def checked_positions(
 def check_overlap(positions: np.ndarray, window: tuple[int, ...], *, is_blind: bool) -> None:
     """Refuse a scan in which most windows touch no other."""
     distinct = np.unique(positions, axis=0)
-    if is_blind and len(distinct) < _LEAST_FOR_A_PROBE:
+    if is_blind and len(distinct) < LEAST_FOR_A_PROBE:
         raise InputError(
-            f"A probe can be found from {_LEAST_FOR_A_PROBE} different positions or more, and "
+            f"A probe can be found from {LEAST_FOR_A_PROBE} different positions or more, and "
             f"there are {len(distinct)}. State the probe."
         )
     if len(distinct) < 2:

@@ -73,6 +73,13 @@ def spherical_wavefront(beam: np.ndarray) -> np.ndarray:
     return np.exp(1j * np.add.outer(*phases)).astype(np.complex64)
 
 
+def probe_radius(optics: Ptychography) -> float:
+    """The RMS distance of its light from its middle, in pixels."""
+    modes = optics.probe_modes
+    ways = _from_axis(modes) * np.reshape(modes.shape[1:], (2, 1, 1))
+    return float(np.average(np.sum(ways**2, axis=0), weights=power(modes).sum(axis=0))) ** 0.5
+
+
 def beam_centre(pattern: np.ndarray) -> np.ndarray:
     """The centre of mass in pixels from [0, 0], with the edges joined."""
     profiles = pattern.sum(axis=1), pattern.sum(axis=0)

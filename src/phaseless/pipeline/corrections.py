@@ -14,7 +14,6 @@ from phaseless.unknowns.brightness import EMPTY
 from .flat import flattened
 from .saturation import saturation_level
 
-EMPTY_FRAME = "Left out the empty frame"
 _LEAST_LIT_PIXELS = 30
 _MOST_LISTED = 20
 _UNEVEN = 1.5  # between deciles; simulated specks gave 1.7 and more, and opaque bars 1.3
@@ -64,13 +63,8 @@ class Frames:
         light = self.values.sum(axis=(1, 2), dtype=float) / np.where(counts, counts, np.nan)
         if not optics.is_bright_field:  # a pattern's darkest pixel reads the offset, or less
             light -= max(self.values.min(where=self.valid, initial=np.inf), 0)
-        if not (light < EMPTY * np.nanmax(light)).any():
+        if not (empty := empty_frames(light, optics)).any():
             return self
-        due = optics.due_light(light)
-        if not (empty := (light < EMPTY * due) | ((due == 0) & (light == 0))).any():
-            return self
-        if optics.is_scanned and _is_uneven(light[~empty], due[~empty]):
-            return self  # the object is sparse, and its dark frames say where it is not
         return self._without(empty[:, None, None], empty_frames_note(empty, numbers))
 
     def _without(self, pixels: np.ndarray, note: str) -> Self:
@@ -78,6 +72,17 @@ class Frames:
         if not ((values := self.values * valid) > 0).any():
             raise InputError(f"No light is left to reconstruct from. {note}")
         return replace(self, values=values, valid=valid, notes=(*self.notes, note))
+
+
+def empty_frames(light: np.ndarray, optics: Optics) -> np.ndarray:
+    """From each frame's mean `light`, which is NaN if nothing is known of it."""
+    if not (is_dim := light < EMPTY * np.nanmax(light)).any():
+        return is_dim
+    due = optics.due_light(light)
+    empty = (light < EMPTY * due) | ((due == 0) & (light == 0))
+    # The dark frames of a sparse object say where it is not.
+    is_sparse = optics.is_scanned and _is_uneven(light[~empty], due[~empty])
+    return np.asarray(empty & (not is_sparse))
 
 
 def _is_uneven(light: np.ndarray, due: np.ndarray) -> bool:
@@ -89,7 +94,7 @@ def empty_frames_note(empty: np.ndarray, numbers: np.ndarray | None) -> str:
     named = listed(
         [str(one) for one in (np.flatnonzero(empty) if numbers is None else numbers[empty])]
     )
-    return f"{EMPTY_FRAME}{'s' * int(empty.sum() > 1)} {named} (counted from 0)."
+    return f"Left out the empty frame{'s' * int(empty.sum() > 1)} {named} (counted from 0)."
 
 
 def listed(items: list[str]) -> str:

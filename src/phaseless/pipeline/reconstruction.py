@@ -16,7 +16,7 @@ from phaseless.records import Result
 from .request import Request
 from .solving import solved
 from .tiled import solved_in_tiles
-from .tiles import tiles_of
+from .tiles import tiling_of
 
 
 @own_threads()
@@ -117,6 +117,6 @@ def reconstruct(
     )
     optics.check()
     with progress_bar("survey", show=progress) as bar:
-        if tiles := tiles_of(request):
-            return solved_in_tiles(request, tiles, settings, callback, bar)
+        if tiling := tiling_of(request):
+            return solved_in_tiles(request, tiling, settings, callback, bar)
         return solved(request, settings, callback, bar)

@@ -38,6 +38,8 @@ class Request:
         """The request for some of the `frames`, which that `optics` makes."""
 
         def pick(array: Array) -> Array:
+            if isinstance(array, list | tuple) and np.ndim(array[0]) == 2:
+                return [array[number] for number in frames]
             return array[frames] if np.ndim(array) == 3 else array
 
         names = ("intensities", "valid", "dark", "flat")

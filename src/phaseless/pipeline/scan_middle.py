@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from phaseless.backend import like
+from phaseless.backend import like, to_numpy
 from phaseless.checks.knowledge import checked_support
 from phaseless.likelihood import frame_sums
 from phaseless.problem import Problem
@@ -13,17 +13,35 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns.probe import ptychography
 
 _PIXELS = 1 << 20
-# Of the scatter in the middle's worst frames, and of its mean. A measured star's rim had 1.2.
+_CENTRES = 64
+# Times the misfit of the middle's worst frame, and its mean misfit.
 _WORSE_FRAME, _WORSE_MEAN = 2.0, 1.5
 
 
 def middle_frames(problem: Problem, least: int) -> np.ndarray:
-    """At `least` so many, around the brightest part of the scan in case the rest is opaque."""
+    """At `least` so many: around the light's centre, unless the object shows far less there."""
     optics, is_used = ptychography(problem.model), frame_sums(problem.valid) > 0
-    light = frame_sums(problem.intensities).clip(min=0) * is_used
-    distances = np.hypot(*(optics.positions - np.average(optics.positions, 0, light)).T)
     count = max(_PIXELS // prod(optics.frames_shape[1:]), least)
-    return np.sort(np.lexsort([distances, ~is_used])[:count])
+    if count >= len(is_used):
+        return np.arange(len(is_used))
+
+    def around(centre: np.ndarray) -> np.ndarray:
+        distances = np.hypot(*(optics.positions - centre).T)
+        return np.sort(np.lexsort([distances, ~is_used])[:count])
+
+    light = frame_sums(problem.intensities).clip(min=0) * is_used
+    change = changes(to_numpy(problem.intensities)) * is_used
+    middle = around(np.average(optics.positions, 0, light))
+    others = map(around, optics.positions[:: -(-len(light) // _CENTRES)])
+    busiest = max(others, key=lambda frames: change[frames].sum())
+    return middle if change[middle].sum() > change[busiest].sum() / 2 else busiest
+
+
+def changes(frames: np.ndarray) -> np.ndarray:
+    """How much each frame differs from the one before. Square roots have an even noise."""
+    roots = np.sqrt(frames.clip(min=0))
+    steps = abs(np.diff(roots, axis=0)).mean(axis=(1, 2))
+    return np.append(steps[:1], steps)
 
 
 def within_reach(problem: Problem) -> Problem:

@@ -8,8 +8,9 @@ from typing import Self, cast
 import numpy as np
 
 from phaseless.backend import Array, like, to_numpy
-from phaseless.checks.diversity import diversity_doubts, position_doubts
+from phaseless.checks.diversity import diversity_doubts, link_doubts, position_doubts
 from phaseless.checks.misfit import misfit_of
+from phaseless.likelihood import frame_sums
 from phaseless.model import Model
 from phaseless.optics import Optics, Ptychography
 from phaseless.optics.gauge import aligned_with, in_standard_form, mode_shares, orthogonal
@@ -98,6 +99,9 @@ class ScanSurvey(Rivals):
         problem, doubts = super().outcome()
         optics, stated = (ptychography(one.model) for one in (problem, self.stated))
         doubts += position_doubts(stated.positions, optics.positions)
+        if not problem.is_real:
+            used = optics.select(frame_sums(problem.valid) > 0)
+            doubts += link_doubts(used, to_numpy(problem.start))
         if not self._has_free_probe:
             return problem, doubts
         doubts += diversity_doubts(optics, stated.positions, to_numpy(self.fit.state.light))

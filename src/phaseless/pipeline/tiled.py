@@ -3,16 +3,16 @@
 The first tile finds the probe and how the positions lie. The others start from those.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 from scipy import linalg
 
-from phaseless.backend import like, to_numpy, workplace
-from phaseless.checks.inputs import checked_frames
+from phaseless.backend import like, workplace
+from phaseless.checks.diversity import link_doubts
 from phaseless.checks.verdict import TOO_LITTLE_LIGHT
-from phaseless.errors import InputError
 from phaseless.methods import Method
 from phaseless.optics import Ptychography
 from phaseless.optics.gauge import in_standard_form
@@ -21,66 +21,54 @@ from phaseless.problem import Iterate
 from phaseless.progress import Bar
 from phaseless.records import Result
 
-from .corrections import EMPTY_FRAME
+from .corrections import empty_frames_note
 from .mosaic import Mosaic
 from .request import Request
 from .scan_findings import position_findings
 from .solving import Callback, solved
+from .tiles import Tiling
 
-_WORST_SEAM, _WORST_STRAY = 0.3, 2.0  # radians and pixels; sound tiles left a tenth of these
+_WORST_SEAM, _WORST_MISMATCH = 0.3, 2.0  # radians, pixels; sound tiles left 0.15 and 0.5
 
 
 def solved_in_tiles(
-    request: Request, tiles: list[np.ndarray], method: Method, callback: Callback, bar: Bar
+    request: Request, tiling: Tiling, method: Method, callback: Callback, bar: Bar
 ) -> Result:
-    stated = optics = cast(Ptychography, request.optics)
-    tiles = _with_light(request, tiles)
-    home, results = workplace(None, request.intensities), list[Result]()
+    stated, tiles = cast(Ptychography, request.optics), tiling.tiles
+    home, is_real = workplace(None, request.intensities), request.bounds is not None
 
-    def field() -> np.ndarray:
-        return mosaic.field.real if request.bounds is not None else mosaic.field
+    def tile(frames: np.ndarray, optics: Ptychography) -> Result:
+        return solved(request.part(frames, optics.select(frames).compact()), method, None, None)
 
+    results = [tile(tiles[0], stated)]
+    optics = _as_found(stated, results[0])
+    mosaic = Mosaic(optics)
     for number, frames in enumerate(bar.tracked(tiles, "tiles", len(tiles)), start=1):
-        results.append(
-            solved(request.part(frames, optics.select(frames).compact()), method, None, None)
-        )
-        if number == 1:
-            optics = _as_found(stated, results[0])
-            mosaic = Mosaic(optics)
+        if number > 1:
+            results.append(tile(frames, optics))
         mosaic.add(frames, results[-1])
-        if callback is not None and callback(Iterate(like(field(), home), iteration=number)):
+        field = mosaic.field.real if is_real else mosaic.field
+        if callback is not None and callback(Iterate(like(field, home), iteration=number)):
             break
 
-    optics, whole = optics.with_places(mosaic.positions), field()
-    if stated.is_blind and request.bounds is None:
-        optics, whole = in_standard_form(optics, whole)
+    optics = optics.with_places(mosaic.positions)
     doubts = _doubts(results, tiles, mosaic)
+    if not (is_real or doubts):
+        doubts = tuple(link_doubts(optics.select(np.unique(np.concatenate(tiles))), field))
+    if stated.is_blind and not is_real:
+        optics, field = in_standard_form(optics, field)
     return replace(
         results[0],
-        field=like(whole, home),
+        field=like(field, home),
         optics=optics,
         patch_image=None,
         brightness=mosaic.brightness if np.ptp(mosaic.brightness) else None,
-        notes=_notes(results),
+        notes=(*_notes(tiling), *results[0].notes),
         doubts=doubts,
         trusted=not doubts,
         **position_findings(stated, optics)[0],
         **_figures(results, mosaic),
     )
-
-
-def _with_light(request: Request, tiles: list[np.ndarray]) -> list[np.ndarray]:
-    """Those that are not wholly dark or masked. All are checked before any is solved."""
-    kept, optics = [], cast(Ptychography, request.optics)
-    for frames in tiles:
-        part = request.part(frames, optics.select(frames))
-        is_dark = to_numpy(part.intensities) <= (0 if part.dark is None else to_numpy(part.dark))
-        if not (is_dark | (part.valid is not None and to_numpy(part.valid) == 0)).all():
-            checked_frames(part.intensities, part.optics, part.valid, part.dark)
-            kept.append(frames)
-    if not kept:
-        raise InputError("The valid pixels are all zero or negative: there is no light.")
-    return kept
 
 
 def _as_found(stated: Ptychography, first: Result) -> Ptychography:
@@ -98,13 +86,15 @@ def _as_found(stated: Ptychography, first: Result) -> Ptychography:
     return replace(optics, positions=places - places.min(axis=0), shape=None)
 
 
-def _notes(results: list[Result]) -> tuple[str, ...]:
-    empty = (note for one in results for note in one.notes if note.startswith(EMPTY_FRAME))
-    tiled = (
-        f"Solved the scan in {len(results)} overlapping tiles. The probe, the noise, the prior and "
-        "the other notes are those of the first."
+def _notes(tiling: Tiling) -> Iterator[str]:
+    if tiling.empty.any():
+        yield empty_frames_note(tiling.empty, None)
+    if tiling.opaque:
+        yield f"The field is zero in {tiling.opaque} of the scan's tiles, where no light passes."
+    yield (
+        f"Cut the scan into {len(tiling.tiles)} overlapping tiles. The probe, the noise, the prior "
+        "and the following notes are those of the first."
     )
-    return tuple(dict.fromkeys([tiled, *results[0].notes, *empty]))
 
 
 def _doubts(results: list[Result], tiles: list[np.ndarray], mosaic: Mosaic) -> tuple[str, ...]:
@@ -124,11 +114,11 @@ def _doubts(results: list[Result], tiles: list[np.ndarray], mosaic: Mosaic) -> t
         return (*own, where)
     if len(results) < len(tiles):
         return (f"The run was stopped after {len(results)} of {len(tiles)} tiles.",)
-    seam, stray = max(mosaic.seams, default=0), max(mosaic.strays, default=0)
-    if seam > _WORST_SEAM or stray > _WORST_STRAY:
+    seam, mismatch = max(mosaic.seams, default=0), max(mosaic.mismatches, default=0)
+    if seam > _WORST_SEAM or mismatch > _WORST_MISMATCH:
         return (
-            f"Where tiles overlap they differ by up to {seam:.2f} rad and {stray:.1f} pixels. The "
-            "probe or the object may have changed during the scan.",
+            f"Where tiles overlap they differ by up to {seam:.2f} rad and {mismatch:.1f} pixels. "
+            "The probe or the object may have changed, or little light passes there.",
         )
     return ()
 
@@ -143,7 +133,10 @@ def _figures(results: list[Result], mosaic: Mosaic) -> dict[str, Any]:
     }
     if results[0].phase_error is not None:
         errors = [(one.phase_error, one.detail_error) for one in results]
-        phase, detail = np.mean(np.square(np.array(errors, float)), axis=0)
+        squares = np.square(np.array(errors, float))
+        # A tile's slow error passes to all that lie beyond it.
+        detail = squares[:, 1].mean()
+        phase = detail + np.max(squares[:, 0] - squares[:, 1])
         # Each seam passes on about half its difference, over as many steps as the scan is wide.
         drift = np.mean(np.square(mosaic.seams or [0])) * len(results) ** 0.5 / 4
         figures |= {

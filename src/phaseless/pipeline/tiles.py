@@ -1,44 +1,78 @@
 """Which frames of a long scan are solved together, and in what order."""
 
 from math import ceil, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from phaseless.backend import to_numpy
-from phaseless.checks.inputs import of_shape, per_pixel
+from phaseless.checks.inputs import of_shape, per_pixel, usable_frames
+from phaseless.errors import InputError
 from phaseless.optics import Ptychography
+from phaseless.optics.positions import LEAST_FOR_A_PROBE
 
+from .corrections import empty_frames
 from .request import Request
+from .scan_middle import changes
 
 _PIXELS, _LEAST_FRAMES = 3 << 22, 400  # in a tile; with fewer frames most would lie at its rim
 _OWN = 0.75  # of a tile's frames; the rest, about two rows all round, are its neighbours' too
-_SAMPLE = 64  # frames
+_OPAQUE = 0.01  # of the brightest frames' light
 
 
-def tiles_of(request: Request) -> list[np.ndarray]:
-    """The frames of each tile, and no tiles for a request that is solved whole.
+class Tiling(NamedTuple):
+    tiles: list[np.ndarray]
+    """The frames of each. The first shows most, and each next one shares most with those before."""
+    empty: np.ndarray
+    """Which frames are in no tile, since the beam was off."""
+    opaque: int
+    """How many tiles are left out, since no light passes there."""
 
-    The first shows most of the object, and each of the others overlaps those before it.
-    """
+
+def tiling_of(request: Request) -> Tiling | None:
+    """None for a request that is solved whole. Otherwise all frames are checked on the way."""
     optics, images = request.optics, (request.start, request.support, request.empty)
     if not isinstance(optics, Ptychography) or any(image is not None for image in images):
-        return []
-    shape, positions = optics.frames_shape, optics.positions
-    size = max(_PIXELS // prod(shape[1:]), _LEAST_FRAMES)
-    if len(positions) <= 2 * size or request.channels():
-        return []
-    frames = of_shape(to_numpy(request.intensities), shape)
+        return None
+    size = max(_PIXELS // prod(optics.frames_shape[1:]), _LEAST_FRAMES)
+    if len(optics.positions) <= 2 * size or request.channels():
+        return None
+    light, change = _light_and_changes(request, optics, size)
+    if not (bright := np.sort(np.nan_to_num(light))[-LEAST_FOR_A_PROBE]) > 0:
+        raise InputError("The valid pixels are nearly all zero or negative: there is no light.")
+    empty = empty_frames(light, optics)
+    used = np.flatnonzero(~empty & np.isfinite(light))
+
+    cores = _divided(optics.positions, used, ceil(len(used) / (_OWN * size)))
+    tiles = (_around(optics.positions, core, used, size) for core in cores)
+    left = [one for one in tiles if np.sum(light[one] > _OPAQUE * bright) >= LEAST_FOR_A_PROBE]
+    if not left:
+        raise InputError("Light passes in too few frames that lie together. Give only those.")
+    ordered = [left.pop(np.argmax([np.median(change[tile]) for tile in left]))]
+    while left:
+        done = np.concatenate(ordered)
+        ordered.append(left.pop(np.argmax([np.isin(tile, done).sum() for tile in left])))
+    return Tiling(ordered, empty, len(cores) - len(ordered))
+
+
+def _light_and_changes(
+    request: Request, optics: Ptychography, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's mean light, NaN if it has no valid pixel, and its `changes`."""
+    of_shape(to_numpy(request.intensities), optics.frames_shape)
     for name in ("valid", "dark", "flat"):
         if (array := getattr(request, name)) is not None:
-            per_pixel(array, name, shape)
-
-    cores = _divided(positions, np.arange(len(positions)), ceil(len(positions) / (_OWN * size)))
-    left = [_around(positions, core, size) for core in cores]
-    tiles = [left.pop(np.argmax([_variation(frames, tile) for tile in left]))]
-    while left:
-        done = np.concatenate(tiles)
-        tiles.append(left.pop(np.argmax([np.isin(tile, done).sum() for tile in left])))
-    return tiles
+            per_pixel(array, name, optics.frames_shape)
+    count, lights, found, darkest = len(optics.positions), [], [], np.inf
+    for frames in np.array_split(np.arange(count), ceil(count / size)):
+        part = request.part(frames, optics.select(frames))
+        values, valid = usable_frames(part.intensities, part.optics, part.valid, part.dark)
+        counts = valid.sum(axis=(1, 2))
+        lights.append(values.sum(axis=(1, 2), dtype=float) / np.where(counts, counts, np.nan))
+        found.append(changes(values))
+        darkest = min(darkest, values.min(where=valid, initial=np.inf))
+    offset = 0 if optics.is_bright_field else max(darkest, 0)  # as a pattern's darkest pixel reads
+    return np.concatenate(lights) - offset, np.concatenate(found)
 
 
 def _divided(positions: np.ndarray, frames: np.ndarray, count: int) -> list[np.ndarray]:
@@ -51,15 +85,9 @@ def _divided(positions: np.ndarray, frames: np.ndarray, count: int) -> list[np.n
     return _divided(positions, first, half) + _divided(positions, second, count - half)
 
 
-def _around(positions: np.ndarray, core: np.ndarray, size: int) -> np.ndarray:
-    """The frames of the `core`, and as many of the nearest as make up the `size`."""
+def _around(positions: np.ndarray, core: np.ndarray, used: np.ndarray, size: int) -> np.ndarray:
+    """The frames of the `core`, and as many of the nearest `used` ones as make up the `size`."""
     low, high = positions[core].min(axis=0), positions[core].max(axis=0)
     distances = np.maximum(low - positions, positions - high).max(axis=1)
     distances[core] = -np.inf
-    return np.sort(np.argsort(distances, kind="stable")[:size])
-
-
-def _variation(frames: np.ndarray, tile: np.ndarray) -> float:
-    """How much two of its frames usually differ. Square roots have an even noise."""
-    sample = np.nan_to_num(frames[tile[:: -(-len(tile) // _SAMPLE)]].astype(float))
-    return float(np.median(abs(np.diff(sample.clip(min=0) ** 0.5, axis=0)).mean(axis=(1, 2))))
+    return np.sort(used[np.argsort(distances[used], kind="stable")[:size]])

@@ -65,7 +65,8 @@ def best_of(
 
     trials = [trial(optics).advanced(_FIRST_SWEEPS) for optics in candidates]
     ranked = sorted(trials, key=Trial.loss)
-    leading = trials[0], *ranked[: _FINALISTS * (ranked[0] is not trials[0])]
+    # If the likeliest candidate leads already, no other needs more sweeps.
+    leading = trials[:1] if ranked[0] is trials[0] else [trials[0], *ranked[:_FINALISTS]]
     finalists = [
         one.advanced(_MORE_SWEEPS) if with_probe else one for one in trials if one in leading
     ]

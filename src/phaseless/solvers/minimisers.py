@@ -8,7 +8,7 @@ from phaseless.backend import Array, Number, chosen, clipped, dot, floats, names
 Operator = Callable[[Array], Array]
 
 _MEMORY = 8  # Nocedal and Wright (2006) advise 3 to 20; each pair costs two images of memory
-_MOST_BACKTRACKS = 8
+_MOST_REJECTED = 8  # steps; so many fail only once rounding has ended the descent
 _NEGLIGIBLE = 0.003
 
 
@@ -35,8 +35,10 @@ def quasi_newton(
         point, value = chosen(is_lower, reached, point), chosen(is_lower, trial, value)
         gradient, taken = chosen(is_lower, trial_gradient, gradient), taken + is_lower
         # A device decides on each step by itself, and the host asks only once they may be done.
-        if trials >= steps and not trials - _MOST_BACKTRACKS < floats(taken)[0] < steps:
-            break
+        if trials >= steps:
+            (done,) = floats(taken)
+            if done == steps or trials - done >= _MOST_REJECTED:
+                break
         history.add(move, gradient, precondition(gradient))
         move = chosen(is_lower, history.step(), shorter * move)
     return point

@@ -17,7 +17,7 @@ Rounds = Generator[SmoothFit, None, SmoothFit]
 _FREE_ROUNDS, TRIAL_ROUNDS, MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
 _STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
-_CREEPING = 0.02  # in a round; measured data with a misfit all had larger errors
+_CREEPING = 0.02  # radians a round; measured data with a misfit all had larger errors
 _LEAST_EVIDENCE, _EVIDENCE_ERROR = 10.0, 0.02  # nats, and nats for each degree of freedom
 
 
