@@ -35,7 +35,7 @@ from .trials import Trial
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _MIDDLE = 64  # frames, at least
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
-_CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
+_BY_CHANCE, _CLOSER = 0.03, 0.1  # of the fitted pixels' squared errors; needless unknowns took less
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
 
@@ -130,15 +130,21 @@ class ScanSurvey(Rivals):
         """A small scan has few validation pixels. Half the lead will do if all others agree."""
         if super()._is_won_by(rival, unknown):
             return True
-        before, after = (_squared_errors(fit, fit.problem.valid) for fit in (self.fit, rival))
-        is_closer = after < _CLOSER * before and self._differs(rival, unknown)
+        is_closer = self._is_closer(rival, _CLOSER) and self._differs(rival, unknown)
         return is_closer and beats(rival, self.fit, self._least_lead / 2)
+
+    def _is_closer(self, rival: SmoothFit, share: float) -> bool:
+        """Whether it takes that `share` off the fitted pixels' squared errors."""
+        before, after = (_squared_errors(fit, fit.problem.valid) for fit in (self.fit, rival))
+        return after < (1 - share) * before
 
     def _is_promising(self, rival: SmoothFit) -> bool:
         return self._mends(rival, _FAIR_SHARE / 2)
 
     def _mends(self, rival: SmoothFit, share: float) -> bool:
-        """Whether `rival` removes that `share` of the misfit."""
+        """Whether `rival` removes that `share` of the misfit, or of one that hides in the noise."""
+        if not self.fit.problem.has_misfit and self._is_closer(rival, _BY_CHANCE):
+            return True
         before = _misfit(self.fit)
         return before - _misfit(rival) >= share * before
 
