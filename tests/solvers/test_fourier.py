@@ -77,6 +77,15 @@ def test_the_curvature_of_the_leds_waves_is_not_the_objects():
     assert pl.metrics.phase_rmse(result.field, faint[VIEW]) < 0.1
 
 
+def test_leds_of_uneven_brightness_are_found_in_the_dark_field_too():
+    shares = np.random.default_rng(2).uniform(0.6, 1.4, len(STATED))
+    frames = frames_of(STATED, photons=1e4 * shares[:, None, None])
+    result, is_strong = solve(frames), frames.mean(axis=(1, 2)) > 100
+    assert (is_strong & ~result.optics.bright_frames).sum() >= 8
+    assert np.std(np.log(result.brightness / shares)[is_strong]) < 0.06
+    assert error(result) < 0.05
+
+
 def test_transposed_directions_are_corrected():
     result = solve(frames_of(STATED), STATED[:, ::-1])
     assert any("swapped their axes" in note for note in result.notes)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.checks.diversity import aperture_doubts, overlap_doubts, stray_light_doubts
-from phaseless.checks.misfit import misfit_of
 from phaseless.likelihood import frame_sums
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import FourierPtychography
@@ -47,7 +46,10 @@ class FourierSurvey(Rivals):
         if (middle := middle_of(problem)) is not None:
             first = FourierSurvey(middle, unknowns, refine=refine)
             problem = under_model_of(first.fit.problem, first.free, problem)
-            self._start(problem, unknowns, first.free)
+            # A middle that has shown the lens has settled the dark frames' brightness too.
+            is_settled = any(one.part == "pupil" for one in first.free)
+            left = [one for one in unknowns if not (is_settled and isinstance(one, AllLeds))]
+            self._start(problem, left, first.free)
             exposures = fourier(first.fit.problem.model).exposures
             self.fit = self.fit if exposures is None else exposed(self.fit, exposures)
             self.fit, self._rounds = self.fit.advanced(self.free), _WHOLE_ROUNDS
@@ -77,10 +79,10 @@ class FourierSurvey(Rivals):
             self.fit = evenly_noisy(self.fit).advanced(self.free)
             self.fit = without_tilt(self.fit) if refine else self.fit
         problem, state = self.fit.problem, self.fit.state
-        # Every dark field has stray light, and no two LEDs are alike. But unless a misfit outweighs
-        # the noise, the dark frames' brightness would only make up for what the prior has dimmed.
+        # Every dark field has stray light, and no two LEDs are alike. But the dark frames'
+        # brightness could make up for what the prior has dimmed, so that has to win a race.
         for unknown in self._unknowns:
-            is_believed = misfit_of(problem) > 1 or not isinstance(unknown, AllLeds)
+            is_believed = not isinstance(unknown, AllLeds)
             if is_believed and unknown not in self.free and unknown.is_called_for(problem, state):
                 self.free = unknown.added_to(self.free)
         self._refine()
@@ -88,6 +90,7 @@ class FourierSurvey(Rivals):
             self._keep_if_needed(unknown)
 
     def _in_turn(self) -> Iterable[Unknown]:
+        """All LEDs' brightness includes the bright frames'."""
         has_all = any(isinstance(one, AllLeds) for one in self.free)
         return [one for one in self._unknowns if not (has_all and isinstance(one, Brightness))]
 

@@ -13,11 +13,13 @@ from phaseless.model import Model, State
 from phaseless.problem import Problem
 
 from .by_frame import FrameUnknown, Linearisation
+from .pupil import fourier
 from .unknown import Unknown, Variables
 
 EMPTY = 0.05
 """A frame with less than this share of its due light holds nothing of use."""
 _FAINT = 0.01  # of the mean light
+_COMMON = 1.3  # the mean of a dozen LEDs that each differ by 30% stays within this factor
 _PARTLY_BRIGHT = 0.1  # of the brightest frame's light
 
 
@@ -42,14 +44,12 @@ class Brightness(FrameUnknown):
         )
 
     def responses(self, problem: Problem, state: State) -> list[Array]:
-        if (bright := problem.optics.bright_frames) is None:
+        if problem.optics.bright_frames is None:
             return [state.light]
-        return [state.light * like(self._known(problem, state, bright)[:, None, None], state.light)]
+        return [state.light * like(self._known(problem)[:, None, None], state.light)]
 
-    def _known(self, problem: Problem, state: State, bright: np.ndarray) -> np.ndarray:
-        """The frames that the direct beam lights, at least in part."""
-        light = _mean_light(problem, problem.intensities)
-        return np.asarray(light > _PARTLY_BRIGHT * light[bright].max())
+    def _known(self, problem: Problem) -> np.ndarray:
+        return _has_direct_beam(problem)
 
     def basis(self, problem: Problem) -> Any:
         return sparse.eye_array(problem.optics.frames_shape[0], format="csr")
@@ -82,15 +82,18 @@ class AllLeds(Brightness):
     def applies(self, problem: Problem) -> bool:
         return problem.optics.bright_frames is not None
 
+    def explains(self, before: Problem, after: Problem) -> bool:
+        """LEDs differ one by one. A factor common to the dark field is some other error's."""
+        light = _mean_light(after) * (self._known(after) & ~_has_direct_beam(after))
+        return abs(float(np.sum(light * np.log(_of(after.model))))) < np.log(_COMMON) * light.sum()
+
     def added_to(self, free: Sequence[Unknown]) -> list[Unknown]:
         return [*(one for one in free if not isinstance(one, Brightness)), self]
 
-    def _known(self, problem: Problem, state: State, bright: np.ndarray) -> np.ndarray:
+    def _known(self, problem: Problem) -> np.ndarray:
         """A prior dims the faintest frames' light, and no LED is to blame for that."""
-        expected, measured = (_mean_light(problem, a) for a in (state.light, problem.intensities))
-        is_near = abs(np.log(abs(expected / (measured + 1e-30)) + 1e-30)) < 1
-        is_known = is_near & (expected > _FAINT * problem.level)
-        return np.asarray(is_known | super()._known(problem, state, bright))
+        light = _mean_light(problem)
+        return np.asarray(light > _FAINT * light.mean())
 
 
 class _Relative(Linearisation):
@@ -111,8 +114,19 @@ class _Relative(Linearisation):
         return np.asarray(moves - common * (common @ moves) / (common @ common + 1e-300))
 
 
-def _mean_light(problem: Problem, light: Array) -> np.ndarray:
-    return np.asarray(frame_sums(light * problem.valid) / frame_sums(problem.valid).clip(min=1))
+def _has_direct_beam(problem: Problem) -> np.ndarray:
+    """The frames of an LED array that it lights, at least in part."""
+    light = _mean_light(problem)
+    return np.asarray(light > _PARTLY_BRIGHT * light[problem.optics.bright_frames].max())
+
+
+def _mean_light(problem: Problem) -> np.ndarray:
+    """Of each frame of an LED array, as it was read and before any weights."""
+    light = frame_sums(problem.data.readings * problem.valid) / frame_sums(problem.valid).clip(
+        min=1
+    )
+    exposures = fourier(problem.model).exposures
+    return np.asarray(light if exposures is None else light / exposures)
 
 
 def _of(model: Model) -> Any:
