@@ -35,7 +35,7 @@ from .trials import Trial
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _MIDDLE = 64  # frames, at least
 _FAIR_SHARE = 0.2  # of the misfit; on measured scans, needless unknowns took up to 15% off it
-_BY_CHANCE, _CLOSER = 0.03, 0.1  # of the fitted pixels' squared errors; needless unknowns took less
+_CLOSER = 0.9  # of the fitted pixels' squared errors; chance took up to 3% off them
 _WORTH_ANOTHER = 0.85  # of the scatter; a mode that leaves more is the last to be tried,
 _STRONG_MODE = 0.1  # unless it holds this much light: a source's width gives one for each axis
 
@@ -130,21 +130,15 @@ class ScanSurvey(Rivals):
         """A small scan has few validation pixels. Half the lead will do if all others agree."""
         if super()._is_won_by(rival, unknown):
             return True
-        is_closer = self._is_closer(rival, _CLOSER) and self._differs(rival, unknown)
-        return is_closer and beats(rival, self.fit, self._least_lead / 2)
-
-    def _is_closer(self, rival: SmoothFit, share: float) -> bool:
-        """Whether it takes that `share` off the fitted pixels' squared errors."""
         before, after = (_squared_errors(fit, fit.problem.valid) for fit in (self.fit, rival))
-        return after < (1 - share) * before
+        is_closer = after < _CLOSER * before and self._differs(rival, unknown)
+        return is_closer and beats(rival, self.fit, self._least_lead / 2)
 
     def _is_promising(self, rival: SmoothFit) -> bool:
         return self._mends(rival, _FAIR_SHARE / 2)
 
     def _mends(self, rival: SmoothFit, share: float) -> bool:
-        """Whether `rival` removes that `share` of the misfit, or of one that hides in the noise."""
-        if not self.fit.problem.has_misfit and self._is_closer(rival, _BY_CHANCE):
-            return True
+        """Whether `rival` removes that `share` of the misfit."""
         before = _misfit(self.fit)
         return before - _misfit(rival) >= share * before
 
@@ -192,7 +186,8 @@ class ScanSurvey(Rivals):
         another = AnotherMode()
         self._least_lead = 0.0  # a needless mode fades by itself
         for _ in range(len(ptychography(self.fit.problem.model).probe_modes), wanted or MOST_MODES):
-            before, field = self.fit.problem, self.fit.polar.field
+            last, free = self.fit, self.free
+            before, field = last.problem, last.polar.field
             model, deviations = with_another_mode(before, self.fit.state)
             # A probe that was fitted has taken up what another mode would explain.
             if not (wanted or self._has_free_probe or deviations > CLEARLY):
@@ -201,6 +196,9 @@ class ScanSurvey(Rivals):
                 self.fit, self.free = self._under(model), another.added_to(self.free)
                 self._settle()
             elif not self._race(self._under(model), another):
+                return
+            elif self.fit.surprise > last.surprise:  # its lead did not last
+                self.fit, self.free = last, free
                 return
             else:  # the modes that are too faint to be found would move the field further
                 self._mode_error = _lit_difference(before, field, self.fit.polar.field) / 2
