@@ -22,7 +22,7 @@ from phaseless.solvers.search import (
     has_more_evidence,
 )
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.unknowns import DRIFT, ORDER, Unknown
+from phaseless.unknowns import BACKGROUND, DRIFT, ORDER, Unknown
 from phaseless.unknowns.planes import planes_of, with_planes
 
 from .ambiguity import contrast_doubts
@@ -136,7 +136,8 @@ class PictureSurvey(Rivals):
         # Under a level border, an object that crosses it can pass for drift and the like. So a
         # free border is tried with the model as stated first.
         if self._widen(first, []) or (self.free and self._widen(self.fit, self.free)):
-            for unknown in (DRIFT, ORDER):
+            # Guesses are read from the fit, which may only now be sound.
+            for unknown in (DRIFT, ORDER, BACKGROUND):
                 if unknown in self._unknowns and unknown not in self.free:
                     self._guess(unknown)
             self.fit = finished(escaped(self.fit, restart=False))

@@ -109,6 +109,10 @@ class Rivals:
             if unknown.change(problem.model, model) > 5 * unknown.least:  # or small steps will do
                 free, absorbing = unknown.added_to(self.free), before.mostly_absorbs
                 rival = tried(problem.changed(model=model), free, absorbing=absorbing)
+                if unknown.is_discrete and self.fit is before and self._is_won_by(rival, unknown):
+                    # The rival may owe its lead to a fresh start, so the leader gets one too.
+                    fresh = tried(problem, self.free, absorbing=absorbing)
+                    self.fit = fresh if beats(fresh, self.fit) else self.fit
                 has_won |= self._offer(rival, unknown)
         return has_won
 
