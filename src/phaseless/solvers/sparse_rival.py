@@ -25,7 +25,7 @@ _DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
 _GAIN = 0.15  # of the validation misfit; after a stage that gains less, the next only fits noise
 # Held-out pixels favour the smoother field, and cannot see slow phase, which under a free border
 # is better left level. So total variation may leave this many times the misfit there.
-_ALLOWED = 1.4
+_ALLOWED = 1.5
 
 
 def against_total_variation(fit: SmoothFit) -> Iterator[SmoothFit]:
