@@ -20,7 +20,7 @@ from phaseless.unknowns.pupil import fourier
 
 from .frame_weights import evenly_noisy, exposed
 from .led_waves import without_curvature, without_tilt
-from .middle import middle_of, under_model_of
+from .middle import middle_of, under_model_of, with_slow_phase
 from .rivals import Rivals
 from .trials import Trial, best_of
 
@@ -49,6 +49,7 @@ class FourierSurvey(Rivals):
             # A middle that has shown the lens has settled the dark frames' brightness too.
             is_settled = any(one.part == "pupil" for one in first.free)
             left = [one for one in unknowns if not (is_settled and isinstance(one, AllLeds))]
+            problem = with_slow_phase(with_free_border(problem) or problem, may_curve=may_curve)
             self._start(problem, left, first.free)
             exposures = fourier(first.fit.problem.model).exposures
             self.fit = self.fit if exposures is None else exposed(self.fit, exposures)
@@ -57,6 +58,8 @@ class FourierSurvey(Rivals):
             self._refine()  # an empty middle shows nothing of the lens
         else:
             problem = _placed(problem, self._is_bright, self._is_used) if refine else problem
+            if not problem.start_is_given:
+                problem = problem.changed(start=problem.empty_beam)
             # A wrong pupil and a wrong array hide each other, so both are free from the start.
             self._start(problem, unknowns, [one for one in unknowns if one.is_routine])
             self._find_model(refine=refine)
@@ -68,13 +71,21 @@ class FourierSurvey(Rivals):
     def _start(self, problem: Problem, unknowns: Sequence[Unknown], free: list[Unknown]) -> None:
         problem = with_free_border(problem) or problem
         super().__init__(problem, unknowns)
-        if not problem.start_is_given:
-            flat = problem.changed(start=problem.empty_beam)
-            problem = Trial(flat, with_probe=False).advanced(_SWEEPS).problem
-        self.fit = SmoothFit.starting(problem, problem.start)
         self.free, self._rounds = free, _ROUNDS
+        self._sweep(problem)
+
+    def _sweep(self, problem: Problem) -> None:
+        if not problem.start_is_given:
+            problem = Trial(problem, with_probe=False).advanced(_SWEEPS).problem
+        self.fit = SmoothFit.starting(problem, problem.start)
 
     def _find_model(self, *, refine: bool) -> None:
+        # The array settles first: once dark frames have gained weight, it hardly moves.
+        for _ in range(2):
+            self.fit = self.fit.advanced(self.free)
+            self.fit = without_tilt(self.fit) if refine else self.fit
+        # Then anew, since the weights come from what sweeps leave unexplained of the stated noise.
+        self._sweep(self.stated.under(self.fit.problem.optics))
         for _ in range(2):
             self.fit = evenly_noisy(self.fit).advanced(self.free)
             self.fit = without_tilt(self.fit) if refine else self.fit

@@ -5,10 +5,15 @@ from math import ceil
 
 import numpy as np
 
+from phaseless.backend import like
 from phaseless.problem import Problem
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.unknowns import Unknown
 from phaseless.unknowns.pupil import fourier
 
+from .led_waves import without_curvature
+
+_BESIDE, _ROUNDS = 1.15, 3  # apertures; rounds
 _MIDDLE, _MIDDLE_WIDTHS = 56, 16  # the least pixels, and widths of the point-spread function
 
 
@@ -33,3 +38,23 @@ def under_model_of(part: Problem, free: list[Unknown], problem: Problem) -> Prob
     if not any(one.part == "pupil" for one in free):  # as stated, to the last bit
         found = found.changed(pupil=stated.pupil, probe_modes=stated.probe_modes)
     return problem.changed(model=replace(part.model, optics=found.moved(problem.valid)))
+
+
+def with_slow_phase(problem: Problem, *, may_curve: bool) -> Problem:
+    """With a start from the frames in and beside the aperture, which alone tell the slow phase.
+
+    Among all frames it converges slowly, and each round takes ten times as long.
+    """
+    optics, detector = fourier(problem.model), problem.model.detector
+    frames = np.flatnonzero(np.hypot(*optics.directions.T) < _BESIDE * optics.numerical_aperture)
+    if detector.brightness is not None:
+        detector = replace(detector, brightness=detector.brightness[frames])
+    model = replace(problem.model, detector=detector)
+    data = problem.data.part(like(frames, problem.valid))
+    inner = replace(problem, model=replace(model, optics=optics.select(frames)), data=data)
+    fit = SmoothFit.starting(inner, inner.empty_beam)
+    for _ in range(_ROUNDS):
+        fit = fit.advanced()
+        fit = without_curvature(fit) if may_curve else fit
+    curvature = fourier(fit.problem.model).curvature
+    return problem.under(optics.changed(curvature=curvature)).changed(start=fit.polar.field)
