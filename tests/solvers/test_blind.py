@@ -79,7 +79,7 @@ def test_a_haze_is_found_and_leaves_the_contrast():
     haze = 0.2 * ndimage.gaussian_filter(frames.mean(axis=0), 1.8, mode="wrap")
     frames += np.random.default_rng(3).poisson(haze, frames.shape)
     result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
-    assert np.linalg.norm(result.optics.stray_light - haze) < 0.4 * np.linalg.norm(haze)
+    assert np.linalg.norm(result.optics.stray_light - haze) < 0.3 * np.linalg.norm(haze)
     assert says(result, "haze")
     assert error(result) < 0.04
 
