@@ -11,7 +11,7 @@ import numpy as np
 import pymatreader
 import scipy.sparse
 
-from phaseless.io import hdf5, pictures, tables
+from phaseless.io import detectors, hdf5, pictures, tables
 from phaseless.io.stored import Stored, joined
 from phaseless.records.sizes import check_size
 
@@ -96,6 +96,6 @@ READERS: dict[str, Callable[[Path], Mapping[str, Stored]]] = {
     ".png": pictures.read_png,
     ".bmp": pictures.read_bmp,
     **dict.fromkeys(pictures.JPEG_SUFFIXES, pictures.read_jpeg),
-    **dict.fromkeys(pictures.DETECTOR_SUFFIXES, pictures.read_detector),
+    **dict.fromkeys(detectors.DETECTOR_SUFFIXES, detectors.read_detector),
     **dict.fromkeys(tables.SUFFIXES, tables.read_table),
 }

@@ -1,4 +1,4 @@
-"""TIFF, PNG, JPEG and BMP, and the formats of X-ray and electron detectors."""
+"""TIFF, PNG, JPEG and BMP."""
 
 import logging
 from contextlib import suppress
@@ -19,7 +19,6 @@ from phaseless.records.sizes import check_size
 
 TIFF_SUFFIXES, JPEG_SUFFIXES = (".tif", ".tiff"), (".jpg", ".jpeg")
 PICTURE_SUFFIXES = (".png", ".bmp", *TIFF_SUFFIXES, *JPEG_SUFFIXES)
-DETECTOR_SUFFIXES = (".edf", ".cbf", ".mrc", ".img", ".mccd", ".sfrm", ".spe", ".dm3")
 _PNG_DEPTH, _NO_DATA = 24, 42113  # a byte of the header, and GDAL's tag
 
 
@@ -116,26 +115,6 @@ def read_bmp(path: Path) -> dict[str, Stored]:
 def read_jpeg(path: Path) -> dict[str, Stored]:
     # The luminance alone is stored for every pixel, so any other mix of colours distorts fringes.
     return {"image": Stored.of(iio.imread(path, plugin="pillow", index=0, mode="L"))}
-
-
-def read_detector(path: Path) -> dict[str, Stored]:
-    try:
-        import fabio
-    except ImportError as error:
-        raise InputError(
-            f'{path} needs FabIO. In the folder of phaseless, run: pip install ".[detectors]"'
-        ) from error
-    with fabio.open(str(path)) as file:
-        check_size(f"By its header, {path}", (file.nframes, *file.shape), file.dtype.itemsize)
-        if path.suffix.lower() == ".mrc":  # whose frames FabIO gives only as it opens the file
-            frames = [fabio.open(str(path), n).data for n in range(file.nframes)]
-        else:
-            frames = [
-                np.array(file.getframe(n).data if n else file.data) for n in range(file.nframes)
-            ]
-        if file.incomplete_file or getattr(file, "incomplete_data", False):
-            raise OSError("it ends early")
-    return {"frames": Stored.of(np.stack(frames).squeeze())}
 
 
 def _samples(image: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phaseless.errors import InputError
-from phaseless.io.pictures import DETECTOR_SUFFIXES, PICTURE_SUFFIXES
+from phaseless.io.detectors import DETECTOR_SUFFIXES
+from phaseless.io.pictures import PICTURE_SUFFIXES
 
 _SUFFIXES = (*PICTURE_SUFFIXES, ".npy", ".mat", *DETECTOR_SUFFIXES)
 _NUMBER = re.compile(r"(\d+)")
