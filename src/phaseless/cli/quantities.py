@@ -39,7 +39,7 @@ def _positive(text: str, units: dict[str, float], option: str, example: str) -> 
 
 
 def _scaled(text: str, units: dict[str, float]) -> float | None:
-    match = _QUANTITY.fullmatch(text.strip().replace("−", "-"))
+    match = _QUANTITY.fullmatch(re.sub("[−–]", "-", text.strip()))
     if not match or match[2].lower() not in units:
         return None
     return float(Decimal(match[1]) * Decimal(str(units[match[2].lower()])))  # 532nm is 532e-9

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from phaseless.errors import InputError
 from phaseless.io.detectors import DETECTOR_SUFFIXES
+from phaseless.io.name_order import in_order
+from phaseless.io.names import family
 from phaseless.io.pictures import PICTURE_SUFFIXES
 
 _SUFFIXES = (*PICTURE_SUFFIXES, ".npy", ".mat", *DETECTOR_SUFFIXES)
 _NUMBER = re.compile(r"(\d+)")
-_SIGNED = re.compile(r"[-+]?\d+([.,]\d+)?([numc]m(?![a-z]))?")
 
 
 class Series(NamedTuple):
-    """The frames' files in natural order, and the images beside them that are not frames."""
+    """The frames' files in their order, and the images beside them that are not frames."""
 
     files: list[Path]
     strays: list[Path]
@@ -55,13 +56,13 @@ def find_series(path: Path) -> Series:
     if path.is_dir():
         families = defaultdict(list)
         for file in files:
-            families[_SIGNED.sub("*", file.name.lower()).replace(".tiff", ".tif")].append(file)
+            families[family(file) + file.suffix.lower().replace(".tiff", ".tif")].append(file)
         candidates = [name for name in families if len(families[name]) > 1] or list(families)
         if len(candidates) > 1:
             globs = " or ".join(f"'{path / name}'" for name in candidates)
             raise InputError(f"It is unclear which files in {path} are the frames; give {globs}.")
         files = families[candidates[0]]
-    return Series(files, sorted(set(images) - set(files)))
+    return Series(in_order(files), sorted(set(images) - set(files)))
 
 
 def natural_order(file: Path) -> list[str | int]:

@@ -1,18 +1,34 @@
 """Units as files and people write them."""
 
+from math import pi
+
 from scipy.constants import Planck, electron_mass, electron_volt, speed_of_light
 
 from phaseless.errors import InputError
 from phaseless.lengths import METRES
 
+PIXELS = ("px", "pix", "pixel", "pixels")
+RADIANS = {
+    **dict.fromkeys(("°", "deg", "degree", "degrees"), pi / 180),
+    **dict.fromkeys(("rad", "radian", "radians"), 1.0),
+    "mrad": 1e-3,
+    **dict.fromkeys(("urad", "µrad", "μrad"), 1e-6),
+}
 _JOULES = {"j": 1.0, "ev": electron_volt, "kev": 1e3 * electron_volt}
+
+
+def metres_in(unit: str) -> float | None:
+    """The length of `unit`, if it is one of length."""
+    name = unit.strip().lower()
+    # Symbols have no plural: ms is a time.
+    return METRES.get(name.removesuffix("s") if len(name) > 2 else name)
 
 
 def in_metres(value: float, unit: str | None, where: str) -> float:
     """A length, which is in metres if it has no `unit`."""
     if not unit:
         return value
-    if (scale := METRES.get(unit.strip().lower().removesuffix("s"))) is None:
+    if (scale := metres_in(unit)) is None:
         raise InputError(f"{where} is in {unit!r}, which is no known unit of length.")
     return value * scale
 
