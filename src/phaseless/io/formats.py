@@ -11,7 +11,7 @@ import numpy as np
 import pymatreader
 import scipy.sparse
 
-from phaseless.io import detectors, hdf5, pictures, tables
+from phaseless.io import detectors, gatan, hdf5, microscopes, pictures, tables
 from phaseless.io.stored import Stored, joined
 from phaseless.records.sizes import check_size
 
@@ -96,6 +96,11 @@ READERS: dict[str, Callable[[Path], Mapping[str, Stored]]] = {
     ".png": pictures.read_png,
     ".bmp": pictures.read_bmp,
     **dict.fromkeys(pictures.JPEG_SUFFIXES, pictures.read_jpeg),
-    **dict.fromkeys(detectors.DETECTOR_SUFFIXES, detectors.read_detector),
+    **dict.fromkeys(detectors.FABIO_SUFFIXES, detectors.read_detector),
+    **dict.fromkeys(microscopes.MRC_SUFFIXES, microscopes.read_mrc),
+    **dict.fromkeys(gatan.DM_SUFFIXES, gatan.read_dm),
+    **dict.fromkeys((".emd", ".hspy"), microscopes.read_emd),
+    ".raw": microscopes.read_empad,
+    ".mib": microscopes.refuse_merlin,
     **dict.fromkeys(tables.SUFFIXES, tables.read_table),
 }

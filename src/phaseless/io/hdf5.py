@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.stored import DEFAULT, SIGNAL, WHOLE, Stored, joined
 
-SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".cxi")
+SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".cxi", ".emd", ".hspy")
 _PART = re.compile(r"((?:.*/)?data)_(\d{6})")  # as Dectris numbers them
 
 
