@@ -46,7 +46,7 @@ class OpticsOptions:
             "--distances",
             "--distance",
             metavar="LENGTH,...",
-            help="Near field: from the object to each frame, such as -50um,20um,1.5mm. For one "
+            help="From the object to each frame, such as -50um,20um,1.5mm. For one "
             "hologram, auto or a range such as 5mm..60mm has it found. Also a file of them, or "
             "names for those in the frames' names.",
         ),
@@ -78,14 +78,16 @@ class OpticsOptions:
         str | None,
         typer.Option(
             metavar="LENGTH",
-            help="At the object, such as 0.32um; the detector's for CXI or with --focus-distance.",
+            help="At the object, such as 0.32um; the detector's with --focus-distance, and in a "
+            "scan that has a distance.",
         ),
     ] = None
     focus_distance: Annotated[
         str | None,
         typer.Option(
             metavar="LENGTH",
-            help="Near field: from a cone beam's focus to the object; inf for a parallel beam.",
+            help="From a cone beam's focus to the object; inf for a parallel beam. It puts a scan "
+            "in the near field.",
         ),
     ] = None
     probe: Annotated[
@@ -121,7 +123,7 @@ class OpticsOptions:
         typer.Option(
             metavar="ANGLE",
             help="Far-field ptychography: what a pixel spans, such as 0.5mrad, in place of "
-            "--pixel-size.",
+            "--distance and --pixel-size.",
         ),
     ] = None
 

@@ -9,17 +9,26 @@ from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.axes import Shape
-from phaseless.io.geometry import Geometry
+from phaseless.io.axes import Shape, Stack
 from phaseless.io.instruments import Instrument, read_probe
+from phaseless.io.regime import far_unless_focused
 from phaseless.io.units import in_metres, photon_wavelength
+from phaseless.io.validity import Marks, aligned
 from phaseless.records.sizes import shape_text
 
 _DETECTOR = "entry_1/instrument_1/detector_1/"
 _SOURCE = "entry_1/instrument_1/source_1/"
+_BEAM = "entry_1/instrument_1/beam_1/"
 _FRAMES = ("entry_1/data_1/data", _DETECTOR + "data")
 _TRANSLATIONS = ("entry_1/data_1/translation", "entry_1/sample_1/geometry_1/translation")
 _ILLUMINATIONS = (_SOURCE + "probe", _SOURCE + "illumination", _DETECTOR + "probe")
+# The beam comes first, because in NXcxi_ptycho the source's energy is the storage ring's.
+_PHOTONS = (
+    *(_BEAM + "incident_wavelength", _BEAM + "incident_beam_energy", _BEAM + "incident_energy"),
+    *(_BEAM + "energy", _SOURCE + "wavelength", _SOURCE + "energy"),
+)
+_SHORTEST_WAVE = 1e-12  # metres; no beamline images with photons of over an MeV
+_REFERENCES = {"data_dark": "dark", "dark": "dark", "data_white": "flat"}  # `dark` is PyNX's name
 _HAS_SIGNAL = 0x1000  # the one flag of a detector's mask that is no fault
 _DEFAULT_AXES = np.array([[0, -1, 0], [-1, 0, 0]])  # rows run along −y, columns along −x
 
@@ -29,55 +38,47 @@ def is_cxi(file: ArrayFile) -> bool:
     return file.name is None and (file.suffix == ".cxi" or "cxi_version" in file.arrays)
 
 
-def frames(file: ArrayFile) -> NDArray[Any]:
-    """The first entry's frames."""
-    return _needed(file, *_FRAMES, cure=f"name the frames as {file.path}:NAME")
+def frames_name(file: ArrayFile) -> str:
+    """That of the first entry's frames."""
+    if (name := _first(file, *_FRAMES)) is None:
+        raise InputError(f"{file.path} has no {_FRAMES[0]}; name the frames as {file.path}:NAME.")
+    return name
 
 
-def valid(file: ArrayFile) -> NDArray[np.bool_] | None:
-    """The pixels that the detector's mask does not flag."""
-    mask = _first(file, _DETECTOR + "mask")
-    return None if mask is None else mask.astype(np.int64) & ~_HAS_SIGNAL == 0
+def unflagged(file: ArrayFile, shape: Shape, report: Callable[[str], object]) -> Marks | None:
+    """The pixels that the detector's mask does not flag, in frames of this `shape`."""
+    if (name := _first(file, _DETECTOR + "mask")) is None:
+        return None
+    marks = file.load(name).astype(np.int64) & ~_HAS_SIGNAL == 0
+    report(f"Left out the {np.sum(~marks)} pixels that the detector's mask flags.")
+    return aligned(Stack.of(marks, file), shape)
 
 
 def completed(
-    stated: Instrument, file: ArrayFile, shape: Shape, report: Callable[[str], object]
+    stated: Instrument, file: ArrayFile, window: Shape, report: Callable[[str], object]
 ) -> Instrument:
-    """The instrument for frames of this `shape`, with what is not stated taken from the file."""
-    given, basis = stated.geometry, _basis(file)
-    corner = _lengths(file, _DETECTOR + "corner_position")
-    distance = given.one_distance() or _distance(file, corner)
-    wavelength = given.wavelength or _wavelength(file)
-    pitch = given.pixel_size or _pitch(file, basis)
+    """The instrument, with what is not stated taken from the file. `window` is a frame's shape."""
+    geometry, basis = stated.geometry, _basis(file)
     axes = _DEFAULT_AXES if basis is None else basis / np.linalg.norm(basis, axis=1)[:, None]
+    geometry = replace(geometry, wavelength=geometry.wavelength or _wavelength(file))
+    if geometry.pixel_angle is None:
+        corner = _lengths(file, _DETECTOR + "corner_position")
+        distance = geometry.one_distance() or _distance(file, corner)
+        pitch = geometry.pixel_size or _pitch(file, basis)
+        geometry = replace(geometry, distances=[distance], pixel_size=pitch)
+        if corner is not None and corner.size == 3 and corner.ravel()[:2].any():
+            row, column = -axes @ corner.ravel() / pitch - 0.5
+            report(f"By its corner_position the beam is at row {row:.1f}, column {column:.1f}.")
+    for leaf, option in _REFERENCES.items():
+        if (name := _DETECTOR + leaf) in file.arrays:
+            source = f"{file.path}:{name}"
+            report(f"The file's {option} frame is used only if given as `{option}={source!r}`.")
     if stated.probe is None:
-        stated = replace(stated, probe=_illumination(file, shape[1:], report))
-
-    if given.focus_distance is None:
-        height, width = shape[1:]
-        if height != width:
-            raise InputError("Oblong far-field frames give oblong pixels; crop them square.")
-        pixel = wavelength * distance / (width * pitch)
-        geometry = Geometry(None, wavelength, pixel)
-        stated = replace(stated, centered=stated.centered is not False)
-        regime = "the far field (for the near field give `Geometry(focus_distance=...)`)"
-    else:
-        geometry = Geometry([distance], wavelength, pitch, given.focus_distance).parallel()
-        distances, _, pixel = geometry.near_field()
-        regime = f"the near field, magnified {pitch / pixel:.5g} times, at {distances[0]:.5g} m"
-    report(f"Took {file.path} as {regime}: wavelength {wavelength:.5g} m, pixel {pixel:.5g} m.")
-    if corner is not None and corner.size == 3 and corner.ravel()[:2].any():
-        row, column = -axes @ corner.ravel() / pitch - 0.5
-        report(f"By its corner_position the beam is at row {row:.1f}, column {column:.1f}.")
-    if (dark := _DETECTOR + "data_dark") in file.arrays:
-        report(f"The dark frame {file.path}:{dark} is subtracted only if given as `dark=...`.")
-
-    positions = stated.positions
-    if positions is None:
+        stated = replace(stated, probe=_illumination(file, window, report))
+    if not stated.has_places:
         # The file moves the sample, so the window moves the other way.
-        positions = -_translations(file) @ axes.T / pixel
-        positions -= positions.min(axis=0)
-    return replace(stated, geometry=geometry, positions=positions)
+        stated = stated.at_lengths(-_translations(file) @ axes.T)
+    return far_unless_focused(replace(stated, geometry=geometry), file, report)
 
 
 def _illumination(
@@ -102,6 +103,8 @@ def _distance(file: ArrayFile, corner: NDArray[Any] | None) -> float:
 def _translations(file: ArrayFile) -> NDArray[Any]:
     if (moves := _lengths(file, *_TRANSLATIONS)) is None:
         raise InputError(f"{file.path} has no {_TRANSLATIONS[0]}; give `positions=...`.")
+    if moves.ndim == 3 and moves.shape[2] == 3:  # a raster, row by row
+        moves = moves.reshape(-1, 3)
     if moves.ndim != 2 or 3 not in moves.shape:
         raise InputError(f"The translations in {file.path} are {shape_text(moves.shape)}, not Nx3.")
     return moves if moves.shape[1] == 3 else moves.T
@@ -129,15 +132,18 @@ def _pitch(file: ArrayFile, basis: NDArray[Any] | None) -> float:
 
 
 def _wavelength(file: ArrayFile) -> float:
-    if _SOURCE + "wavelength" in file.arrays:
-        return _length(file, _SOURCE + "wavelength", "wavelength")
-    name = _SOURCE + "energy"
-    energy = _positive(file, name, "wavelength")
-    if energy > 1e-9 and file.unit(name) in (None, "J"):
-        raise InputError(
-            f"The energy in {file.path}, {energy:g}, is not in J; give `Geometry(wavelength=...)`."
-        )
-    return photon_wavelength(energy, file.unit(name), f"{file.path}:{name}")
+    name = _first(file, *_PHOTONS) or _PHOTONS[-1]
+    if name.endswith("wavelength"):
+        return _length(file, name, "wavelength")
+    energy, unit = _positive(file, name, "wavelength"), file.unit(name) or "J"
+    if unit.lower() not in ("mev", "gev"):
+        wavelength = photon_wavelength(energy, unit, f"{file.path}:{name}")
+        if wavelength > _SHORTEST_WAVE:
+            return wavelength
+    raise InputError(
+        f"{file.path}:{name} is {energy:g} {unit}, too much for a photon: it is the storage "
+        "ring's energy, or in another unit. Give `Geometry(wavelength=...)`."
+    )
 
 
 def _length(file: ArrayFile, name: str, attribute: str) -> float:
@@ -147,7 +153,9 @@ def _length(file: ArrayFile, name: str, attribute: str) -> float:
 def _positive(file: ArrayFile, name: str, attribute: str) -> float:
     """The number at `name`, which the `attribute` of a `Geometry` can stand in for."""
     cure = f"give `Geometry({attribute}=...)`"
-    value = float(_needed(file, name, cure=cure).mean(dtype=float))
+    if name not in file.arrays:
+        raise InputError(f"{file.path} has no {name}; {cure}.")
+    value = float(file.load(name).mean(dtype=float))
     if not 0 < value < np.inf:
         raise InputError(f"{file.path}:{name} is {value:g}; {cure}.")
     return value
@@ -155,16 +163,10 @@ def _positive(file: ArrayFile, name: str, attribute: str) -> float:
 
 def _lengths(file: ArrayFile, *names: str) -> NDArray[Any] | None:
     """The first of these arrays that there is, in metres."""
-    if (name := next((name for name in names if name in file.arrays), None)) is None:
+    if (name := _first(file, *names)) is None:
         return None
     return file.load(name).astype(float) * in_metres(1, file.unit(name), f"{file.path}:{name}")
 
 
-def _first(file: ArrayFile, *names: str) -> NDArray[Any] | None:
-    return next((file.load(name) for name in names if name in file.arrays), None)
-
-
-def _needed(file: ArrayFile, *names: str, cure: str) -> NDArray[Any]:
-    if (array := _first(file, *names)) is None:
-        raise InputError(f"{file.path} has no {names[0]}; {cure}.")
-    return array
+def _first(file: ArrayFile, *names: str) -> str | None:
+    return next((name for name in names if name in file.arrays), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isqrt
+from math import inf, isqrt
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -24,9 +24,10 @@ class Geometry:
     wavelength
         In the medium.
     pixel_size
-        At the object or, for a CXI file and with `focus_distance`, on the detector.
+        At the object; but on the detector with `focus_distance`, and in a scan that has a distance.
     focus_distance
-        From the focus of a cone beam to the object; infinite for a parallel beam.
+        From the focus of a cone beam to the object; infinite for a parallel beam. It puts a scan
+        in the near field.
     distance_range
         The least and the greatest distance to try. It implies "auto".
     step, raster
@@ -60,12 +61,12 @@ class Geometry:
             ("pixel size", self.pixel_size),
             ("step", self.step),
         ):
-            if length is not None and not 0 < length < float("inf"):
+            if length is not None and not 0 < length < inf:
                 raise InputError(f"The {name} must be a positive length, not {length:g} m.")
         if (span := self.distance_range) is not None:
             if self.distances is None:
                 object.__setattr__(self, "distances", "auto")
-            if not (self.is_auto and len(span) == 2 and 0 < span[0] < span[1] < float("inf")):
+            if not (self.is_auto and len(span) == 2 and 0 < span[0] < span[1] < inf):
                 raise InputError(
                     "A range of distances is two positive lengths in rising order, and stands in "
                     f"for the distances. It cannot be {span}, in metres."
@@ -117,7 +118,8 @@ class Geometry:
         if self.wavelength is None or self.pixel_size is not None or self.distances is not None:
             raise InputError(
                 "`Geometry(pixel_angle=...)` is for the far field. It needs "
-                "`Geometry(wavelength=...)`, and stands in for `Geometry(pixel_size=...)`."
+                "`Geometry(wavelength=...)`, and stands in for "
+                "`Geometry(distances=..., pixel_size=...)`."
             )
         if frame[0] != frame[1]:
             raise InputError("Oblong far-field frames give oblong pixels; crop them square.")
@@ -159,5 +161,14 @@ class Geometry:
             self,
             distances=[distance / magnification for distance in distances],
             pixel_size=pixel_size / magnification,
-            focus_distance=None,
+            focus_distance=inf,
         )
+
+    def far_field(self) -> Self:
+        """With the detector's distance and pixel as the angle that the pixel spans."""
+        distance, pitch = self.one_distance(), self.pixel_size
+        assert distance is not None
+        assert pitch is not None
+        if not distance > 0:
+            raise InputError("In the far field, the detector's distance must be positive.")
+        return replace(self, distances=None, pixel_size=None, pixel_angle=pitch / distance)

@@ -1,7 +1,7 @@
 """From what is known of an instrument to its optics."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,9 +34,23 @@ class Instrument:
         return any(one is not None for one in (self.probe, self.positions, self.geometry.step))
 
     @property
+    def has_places(self) -> bool:
+        """Whether the scan's positions are stated, one by one or as a raster."""
+        return self.positions is not None or self.geometry.step is not None
+
+    @property
     def is_fourier(self) -> bool:
         parts = self.directions, self.geometry.leds, self.geometry.numerical_aperture
         return any(one is not None for one in parts)
+
+    def at_lengths(self, positions: NDArray[Any]) -> Self:
+        """With the positions in metres that a scan's file records."""
+        if self.geometry.raster is not None:
+            raise InputError(
+                "The file has positions. To replace them, `Geometry(raster=...)` needs "
+                "`Geometry(step=...)`."
+            )
+        return replace(self, positions=positions, has_lengths=True)
 
     def optics(self, shape: Shape) -> Optics:
         """The optics that make frames of this shape."""
@@ -70,17 +84,18 @@ class Instrument:
         """Recorded optics, with each part that this instrument states put in."""
         geometry, optics = self.geometry, optics.sized(shape[-3:])
         shape = optics.frames_shape
+        pixel = geometry.object_pixel(shape[1:])
         stated: dict[str, Any] = {
             "masks": self.masks,
             "probe": self.probe,
-            "positions": self._in_pixels(shape, geometry.pixel_size or optics.field_pixel),
+            "positions": self.in_pixels(shape, pixel or optics.field_pixel),
             "modes": self.modes,
             "directions": self._directions(),
             "numerical_aperture": geometry.numerical_aperture,
             "centered": self.centered,
             "distances": geometry.distances,
             "wavelength": geometry.wavelength,
-            "pixel_size": geometry.pixel_size,
+            "pixel_size": pixel,
         }
         changes = {name: value for name, value in stated.items() if value is not None}
         if isinstance(optics, Ptychography) and changes.pop("distances", None):
@@ -151,7 +166,7 @@ class Instrument:
     def _ptychography(self, shape: Shape) -> Ptychography:
         geometry = self.geometry
         pixel = geometry.object_pixel(shape[1:])
-        if (positions := self._in_pixels(shape, pixel)) is None or self.masks is not None:
+        if (positions := self.in_pixels(shape, pixel)) is None or self.masks is not None:
             raise InputError(
                 "Ptychography needs `positions=...` or `Geometry(step=...)`, and takes no "
                 "`masks=...`."
@@ -197,7 +212,7 @@ class Instrument:
             raise InputError("Give `directions=...` or `Geometry(leds=...)`, not both.")
         return self.directions if of_array is None else of_array
 
-    def _in_pixels(self, shape: Shape, pixel: float | None) -> NDArray[Any] | None:
+    def in_pixels(self, shape: Shape, pixel: float | None) -> NDArray[Any] | None:
         """The positions, from those that are stated or from the raster."""
         if self.geometry.step is not None and self.positions is not None:
             raise InputError("Give `positions=...` or `Geometry(step=...)`, not both.")
