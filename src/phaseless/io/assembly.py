@@ -45,7 +45,6 @@ def assembled(
     instrument: Instrument,
     valid: Stack | None,
     frame_axis: int | None,
-    real_object: bool,
     report: Callable[[str], object],
 ) -> Scan:
     """The scan, with its frames on the axis that suits the instrument, and any `truth`."""
@@ -65,8 +64,6 @@ def assembled(
     optics = in_its_regime(instrument, intensities.shape).optics(intensities.shape)
     if getattr(optics, "detector_shape", None):
         report(f"The detector oversamples masks of {shape_text(optics.field_shape)}.")
-    # Unless the object is real, a real `truth` could be its phase or its amplitude.
-    kinds = "biufc" if real_object else "c"
-    if truth is not None and (truth.shape != optics.field_shape or truth.dtype.kind not in kinds):
+    if truth is not None and truth.shape != optics.field_shape:
         truth = None
     return Scan(intensities, optics, truth=truth)

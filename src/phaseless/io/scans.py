@@ -104,7 +104,10 @@ def read_scan(
         if positions is not None:  # the object has moved and may have another size
             scan = replace(scan, truth=None)
     else:
-        scan = _measured(file, instrument, valid_stack, frame_axis, real_object, report)
+        scan = _measured(file, instrument, valid_stack, frame_axis, report)
+        # Unless the object is real, a real `truth` could be its phase or its amplitude.
+        if not (real_object or np.iscomplexobj(scan.truth)):
+            scan = replace(scan, truth=None)
     if isinstance(scan.optics, Ptychography):
         report(describe_regime(scan.optics))
     if scan.truth is not None and not np.isfinite(scan.truth).all():
@@ -142,11 +145,10 @@ def _measured(
     instrument: Instrument,
     valid: Stack | None,
     frame_axis: int | None,
-    real_object: bool,
     report: Callable[[str], object],
 ) -> Scan:
     """A scan from another program's file, without the pixels that its detector disowns."""
-    unusable = None
+    unusable, may_be_raster = None, instrument.is_scanned or instrument.is_fourier
     if is_cxi := cxi.is_cxi(file):
         name = cxi.frames_name(file)
         frames = file.load(name)
@@ -156,7 +158,9 @@ def _measured(
         instrument = ptylab.completed(instrument, file, report)
     else:
         name, is_one = file.choose("intensities", ndim=3), instrument.makes_one_hologram
-        frames, unusable = as_grey(file.load(name), file, is_one_frame=is_one, report=report)
+        frames, unusable = as_grey(
+            file.load(name), file, is_one_frame=is_one, may_be_raster=may_be_raster, report=report
+        )
         instrument = _completed(replace(instrument, geometry=instrument.geometry.parallel()), file)
     if frames.squeeze().ndim == 4 and (instrument.is_scanned or instrument.is_fourier):
         frames, instrument = unrolled(frames.squeeze(), instrument, file, frame_axis, report)
@@ -164,9 +168,7 @@ def _measured(
     if not is_cxi:
         setup = instrument.masks.file if instrument.masks else file
         valid = valid or find_valid(file, setup, frame_axis, report)
-    scan = assembled(
-        Stack.of(frames, file, frame_axis), instrument, valid, frame_axis, real_object, report
-    )
+    scan = assembled(Stack.of(frames, file, frame_axis), instrument, valid, frame_axis, report)
 
     readings = scan.intensities
     marks = [None if unusable is None else ~unusable, within_range(file, name, readings, report)]
