@@ -1,4 +1,8 @@
+import errno
 import os
+import signal
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +52,52 @@ def test_bad_outputs_are_refused(tmp_path, name, cause):
     (tmp_path / "old.h5").touch()
     with pytest.raises(InputError, match=cause):
         check_output(tmp_path / name, overwrite=False)
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_file_that_appears_during_the_write_is_kept(tmp_path, monkeypatch, has_links):
+    def no_links(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    def write(name, meanwhile):
+        with replacing(tmp_path / name) as temporary:
+            temporary.write_text("ours")
+            meanwhile()
+
+    if not has_links:
+        monkeypatch.setattr(Path, "hardlink_to", no_links)
+    write("free", lambda: None)
+    with pytest.raises(InputError, match="already exists"):
+        write("taken", lambda: (tmp_path / "taken").write_text("theirs"))
+    found = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert found == {"free": "ours", "taken": "theirs"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process is ended there without a signal")
+def test_termination_removes_the_draft_before_it_takes_its_course(tmp_path, monkeypatch):
+    def write():
+        with replacing(tmp_path / "out.h5") as temporary:
+            temporary.write_text("half")
+            signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
+
+    def end(number):
+        ends.append((number, signal.getsignal(number), list(tmp_path.iterdir())))
+
+    ends = []
+    monkeypatch.setattr(signal, "raise_signal", end)
+    with pytest.raises(SystemExit):
+        write()
+    assert ends == [(signal.SIGTERM, signal.SIG_DFL, [])]
+
+
+def test_a_programs_own_handler_stays(tmp_path):
+    before = signal.signal(signal.SIGTERM, print)
+    try:
+        with replacing(tmp_path / "out.h5") as temporary:
+            temporary.touch()
+        assert signal.getsignal(signal.SIGTERM) is print
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_read_only_folder_is_refused(tmp_path):

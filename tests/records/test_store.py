@@ -7,7 +7,7 @@ import pytest
 import phaseless as pl
 from phaseless import __version__
 from phaseless.errors import InputError
-from phaseless.records import Result, Saveable, Scan, read, storable
+from phaseless.records import Result, Saveable, read, storable
 
 
 @storable
@@ -63,14 +63,23 @@ def test_result_is_plain_hdf5(path):
     assert repr(result) == "Result(method='gs', shape=(1, 2), trusted=False)"
 
 
-def test_own_optics_leave_only_their_name(path):
+def test_own_optics_leave_only_their_name_in_a_result(path):
     class Pinhole:
         pass
 
-    Scan(np.ones((2, 3, 4)), Pinhole()).save(path)
+    Result(np.ones((3, 4)), "gs", None, None, Pinhole()).save(path)
     assert read(path).optics is None
     with h5py.File(path) as file:
         assert file["optics"].attrs["type"] == "Pinhole"
+
+
+@pytest.mark.parametrize(
+    "value", [{1, 2}, len, np.array([None]), np.ma.masked_less([1, 2], 2), {"a/b": 1}, {1: 1}]
+)
+def test_what_cannot_be_stored_is_refused(path, value):
+    with pytest.raises(InputError, match=r"Cannot save .*content"):
+        Box([1, Box(value)]).save(path)
+    assert not any(path.parent.iterdir())
 
 
 def test_fields_may_be_added_later(path):

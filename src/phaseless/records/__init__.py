@@ -1,6 +1,6 @@
 """Scans and results, and their versioned HDF5 form."""
 
-from phaseless.records.atomic import check_output, replacing
+from phaseless.records.atomic import check_output, publish, replacing
 from phaseless.records.findings import Findings
 from phaseless.records.result import Result
 from phaseless.records.scan import Scan
@@ -13,6 +13,7 @@ __all__ = [
     "Scan",
     "Settings",
     "check_output",
+    "publish",
     "read",
     "replacing",
     "storable",

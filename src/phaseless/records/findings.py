@@ -1,7 +1,7 @@
 """What a run found out about one scan, or about one of its colours."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,8 @@ from phaseless.records.store import storable
 @dataclass(frozen=True, eq=False)
 class Findings:
     """Each attribute means what `Result` says of it."""
+
+    kept_by_name: ClassVar = ("optics", "noise")
 
     optics: Any
     noise: Any

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import NDArray
 
@@ -87,6 +87,8 @@ class Result(Saveable):
     fingerprint
         From `batch`, a digest of the input and the settings, by which a later batch knows its work.
     """
+
+    kept_by_name: ClassVar = ("settings", "noise", "optics", "prior")
 
     field: NDArray[Any]
     method: str

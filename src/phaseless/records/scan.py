@@ -1,10 +1,13 @@
 """A measurement, with what is needed to reconstruct it."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
+from phaseless.errors import InputError
+from phaseless.records.arrays import in_memory, unmasked
 from phaseless.records.store import Saveable, storable
 
 
@@ -16,7 +19,8 @@ class Scan(Saveable):
     Attributes
     ----------
     intensities
-        The frames, of shape ``optics.frames_shape``.
+        The frames, of shape ``optics.frames_shape``: any library's array, or a list. Those pixels
+        of a masked array that are masked are saved as not `valid`.
     optics
         The map from the object to the detector.
     valid
@@ -33,8 +37,21 @@ class Scan(Saveable):
     noise: Any = None
     truth: NDArray[Any] | None = None
 
+    def _as_stored(self) -> Self:
+        frames = in_memory(self.intensities, "intensities")
+        valid = None if self.valid is None else in_memory(self.valid, "valid").filled(False)
+        if np.ma.is_masked(frames):
+            if valid is not None and valid.shape != frames.shape[frames.ndim - valid.ndim :]:
+                raise InputError(
+                    f"`valid` has shape {valid.shape}, and the frames {frames.shape}. Give it for "
+                    "each frame, or one for all."
+                )
+            valid = np.where(frames.mask, False, True if valid is None else valid)
+        truth = None if self.truth is None else unmasked(self.truth, "truth")
+        return replace(self, intensities=np.asarray(frames), valid=valid, truth=truth)
+
     def __repr__(self) -> str:
         return (
-            f"Scan(shape={self.intensities.shape}, optics={type(self.optics).__name__}, "
+            f"Scan(shape={np.shape(self.intensities)}, optics={type(self.optics).__name__}, "
             f"noise={self.noise!r})"
         )

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import h5py
-import numpy as np
-from array_api_compat import is_torch_array
 
 from phaseless._version import __version__
-from phaseless.backend import to_numpy
 from phaseless.errors import InputError
+from phaseless.records.arrays import unmasked
 from phaseless.records.atomic import hdf5_in, replacing
 from phaseless.records.sizes import check_size
 
@@ -29,7 +27,8 @@ def storable(cls: type[_T]) -> type[_T]:
     """Register a dataclass, under its name, as something that files can hold.
 
     It is rebuilt by calling the class with its stored fields. A field that a file lacks takes its
-    default, so fields can be added without a new format version.
+    default, so fields can be added without a new format version. The fields that it lists in
+    `kept_by_name` may hold a user's own code, of which a file keeps only the name of its type.
     """
     _KINDS[cls.__name__] = cls
     return cls
@@ -41,7 +40,8 @@ class Saveable:
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write an HDF5 file that `phaseless.load` reads back.
 
-        Parts that have no stored form, such as your own optics class, read back as None.
+        What cannot be stored is an error. Only a result's optics, noise model, method or denoiser
+        may be code of your own: the file names its type, and it reads back as None.
 
         Parameters
         ----------
@@ -61,8 +61,10 @@ class Saveable:
             file.attrs.update(
                 format=FORMAT, format_version=FORMAT_VERSION, package_version=__version__, kind=kind
             )
-            for name, value in _fields(self).items():
-                _write(file, name, value)
+            _write_fields(file, self._as_stored())
+
+    def _as_stored(self) -> Self:
+        return self
 
 
 class Settings:
@@ -124,37 +126,46 @@ def _check_sizes(group: h5py.Group, path: str | Path) -> None:
             check_size(f"By its header, '{name}' in {path}", member.shape, member.dtype.itemsize)
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.init}
+def _write_fields(group: h5py.Group, record: Any) -> None:
+    for name in (field.name for field in dataclasses.fields(record) if field.init):
+        value = getattr(record, name)
+        is_foreign = value is not None and not _is_storable(value)
+        if is_foreign and name in getattr(record, "kept_by_name", ()):
+            _write(group, name, None)
+            group[name].attrs["type"] = type(value).__name__
+        else:
+            _write(group, name, value)
+
+
+def _is_storable(value: Any) -> bool:
+    return _KINDS.get(type(value).__name__) is type(value)
 
 
 def _write(parent: h5py.Group, name: str, value: Any) -> None:
-    kind = type(value).__name__
     if value is None:
         parent[name] = h5py.Empty("f")
     elif isinstance(value, str):
         parent[name] = str(value)  # HDF5 has no type for NumPy's own strings.
-    elif isinstance(value, int | float | complex | np.number | np.bool_ | np.ndarray):
-        parent[name] = value
-    elif is_torch_array(value):
-        parent[name] = to_numpy(value)
-    elif _KINDS.get(kind) is type(value):
-        _write_group(parent, name, kind, _fields(value))
+    elif _is_storable(value):
+        _write_fields(_new_group(parent, name, type(value).__name__), value)
     elif isinstance(value, dict):
-        _write_group(parent, name, "dict", value)
+        group = _new_group(parent, name, "dict")
+        for key, member in value.items():
+            if not isinstance(key, str) or "/" in key:
+                raise InputError(f"Cannot save the key {key!r} of `{name}`. Use text without '/'.")
+            _write(group, key, member)
     elif isinstance(value, tuple | list):
-        items = {str(index): item for index, item in enumerate(value)}
-        _write_group(parent, name, "list" if isinstance(value, list) else "tuple", items)
+        group = _new_group(parent, name, "list" if isinstance(value, list) else "tuple")
+        for index, item in enumerate(value):
+            _write(group, str(index), item)
     else:
-        _write(parent, name, None)
-        parent[name].attrs["type"] = kind
+        parent[name] = unmasked(value, f"{parent.name}/{name}".lstrip("/"))
 
 
-def _write_group(parent: h5py.Group, name: str, kind: str, members: dict[str, Any]) -> None:
+def _new_group(parent: h5py.Group, name: str, kind: str) -> h5py.Group:
     group = parent.create_group(name, track_order=True)
     group.attrs["kind"] = kind
-    for key, value in members.items():
-        _write(group, key, value)
+    return group
 
 
 def _read(node: h5py.Group | h5py.Dataset) -> Any:
