@@ -51,6 +51,27 @@ def test_folders_as_laboratories_keep_them(tmp_path, source, files, scans):
     assert found == [str(tmp_path / name) for name in scans.split()]
 
 
+@pytest.mark.parametrize(
+    ("files", "sources", "passed"),
+    [
+        ("a/stack.npy a/more/deep/stack.npy a/logs/log.txt", "a", "a/more"),
+        ("a/f1.npy a/f2.npy a/dark/f1.npy", "a", "a/dark"),
+        ("a/r1/stack.npy a/r1/redo/stack.npy a/r2/stack.npy", "a", "a/r1/redo"),
+        ("a/stack.npy a/more/stack.npy", "a a/more", ""),
+    ],
+)
+def test_folders_that_are_passed_over_are_named(tmp_path, files, sources, passed):
+    for file in (tmp_path / name for name in files.split()):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("wb") as stream:
+            np.save(stream, np.ones((6, 8, 8) if "stack" in file.name else (8, 8)))
+    notes = []
+    find_scans([tmp_path / one for one in sources.split()], tmp_path / "out", report=notes.append)
+    assert [note.partition(". ")[0] for note in notes] == [
+        f"Passed over the folder {tmp_path / name}" for name in passed.split()
+    ]
+
+
 def test_results_beside_the_scans_are_no_scans(make_scan):
     scan = make_scan("raw.h5")
     pl.reconstruct(scan.intensities, scan.optics, pl.GSF(iterations=1)).save("result.h5")

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import phaseless as pl
+from phaseless.batching import drafts
 from phaseless.batching.task import Plan, process
 from phaseless.io.setup import Setup
+from phaseless.jobs import Job
 
 METHOD = pl.GSF(iterations=3)
 
@@ -47,6 +49,47 @@ def test_content_counts_in_side_files_and_behind_links(make_scan):
     with h5py.File("detector.h5", "r+") as file:
         file["data"][0, 0, 0] += 1
     assert status("master.h5", **options) == "stale"
+
+
+def before_next(monkeypatch, owner, name, event):
+    """Let `event` happen just before the next call of a function."""
+    function = getattr(owner, name)
+
+    def interrupted(*arguments, **options):
+        monkeypatch.setattr(owner, name, function)
+        event()
+        return function(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+@pytest.mark.parametrize(
+    ("seed", "force", "expected", "kept"),
+    [(1, False, "stale", 1), (0, False, "skipped", 0), (1, True, "done", 0)],
+)
+def test_another_batch_finishes_first(make_scan, monkeypatch, seed, force, expected, kept):
+    make_scan("scan.h5")
+    before_next(monkeypatch, drafts, "publish", lambda: status("scan.h5", seed=seed))
+    assert status("scan.h5", force=force) == expected
+    assert pl.load("out.h5").seed == kept
+    assert {file.name for file in Path().iterdir()} == {"scan.h5", "out.h5"}
+
+
+def test_another_batch_clears_the_drafts(make_scan, monkeypatch):
+    def clear():
+        with drafts.cleared([Path("out.h5")]):
+            pass
+
+    make_scan("scan.h5")
+    before_next(monkeypatch, drafts, "publish", clear)
+    assert [status("scan.h5"), status("scan.h5")] == ["done", "skipped"]
+
+
+def test_force_spares_a_file_that_appears_during_the_work(make_scan, monkeypatch):
+    make_scan("scan.h5")
+    before_next(monkeypatch, Job, "run", lambda: Path("out.h5").write_text("raw data"))
+    assert status("scan.h5", force=True) == "failed"
+    assert Path("out.h5").read_text() == "raw data"
 
 
 def test_not_even_force_replaces_what_is_no_result(make_scan):

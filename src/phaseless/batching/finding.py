@@ -26,22 +26,42 @@ def absolute(source: str | Path) -> str:
 
 
 def find_scans(
-    sources: Iterable[str | Path], output: Path, side_files: Iterable[str | Path] = ()
+    sources: Iterable[str | Path],
+    output: Path,
+    side_files: Iterable[str | Path] = (),
+    report: Callable[[str], object] = lambda note: None,
 ) -> list[str]:
-    """Each scan once. Folders and globs leave out `side_files`, and the results in `output`."""
+    """Each scan once. Folders and globs leave out `side_files`, and the results in `output`.
+
+    `report` is told of each folder whose data are passed over.
+    """
     named, output = {Source.parse(source).path.resolve() for source in side_files}, output.resolve()
 
     def is_other(path: Path) -> bool:
         path = path.resolve()
         return path in named or (path.is_relative_to(output) and _is_result(path))
 
-    scans = []
+    scans: list[str] = []
+    seen: list[Path] = []
     for source in map(absolute, sources):
-        found = (scan for path in _in_each_folder(Path(source)) for scan in _scans(path, is_other))
+        paths = _in_each_folder(Path(source))
+        found = (scan for path in paths for scan in _scans(path, is_other, seen))
         scans += list(map(str, found)) or [source]
     if not scans:
         raise InputError("There are no scans; name at least one.")
+    used = {folder for scan in map(Path, scans) for folder in (scan, *scan.parents)}
+    for folder in dict.fromkeys(seen):
+        if folder not in used and _holds_data(folder, is_other):
+            report(f"Passed over the folder {folder}. To reconstruct what it holds, name it too.")
     return list(dict.fromkeys(scans))
+
+
+def _holds_data(folder: Path, is_other: Callable[[Path], bool]) -> bool:
+    return any(_is_data(file) and not is_other(file) for file in folder.rglob("[!.]*"))
+
+
+def _is_data(path: Path) -> bool:
+    return path.suffix.lower() in READERS.keys() - tables.SUFFIXES and not path.is_dir()
 
 
 def _in_each_folder(path: Path) -> list[Path]:
@@ -52,28 +72,27 @@ def _in_each_folder(path: Path) -> list[Path]:
     return [one for folder in folders if (one := folder / path.name).exists() or is_series(one)]
 
 
-def _scans(path: Path, is_other: Callable[[Path], bool]) -> list[Path]:
-    """A folder or glob is one scan if it is mostly single frames; else it has several."""
+def _scans(path: Path, is_other: Callable[[Path], bool], seen: list[Path]) -> list[Path]:
+    """A folder or glob is one scan if it is mostly single frames; else it has several.
+
+    The subfolders that are met on the way are added to `seen`.
+    """
     if not is_series(path):
         return [path]
     images = set(images_in(path))
     matches = images.union(path.glob("*") if path.is_dir() else path.parent.glob(path.name))
     entries = [one for one in matches if one.name[0] != "." and not is_other(one)]
     entries.sort(key=natural_order)
-    files = [
-        one
-        for one in entries
-        if one.suffix.lower() in READERS.keys() - tables.SUFFIXES and not one.is_dir()
-    ]
+    files, folders = list(filter(_is_data, entries)), list(filter(Path.is_dir, entries))
+    seen += folders
     stacks = [file for file in files if file not in images or not _is_one_frame(file)]
     if len(files) <= 2 * len(stacks) and stacks:
         linked = {one for file in stacks for one in _others_read_with(file)}
         return [file for file in stacks if file.resolve() not in linked] or stacks[:1]
     # Frames, like run folders, share a name but for their numbers. Stray pictures seldom do.
-    folders = [one for one in entries if one.is_dir()]
     if _has_family(files) and not _has_family(folders):
         return [path]
-    nested = [scan for one in folders for scan in _scans(one, is_other)]
+    nested = [scan for one in folders for scan in _scans(one, is_other, seen)]
     is_scan = (not files or not scan.is_dir() or len(images_in(scan)) > 1 for scan in nested)
     return nested if any(is_scan) else [path] * bool(files)
 

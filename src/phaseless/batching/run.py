@@ -1,16 +1,18 @@
 """The batch call: check everything once, then hand out the scans."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from phaseless.backend import workplace
+from phaseless.batching import drafts
 from phaseless.batching.finding import absolute, find_scans
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.batching.paths import result_paths
-from phaseless.batching.task import Outcome, Plan, clear_draft
+from phaseless.batching.task import Outcome, Plan
 from phaseless.errors import InputError
 from phaseless.io import ArrayFile
 from phaseless.io.overwriting import check_inputs_are_safe
@@ -21,6 +23,7 @@ from phaseless.loading import load
 from phaseless.methods import Method, method_from
 from phaseless.progress import progress_bar
 from phaseless.records import check_output
+from phaseless.records.termination import unwound_on_termination
 
 _PRIOR_RESULT = "prior-source.h5"
 
@@ -46,6 +49,7 @@ def batch(
     ----------
     scans
         Files, or folders or globs of them. A folder or glob of single frames is one scan.
+        Subfolders that lie beside scans are left out, and a warning names them.
     folder
         For the results. It is made if need be.
     method : str or settings object, optional
@@ -90,7 +94,8 @@ def batch(
         raise InputError("Give `prior=...` or `prior_from=...`, not both.")
     folder = Path(folder).expanduser().absolute()
     sources = [scans] if isinstance(scans, str | Path) else scans
-    outputs = result_paths(find_scans(sources, folder, setup.files.values()), folder)
+    found = find_scans(sources, folder, setup.files.values(), report if progress else warnings.warn)
+    outputs = result_paths(found, folder)
     teacher = {} if prior_from is None else {absolute(prior_from): folder / _PRIOR_RESULT}
     if set(teacher.values()) & set(outputs.values()):
         raise InputError(f"`prior_from=...` writes {_PRIOR_RESULT}; rename the scan of that name.")
@@ -111,19 +116,13 @@ def batch(
     else:
         connection = cluster.given_cluster(scheduler, report)
     plan = Plan(setup, settings, force)
-    try:
-        with connection as client:
-            if teacher:
-                report(f"Taking the prior from {prior_from}.")
-                (lesson,) = cluster.outcomes(client, teacher, plan)
-                plan = replace(plan, setup=replace(setup, prior=_prior_of(lesson)))
-            arriving = cluster.outcomes(client, outputs, plan)
-            finished = {
-                o.scan: o for o in (_shown(arriving, len(outputs)) if progress else arriving)
-            }
-    finally:
-        for output in written:
-            clear_draft(output)
+    with unwound_on_termination(), drafts.cleared(written), connection as client:
+        if teacher:
+            report(f"Taking the prior from {prior_from}.")
+            (lesson,) = cluster.outcomes(client, teacher, plan)
+            plan = replace(plan, setup=replace(setup, prior=_prior_of(lesson)))
+        arriving = cluster.outcomes(client, outputs, plan)
+        finished = {o.scan: o for o in (_shown(arriving, len(outputs)) if progress else arriving)}
     return [finished[scan] for scan in outputs]
 
 

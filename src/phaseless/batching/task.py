@@ -1,12 +1,12 @@
 """What a worker does with one scan."""
 
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Literal
 
+from phaseless.batching import drafts
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.errors import InputError
 from phaseless.io.setup import Setup
@@ -74,23 +74,34 @@ def failure(scan: str, output: Path, error: BaseException) -> Outcome:
     return Outcome(scan, output, "failed", reason=f"{kind}{error}")
 
 
-def clear_draft(output: Path) -> None:
-    """Remove what a worker that was killed while writing `output` has left."""
-    shutil.rmtree(_draft_folder(output), ignore_errors=True)
-
-
 def _process(scan: str, output: Path, plan: Plan) -> Outcome:
     job = Job.read(scan, plan.setup)
     digest = fingerprint(job.arguments(plan.method))
-    status: Literal["done", "skipped"] = "skipped"
-    if (result := _result_in(output)) is None or result.fingerprint != digest:
-        if result is not None and not plan.force:
-            reason = (
-                f"{output} was not made from this input and these settings; `force=True` redoes it."
-            )
-            return Outcome(scan, output, "stale", reason=reason)
-        result, status = replace(job.run(plan.method, progress=False), fingerprint=digest), "done"
-        _write(result, output)
+    if outcome := _without_writing(scan, output, digest, force=plan.force):
+        return outcome
+    result = replace(job.run(plan.method, progress=False), fingerprint=digest)
+    try:
+        drafts.write(result, output, overwrite=False)
+    except FileExistsError:  # a stale result, or what another program has written meanwhile
+        if outcome := _without_writing(scan, output, digest, force=plan.force):
+            return outcome
+        drafts.write(result, output, overwrite=plan.force)
+    return _outcome(scan, output, "done", result)
+
+
+def _without_writing(scan: str, output: Path, digest: str, *, force: bool) -> Outcome | None:
+    """The outcome if `output` is there and is to stay."""
+    if (result := _result_in(output)) is None:
+        return None
+    if result.fingerprint == digest:
+        return _outcome(scan, output, "skipped", result)
+    reason = f"{output} was not made from this input and these settings; `force=True` redoes it."
+    return None if force else Outcome(scan, output, "stale", reason=reason)
+
+
+def _outcome(
+    scan: str, output: Path, status: Literal["done", "skipped"], result: Result
+) -> Outcome:
     error = None if result.phase_error is None else float(result.phase_error)
     return Outcome(scan, output, status, result.trusted, error, " ".join(result.doubts))
 
@@ -103,18 +114,3 @@ def _result_in(path: Path) -> Result | None:
         if isinstance(record := load(path), Result):
             return record
     raise InputError(f"{path} is there and is no readable result. Move it, or write elsewhere.")
-
-
-def _draft_folder(output: Path) -> Path:
-    # A killed worker cannot tidy up, so it writes in a place that others can name.
-    return output.with_name(f".partial-{output.name}.d")
-
-
-def _write(result: Result, output: Path) -> None:
-    draft = _draft_folder(output) / output.name
-    try:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        result.save(draft, overwrite=True)
-        draft.replace(output)
-    finally:
-        clear_draft(output)
