@@ -19,6 +19,11 @@ def test_a_kernel_runs_with_nowhere_to_keep_its_code(monkeypatch):
     assert kernel(lambda number: number + 1)(1) == 2
 
 
+def test_a_kernel_is_plain_python_while_numba_is_switched_off(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    assert kernel(lambda words: " ".join(map(repr, words)))({1}) == "1"
+
+
 @pytest.mark.parametrize(
     ("limit", "statistics", "name"),
     [
@@ -30,9 +35,33 @@ def test_a_containers_limit(limit, statistics, name, tmp_path):
     (tmp_path / "memory").mkdir()
     (tmp_path / statistics).write_text(f"file 700\n{name} 100\n")
     (tmp_path / limit).write_text("1000\n")
-    assert list(devices._free_in_container(tmp_path)) == [900]
+    assert list(devices._free_in_control_groups(tmp_path)) == [900]
     (tmp_path / limit).write_text("max\n")
-    assert not list(devices._free_in_container(tmp_path))
+    assert not list(devices._free_in_control_groups(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("line", "top", "limit", "none", "prefix"),
+    [
+        ("0::/slurm/job/step", "", "memory.max", "max", "anon 100\nshmem"),
+        (
+            "7:cpu:/elsewhere\n4:blkio,memory:/slurm/job/step",
+            "memory",
+            "memory.limit_in_bytes",
+            str(2**63),
+            "total_rss 100\ntotal_shmem",
+        ),
+    ],
+    ids=["version 2", "version 1"],
+)
+@pytest.mark.parametrize("limited", ["slurm", "slurm/job", "slurm/job/step"])
+def test_a_limit_anywhere_above_the_process(line, top, limit, none, prefix, limited, tmp_path):
+    (tmp_path / "membership").write_text(line)
+    for group in ("slurm", "slurm/job", "slurm/job/step", "slurm/other"):
+        (folder := tmp_path / top / group).mkdir(parents=True)
+        (folder / limit).write_text({limited: "1000", "slurm/other": "200"}.get(group, none))
+        (folder / "memory.stat").write_text(f"file 700\n{prefix} 30\n")
+    assert min(devices._free_in_control_groups(tmp_path, tmp_path / "membership")) == 870
 
 
 def test_running_out_of_memory_is_one_message(monkeypatch, capsys, tmp_path):

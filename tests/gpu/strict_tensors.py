@@ -30,7 +30,7 @@ class _OnHost(torch.Tensor):
 
 @dataclass
 class Counts:
-    waits: int = 0
+    reads: int = 0
     uploads: int = 0
     calls: int = 0
 
@@ -63,7 +63,7 @@ class StrictTensors(TorchFunctionMode):
 
         result = function(*args, **kwargs)
         if name == "cpu":
-            self.counts.waits += 1
+            self.counts.reads += 1
             return result.clone().as_subclass(_OnHost)
         if (name in _UPLOADS and not on_device) or is_mixed:
             self.counts.uploads += 1
@@ -72,7 +72,7 @@ class StrictTensors(TorchFunctionMode):
         is_masked = name in _INDEXING and any(
             one.dtype in (torch.bool, bool) for one in _arrays_in([args[1]])
         )
-        self.counts.waits += is_masked or name in _TO_PYTHON or name in _BLOCKING
+        self.counts.reads += is_masked or name in _TO_PYTHON or name in _BLOCKING
         if isinstance(result, torch.Tensor):
             self.counts.calls += 1
             if result.dtype in _DOUBLES:

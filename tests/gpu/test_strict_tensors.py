@@ -24,8 +24,8 @@ def test_what_a_gpu_refuses_is_refused(fault, tensor):
         fault(values)
 
 
-def test_waits_uploads_and_calls_are_counted(tensor):
+def test_reads_uploads_and_calls_are_counted(tensor):
     with StrictTensors() as rules:
         values = tensor([1.0, 2.0, 3.0])
         assert float(values[values > 1].sum()) == np.asarray(values.cpu())[1:].sum()
-    assert rules.counts == Counts(waits=3, uploads=1, calls=4)
+    assert rules.counts == Counts(reads=3, uploads=1, calls=4)

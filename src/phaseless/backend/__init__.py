@@ -36,6 +36,7 @@ from .arrays import (
     total,
     zeros,
 )
+from .computing import computing_on
 from .devices import free_memory, tensor_twin, workplace
 from .kernels import inlined, kernel, on_compile
 from .threads import own_threads, parallel_map, thread_count
@@ -65,6 +66,7 @@ __all__ = [
     "chosen",
     "clipped",
     "complex_of",
+    "computing_on",
     "cropped_ifft2",
     "dct2",
     "dot",

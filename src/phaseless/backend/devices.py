@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,13 @@ from array_api_compat import is_torch_array
 from phaseless.errors import InputError
 
 from .arrays import Array
+
+# For each version of Linux's control groups: the memory's controller, which is also its folder;
+# the limit's file; and the statistics of what cannot be reclaimed.
+_CONTROL_GROUPS = (
+    ("", "memory.max", ("anon", "shmem")),
+    ("memory", "memory.limit_in_bytes", ("total_rss", "total_shmem")),
+)
 
 
 def workplace(device: Any, intensities: Array) -> Array:
@@ -42,18 +49,31 @@ def free_memory(reference: Array) -> int:
         cuda, device = torch.cuda, reference.device
         cached = cuda.memory_reserved(device) - cuda.memory_allocated(device)
         return cuda.mem_get_info(device)[0] + cached
-    return min([psutil.virtual_memory().available, *_free_in_container()])
+    return min([psutil.virtual_memory().available, *_free_in_control_groups()])
 
 
-def _free_in_container(root: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:
-    """What Linux's control groups leave, in their second version and in their first."""
-    for limit, statistics, name in (
-        ("memory.max", "memory.stat", "anon"),
-        ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
-    ):
-        with suppress(OSError, ValueError, KeyError):  # no such version, or no limit
-            used = dict(line.split() for line in (root / statistics).read_text().splitlines())
-            yield int((root / limit).read_text()) - int(used[name])
+def _free_in_control_groups(
+    root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> Iterator[int]:
+    """What each limit leaves, from this process's group up. Slurm limits a job above its steps."""
+    for controller, limit, held in _CONTROL_GROUPS:
+        own = _own_group(controller, membership)
+        for group in (own, *own.parents):
+            with suppress(OSError, ValueError):  # no such version or group, or no limit
+                folder = root / controller / group
+                allowed = int((folder / limit).read_text())
+                lines = (folder / "memory.stat").read_text().splitlines()
+                used = sum(int(size) for name, size in map(str.split, lines) if name in held)
+                yield max(allowed - used, 0)
+
+
+def _own_group(controller: str, membership: Path) -> PurePosixPath:
+    with suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controller in controllers.split(","):
+                return PurePosixPath(group.lstrip("/"))
+    return PurePosixPath()
 
 
 def tensor_twin(twin: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

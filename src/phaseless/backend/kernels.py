@@ -14,8 +14,9 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use and keep the code on disk. It runs without the lock."""
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    with suppress(RuntimeError):  # nowhere to write, so each process compiles anew
-        compiled.enable_caching()
+    if compiled is not function:  # NUMBA_DISABLE_JIT leaves it as it is
+        with suppress(RuntimeError):  # nowhere to write, so each process compiles anew
+            compiled.enable_caching()
     return compiled
 
 

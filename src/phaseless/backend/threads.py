@@ -38,7 +38,7 @@ def _blas() -> ThreadpoolController:
 @cache
 def _pool(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(
-        count, "phaseless", initializer=setattr, initargs=(_this_thread, "in_pool", True)
+        count, "phaseless", initializer=setattr, initargs=(_this_thread, "is_alone", True)
     )
 
 
@@ -48,7 +48,7 @@ if hasattr(os, "register_at_fork"):
 
 def thread_count() -> int:
     """As many threads as BLAS may use, so that `OMP_NUM_THREADS` and its like are obeyed."""
-    if getattr(_this_thread, "in_pool", False):
+    if getattr(_this_thread, "is_alone", False):
         return 1
     if _Loan.holders:
         return _Loan.count
@@ -76,6 +76,16 @@ def own_threads() -> Iterator[None]:
                 _Loan.limiter.restore_original_limits()
 
 
+@contextmanager
+def this_thread_only() -> Iterator[None]:
+    """Hand no work to the pool, as the pool's own threads do not."""
+    before, _this_thread.is_alone = getattr(_this_thread, "is_alone", False), True
+    try:
+        yield
+    finally:
+        _this_thread.is_alone = before
+
+
 def parallel_map(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
     """Yield `work(item)` for each item, in order, computed by the caller and the pool."""
     if len(items) == 1 or thread_count() == 1:
@@ -99,9 +109,6 @@ def parallel_map(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iter
 
 def _done_here(work: Callable[[Item], Outcome], item: Item) -> Future[Outcome]:
     future: Future[Outcome] = Future()
-    _this_thread.in_pool = True
-    try:
+    with this_thread_only():
         future.set_result(work(item))
-    finally:
-        _this_thread.in_pool = False
     return future

@@ -2,21 +2,52 @@
 
 from math import prod
 
-from phaseless.backend import Array, free_memory
+import numpy as np
+
+from phaseless.backend import Array, free_memory, is_numpy
 from phaseless.errors import InputError
-from phaseless.optics import Optics
+from phaseless.methods import Adaptive, Method
+from phaseless.optics import Optics, Ptychography
 
-# Peak bytes of the hungriest method, beyond the caller's own arrays.
-_PER_DETECTOR_PIXEL, _PER_OBJECT_PIXEL = 36, 360
-_PER_SCANNED_PIXEL = 100  # each rival fit keeps its own shifted probes
+# Bytes at the peak, beyond the caller's own arrays. `benchmarks/memory.py` measures them.
+_PER_JOB = 4e6
+_PER_WAVE_PIXEL = 36
+_PER_PROBE_PIXEL = 50  # in a scan, each rival fit keeps its own shifted probes
+_PER_FIELD_PIXEL = 250
+_PER_SEARCHED_PIXEL = 750  # the gradient solver remembers its last steps
+_PER_SAMPLED_PIXEL, _MOST_FOR_SAMPLES = 2000, 20e6  # the patches from which a prior is learned
+_ON_TENSORS = 1.7  # groups of frames and blocks of patches are far larger there
+_LIKELY_MODES = 2  # of a probe that is to be found
 
 
-def check_memory(optics: Optics, channels: int, reference: Array) -> None:
-    frames, field = prod(optics.frames_shape), prod(optics.field_shape)
-    each = _PER_SCANNED_PIXEL if optics.is_scanned else _PER_DETECTOR_PIXEL
-    needed = channels * (each * frames + _PER_OBJECT_PIXEL * field)
+def needed_memory(optics: Optics, method: Method, reference: Array) -> float:
+    """About the bytes that one channel takes where `reference` lives."""
+    # Waves and fields are computed with a border, which can make them four times as large.
+    field = prod(_widest(optics).field_shape)
+    waves = prod(optics.frames_shape) * field / prod(optics.field_shape)
+    per_wave = _PER_WAVE_PIXEL if optics.scan is None else _PER_PROBE_PIXEL * (1 + _modes(optics))
+    for_field = field * (_PER_FIELD_PIXEL if optics.scrambles else _PER_SEARCHED_PIXEL)
+    if isinstance(method, Adaptive):
+        for_field = max(for_field, min(_PER_SAMPLED_PIXEL * field, _MOST_FOR_SAMPLES))
+    return (_PER_JOB + per_wave * waves + for_field) * (1 if is_numpy(reference) else _ON_TENSORS)
+
+
+def check_memory(optics: Optics, method: Method, channels: int, reference: Array) -> None:
+    needed = channels * needed_memory(optics, method, reference)
     if needed > (free := free_memory(reference)):
         raise InputError(
-            f"Frames of shape {tuple(optics.frames_shape)} need about {needed / 2**30:.1f} GiB of "
-            f"memory, and {free / 2**30:.1f} GiB are free. Crop or bin them, or use fewer."
+            f"Frames of shape {tuple(optics.frames_shape)} need about {needed / 2**30:.3g} GiB of "
+            f"memory, and {free / 2**30:.3g} GiB are free. Crop or bin them, or use fewer."
         )
+
+
+def _widest(optics: Optics) -> Optics:
+    if optics.focus_range is not None:
+        optics = optics.with_planes(np.array([[0, 0, optics.focus_range[1]]]))
+    return optics.widened() or optics
+
+
+def _modes(optics: Optics) -> int:
+    if not isinstance(optics, Ptychography):
+        return 1
+    return optics.modes or (_LIKELY_MODES if optics.is_blind else len(optics.probe_modes))

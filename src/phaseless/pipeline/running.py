@@ -77,6 +77,12 @@ class Run:
         )
 
 
+def mean_figures(channels: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Each figure's mean over the channels that have it. They may be at different stages."""
+    names = dict.fromkeys(name for figures in channels for name in figures)
+    return {name: float(np.mean([one[name] for one in channels if name in one])) for name in names}
+
+
 def in_colour(channels: Sequence[Iterate]) -> Iterate:
     """The channels' iterates as one: images stacked, figures averaged, and the first's prior."""
     first, xp = channels[0], namespace(channels[0].field)
@@ -85,9 +91,6 @@ def in_colour(channels: Sequence[Iterate]) -> Iterate:
         first,
         field=xp.stack([channel.field for channel in channels]),
         patch_image=None if first.patch_image is None else xp.stack(patch_images),
-        figures={
-            name: float(np.mean([channel.figures[name] for channel in channels]))
-            for name in first.figures
-        },
+        figures=mean_figures([channel.figures for channel in channels]),
         iteration=max(channel.iteration for channel in channels),
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import like, workplace
+from phaseless.backend import computing_on, like, workplace
 from phaseless.checks.memory import check_memory
 from phaseless.methods import Method
 from phaseless.problem import Iterate
@@ -16,14 +16,19 @@ from phaseless.records import Result
 from .preparation import prepare
 from .recording import summary
 from .request import Request
-from .running import Run, in_colour
+from .running import Run, in_colour, mean_figures
 
 Callback = Callable[[Iterate], bool | None] | None
 
 
 def solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Result:
+    with computing_on(request.workplace):
+        return _solved(request, method, callback, bar)
+
+
+def _solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Result:
     channels = request.channels()
-    check_memory(request.optics, len(channels) or 1, request.workplace)
+    check_memory(request.optics, method, len(channels) or 1, request.workplace)
 
     def current() -> Iterate:
         iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
@@ -36,8 +41,8 @@ def solved(request: Request, method: Method, callback: Callback, bar: Bar | None
     for _ in bar.tracked(turns, method.name, len(turns)) if bar else turns:
         if not sum(run.advance() for run in runs):
             break
-        for name in runs[0].figures:
-            history[name].append(np.mean([run.figures[name] for run in runs]))
+        for name, value in mean_figures([run.figures for run in runs]).items():
+            history[name].append(value)
         if callback is not None and callback(current()):
             break
     findings, iterate = tuple(run.findings() for run in runs), current()

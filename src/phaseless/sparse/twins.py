@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phaseless.backend import Array, like, namespace, power, zeros
+from phaseless.backend import Array, like, namespace, power, to_numpy, zeros
 
 _LASSO_CHECK_EVERY, _MOST_LASSO_STEPS = 20, 400
 _THRESHOLD = 1 / 3  # the lasso's penalty over the stiffness of its splitting
@@ -54,8 +54,9 @@ def lasso(gram: Array, correlations: Array, penalty: float, accuracy: float) -> 
     disc, and the codes. The next target is linear in the two, so a step takes five calls.
     """
     xp, stiffness = namespace(gram), float(penalty) / _THRESHOLD
-    identity = xp.eye(len(gram), device=gram.device)
-    inverse = xp.linalg.inv(gram + stiffness * identity)
+    identity = xp.eye(len(gram), dtype=gram.dtype, device=gram.device)
+    # On the host, since Apple's device inverts only real matrices.
+    inverse = like(np.linalg.inv(to_numpy(gram + stiffness * identity)), gram)
     fixed = correlations @ inverse * (_RELAXATION / _THRESHOLD)
     by_target = _RELAXATION * stiffness * inverse + (1 - _RELAXATION) * identity
     by_dual = _RELAXATION * (identity - 2 * stiffness * inverse)

@@ -1,4 +1,4 @@
-"""What an iteration of the default method asks of the host."""
+"""How often the host reads from the device in an iteration of the default method."""
 
 from functools import partial
 
@@ -17,13 +17,13 @@ def counted(truth, optics, tensor):
     )
 
 
-def test_message_passing_waits_five_times_at_most(tensor):
+def test_message_passing_reads_five_times_at_most(tensor):
     truth = np.exp(0.3j * pl.objects.surface("mountain", (32, 32)))
     counts = counted(truth, pl.CodedDiffraction(pl.random_masks(8, truth.shape), False), tensor)
-    assert max(one.waits for one in counts) <= 5
+    assert max(one.reads for one in counts) <= 5
 
 
-def test_a_scan_waits_as_little_and_its_calls_do_not_grow_with_the_positions(tensor):
+def test_a_scan_reads_as_little_and_its_calls_do_not_grow_with_the_positions(tensor):
     radii = np.hypot(*(np.indices((16, 16)) - 8))
     truth = np.exp(0.3j * pl.objects.surface("mountain", (36, 36)))
 
@@ -32,8 +32,8 @@ def test_a_scan_waits_as_little_and_its_calls_do_not_grow_with_the_positions(ten
         optics = pl.Ptychography(
             np.exp(0.1j * radii**2 - (radii / 5) ** 4), positions, centered=False
         )
-        return np.median([(one.calls, one.waits) for one in counted(truth, optics, tensor)], axis=0)
+        return np.median([(one.calls, one.reads) for one in counted(truth, optics, tensor)], axis=0)
 
-    (calls, _), (more_calls, waits) = typical(7), typical(22)
+    (calls, _), (more_calls, reads) = typical(7), typical(22)
     assert more_calls < 1.1 * calls
-    assert waits <= 5
+    assert reads <= 5
