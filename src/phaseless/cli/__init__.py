@@ -3,14 +3,16 @@
 Commands import NumPy and all that needs it only when they run, so `--help` answers at once.
 """
 
+import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from phaseless import __version__
 from phaseless.cli import batch, compare, demo, learn, reconstruct, show, simulate, unwrap
-from phaseless.cli.messages import BAD_INPUT, say
+from phaseless.cli.messages import BAD_INPUT, OUT_OF_MEMORY, say
 from phaseless.errors import InputError
 
 # Without markup, brackets in help and in file names stay as they are.
@@ -48,11 +50,15 @@ def _phaseless(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 when done, 2 on bad input, 3 if not trusted, 130 on Ctrl-C."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as Python has it for standard error
+    # On Windows, Typer expands even quoted globs. Only `learn` wants a glob's files one by one.
+    expands_globs = sys.argv[1:2] == ["learn"]
     try:
-        app(arguments, prog_name="phaseless")
+        app(arguments, prog_name="phaseless", windows_expand_args=expands_globs)
     except InputError as error:
         say(f"Error: {error}", err=True)
         raise SystemExit(BAD_INPUT) from None
     except MemoryError:
-        say("Error: Out of memory. Crop or bin the frames, or use fewer.", err=True)
+        say(f"Error: {OUT_OF_MEMORY}", err=True)
         raise SystemExit(BAD_INPUT) from None

@@ -8,7 +8,7 @@ import typer
 
 from phaseless.cli.groups import with_groups
 from phaseless.cli.job import read_job
-from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, say
+from phaseless.cli.messages import NOT_TRUSTED, OUT_OF_MEMORY, explain_compilation, say
 from phaseless.cli.options import Force, Frames
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.runs import Run, caption, runs_table
@@ -56,7 +56,7 @@ def compare(
         say(note)
     say(f"\n{runs_table(runs)}\n")
     for name, outcome in outcomes.items():
-        if isinstance(outcome, InputError):
+        if isinstance(outcome, str):
             say(f"{name}: refused. {outcome}")
     for run in runs:
         for doubt in run.result.doubts:
@@ -83,7 +83,7 @@ def _methods(lists: list[str] | None) -> list["Method"]:
     return list(dict.fromkeys(method_from(name.strip()) for name in names))
 
 
-def _attempt(job: "Job", method: "Method") -> Run | InputError:
+def _attempt(job: "Job", method: "Method") -> Run | str:
     """A timed run, or the method's reason to refuse the scan."""
     from phaseless.scoring import comparable, score
 
@@ -91,6 +91,8 @@ def _attempt(job: "Job", method: "Method") -> Run | InputError:
     try:
         result = job.for_comparison(method).run(method)
     except InputError as refusal:
-        return refusal
+        return str(refusal)  # the error itself would keep the run's arrays alive
+    except MemoryError:
+        return OUT_OF_MEMORY
     seconds = perf_counter() - start
     return Run(result, score(result.field, comparable(job.scan.truth, result)), seconds)

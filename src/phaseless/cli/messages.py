@@ -12,6 +12,7 @@ BAD_INPUT = 2
 """The exit status when some input cannot be used."""
 NOT_TRUSTED = 3
 """The exit status when the work is done and written, but not trusted."""
+OUT_OF_MEMORY = "Out of memory. Crop or bin the frames, or use fewer."
 
 
 def say(message: str, *, err: bool = False) -> None:
