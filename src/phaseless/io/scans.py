@@ -106,7 +106,7 @@ def read_scan(
     else:
         scan = _measured(file, instrument, valid_stack, frame_axis, report)
         # Unless the object is real, a real `truth` could be its phase or its amplitude.
-        if not (real_object or np.iscomplexobj(scan.truth)):
+        if not real_object and scan.truth is not None and scan.truth.dtype.kind != "c":
             scan = replace(scan, truth=None)
     if isinstance(scan.optics, Ptychography):
         report(describe_regime(scan.optics))
