@@ -7,10 +7,12 @@ from array_api_compat import is_torch_array
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from phaseless.backend import to_numpy
+from phaseless.backend import dct2, to_numpy
 from phaseless.errors import InputError
-from phaseless.unwrapping.cliffs import around_cliffs
-from phaseless.unwrapping.puma import TURN, Reals, puma
+from phaseless.unwrapping.cut import Integers
+from phaseless.unwrapping.fringes import slopes_and_coherence
+from phaseless.unwrapping.least_squares import unwrapped_cosines
+from phaseless.unwrapping.puma import TURN, Reals, across_edges, puma
 
 LARGEST_EXPONENT = 4  # beyond it the costs outgrow their integers
 
@@ -36,9 +38,9 @@ def unwrap(
     valid
         True where a pixel is to be used. Values under False are never read.
     exponent
-        A difference d between neighbours costs ``|d/π|**exponent``. Below 1 cliffs are kept,
-        differences under π cost ``(d/π)**2``, and the minimum found is a local one. From 1 to 4
-        it is global, and cliffs are smoothed.
+        A difference d between neighbours costs ``|d/π|**exponent``. From 1 to 4 the minimum
+        found is global, and cliffs are smoothed. Below 1 it is local, and cliffs are kept: d is
+        counted from the local slope, costs ``(d/π)**2`` up to π, and less in incoherent fringes.
     start
         A rough unwrapped phase, such as that of the previous frame. A good one saves time.
 
@@ -97,21 +99,36 @@ def unwrap(
 
 def _unwrap_image(phase: Reals, strength: Reals, exponent: float, start: Reals | None) -> Reals:
     wrapped = phase - TURN * np.rint(phase / TURN)
-    first = np.zeros(phase.shape, np.int64)
-    if start is not None:
-        gap = np.where(np.isfinite(start) & (strength > 0), start - wrapped, 0)
-        # Were the two half a turn apart, noise would decide how each pixel rounds.
-        offset = np.angle(np.sum(strength * np.exp(1j * gap)))
-        first += np.rint((gap - offset) / TURN).astype(np.int64)
-    solve = around_cliffs if exponent < 1 else puma
-    gained = solve(wrapped, first, strength, exponent) - first
+    used = strength > 0
+    # A cut adds at most one turn, so a rough surface saves a cut for each turn of its height.
+    rough = _least_squares(wrapped, used) if start is None else start
+    first = _turns_towards(rough, wrapped, strength)
+    edges = across_edges(np.minimum, strength)
+    if exponent < 1:
+        slopes, coherence = slopes_and_coherence(wrapped, used)
+        turns = puma(wrapped, first, edges * coherence, exponent, slopes)
+    else:
+        turns = puma(wrapped, first, edges, exponent)
+    gained = turns if start is None else turns - first
 
-    regions, count = ndimage.label(strength > 0)
+    regions, count = ndimage.label(used)
     if count == 1:  # the usual case needs no sorting
         medians = np.median(gained[regions > 0])
     else:
         medians = ndimage.median(gained, regions, np.arange(1, count + 1))
-    return wrapped + TURN * (first + gained - np.append(0, np.floor(medians))[regions])
+    return wrapped + TURN * (turns - np.append(0, np.floor(medians))[regions])
+
+
+def _least_squares(wrapped: Reals, used: NDArray[np.bool_]) -> Reals:
+    field = used * np.exp(1j * wrapped.astype(np.float32))
+    return np.asarray(dct2(unwrapped_cosines(field), inverse=True))
+
+
+def _turns_towards(surface: Reals, wrapped: Reals, strength: Reals) -> Integers:
+    gap = np.where(np.isfinite(surface) & (strength > 0), surface - wrapped, 0)
+    # Were the two half a turn apart, noise would decide how each pixel rounds.
+    offset = np.angle(np.sum(strength * np.exp(1j * gap)))
+    return np.asarray(np.rint((gap - offset) / TURN), np.int64)
 
 
 def _check_radians(phase: NDArray[Any], used: NDArray[np.bool_]) -> None:

@@ -16,11 +16,16 @@ _RESOLUTION = 2.0**32  # the cost of a difference of π at full weight
 _CEILING = 2.0**58  # keeps a pixel's four edges within 64 bits
 
 
-def puma(phase: Reals, turns: Integers, weights: Reals, exponent: float) -> Integers:
-    """The turns to add to `phase`, found by descent from `turns`. Weights lie in [0, 1]."""
+def puma(
+    phase: Reals, turns: Integers, strength: Reals, exponent: float, slopes: Reals | float = 0.0
+) -> Integers:
+    """The turns to add to `phase`, found by descent from `turns`.
+
+    A step between neighbours is charged for how far it is from its slope, times its strength in
+    [0, 1]. Both are edge arrays. Without slopes this is the published method.
+    """
     turns = turns.copy()
-    difference, jump = _differences(phase), _differences(turns)
-    strength = _across_edges(np.minimum, weights)
+    difference, jump = _differences(phase) - slopes, _differences(turns)
     forward, backward, flow = np.zeros((3, *jump.shape), np.int64)
     stale, overcharges_rise, last_gained = np.flatnonzero(strength), True, True
     while True:
@@ -61,10 +66,10 @@ def _cost(difference: Reals, strength: Reals, exponent: float) -> Integers:
 
 
 def _differences(image: NDArray[Any]) -> NDArray[Any]:
-    return _across_edges(np.subtract, image)
+    return across_edges(np.subtract, image)
 
 
-def _across_edges(combine: np.ufunc, image: NDArray[Any]) -> NDArray[Any]:
+def across_edges(combine: np.ufunc, image: NDArray[Any]) -> NDArray[Any]:
     """Combine each pixel with the one below and the one on its right, as an edge array."""
     edges = np.zeros((2, *image.shape), image.dtype)
     combine(image[:-1], image[1:], out=edges[0, :-1])
