@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
-from phaseless.cli.messages import explain_compilation, say
+from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, say
 from phaseless.cli.options import Force
 from phaseless.cli.outputs import check_destination
 
@@ -36,17 +36,22 @@ def unwrap(
         typer.Option(help="Power of the cost of a step. Below 1 keeps cliffs; 2 smooths them."),
     ] = 0.5,
     turn: Annotated[
-        float | None, typer.Option(help="What one turn is in the file, such as 360 for degrees.")
+        float | None, typer.Option(help="What one turn is in the file, such as 256 or 360.")
     ] = None,
     force: Force = False,
 ) -> None:
-    """Unwrap a phase image, keeping its cliffs. Invalid pixels are written as NaN."""
+    """Unwrap a phase image, keeping its cliffs. Invalid pixels are written as NaN.
+
+    The phase of a result that is not trusted is still written, and the exit status is 3.
+    """
     import numpy as np
 
     from phaseless import io
+    from phaseless.io.verdicts import read_verdict
 
     check_destination(output, io.UNWRAPPED_SUFFIXES, inputs=[source, weights, valid], force=force)
     phase = io.read_phase(source, turn=turn, report=say)
+    pixel_size, verdict = io.read_pixel_size(source), read_verdict(source)
     with explain_compilation():
         unwrapped = pl.unwrap(
             phase,
@@ -54,8 +59,13 @@ def unwrap(
             valid=None if valid is None else io.ArrayFile(valid).pick("valid"),
             exponent=exponent,
         )
-    io.write_unwrapped(unwrapped, output, pixel_size=io.read_pixel_size(source), overwrite=force)
+    io.write_unwrapped(unwrapped, output, pixel_size=pixel_size, verdict=verdict, overwrite=force)
     if invalid := np.isnan(unwrapped).sum():
         typer.echo(f"Left out {invalid} of {unwrapped.size} pixels, which are written as NaN.")
     low, high = np.nanmin(unwrapped), np.nanmax(unwrapped)
     typer.echo(f"Wrote {output}, from {low:.3g} to {high:.3g} radians.")
+    if verdict is not None and not verdict.trusted:
+        typer.echo(f"NOT TRUSTED: {source} is from a reconstruction that was not trusted.")
+        for doubt in verdict.doubts:
+            say(doubt, err=True)
+        raise typer.Exit(NOT_TRUSTED)

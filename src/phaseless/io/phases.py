@@ -14,11 +14,15 @@ from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from phaseless.io.pixels import tiff_options
-from phaseless.records import replacing
+from phaseless.io.records import is_record
+from phaseless.io.turns import in_radians
+from phaseless.io.verdicts import Verdict, for_imagej, read_verdict
+from phaseless.loading import load
+from phaseless.records import Result, replacing
 from phaseless.records.atomic import hdf5_in
 from phaseless.records.sizes import shape_text
 
-_FILLED = 0.95
+_TURNS = {"deg": 360.0, "rad": 2 * np.pi}
 
 
 def read_phase(
@@ -30,52 +34,51 @@ def read_phase(
     """Read a phase in radians or a complex field, from an image or from a result in any format.
 
     `turn` is what one turn is in the file. Left out, values that span under a turn and a half are
-    radians, and the grey levels of a picture span one turn. So do degrees and a scanner's levels,
-    if they fill their range. `report` is told which. NaN is kept, and stands for no-data values.
+    radians. Grey levels, degrees and a scanner's levels are known by where they wrap, and `report`
+    is told which. NaN is kept, and stands for no-data values and for where a result has no light.
     """
+    if turn is not None and not 0 < turn < np.inf:
+        raise InputError(f"`turn=...` must be a positive number, not {turn}.")
     file = ArrayFile(source)
-    array = file.pick("phase", "field")
-    if (
-        file.suffix in TIFF_SUFFIXES
-        and not file.series
-        and "phase" in (labels := channel_labels(file.path))
-    ):
+    if (images := _amplitude_and_phase(file)) is not None:
+        amplitude, phase = images
+        return np.where(amplitude == 0, np.nan, phase)
+
+    name = file.choose("phase", "field")
+    array = file.load(name)
+    if "phase" in (labels := _labels(file)):
         array = array[..., labels.index("phase"), :, :]
     elif array.ndim != 2 and not (array.ndim == 3 and array.dtype.kind == "c"):
         raise InputError(
             f"{file.path} holds an array of {shape_text(array.shape)}, where one grey image of "
             "phase is needed. Save each image on its own."
         )
-    is_grey = file.suffix in PICTURE_SUFFIXES and array.dtype.kind in "biu"
     values = array.astype(np.result_type(array, np.float32))
     if (no_data := file.find("no_data")) is not None:
         values[values == no_data.astype(values.dtype)] = np.nan
-    if turn is None and (file.unit(file.choose("phase", "field")) or "").lower().startswith("deg"):
-        turn = 360
-    if values.dtype.kind == "c" or not (known := values[np.isfinite(values)]).size:
+    if values.dtype.kind == "c":
         return values
-    low, high = float(known.min()), float(known.max())
-    if turn is None and is_grey:
-        report(f"Read the grey levels {low:g} to {high:g} of {file.path} as one turn.")
-        return 2 * np.pi * ((values - low) / (high - low + 1) - 0.5)
-    if turn is None and high - low > 3 * np.pi:
-        turn = _filled_range(low, high, are_whole=bool((known == np.rint(known)).all()), file=file)
-        report(f"Read {file.path} as {'degrees' if turn == 360 else f'{turn:g} levels a turn'}.")
-    if turn is not None and not 0 < turn < np.inf:
-        raise InputError(f"`turn=...` must be a positive number, not {turn}.")
-    return values if turn is None else values * (2 * np.pi / turn)
+    if turn := turn or _TURNS.get((file.unit(name) or "").lower()[:3]):
+        return values * (2 * np.pi / turn)
+    is_grey = file.suffix in PICTURE_SUFFIXES and array.dtype.kind in "biu"
+    return in_radians(values, file.path, is_grey=is_grey, report=report)
 
 
-def _filled_range(low: float, high: float, *, are_whole: bool, file: ArrayFile) -> float:
-    """360, or a power of two, if the values fill it from zero or around zero."""
-    for turn in [360.0, *(2.0 ** np.arange(8, 17) if are_whole else ())]:
-        fits = (low >= 0 and high <= turn) or max(-low, high) <= turn / 2
-        if fits and high - low > _FILLED * turn:
-            return float(turn)
-    raise InputError(
-        f"The phase in {file.path} runs from {low:g} to {high:g}, so it is not wrapped radians. "
-        "Say what one turn is: `turn=360` for degrees, or `turn=6.283185` for radians."
-    )
+def _amplitude_and_phase(file: ArrayFile) -> list[NDArray[Any]] | None:
+    """Those of a result, unless another of its arrays is asked for."""
+    names = ("amplitude", "phase")
+    if set(names) <= set(labels := _labels(file)) and read_verdict(file.path) is not None:
+        channels = file.pick()
+        return [channels[..., labels.index(name), :, :] for name in names]
+    if file.name not in (None, "field", "phase"):
+        return None
+    if is_record(file) and isinstance(result := load(file.path), Result):
+        return [result.amplitude, result.phase]
+    return [file.load(name) for name in names] if {*names, "trusted"} <= set(file.arrays) else None
+
+
+def _labels(file: ArrayFile) -> list[str]:
+    return channel_labels(file.path) if file.suffix in TIFF_SUFFIXES and not file.series else []
 
 
 def channel_labels(path: Path) -> list[str]:
@@ -92,7 +95,8 @@ def _write_hdf5(file: BinaryIO, variables: dict[str, Any]) -> None:
 
 def _write_tiff(file: BinaryIO, variables: dict[str, Any]) -> None:
     image = variables["unwrapped"].astype(np.float32)
-    tifffile.imwrite(file, image, **tiff_options(variables.get("pixel_size")))
+    verdict = for_imagej(variables) if "trusted" in variables else {}
+    tifffile.imwrite(file, image, **tiff_options(variables.get("pixel_size"), **verdict))
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, dict[str, Any]], None]] = {
@@ -112,14 +116,16 @@ def write_unwrapped(
     path: str | Path,
     *,
     pixel_size: float | None = None,
+    verdict: Verdict | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write an unwrapped phase as `unwrapped`, with any `pixel_size` in metres (not in `.npy`)."""
+    """Write an unwrapped phase as `unwrapped`, with any `pixel_size` in metres and `verdict`.
+
+    A `.npy` holds neither.
+    """
     path = Path(path)
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"Cannot write {path}: use one of {', '.join(UNWRAPPED_SUFFIXES)}.")
+    variables = {"unwrapped": to_numpy(image)} | ({"pixel_size": pixel_size} if pixel_size else {})
     with replacing(path, overwrite=overwrite) as temporary, temporary.open("w+b") as file:
-        write(
-            file,
-            {"unwrapped": to_numpy(image)} | ({"pixel_size": pixel_size} if pixel_size else {}),
-        )
+        write(file, variables | (verdict.variables if verdict else {}))

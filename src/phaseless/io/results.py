@@ -11,13 +11,8 @@ import tifffile
 from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.io.pixels import tiff_options
+from phaseless.io.verdicts import Verdict, for_imagej
 from phaseless.records import Result, replacing
-
-
-def _verdict(result: Result) -> dict[str, Any]:
-    # These formats have no None.
-    error = np.nan if result.phase_error is None else float(result.phase_error)
-    return {"trusted": bool(result.trusted), "phase_error": error}
 
 
 def _images(result: Result) -> dict[str, Any]:
@@ -29,7 +24,8 @@ def _images(result: Result) -> dict[str, Any]:
 
 def _variables(result: Result) -> dict[str, Any]:
     scale = {"pixel_size": result.pixel_size or np.nan}
-    return {"field": to_numpy(result.field)} | _images(result) | _verdict(result) | scale
+    verdict = Verdict.of(result).variables
+    return {"field": to_numpy(result.field)} | _images(result) | verdict | scale
 
 
 def _write_npz(file: BinaryIO, result: Result) -> None:
@@ -43,14 +39,12 @@ def _write_mat(file: BinaryIO, result: Result) -> None:
 def _write_tiff(file: BinaryIO, result: Result) -> None:
     images = _images(result)
     channels = np.stack(list(images.values()), axis=-3, dtype=np.float32)
-    verdict = _verdict(result)
     metadata = {
         "axes": "ZCYX"[-channels.ndim :],  # colours become slices
         "mode": "grayscale",
         "Labels": list(images) * (len(channels) if channels.ndim == 4 else 1),
-        "Info": "\n".join(f"{name} = {value}" for name, value in verdict.items()),  # for Fiji
-    }
-    tifffile.imwrite(file, channels, **tiff_options(result.pixel_size, **metadata, **verdict))
+    } | for_imagej(Verdict.of(result).variables)
+    tifffile.imwrite(file, channels, **tiff_options(result.pixel_size, **metadata))
 
 
 _WRITERS: dict[str, Callable[[BinaryIO, Result], None]] = {
