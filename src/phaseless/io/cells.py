@@ -54,7 +54,8 @@ class Table:
             if not all(is_number(row[n]) for n in columns):
                 raise unlike(self.separator.join(row), self.path)
         # A spreadsheet that writes 1.500 for 1500 parts its columns otherwise, and has no comments.
-        has_points = self.separator in (",", SPACES) or any(map(COMMENT.match, self.above))
+        comments = (line for line in self.above if self.separator not in line)  # no heading `#`
+        has_points = self.separator in (",", SPACES) or any(map(COMMENT.match, comments))
         values = read_numbers(
             [row[n] for row in self.rows for n in columns],
             str(self.path),

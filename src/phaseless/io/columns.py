@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from math import inf
+from math import inf, pi
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.cells import SEPARATORS, Table, filled, heading_splits, is_counter
 from phaseless.io.headings import Heading, units_in
-from phaseless.io.units import PIXELS, metres_in
+from phaseless.io.units import PIXELS, RADIANS, metres_in
 
 _LONGEST = 10.0
 """Metres, more than any stage travels. It shows that 41.500 mm has decimals, not thousands."""
+_LENGTH = re.compile(r"\d ?([nuµμm]?m|microns?)\b")
 _FRAME = re.compile(r"(?i)frame|image|index")
 
 
@@ -29,9 +30,7 @@ def coordinates_in(
     else:
         _check_no_headings(table, cure)
         columns, units = table.numeric(), _units(table, [Heading.of("")] * len(axes), role, unit)
-    scale = min(metres_in(one or "") or 0 for one in units)
-    limit = 1000 if role == "directions" else _LONGEST / scale if scale else inf
-    values = table.numbers(columns, limit)
+    values = table.numbers(columns, max(_limit(role, one or "") for one in units))
     if table.headings:
         _check_order(table, columns)
         has_others = len(table.numeric()) > len(columns)
@@ -56,6 +55,13 @@ def _column(table: Table, axis: str, cure: str) -> int:
         names = ", ".join(repr(one.text) for one in headings)
         raise InputError(f"No heading of {table.path} is plainly {axis}: it has {names}. {cure}")
     return found[0]
+
+
+def _limit(role: str, unit: str) -> float:
+    """What no coordinate reaches, in `unit`."""
+    if role == "directions":
+        return pi / RADIANS.get(unit.lower(), 1)
+    return _LONGEST / scale if (scale := metres_in(unit)) else inf
 
 
 def _check_no_headings(table: Table, cure: str) -> None:
@@ -90,6 +96,8 @@ def _units(table: Table, headings: list[Heading], role: str, unit: str | None) -
     )
     # Numbers without a unit are pixels or sines, unless any text may say otherwise.
     hints = [heading.text for heading in headings if heading.unknown and not shared]
+    if role == "positions" and not shared:  # a step of 5 um, say
+        hints += [line for line in table.above if _LENGTH.search(line)]
     hints += [
         note
         for note in table.notes()

@@ -71,7 +71,7 @@ def units_in(text: str) -> set[str]:
 def _words(text: str) -> list[str]:
     """Apart, where they are joined as in `PosX` or `xposition`."""
     words = re.findall(r"[^\W\d_]+|[°%]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    apart = []
+    apart: list[str] = []
     for word in words:
         joined = _JOINED.fullmatch(word)
         parts = [joined[1], *joined[2], joined[3], joined[4]] if joined else [word]

@@ -13,7 +13,7 @@ _GAPS = " '\u2019\u00a0\u2009\u202f"  # between thousands, whatever the decimal 
 _SPELLING = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
-        rf"|[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+(?:[{mark}]\d*)?)"
+        rf"|[1-9]\d{{0,2}}([{other}{_GAPS}])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d*)?)"
     )
     for mark, other in _OTHER_MARK.items()
 }

@@ -88,8 +88,8 @@ def _headings(lines: list[str], row: list[str], separator: str) -> list[Heading]
             continue
         if len(row) == 1 and axes - {"z"}:  # the title of x and y
             continue
-        # Unless it names both x and y, a line that is parted unlike the rows is a title.
-        if way == 0 or separator == SPACES or axes >= {"x", "y"}:
+        # A line that is parted unlike the rows is a title, unless it heads plain x and y.
+        if way == 0 or separator == SPACES or (axes >= {"x", "y"} and numeric == headings):
             return headings
     return []
 
