@@ -11,11 +11,14 @@ from phaseless.errors import InputError
 from phaseless.optics import Optics
 from phaseless.unknowns.brightness import EMPTY
 
+from .bayer import bayer_filters
 from .flat import flattened
 from .saturation import saturation_level
 
 _LEAST_LIT_PIXELS = 30
 _MOST_LISTED = 20
+_LEAST_GAIN = 0.2  # under a denser filter, a pixel adds more noise than it tells
+_DENSE = 2 / 3  # clearer filters show the offset only roughly
 _UNEVEN = 1.5  # between deciles; simulated specks gave 1.7 and more, and opaque bars 1.3
 
 
@@ -50,6 +53,25 @@ class Frames:
             note += f" Left out {unlit} pixels where it has no light."
         return replace(self, values=values, valid=valid, notes=(*self.notes, note))
 
+    def without_bayer_filters(self, optics: Optics) -> Self:
+        """As a camera without colour filters would have taken them."""
+        filters = bayer_filters(self.values, self.valid, are_pictures=optics.is_bright_field)
+        if filters is None or _makes_a_mosaic(optics):
+            return self
+        gains = filters.tiled(self.values.shape).astype(self.values.dtype)
+        valid = self.valid & (gains >= _LEAST_GAIN)
+        evened = (self.values - filters.offset) / np.maximum(gains, _LEAST_GAIN)
+        shares = ", ".join(f"{gain:.2f}" for gain in filters.gains.clip(min=0).flat)
+        note = f"Evened out a colour camera's Bayer mosaic, whose filters pass {shares}."
+        # The survey finds a picture's offset from its noise, which dense filters leave uneven.
+        if optics.is_bright_field and filters.offset and filters.gains.min() < _DENSE:
+            note += f" Subtracted the offset of {filters.offset:.4g} that it shows."
+        else:
+            evened += filters.offset
+        if dim := np.count_nonzero(self.valid & ~valid):
+            note += f" Left out the {dim} pixels under filters that pass less than {_LEAST_GAIN}."
+        return replace(self, values=evened * valid, valid=valid, notes=(*self.notes, note))
+
     def without_empty(self, optics: Optics, numbers: np.ndarray | None) -> Self:
         """Less the frames that are dark beside their peers, as when the shutter stayed shut."""
         # In very low light a frame can be dark by chance.
@@ -72,6 +94,16 @@ class Frames:
         if not ((values := self.values * valid) > 0).any():
             raise InputError(f"No light is left to reconstruct from. {note}")
         return replace(self, values=values, valid=valid, notes=(*self.notes, note))
+
+
+def _makes_a_mosaic(optics: Optics) -> bool:
+    """Whether the empty beam has such a pattern, as it may behind a periodic mask."""
+    if optics.is_blind or optics.focus_range is not None:
+        return False
+    beam = np.ones(optics.field_shape, np.complex64)
+    light = np.concatenate([part.light(part.forward(beam)) for _, part in optics.groups(beam)])
+    everywhere = np.ones(light.shape, bool)
+    return bayer_filters(light, everywhere, are_pictures=optics.is_bright_field) is not None
 
 
 def empty_frames(light: np.ndarray, optics: Optics) -> np.ndarray:

@@ -52,6 +52,7 @@ def prepare(request: Request, method: Method) -> Prepared:
         Frames(values, valid)
         .without_saturated(raw, request.saturation)
         .over_flat(request.flat, dark)
+        .without_bayer_filters(optics)
         .without_empty(optics, request.numbers)
     )
     if optics.focus_range is not None:

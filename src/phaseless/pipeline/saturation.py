@@ -7,6 +7,7 @@ import numpy as np
 from phaseless.errors import InputError
 
 _LEAST_PILE, _LEAST_LEVELS = 8, 16
+_LARGE_SHARE = 0.02
 
 
 def saturation_level(readings: np.ndarray, stated: float | None) -> float:
@@ -21,11 +22,18 @@ def saturation_level(readings: np.ndarray, stated: float | None) -> float:
     top = readings.max()
     if readings.dtype.kind in "ui" and top == np.iinfo(readings.dtype).max:
         return float(top)
-    pile = np.count_nonzero(readings == top)
-    # A noiseless empty beam is a pile too, but a far larger one.
-    if not _LEAST_PILE <= pile < readings.size / 8:
+    if np.count_nonzero(readings == top) < _LEAST_PILE:
         return np.inf
-    # Light's histogram thins out towards the top. Symmetry repeats all values alike.
     counts = np.unique(readings, return_counts=True)[1]
-    is_clipped = len(counts) >= _LEAST_LEVELS and pile > 4 * counts[-5:-1].mean()
-    return float(top) if is_clipped else np.inf
+    return float(top) if len(counts) >= _LEAST_LEVELS and _ends_in_a_pile(counts) else np.inf
+
+
+def _ends_in_a_pile(counts: np.ndarray) -> bool:
+    """Light's histogram thins out towards the top. Symmetry repeats all values alike."""
+    pile, below, share = counts[-1], counts[-5:-1], counts[-1] / counts.sum()
+    # A noiseless empty beam is a pile too. It fills most of the frame, and has no camera's steps.
+    if share > 1 / 2 and below.max() == 1:
+        return False
+    # Where few levels span the histogram, each is so full that no pile can tower over it.
+    rises = share > _LARGE_SHARE and pile - below[-1] > 4 * (pile + below[-1]) ** 0.5
+    return bool(pile > 4 * below.mean() or rises)
