@@ -129,6 +129,11 @@ def test_square_roots_are_squared_without_overflow(passed, dark):
     assert (np.unique(given["dark"]), np.unique(given["flat"])) == (400, 40_000)
 
 
+def test_a_gamma_turns_levels_into_light(passed):
+    np.save("levels.npy", FRAME ** (1 / 2.2))
+    np.testing.assert_allclose(passed(f"levels.npy {ONE} --gamma 2.2")["intensities"][0], FRAME)
+
+
 @pytest.mark.parametrize("name", ["a.jpg", "a.JPEG", "a.png", "a.tif"])
 @pytest.mark.parametrize("colour", [1, [1, 0.4, 0.2]])
 def test_a_camera_picture_is_one_hologram(passed, name, colour):
@@ -156,7 +161,7 @@ def test_compare_shows_the_baselines(run):
 def test_each_option_makes_a_batch_result_stale():
     geometry = io.Geometry([30e-6], 532e-9, 0.5e-6)
     changes = {"empty": "frame.npy", "start": "frame.npy", "material": "phase", "bin": 2}
-    changes |= {"amplitudes": True, "crop": (0, 0, 20, 20), "seed": 0}
+    changes |= {"amplitudes": True, "gamma": 2.2, "crop": (0, 0, 20, 20), "seed": 0}
     setups = (Setup(geometry=geometry, **{name: value}) for name, value in changes.items())
     digests = {fingerprint(Job.read("frame.npy", setup).arguments(pl.GS())) for setup in setups}
     assert len(digests) == len(changes)

@@ -71,6 +71,13 @@ class ScanOptions(OpticsOptions):
             "--amplitudes", help="The frames, dark and flat are stored as square roots of light."
         ),
     ] = False
+    gamma: Annotated[
+        float | None,
+        typer.Option(
+            help="The light is the frames, dark and flat to this power, such as 2.2. By default "
+            "as a picture declares, else 1."
+        ),
+    ] = None
     crop: Annotated[
         tuple[int, int, int, int] | None,
         typer.Option(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io import hdf5, pictures
+from phaseless.io import hdf5, ome, pictures
+from phaseless.io.channels import stacked
 from phaseless.io.formats import READERS, check_sizes
 from phaseless.io.series import Series, find_series, images_in, is_series
 from phaseless.io.stored import SIGNAL, WHOLE, Stored
@@ -46,7 +48,7 @@ class Source(NamedTuple):
             if self.path.suffix.lower() in hdf5.SUFFIXES:
                 files.extend(hdf5.linked_files(self.path))
             elif self.path.suffix.lower() in pictures.TIFF_SUFFIXES:
-                files.extend(pictures.ome_files(self.path))
+                files.extend(ome.ome_files(self.path))
         return files
 
 
@@ -54,10 +56,14 @@ class ArrayFile:
     """The numeric arrays in the file that `FILE` or `FILE:NAME` names.
 
     A folder or glob of images is a file of one array, their stack, and has a `series`.
-    A file of an OME set that `is_alone` gives only its own pages.
+    A file of an OME set that `is_alone` gives only its own pages. An `ArrayFile` as the
+    `source` is not read again.
     """
 
-    def __init__(self, source: str | Path, *, is_alone: bool = False) -> None:
+    def __init__(self, source: "str | Path | ArrayFile", *, is_alone: bool = False) -> None:
+        if isinstance(source, ArrayFile):
+            vars(self).update(vars(source))
+            return
         self.path, self.name = Source.parse(source)
         self.suffix = self.path.suffix.lower()
         self.series: Series | None = None
@@ -132,6 +138,12 @@ class ArrayFile:
         """The same file, as `FILE:NAME` would give it."""
         file = copy(self)
         file.name = name
+        return file
+
+    def without_responses(self) -> Self:
+        """The same file, whose pictures give their levels as they are stored."""
+        file = copy(self)
+        file.arrays = {name: replace(one, responses=()) for name, one in self.arrays.items()}
         return file
 
     def names(self, role: str) -> list[str]:
@@ -215,22 +227,29 @@ def read_array(source: str | Path) -> NDArray[Any]:
 def _stacked(files: list[Path]) -> dict[str, Stored]:
     """The files' images as `frames`, and any lengths that the first one has beside its own."""
     if files[0].suffix.lower() in pictures.TIFF_SUFFIXES:
-        pictures.check_ome_set(files[0])
+        ome.check_ome_set(files[0])
     opened = ArrayFile(files[0], is_alone=True)
-    first = opened.pick().squeeze()
-    check_size(f"The stack in {files[0].parent}", (len(files), *first.shape), first.itemsize)
-    frames = [first, *(ArrayFile(file, is_alone=True).pick().squeeze() for file in files[1:])]
-    for file, frame in zip(files, frames, strict=True):
-        if frame.ndim != 2:
-            raise InputError(f"{file} is {shape_text(frame.shape)}, not one grey image.")
-        if frame.shape != first.shape:
+    first = _one_image(opened)
+    check_size(f"The stack in {files[0].parent}", (len(files), *first.shape), first.dtype.itemsize)
+    images = [first, *(_one_image(ArrayFile(file, is_alone=True)) for file in files[1:])]
+    for file, image in zip(files, images, strict=True):
+        if image.grey_shape != first.grey_shape:
             raise InputError(
-                f"{file} is {shape_text(frame.shape)}, but {files[0]} is {shape_text(first.shape)}."
+                f"{file} is {shape_text(image.grey_shape)}, "
+                f"but {files[0]} is {shape_text(first.grey_shape)}."
             )
     shared = {
         name: opened.arrays[name] for name in ("pixel_size", "wavelength") if name in opened.arrays
     }
-    return {"frames": Stored.of(np.stack(frames))} | shared
+    return {"frames": stacked(images)} | shared
+
+
+def _one_image(file: ArrayFile) -> Stored:
+    stored, levels = file.arrays[name := file.choose()], file.load(name).squeeze()
+    image = Stored.of(levels, colour_axis=stored.colour_axis, responses=stored.responses)
+    if len(image.grey_shape) != 2:
+        raise InputError(f"{file.path} is {shape_text(image.shape)}, not one image.")
+    return image
 
 
 def _is_data(name: str) -> bool:

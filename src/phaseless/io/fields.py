@@ -29,9 +29,9 @@ def read_fields(
     brightest pixel. `report` is told, in sentences, how the file was read.
     """
     file = ArrayFile(source)
-    array = file.pick("field", "truth")
+    array = file.load(name := file.choose("field", "truth"))
     grey_levels = file.suffix in PICTURE_SUFFIXES and array.dtype.kind in "biu"
-    if grey_levels and array.ndim == 3 and array.shape[-1] == 3:
+    if grey_levels and file.arrays[name].colour_axis == -1:
         report(f"Averaged the colours of {file.path}.")
         array = array.mean(axis=-1)
     stack = Stack.of(array, file, frame_axis)

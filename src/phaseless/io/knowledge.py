@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.colour import is_colour
 from phaseless.io.phases import channel_labels
 from phaseless.io.pictures import JPEG_SUFFIXES, TIFF_SUFFIXES
 from phaseless.records.sizes import shape_text
@@ -18,10 +17,11 @@ from phaseless.records.sizes import shape_text
 def read_region(source: str | Path, role: str) -> NDArray[Any]:
     """An image that is not zero inside a region: the array `role`, else the only candidate."""
     file = ArrayFile(source)
-    image = file.pick(role)
+    image = file.load(name := file.choose(role))
     if file.suffix in JPEG_SUFFIXES:  # compression leaves ripples in the black
         return np.asarray(image > image.max() / 2)
-    return np.asarray(image.max(axis=-1)) if is_colour(image, file) else image
+    axis = file.arrays[name].colour_axis
+    return image if axis is None else np.asarray(image.max(axis=axis))
 
 
 def read_start(

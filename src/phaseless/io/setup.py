@@ -13,6 +13,7 @@ from phaseless.io.beside import FROM_NAMES
 from phaseless.io.geometry import Geometry
 from phaseless.io.masks import MaskValues
 from phaseless.io.priors import read_prior
+from phaseless.io.response import stated_gamma
 from phaseless.noise import Noise
 from phaseless.priors import Material
 
@@ -36,8 +37,11 @@ class Setup:
         As for `phaseless.reconstruct`.
     iterations
         In place of the method's own number.
+    gamma
+        The power that turns the frames, `dark`, `flat` and `saturation` into intensities, in place
+        of any response that their files declare.
     amplitudes
-        The frames, `dark`, `flat` and `saturation` are square roots of intensities.
+        They are square roots of intensities, as for `gamma=2`.
     crop : (top, left, height, width)
         The window of near-field frames to use, in stored pixels.
     bin
@@ -74,11 +78,13 @@ class Setup:
     directions: str | Path | None = None
     distances: str | Path | None = None
     unit: str | None = None
+    gamma: float | None = None
 
     def __post_init__(self) -> None:
         for name in _FILES:
             if name != "prior" and np.ndim(getattr(self, name)):
                 raise InputError(f"{name} must name a file. Save the array, as with numpy.save.")
+        stated_gamma(self.gamma, self.amplitudes)
         if self.material is not None:
             Material.named(self.material)
         if not _is_whole(self.bin, least=1):

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from phaseless.io.response import Response
+
 SIGNAL, DEFAULT, WHOLE = 1, 2, 3
 """What NeXus marks as frames, the one of those that it prefers, and the join of other arrays."""
 
@@ -29,6 +31,17 @@ class Stored:
     """The names of files that a table's rows have."""
     is_missing: bool = False
     """It lies in a file that is not there, which `read` names."""
+    colour_axis: int | None = None
+    """The axis of a picture's red, green and blue, counted from the end."""
+    responses: tuple[Response | None, ...] = ()
+    """What each of the pictures in it declares."""
+
+    @property
+    def grey_shape(self) -> tuple[int, ...]:
+        """The shape without any colour axis."""
+        return tuple(
+            n for axis, n in enumerate(self.shape, -len(self.shape)) if axis != self.colour_axis
+        )
 
     @classmethod
     def of(cls, array: NDArray[Any], **more: Any) -> Self:

@@ -33,7 +33,7 @@ class Job:
 
     @property
     def scan(self) -> Scan:
-        """As it is reconstructed: squared, cropped and binned."""
+        """As it is reconstructed: linear in the light, cropped and binned."""
         return self.measurement.scan
 
     @property

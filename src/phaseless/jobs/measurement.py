@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
+from phaseless.io.response import raised
 from phaseless.optics import wrapped
 from phaseless.pipeline.saturation import saturation_level
 from phaseless.records import Scan
@@ -43,15 +44,16 @@ class Measurement:
             report(f"Left out {clipped.sum()} saturated pixels, which read {level:g} or more.")
         return replace(self, scan=replace(self.scan, valid=valid & ~clipped), saturation=inf)
 
-    def squared(self) -> Self:
-        """With intensities in place of the frames' square roots."""
-        roots = np.where(self._valid, self.scan.intensities, 0).astype(float)
-        if negative := np.count_nonzero(roots < 0):
+    def linearized(self, gamma: float) -> Self:
+        """With the frames raised to the power `gamma`."""
+        levels = np.where(self._valid, self.scan.intensities, 0)
+        if negative := np.count_nonzero(levels < 0):
             raise InputError(
-                f"{negative} valid pixels are negative, so the frames are no square roots. Leave "
-                "out `amplitudes=True`, or mark those pixels in `valid=...`."
+                f"{negative} valid pixels are negative, so the frames are no square roots or other "
+                "powers of the light. Leave out `amplitudes=True` or `gamma=...`, or mark those "
+                "pixels in `valid=...`."
             )
-        return replace(self, scan=replace(self.scan, intensities=roots**2))
+        return replace(self, scan=replace(self.scan, intensities=raised(levels, gamma)))
 
     def cropped(self, top: int, left: int, height: int, width: int) -> Self:
         """A window of the frames, and the same one of the object."""

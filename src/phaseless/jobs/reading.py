@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from phaseless.errors import InputError
+from phaseless.io.arrays import ArrayFile
+from phaseless.io.colour import declared_response
 from phaseless.io.knowledge import read_region, read_start
 from phaseless.io.references import read_dark, read_flat
+from phaseless.io.response import raised, stated_gamma
 from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
 from phaseless.jobs.measurement import Measurement
@@ -21,15 +24,16 @@ from phaseless.simulation import simulate
 def read_measurement(
     frames: str | Path, setup: Setup, report: Callable[[str], object]
 ) -> Measurement:
-    """Read the files, and square, crop and bin them in that order, as far as `setup` asks."""
-    measurement = _as_stored(frames, setup, report)
+    """Read the files, and undo a gamma, crop and bin in that order, as far as `setup` asks."""
+    gamma = stated_gamma(setup.gamma, setup.amplitudes)
+    measurement = _read_files(frames, setup, gamma, report)
     stored = measurement.scan.optics.field_shape
     is_reduced = setup.crop is not None or setup.bin > 1
-    if setup.amplitudes or is_reduced:
+    if gamma not in (None, 1) or is_reduced:
         measurement = measurement.without_saturated(report)
-    if setup.amplitudes:
-        measurement = measurement.squared()
-        report("Squared the frames, and any dark level and flat.")
+    if gamma is not None and gamma != 1:
+        measurement = measurement.linearized(gamma)
+        report(f"Raised the frames, and any dark level and flat, to the power {gamma:g}.")
     # Before it is binned, so that the turns of a phase are averaged as a field.
     if setup.bounds is None and setup.start is not None and measurement.start.dtype.kind != "c":
         report(f"Read {setup.start} as the start's phase, in radians.")
@@ -56,10 +60,14 @@ def read_measurement(
     return measurement
 
 
-def _as_stored(frames: str | Path, setup: Setup, report: Callable[[str], object]) -> Measurement:
+def _read_files(
+    frames: str | Path, setup: Setup, gamma: float | None, report: Callable[[str], object]
+) -> Measurement:
+    """A `gamma` replaces any declared response. It is yet to be applied to the frames."""
     check_probe_source(setup.probe)
+    file = ArrayFile(frames) if gamma is None else ArrayFile(frames).without_responses()
     scan = read_scan(
-        frames,
+        file,  # type: ignore[arg-type]
         masks=setup.masks,
         masks_as=setup.masks_as,
         levels_per_turn=setup.levels_per_turn,
@@ -77,17 +85,23 @@ def _as_stored(frames: str | Path, setup: Setup, report: Callable[[str], object]
         report=report,
     )
     shape = scan.intensities.shape
-    how: dict[str, Any] = {"frame_axis": setup.frame_axis, "amplitudes": setup.amplitudes}
+    how: dict[str, Any] = {"frame_axis": setup.frame_axis, "gamma": gamma, "frames": file}
+    response = declared_response(file, "intensities")
     dark: Any = setup.dark
     if isinstance(dark, str | Path):
         dark = read_dark(dark, shape[-2:], **how, report=report)
-    elif dark is not None and setup.amplitudes:
-        dark = dark**2
+    elif dark is not None and gamma is not None:
+        dark = float(raised(dark, gamma))
+    elif dark is not None and response is not None:
+        dark = float(response.light(dark))
+    saturation = setup.saturation
+    if saturation is not None and response is not None:
+        saturation = float(response.light(saturation))
     return Measurement(
         replace(scan, noise=setup.noise or scan.noise),
         dark,
         None if setup.flat is None else read_flat(setup.flat, shape, **how, report=report),
-        setup.saturation,
+        saturation,
         None if setup.support is None else read_region(setup.support, "support"),
         None if setup.empty is None else read_region(setup.empty, "empty"),
         None if setup.start is None else read_start(setup.start, report=report),
