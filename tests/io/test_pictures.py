@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import ExifTags, Image, PngImagePlugin
+from PIL.TiffImagePlugin import IFDRational
 
 import phaseless as pl
 from phaseless import io
@@ -201,6 +202,9 @@ def test_three_frames_saved_as_colours_have_a_flat_each():
         ("a.png", exif(ColorSpace=1), None),
         ("a.png", exif(ColorSpace=0xFFFF, Gamma=2.0), 2),
         ("a.png", exif(ColorSpace=0xFFFF), 1),
+        ("a.tif", {"tiffinfo": {34665: {ExifTags.Base.Gamma: 2.25}}}, 2.25),
+        ("a.tif", {"tiffinfo": {34665: {ExifTags.Base.Gamma: IFDRational(9, 4)}}}, 2.25),
+        ("a.png", {"exif": b"Exif\0\0 of no known layout"}, 1),
         ("a.tif", {"icc_profile": imagecodecs.cms_profile("srgb")}, None),
     ],
 )

@@ -63,7 +63,10 @@ def _arrays(levels: NDArray[Any], image: Image.Image) -> dict[str, Stored]:
 
 
 def _exif(image: Image.Image) -> dict[str, Any]:
-    exif = image.getexif()
+    try:
+        exif = image.getexif()
+    except SyntaxError:  # Pillow's error for a damaged block, which leaves the pixels whole
+        return {}
     tags = exif.get_ifd(ExifTags.IFD.Exif)
     others = exif.get_ifd(ExifTags.IFD.Interop) if ExifTags.IFD.Interop in tags else {}
     return {

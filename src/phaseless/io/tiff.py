@@ -128,7 +128,7 @@ def _from_black(levels: NDArray[Any], page: tifffile.TiffPage, path: Path) -> ND
 
 def _response(page: tifffile.TiffPage, top: float) -> Response | None:
     exif = dict(page.tags.valueof("ExifTag", {}))
-    if "Gamma" in exif:
+    if isinstance(exif.get("Gamma"), tuple):  # a fraction
         exif["Gamma"] = np.divide(*exif["Gamma"])
     return Response.declared({"icc_profile": page.tags.valueof("InterColorProfile")}, exif, top)
 
