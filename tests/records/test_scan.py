@@ -70,3 +70,12 @@ def test_a_part_that_would_be_lost_is_named(reloaded, tmp_path, name, value):
     with pytest.raises(pl.InputError, match=f"`{name}`"):
         reloaded(**{"intensities": FRAMES, "optics": None, name: value})
     assert not any(tmp_path.iterdir())
+
+
+def test_a_file_without_frames_says_so(tmp_path):
+    pl.Scan(FRAMES, None).save(path := tmp_path / "scan.h5")
+    with h5py.File(path, "r+") as file:
+        del file["intensities"]
+        file["intensities"] = h5py.Empty("f")
+    with pytest.raises(pl.InputError, match="no frames"):
+        pl.load(path)

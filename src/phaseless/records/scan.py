@@ -37,6 +37,10 @@ class Scan(Saveable):
     noise: Any = None
     truth: NDArray[Any] | None = None
 
+    def __post_init__(self) -> None:
+        if self.intensities is None:
+            raise InputError("The scan has no frames. Make it again, with its intensities.")
+
     def _as_stored(self) -> Self:
         frames = in_memory(self.intensities, "intensities")
         valid = None if self.valid is None else in_memory(self.valid, "valid").filled(False)
