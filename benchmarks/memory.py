@@ -49,6 +49,7 @@ CASES: dict[str, Callable[[], Optics]] = {
     "24 masks, 256²": partial(masks, 24, 256),
     "1 plane, 256²": partial(planes, 1, 256),
     "4 planes, 256²": partial(planes, 4, 256),
+    "3 planes, 640²": partial(planes, 3, 640),
     "12 planes, 80²": partial(planes, 12, 80),
     "4 far planes, 128²": partial(planes, 4, 128, 400e-6),
     "169 LEDs, 32²": partial(leds, 13, 32),
