@@ -119,3 +119,10 @@ def test_stated_distances_must_not_be_the_named_ones_in_another_order():
 
 def test_a_length_pasted_with_an_en_dash():
     assert metres("–2.5um", "--distances") == pytest.approx(-2.5e-6)
+
+
+def test_a_scan_whose_distances_contradict_its_names_is_refused(tmp_path):
+    for microns in (10, 20):
+        np.save(tmp_path / f"z{microns}um.npy", np.ones((16, 16)))
+    with pytest.raises(pl.InputError, match="another order"):
+        io.read_scan(tmp_path, geometry=io.Geometry([20e-6, 10e-6], 5e-7, 1e-6))

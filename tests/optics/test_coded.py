@@ -27,3 +27,19 @@ def test_a_real_object_is_found_from_oversampled_frames():
     optics = pl.CodedDiffraction(masks, centered=False, detector_shape=(32, 32))
     result = pl.reconstruct(frames, optics, "wf", bounds=(0, 1))
     assert pl.metrics.psnr(result.field, picture) > 35
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda values: pl.CodedDiffraction(values),
+        lambda values: pl.Ptychography(None, values),
+        lambda values: pl.NearField(values[0], wavelength=5e-7, pixel_size=1e-6),
+        lambda values: pl.FourierPtychography(
+            values, wavelength=5e-7, pixel_size=1e-6, numerical_aperture=0.1
+        ),
+    ],
+)
+def test_optics_refuse_masked_values(build):
+    with pytest.raises(pl.InputError, match="masked"):
+        build(np.ma.array(np.full((2, 2), 0.1), mask=np.eye(2)))

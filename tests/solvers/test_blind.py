@@ -60,6 +60,7 @@ def test_the_probe_is_found_from_nothing(probe, lengths):
     result = pl.reconstruct(frames, pl.Ptychography(None, PLACES, **lengths))
     assert result.trusted
     assert error(result) < min(0.06, 3 * result.phase_error)
+    assert says(result, "opposite phase") == (not lengths)
     assert np.mean(abs(result.optics.probe) ** 2) == pytest.approx(1, abs=0.02)
     np.testing.assert_array_equal(result.optics.positions, PLACES)
     light = pl.simulate(result.field, result.optics)
@@ -203,10 +204,16 @@ def test_the_baselines_take_a_probe_of_two_modes(method):
 
 
 def test_dark_frames_of_a_sparse_object_are_kept():
-    optics, rng = pl.Ptychography(disc(5), PLACES), np.random.default_rng(0)
+    optics, rng = pl.Ptychography(disc(5), PLACES, centered=False), np.random.default_rng(0)
     specks = (rng.random(optics.field_shape) < 0.01) + 0j
     frames = pl.simulate(specks, optics, pl.Poisson(1e-5))
     light = frames.sum(axis=(1, 2))
     assert light.min() < 0.01 * np.median(light)
     result = pl.reconstruct(frames, optics, pl.GS(iterations=1), refine=False)
     assert not any("empty frame" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("shape", [(1, 32), (32, 1), (2, 32)])
+def test_a_line_detector_is_refused(shape):
+    with pytest.raises(pl.InputError, match="line detector"):
+        pl.reconstruct(np.ones((len(PLACES), *shape)), pl.Ptychography(None, PLACES))

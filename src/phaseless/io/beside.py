@@ -19,6 +19,7 @@ from phaseless.io.coordinates import (
 )
 from phaseless.io.geometry import Geometry
 from phaseless.io.instruments import Instrument, read_probe
+from phaseless.io.named_distances import check_against_names
 from phaseless.io.pixels import stated_number
 
 FROM_NAMES = "names"
@@ -29,6 +30,8 @@ def with_distances(
 ) -> Geometry:
     """With the distances of the file `source`, or of the names of the `frames`' files."""
     if source is None:
+        if frames and frames.series and geometry.distances is not None and not geometry.is_auto:
+            check_against_names(np.ravel(geometry.distances).tolist(), frames.series.files)
         return geometry
     if geometry.distances is not None:
         raise InputError("Give the distances in the geometry or in a file, not in both.")

@@ -26,7 +26,7 @@ from phaseless.records.sizes import shape_text
 
 
 def read_scan(
-    frames: str | Path,
+    frames: str | Path | ArrayFile,
     *,
     masks: str | Path | None = None,
     masks_as: MaskValues | None = None,
@@ -74,7 +74,7 @@ def read_scan(
     report
         Is told, in sentences, how the files were read.
     """
-    file = ArrayFile(frames)
+    file = frames if isinstance(frames, ArrayFile) else ArrayFile(frames)
     is_scan = file.name in (None, "intensities") and is_record(file)
     is_plain = not (is_scan or cxi.is_cxi(file) or ptylab.is_ptylab(file))
     masks_stack = _named_stack(masks, "masks", frame_axis)

@@ -25,8 +25,6 @@ class Stored:
     """`SIGNAL`, `DEFAULT` or `WHOLE`. Where no name decides, the highest is taken."""
     identity: object = None
     """The same for names that lead to the same array."""
-    columns: tuple[str, ...] = ()
-    """A table's headings."""
     rows: tuple[str, ...] = ()
     """The names of files that a table's rows have."""
     is_missing: bool = False

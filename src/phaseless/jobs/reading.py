@@ -67,7 +67,7 @@ def _read_files(
     check_probe_source(setup.probe)
     file = ArrayFile(frames) if gamma is None else ArrayFile(frames).without_responses()
     scan = read_scan(
-        file,  # type: ignore[arg-type]
+        file,
         masks=setup.masks,
         masks_as=setup.masks_as,
         levels_per_turn=setup.levels_per_turn,

@@ -6,9 +6,16 @@ from phaseless.backend import Array, to_numpy
 from phaseless.errors import InputError
 
 
+def unmasked(values: Array, name: str) -> np.ndarray:
+    """`values` as a NumPy array. What a masked array hides would otherwise be used."""
+    if np.ma.is_masked(values):
+        raise InputError(f"Some values of the {name} are masked. Fill them in, or leave them out.")
+    return to_numpy(values)
+
+
 def complex_array(values: Array, name: str, dimensions: tuple[int, ...]) -> Array:
     """`values` in single-precision complex numbers, if they can describe an optical element."""
-    array = to_numpy(values)
+    array = unmasked(values, name)
     if array.dtype.kind not in "buifc" or array.ndim not in dimensions:
         wanted = " or ".join(map(str, dimensions))
         raise InputError(

@@ -27,7 +27,7 @@ from phaseless.errors import InputError
 from phaseless.records import storable
 
 from .base import Backward, Pulls
-from .checks import complex_array, require_shape
+from .checks import complex_array, require_shape, unmasked
 from .propagation import checked_length
 from .pupils import ShiftedPupils, aperture, passband, regridded
 from .scanning import Scanning
@@ -86,7 +86,7 @@ class FourierPtychography(Scanning):
     """What each frame's light is multiplied by, if the frames were too."""
 
     def __post_init__(self) -> None:
-        directions = to_numpy(self.directions).astype(float)
+        directions = unmasked(self.directions, "directions").astype(float)
         if directions.ndim != 2 or directions.shape[1] != 2 or not directions.size:
             raise InputError(f"The directions must be (frames, 2), not {directions.shape}.")
         if not (np.hypot(*directions.T) < 1).all():

@@ -23,7 +23,7 @@ from phaseless.errors import InputError
 from phaseless.records import storable
 
 from .base import Backward, Optics, Pulls
-from .checks import complex_array, require_shape
+from .checks import complex_array, require_shape, unmasked
 from .free_border import FreeBorder
 from .propagation import (
     check_geometry,
@@ -80,7 +80,7 @@ class NearField(Optics):
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
         }
         distances = np.array(
-            to_numpy(0 if self.distances is None else self.distances), float, ndmin=1
+            unmasked(0 if self.distances is None else self.distances, "distances"), float, ndmin=1
         )
         if distances.ndim != 1 or not distances.size or not np.isfinite(distances).all():
             raise InputError(f"The distances must be lengths in metres, not {self.distances}.")

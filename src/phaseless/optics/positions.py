@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
 
-from phaseless.backend import to_numpy
 from phaseless.errors import InputError
+
+from .checks import unmasked
 
 _OVERHANG = 0.25  # of a window
 LEAST_FOR_A_PROBE = 9  # positions
@@ -20,7 +21,7 @@ def checked_positions(
     values: Any, window: tuple[int, ...] | None, shape: tuple[int, ...] | None
 ) -> tuple[np.ndarray, tuple[int, ...] | None]:
     """The windows' corners, and the size of the object as far as it is known."""
-    positions = to_numpy(values)
+    positions = unmasked(values, "positions")
     if positions.ndim != 2 or positions.shape[1] != 2 or not positions.size:
         raise InputError(f"The positions must be (frames, 2), not {positions.shape}.")
     overhang = 0 if shape is None or window is None else _OVERHANG * np.array(window)

@@ -35,6 +35,7 @@ from .zero_frequency import centered_like_beam, centered_like_probe, tilt_note
 
 _AXES = (-2, -1)
 MOST_MODES = 8
+_LEAST_SIDE = 3  # pixels; the probe's curvature is a second difference
 _MOST_SHIFTED = 1 << 22  # pixels of probes that are held at once for their coverage
 
 
@@ -256,6 +257,11 @@ class Ptychography(Scanning):
     def check(self) -> None:
         """Refuse a geometry from which no phase can be had."""
         window = self.frames_shape[1:]
+        if min(window) < _LEAST_SIDE:
+            raise InputError(
+                f"Frames of {window[0]}x{window[1]} pixels are those of a line detector. "
+                f"Ptychography needs at least {_LEAST_SIDE} pixels each way."
+            )
         if self.distance is not None and self.wavelength and self.pixel_size:
             check_geometry(self.distance, self.wavelength, self.pixel_size, max(window))
         check_overlap(self.positions, window, is_blind=self.is_blind)

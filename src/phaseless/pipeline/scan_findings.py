@@ -44,7 +44,7 @@ def position_findings(
     # A line scan says nothing of the other direction, which then stays as it was.
     transform = np.eye(2) + np.linalg.lstsq(old, new - old, rcond=1e-3)[0].T
     turn = snapped(linalg.polar(transform)[0])
-    notes = _position_notes(turn, transform @ turn.T, new - old @ transform.T, stated)
+    notes = _position_notes(turn, transform @ turn.T, new - old @ transform.T)
     return {"scan_transform": transform, "position_shifts": new - old @ turn.T}, list(notes)
 
 
@@ -69,6 +69,11 @@ def _probe_notes(
             "Without a known probe, the object's scale, tilt and place are not measured. It was "
             "given no mean tilt."
         )
+        if not stated.is_bright_field:
+            yield (
+                "With both axes of the positions negated, as a stage that moves the sample records "
+                "them, the picture turned by 180° and with the opposite phase would fit as well."
+            )
     else:
         change = probe_distance(stated.probe_modes, found.probe_modes)
         yield f"Refined the probe, and changed {min(change, 1):.0%} of its amplitude.{modes}"
@@ -80,15 +85,10 @@ def _probe_notes(
 
 
 def _position_notes(
-    turn: np.ndarray, distortion: np.ndarray, departures: np.ndarray, stated: Ptychography
+    turn: np.ndarray, distortion: np.ndarray, departures: np.ndarray
 ) -> Iterator[str]:
     if not np.allclose(turn, AXES[0]):
         yield f"The positions did not lie as the detector does: {described(turn)}."
-        if stated.is_blind and not stated.is_bright_field:
-            yield (
-                "With both their axes negated, the picture turned by 180° and with the opposite "
-                "phase would fit just as well."
-            )
     if abs(distortion - np.eye(2)).max() > 1e-4:
         (down, shear), (other, across) = distortion
         yield (
