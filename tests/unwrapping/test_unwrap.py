@@ -8,7 +8,7 @@ import phaseless as pl
 TURN = 2 * np.pi
 CLIFF = pl.objects.surface("truncated_gaussian")
 # At its top the cliff is seven whole turns high, so the fringes do not show where its corner is.
-CORNER = np.s_[46:50, 47:50]
+CORNER = np.s_[47:51, 48:50]
 
 
 def wrap(phase):
@@ -138,13 +138,13 @@ def test_clean_fringes_beside_an_aliased_ridge_are_not_cut():
 
 @pytest.mark.parametrize("height", [24, 30, 36])
 def test_a_cut_follows_an_aliased_flank_and_spares_the_slope_beside_it(height):
-    down, across = np.mgrid[-100:100, :60]
-    surface = 1.4 * across + height * np.exp(-((down / 55) ** 2)) / (
-        1 + np.exp((28 - across) / 1.5)
+    down, across = np.mgrid[-140:140, :48]
+    surface = 1.4 * across + height * np.exp(-((down / 70) ** 2)) / (
+        1 + np.exp((24 - across) / 1.5)
     )
-    surface += np.random.default_rng(0).normal(0, 0.2, surface.shape)
+    surface += np.random.default_rng(0).normal(0, 0.3, surface.shape)
     turns = np.rint((pl.unwrap(wrap(surface)) - surface) / TURN)
-    assert np.ptp(turns[abs(across - 28) > 6]) == 0
+    assert np.ptp(turns[abs(across - 24) > 6]) == 0
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from array_api_compat import is_torch_array
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from phaseless.backend import dct2, to_numpy
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.unwrapping.cut import Integers
 from phaseless.unwrapping.fringes import slopes_and_coherence
-from phaseless.unwrapping.least_squares import unwrapped_cosines
+from phaseless.unwrapping.paths import along_paths
 from phaseless.unwrapping.puma import TURN, Reals, across_edges, puma
 
 LARGEST_EXPONENT = 4  # beyond it the costs outgrow their integers
@@ -42,7 +42,7 @@ def unwrap(
         found is global, and cliffs are smoothed. Below 1 it is local, and cliffs are kept: d is
         counted from the local slope, costs ``(d/π)**2`` up to π, and less in incoherent fringes.
     start
-        A rough unwrapped phase, such as that of the previous frame. A good one saves time.
+        A rough unwrapped phase, such as that of the previous frame, to search from.
 
     Returns
     -------
@@ -100,16 +100,16 @@ def unwrap(
 def _unwrap_image(phase: Reals, strength: Reals, exponent: float, start: Reals | None) -> Reals:
     wrapped = phase - TURN * np.rint(phase / TURN)
     used = strength > 0
-    # A cut adds at most one turn, so a rough surface saves a cut for each turn of its height.
-    rough = _least_squares(wrapped, used) if start is None else start
-    first = _turns_towards(rough, wrapped, strength)
     edges = across_edges(np.minimum, strength)
-    if exponent < 1:
-        slopes, coherence = slopes_and_coherence(wrapped, used)
-        turns = puma(wrapped, first, edges * coherence, exponent, slopes)
+    slopes, coherence = slopes_and_coherence(wrapped, used) if exponent < 1 else (0.0, 1.0)
+    edges *= coherence
+    # A cut adds at most one turn, so a rough surface saves a cut for each turn of its height.
+    if start is None:
+        turns = gained = puma(wrapped, along_paths(wrapped, edges, slopes), edges, exponent, slopes)
     else:
-        turns = puma(wrapped, first, edges, exponent)
-    gained = turns if start is None else turns - first
+        first = _turns_towards(start, wrapped, strength)
+        turns = puma(wrapped, first, edges, exponent, slopes)
+        gained = turns - first
 
     regions, count = ndimage.label(used)
     if count == 1:  # the usual case needs no sorting
@@ -117,11 +117,6 @@ def _unwrap_image(phase: Reals, strength: Reals, exponent: float, start: Reals |
     else:
         medians = ndimage.median(gained, regions, np.arange(1, count + 1))
     return wrapped + TURN * (turns - np.append(0, np.floor(medians))[regions])
-
-
-def _least_squares(wrapped: Reals, used: NDArray[np.bool_]) -> Reals:
-    field = used * np.exp(1j * wrapped.astype(np.float32))
-    return np.asarray(dct2(unwrapped_cosines(field), inverse=True))
 
 
 def _turns_towards(surface: Reals, wrapped: Reals, strength: Reals) -> Integers:
