@@ -10,9 +10,9 @@ from common import arguments, print_table
 
 import phaseless as pl
 from phaseless.backend import workplace
-from phaseless.checks.memory import needed_memory
 from phaseless.methods import method_from
 from phaseless.optics import Optics
+from phaseless.pipeline.memory import needed_memory
 
 LIGHT = {"wavelength": 532e-9, "pixel_size": 0.5e-6}
 

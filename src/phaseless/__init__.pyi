@@ -5,6 +5,13 @@ from . import sparse as sparse
 from ._version import __version__ as __version__
 from .batching import batch as batch
 from .errors import InputError as InputError
+from .instruments import CodedDiffraction as CodedDiffraction
+from .instruments import FourierPtychography as FourierPtychography
+from .instruments import MatrixOptics as MatrixOptics
+from .instruments import NearField as NearField
+from .instruments import Ptychography as Ptychography
+from .instruments import led_directions as led_directions
+from .instruments import random_masks as random_masks
 from .learning import learn as learn
 from .loading import load as load
 from .methods import CTF as CTF
@@ -25,13 +32,6 @@ from .methods import Paganin as Paganin
 from .noise import Gaussian as Gaussian
 from .noise import Poisson as Poisson
 from .noise import PoissonGaussian as PoissonGaussian
-from .optics import CodedDiffraction as CodedDiffraction
-from .optics import FourierPtychography as FourierPtychography
-from .optics import MatrixOptics as MatrixOptics
-from .optics import NearField as NearField
-from .optics import Ptychography as Ptychography
-from .optics import led_directions as led_directions
-from .optics import random_masks as random_masks
 from .pipeline import reconstruct as reconstruct
 from .priors import Dictionary as Dictionary
 from .priors import PatchMixtures as PatchMixtures

@@ -16,6 +16,6 @@ def load(path: str | Path) -> Any:
         If the file is missing, damaged, another program's, or from a newer format version.
     """
     # Importing a layer registers the kinds of object that it can put in a file.
-    for layer in ("optics", "noise", "priors", "methods"):
+    for layer in ("instruments", "noise", "priors", "methods"):
         importlib.import_module(f"phaseless.{layer}")
     return records.read(path)

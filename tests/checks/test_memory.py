@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import phaseless as pl
-from phaseless.checks import memory
+from phaseless.pipeline import memory
 
 LIGHT = {"wavelength": 5e-7, "pixel_size": 1e-6}
 DIRECTIONS = pl.led_directions((5, 5), 4e-3, 70e-3)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import phaseless as pl
-from phaseless.detector import Detector
 from phaseless.methods import METHODS, Problem
 from phaseless.methods.direct import Direct
 from phaseless.methods.intensity_fit import IntensityFit
 from phaseless.model import Data, Model
+from phaseless.model.detector import Detector
 from phaseless.solvers.starts import leading_eigenvector
 
 SHAPE = (40, 45)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import phaseless as pl
-from phaseless.detector import Detector
 from phaseless.methods import Problem
 from phaseless.methods.dolphin import DOLPHIn, _ImageDescent
 from phaseless.model import Data, Model
+from phaseless.model.detector import Detector
 from phaseless.sparse.ista import Ista
 from phaseless.sparse.learning import unit_rows
 from phaseless.sparse.patch_model import PatchModel

@@ -7,9 +7,9 @@ import pytest
 from scipy.optimize import minimize
 
 import phaseless as pl
-from phaseless.detector import Detector
 from phaseless.model import UNKNOWN_NOISE, Data, Model
-from phaseless.problem import Problem
+from phaseless.model.detector import Detector
+from phaseless.model.problem import Problem
 from phaseless.solvers.total_variation import fit_total_variation
 
 SHAPE = (48, 53)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import phaseless as pl
+from phaseless.stages import Traced, gradients
 
 
 def normal(shape, seed):
@@ -27,20 +28,22 @@ SCANS = {
 
 @pytest.mark.parametrize("scan", SCANS.values(), ids=SCANS)
 def test_gradients(scan):
-    field, modes, still = normal(scan.field_shape, 1), scan.probe_modes, 0 * scan.places
-    waves, back = scan.differentiated(field, modes, still)
+    field, modes, places = normal(scan.field_shape, 1), scan.probe_modes, scan.places
+    inputs = {"field": Traced(field), "probe": Traced(modes), "places": Traced(places)}
+    traced = scan.waves(inputs["field"], inputs)
+    waves = traced.value
     np.testing.assert_allclose(waves, scan.forward(field), atol=1e-4)
     pull = normal(waves.shape, 2)
-    on_field, on_probe, on_shifts = back(pull)
+    on_field, on_probe, on_shifts = gradients(traced, pull, inputs).values()
     np.testing.assert_allclose(on_field, scan.adjoint(pull), atol=1e-4)
     assert np.vdot(on_field, field) == pytest.approx(np.vdot(pull, waves), rel=1e-3)
 
     other = normal(modes.shape, 3)
-    expected = np.vdot(pull, scan.differentiated(field, other, still)[0])
+    expected = np.vdot(pull, scan.waves(field, {"probe": other}))
     assert np.vdot(on_probe, other) == pytest.approx(expected, rel=1e-3)
 
-    shifts = 2e-3 * np.random.default_rng(4).standard_normal(still.shape)
-    ahead, behind = (scan.differentiated(field, modes, one)[0] for one in (shifts, -shifts))
+    shifts = 2e-3 * np.random.default_rng(4).standard_normal(places.shape)
+    ahead, behind = (scan.waves(field, {"places": places + one}) for one in (shifts, -shifts))
     expected = np.vdot(pull, ahead - behind).real / 2
     assert np.sum(on_shifts * shifts) == pytest.approx(expected, rel=0.03)
 

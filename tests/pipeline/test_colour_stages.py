@@ -4,7 +4,7 @@ import numpy as np
 
 import phaseless as pl
 from phaseless.methods import Method
-from phaseless.problem import Iterate
+from phaseless.model.problem import Iterate
 
 
 def test_channels_at_different_stages_share_a_history():

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 import phaseless as pl
-from phaseless.optics.gauge import aligned_with
-from phaseless.optics.probes import is_own_twin
+from phaseless.instruments.ptychography.gauge import aligned_with
+from phaseless.instruments.ptychography.wavefronts import is_own_twin
 
 SIDE, WINDOW = 48, 24
 _hills = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(SIDE, SIDE)), 2, mode="wrap")

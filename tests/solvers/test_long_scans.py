@@ -5,7 +5,8 @@ import pytest
 from scipy import ndimage
 
 import phaseless as pl
-from phaseless.pipeline import scan_middle, scan_survey, tiles
+from phaseless.instruments.ptychography import instrument, middle
+from phaseless.pipeline import tiles
 
 WINDOW, SIDE = 16, 72
 _RNG = np.random.default_rng(0)
@@ -35,8 +36,8 @@ def in_tiles(monkeypatch):
 
 @pytest.fixture
 def from_the_middle(monkeypatch):
-    monkeypatch.setattr(scan_middle, "_PIXELS", 0)
-    assert len(PLACES) > 2 * scan_survey._MIDDLE
+    monkeypatch.setattr(middle, "_PIXELS", 0)
+    assert len(PLACES) > 2 * instrument._MIDDLE
 
 
 @pytest.mark.usefixtures("from_the_middle")

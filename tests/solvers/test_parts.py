@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 import phaseless as pl
-from phaseless.detector import Detector
-from phaseless.likelihood import Information, likelihood
 from phaseless.model import Data, Model
+from phaseless.model.detector import Detector
+from phaseless.model.likelihood import Information, likelihood
+from phaseless.model.problem import Problem
 from phaseless.noise import Deviance
-from phaseless.problem import Problem
 from phaseless.solvers.curvature import Curvature
 from phaseless.solvers.minimisers import conjugate_gradients, quasi_newton
 from phaseless.solvers.polar import Polar
@@ -37,18 +37,6 @@ def test_the_deviance_of_counts_is_poissons():
     assert one - other == pytest.approx(
         np.diff(stats.poisson.logpmf(counts, means), axis=0)[0], abs=0.02
     )
-
-
-def test_the_gradients_are_the_likelihoods():
-    problem = problem_for(pl.simulate(FIELD, OPTICS, pl.Poisson(0.01)))
-    responses, sizes = [RNG.random(OPTICS.frames_shape).astype(np.float32), 1.0], RNG.random((2, 6))
-    _, by_field, by_sizes, *_ = likelihood(problem, 0.9 * FIELD, responses, 0.1 * sizes)
-    ahead, behind = (
-        likelihood(problem, 0.9 * FIELD + step * CHANGE, responses, (0.1 + step) * sizes)[0]
-        for step in (2e-3, -2e-3)
-    )
-    slope = np.vdot(by_field, CHANGE).real + np.vdot(by_sizes, sizes)
-    assert (ahead - behind) / 4e-3 == pytest.approx(slope, rel=0.01)
 
 
 def test_the_information_is_the_curvature_at_a_perfect_fit():

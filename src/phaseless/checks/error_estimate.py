@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from phaseless.problem import Iterate, Problem
-from phaseless.residuals import information_weights, redundancy, shared_residual
+from phaseless.model.problem import Iterate, Problem
+from phaseless.model.residuals import information_weights, redundancy, shared_residual
 
 # In squares of this side, a smooth misfit's products add up to 3 or 4 times its χ² (simulated
 # detector blur, rounding to 8 bits, swapped axes).

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from phaseless.backend import Array, inner, like
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 
 # Enough pixels judge to measure the explained share of the contrast to this error.
 _PRECISION = 0.04

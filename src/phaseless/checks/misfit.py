@@ -7,9 +7,9 @@ a false minimum leaves is smooth, or is more than counting allows.
 from dataclasses import replace
 
 from phaseless.backend import Array, inner
+from phaseless.model.problem import Problem
+from phaseless.model.scatter import is_noise, with_fitted_scatter
 from phaseless.noise import PoissonGaussian
-from phaseless.problem import Problem
-from phaseless.unknowns.scatter import is_noise, with_fitted_scatter
 
 # Residuals of a sound fit are white to within this factor.
 _WHITE = 1.25

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import fdtrc
 
 from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.priors.power_law import rings_of
-from phaseless.problem import Problem
 
 _CHANCE = 1e-4  # for each of some twenty bands
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from phaseless.backend import Array, inner, like, namespace
 from phaseless.model import State
-from phaseless.prediction import CLEARLY, Prediction, advantage
-from phaseless.problem import RANDOM_PHASE, Problem
-from phaseless.residuals import information_weights, shared_residual
+from phaseless.model.prediction import CLEARLY, Prediction, advantage
+from phaseless.model.problem import RANDOM_PHASE, Problem
+from phaseless.model.residuals import information_weights, shared_residual
 
 from .error_estimate import Errors
 from .held_out import contrast

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.optics import led_directions
+from phaseless.instruments import led_directions
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
+from phaseless.instruments import CodedDiffraction, FourierPtychography, NearField, Ptychography
+from phaseless.instruments.ptychography.optics import MOST_MODES
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
 from phaseless.io.geometry import Geometry
-from phaseless.optics import CodedDiffraction, FourierPtychography, NearField, Optics, Ptychography
-from phaseless.optics.ptychography import MOST_MODES
+from phaseless.optics import Optics
 from phaseless.records.sizes import check_size, shape_text
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from phaseless.errors import InputError
+from phaseless.instruments import Ptychography
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape
 from phaseless.io.instruments import Instrument
-from phaseless.optics import Ptychography
 
 _FINEST_PITCH = 1e-6  # metres; a finer pixel is a detector's as a lens or a cone beam shrinks it
 _FINEST_FRINGE = 0.2  # pixels; finer ones are averaged away

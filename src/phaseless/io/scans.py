@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from phaseless.errors import InputError
+from phaseless.instruments import Ptychography
 from phaseless.io import cxi, ptylab
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.assembly import assembled, unrolled
@@ -20,7 +21,6 @@ from phaseless.io.records import is_record
 from phaseless.io.regime import beside_far_field, describe_regime
 from phaseless.io.validity import aligned, all_of, find_valid, unflagged, within_range
 from phaseless.loading import load
-from phaseless.optics import Ptychography
 from phaseless.records import Scan
 from phaseless.records.sizes import shape_text
 

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
 from phaseless import objects
-from phaseless.noise import Poisson
-from phaseless.optics import (
+from phaseless.instruments import (
     CodedDiffraction,
     FourierPtychography,
     NearField,
@@ -17,6 +16,7 @@ from phaseless.optics import (
     led_directions,
     random_masks,
 )
+from phaseless.noise import Poisson
 from phaseless.records import Scan
 from phaseless.simulation import noise_for, simulate
 

@@ -114,7 +114,7 @@ def _beam_amplitude(measurement: Measurement) -> float:
     light = scan.intensities - np.asarray(0 if dark is None else dark, float)
     used = np.isfinite(light) & (True if scan.valid is None else scan.valid)
     passed = 1.0  # by free space, or by a probe that is yet to be found
-    if scan.optics.focus_range is None and not scan.optics.is_blind:
+    if scan.optics.is_complete:
         passed = float(simulate(np.ones(scan.optics.field_shape), scan.optics).mean())
     # Frames without light are refused later, by name.
     return float((abs(light.sum(where=used)) / max(used.sum(), 1) / passed) ** 0.5)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from phaseless.errors import InputError
+from phaseless.instruments import CodedDiffraction, NearField, random_masks
 from phaseless.io import ArrayFile, Geometry
 from phaseless.io.axes import Stack
 from phaseless.io.beside import with_distances
@@ -13,7 +14,6 @@ from phaseless.io.instruments import Instrument, read_probe
 from phaseless.io.masks import as_transmissions
 from phaseless.io.setup import Setup
 from phaseless.jobs.probes import check_probe_source
-from phaseless.optics import CodedDiffraction, NearField, random_masks
 from phaseless.records.sizes import check_size
 
 _DEFAULT_FRAMES = 12

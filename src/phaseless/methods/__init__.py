@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from phaseless.errors import InputError
-from phaseless.problem import Iterate, Problem
+from phaseless.model.problem import Iterate, Problem
 
 from .adaptive import Adaptive
 from .backpropagation import Backpropagation

@@ -8,8 +8,8 @@ import numpy as np
 
 from phaseless.backend import Array, single
 from phaseless.errors import InputError
+from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import MultiscaleDenoiser, PatchMixtures, ProbedDenoiser
-from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.solvers import fit_by_gradient, pass_messages
 from phaseless.sparse.patches import check_patch_fits

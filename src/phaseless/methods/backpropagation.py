@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from phaseless.backend import fft2, ifft2, positive
+from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
-from phaseless.problem import Problem
 from phaseless.records import storable
 
 from .direct import Direct

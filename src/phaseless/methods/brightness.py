@@ -1,8 +1,8 @@
 """The scale of a field that the proximal step at the detector has dimmed."""
 
 from phaseless.backend import Array, inner
+from phaseless.model.problem import Problem
 from phaseless.optics import Optics
-from phaseless.problem import Problem
 
 # Each round makes up for the light that the last one lost to the bounds. GS-F at 1.2 photons, on an
 # image at 0.9 of its upper bound, has 0.82 of the mean amplitude after 3 rounds and 0.87 after 8.

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from phaseless.backend import dct2
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 from phaseless.records import storable
 
 from .direct import Direct

@@ -8,7 +8,8 @@ import numpy as np
 
 from phaseless.backend import like, single
 from phaseless.errors import InputError
-from phaseless.problem import Iterate, Problem
+from phaseless.instruments import NearField
+from phaseless.model.problem import Iterate, Problem
 from phaseless.solvers.border import padded
 
 from .method import Method
@@ -28,7 +29,7 @@ class Direct(Method):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         optics = problem.optics.framed()
-        if optics.planes is None and optics.focus_range is None:
+        if not isinstance(optics, NearField) or optics.masks is not None:
             raise InputError(
                 f"Method {self.name} is for holograms and defocus stacks: near-field frames "
                 "without masks or a probe. Choose another method, such as tv."
@@ -49,9 +50,5 @@ class Direct(Method):
 
 
 def stated_distances(problem: Problem) -> np.ndarray:
-    """Those of the frames in use, in pixels. One that is still to be found has its least value."""
-    optics = problem.optics.framed()
-    if optics.planes is not None:
-        return np.asarray(optics.planes[used_frames(problem), 2])
-    assert optics.focus_range is not None
-    return np.array(optics.focus_range[:1])
+    """Those of the frames in use, in pixels."""
+    return np.asarray(problem.model.value("distances")[used_frames(problem)])

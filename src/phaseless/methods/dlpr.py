@@ -8,8 +8,8 @@ import numpy as np
 
 from phaseless.backend import Array, blur, inner, like, namespace, positive, power, single
 from phaseless.errors import InputError
+from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import Dictionary, difference_noise
-from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.sparse.learning import cosine_dictionary, learn_online, unit_rows
 from phaseless.sparse.patches import PatchGrid, check_patch_fits, sample_patches

@@ -10,8 +10,8 @@ import scipy.fft
 
 from phaseless.backend import Array, inner, like, single, to_numpy
 from phaseless.errors import InputError
+from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import Dictionary
-from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.solvers.starts import random_start
 from phaseless.sparse.learning import learn_online, unit_rows

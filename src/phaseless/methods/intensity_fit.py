@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from phaseless.backend import Array, inner, is_complex, parallel_map
+from phaseless.model.problem import Problem
 from phaseless.optics.half_spectrum import HalfSpectrum
-from phaseless.problem import Problem
 
 BRISK = 1.68
 """How much longer each step is tried than the last."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from phaseless.backend import Array
 from phaseless.errors import InputError
-from phaseless.problem import Iterate, Problem
+from phaseless.model.problem import Iterate, Problem
 from phaseless.records import Settings
 
 

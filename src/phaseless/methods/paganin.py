@@ -7,7 +7,7 @@ import numpy as np
 
 from phaseless.backend import dct2
 from phaseless.errors import InputError
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 from phaseless.records import storable
 
 from .direct import Direct, stated_distances

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from phaseless.backend import Array, namespace, positive
 from phaseless.errors import InputError
-from phaseless.problem import Iterate, Problem
+from phaseless.model.problem import Iterate, Problem
 from phaseless.records import storable
 
 from .brightness import at_measured_light

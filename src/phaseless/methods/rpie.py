@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import ClassVar
 
 from phaseless.errors import InputError
-from phaseless.problem import Iterate, Problem
+from phaseless.model.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.solvers.sweeps import sweeps
 

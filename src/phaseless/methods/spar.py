@@ -8,9 +8,9 @@ import numpy as np
 
 from phaseless.backend import like, single, to_numpy
 from phaseless.errors import InputError
+from phaseless.model.problem import Iterate, Problem
 from phaseless.priors.bm3d import PATCH, bm3d
 from phaseless.priors.noise_level import wavelet_noise
-from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.sparse.patches import check_patch_fits
 from phaseless.unwrapping.images import LARGEST_EXPONENT, unwrap

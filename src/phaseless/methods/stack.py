@@ -11,8 +11,9 @@ import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import to_numpy
+from phaseless.instruments.near_field.optics import near_field
+from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
-from phaseless.problem import Problem
 
 # Each sweep quarters the error in a pair of adjacent gaps, so 8 leave it far below any noise.
 _FILLING_SWEEPS = 8
@@ -30,16 +31,13 @@ class Stack:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """With the pixels that are not fitted filled in, and each frame's drift undone."""
-        optics = problem.optics.framed()
-        assert optics.planes is not None
-        assert optics.wavelength_in_pixels is not None
-        used = used_frames(problem)
+        optics, used = near_field(problem.model), used_frames(problem)
         arrays = (to_numpy(array)[used] for array in (problem.intensities, problem.valid))
         frames = [
-            _aligned(_filled(frame, valid), plane[:2])
-            for frame, valid, plane in zip(*arrays, optics.planes[used], strict=True)
+            _aligned(_filled(frame, valid), drift)
+            for frame, valid, drift in zip(*arrays, optics.value("drift")[used], strict=True)
         ]
-        return cls(np.stack(frames), optics.planes[used, 2], optics.wavelength_in_pixels)
+        return cls(np.stack(frames), optics.value("distances")[used], optics.wavelength_in_pixels)
 
     @property
     def squared_frequencies(self) -> np.ndarray:

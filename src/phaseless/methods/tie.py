@@ -7,7 +7,7 @@ import numpy as np
 
 from phaseless.backend import Array, dct2, positive
 from phaseless.errors import InputError
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 from phaseless.records import storable
 from phaseless.unwrapping.least_squares import Index, integrated_cosines
 

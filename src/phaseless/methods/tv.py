@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from phaseless.problem import Iterate, Problem
+from phaseless.model.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.total_variation import (

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from phaseless.backend import Array, inner, positive
 from phaseless.errors import InputError
+from phaseless.model.problem import Iterate, Problem
 from phaseless.optics import Optics
-from phaseless.problem import Iterate, Problem
 from phaseless.records import storable
 from phaseless.solvers.starts import random_start, real_start, spectral_start
 

@@ -42,8 +42,12 @@ class Deviance(NamedTuple):
         return (reference * (ratio - 1) - (measured + self.shift) * logarithm) / self.gain
 
     def total(self, light: Array, measured: Array, weights: Array) -> tuple[Array, Array]:
-        """The weighted sum of the terms, and its derivative by each pixel's light."""
+        """The weighted sum of the terms, and its derivative by each pixel's light.
+
+        A trial background can make the light negative. It counts down to half the `shift`.
+        """
         if not is_numpy(light):
+            light = light.clip(min=-self.shift / 2)
             slopes = (light - measured) * weights / self.variance(light)
             return (self(light, measured) * weights).sum(), slopes
         shift, inverse_gain = np.float32(self.shift), np.float32(1 / self.gain)
@@ -60,7 +64,9 @@ def _ratios(light: Array, measured: Array, shift: float) -> Array:
     ratios = np.empty_like(light)
     for n in range(len(light)):
         reference = max(measured[n], np.float32(0)) + shift
-        ratios[n] = max((light[n] + shift) / reference, np.float32(1e-7))
+        ratios[n] = max(
+            max(light[n] + shift, np.float32(0.5) * shift) / reference, np.float32(1e-7)
+        )
     return ratios
 
 
@@ -79,5 +85,6 @@ def _total(
         reference, weight = max(measured[n], np.float32(0)) + shift, np.float32(weights[n])
         excess = np.float64(ratios[n]) - 1
         total += weight * (reference * excess - np.float64(measured[n] + shift) * logarithms[n])
-        logarithms[n] = (light[n] - measured[n]) * weight * inverse_gain / (light[n] + shift)
+        mean = max(light[n], np.float32(-0.5) * shift)
+        logarithms[n] = (mean - measured[n]) * weight * inverse_gain / (mean + shift)
     return total

@@ -1,37 +1,29 @@
 """What every optics offers, and the answers that hold unless it knows better."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from math import prod
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, is_numpy, like, power
+from phaseless.backend import Array, is_numpy, like
 from phaseless.errors import InputError
+from phaseless.stages import Value, Values, intensity, linear
 
 from .bands import low_band
 
 if TYPE_CHECKING:
     from .scanning import Scanning
 
+AS_STATED: Values = MappingProxyType({})
 WELL_LIT = 0.2
 """Of the greatest exposure. Dimmer pixels count in no score and in no expected error."""
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
 _TENSOR_GROUP_PIXELS = 1 << 25
-
-
-class Pulls(NamedTuple):
-    """A gradient by the waves, taken back to what made them."""
-
-    on_field: Array
-    on_probe: Array = 0.0
-    on_shifts: np.ndarray = np.zeros((0, 2))
-
-
-Backward = Callable[[Array], Pulls]
 
 
 class Optics(ABC):
@@ -58,22 +50,27 @@ class Optics(ABC):
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
 
-    def differentiated(
-        self, field: Array, modes: Array = None, shifts: np.ndarray | None = None
-    ) -> tuple[Array, Backward]:
-        """The waves, and the way back for a gradient by them.
+    by_frame: ClassVar[tuple[str, ...]] = ()
+    """The parameters that have a row for each frame."""
 
-        A scan takes other `modes` of its probe. `shifts` move its windows, or a stack's `planes`.
-        """
-        return self.forward(field), lambda by_waves: Pulls(self.adjoint(by_waves))
+    def value(self, name: str) -> np.ndarray:
+        """That of a parameter which the frames may correct."""
+        raise KeyError(name)
+
+    def with_value(self, name: str, value: np.ndarray) -> "Optics":
+        raise KeyError(name)
+
+    def waves(self, field: Value, values: Values) -> Value:
+        """`forward` in differentiable stages, with `values` in place of those parameters' own."""
+        return linear(field, self.forward, self.adjoint)
+
+    def light(self, waves: Value, values: Values = AS_STATED) -> Value:
+        """The intensities that `waves` make."""
+        return intensity(waves)
 
     def summed(self, values: Array) -> Array:
         """`values` of the waves, added over incoherent modes if the waves have an axis for them."""
         return values
-
-    def light(self, waves: Array) -> Array:
-        """The intensities that `waves` make."""
-        return self.summed(power(waves))
 
     def modulus(self, waves: Array) -> Array:
         """The square root of `light`."""
@@ -171,41 +168,13 @@ class Optics(ABC):
         return np.asarray(passed * np.nanquantile(light / np.where(passed, passed, np.nan), 0.75))
 
     @property
-    def refinable(self) -> tuple[str, ...]:
-        """The names of the parts that the frames may correct."""
-        return () if self.planes is None else ("planes",)
-
-    @property
-    def is_blind(self) -> bool:
-        """Whether the probe is still to be found."""
-        return False
-
-    def with_first_probe(self, frames: np.ndarray, valid: np.ndarray) -> "Optics":
-        """The optics with a probe that explains the mean frame, if it `is_blind`."""
-        return self
+    def is_complete(self) -> bool:
+        """False while `forward` lacks a part that is to be found, such as a probe."""
+        return True
 
     @property
     def scan(self) -> "Scanning | None":
         """The optics itself, if each frame comes from a window on the object or its spectrum."""
-        return None
-
-    @property
-    def planes(self) -> np.ndarray | None:
-        """For a stack of pictures, each one's drift down, drift across and distance, in pixels."""
-        return None
-
-    @property
-    def wavelength_in_pixels(self) -> float | None:
-        """Known if there are `planes`."""
-        return None
-
-    def with_planes(self, planes: np.ndarray) -> "Optics":
-        """The optics with other `planes`."""
-        return self
-
-    @property
-    def focus_range(self) -> tuple[float, float] | None:
-        """The least and greatest that a distance may be, in pixels, if it is to be found."""
         return None
 
     def widened(self) -> "Optics | None":

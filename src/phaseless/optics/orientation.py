@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from .ptychography import Ptychography, mean_frame
+from phaseless.instruments.ptychography.optics import Ptychography, mean_frame
 
 _ANGLES = np.radians(np.arange(0, 360, 3))
 _SNAP = np.radians(5)  # a smaller rotation is left to the fit, which measures it better

@@ -1,21 +1,10 @@
 """Free-space propagation by the angular spectrum."""
 
-from collections.abc import Callable
 from math import inf
 
 import numpy as np
 
-from phaseless.backend import (
-    Array,
-    Deferred,
-    cropped_ifft2,
-    fetch,
-    fft2,
-    like,
-    phasor,
-    single,
-    to_numpy,
-)
+from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 
 
@@ -49,51 +38,6 @@ def defocus_rate(squared: np.ndarray, wavelength: float) -> np.ndarray:
     # The textbook difference of the two roots cancels at X-ray wavelengths.
     axial = np.sqrt(np.maximum(wavelength**-2 - squared, 0))
     return np.asarray(2 * np.pi * squared / (axial + 1 / wavelength))
-
-
-def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> Array:
-    """What each of the ``(S, 2)`` shifts, down and across, multiplies the spectrum by."""
-    down, across = axis_ramps(shape, shifts, reference)
-    return down * across
-
-
-def axis_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> tuple[Array, Array]:
-    """The two factors of `shift_ramps`."""
-    down, across = (
-        like(single(np.exp(-2j * np.pi * np.outer(shift, np.fft.fftfreq(length)))), reference)
-        for shift, length in zip(shifts.T, shape, strict=True)
-    )
-    return down[:, :, None], across[:, None, :]
-
-
-def by_shifts(products: Array) -> np.ndarray:
-    """The gradient by the shifts of `shift_ramps`, from a gradient times the conjugate spectrum."""
-    down, across = fetch(products.imag.sum(axis=-1), products.imag.sum(axis=-2))
-    return (
-        -2 * np.pi * np.column_stack([one @ np.fft.fftfreq(one.shape[1]) for one in (down, across)])
-    )
-
-
-def to_moved_planes(
-    spectrum: Array, transfer: Array, rate: Array, shifts: np.ndarray, shape: tuple[int, ...]
-) -> tuple[Array, Callable[[Array], tuple[Array, np.ndarray]]]:
-    """The waves in planes that have moved down, across and along the axis by ``(S, 3)`` `shifts`.
-
-    `rate` is the `defocus_rate` for a pixel of distance. The way back takes a gradient by the
-    waves to those by the `spectrum` and by the `shifts`.
-    """
-    padded = tuple(spectrum.shape[-2:])
-    transfer = transfer * shift_ramps(padded, shifts[:, :2], spectrum)
-    if shifts[:, 2].any():
-        transfer = transfer * phasor(like(single(-shifts[:, 2, None, None]), rate) * rate)
-
-    def back(by_waves: Array) -> tuple[Array, np.ndarray]:
-        pulls = fft2(by_waves, shape=padded) * transfer.conj()
-        products = pulls * spectrum.conj()
-        along = Deferred(-(products.imag * rate).sum(axis=(1, 2)))
-        return pulls.sum(axis=0), np.column_stack([by_shifts(products), *along.arrays()])
-
-    return cropped_ifft2(spectrum * transfer, shape), back
 
 
 def farthest_stray(distance: float, wavelength: float, pixel_size: float) -> float:

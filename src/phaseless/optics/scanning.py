@@ -15,6 +15,7 @@ from .base import Optics
 class Scanning(Optics):
     """Each frame comes from a probe times a window on the object. A pupil is a spectrum's probe."""
 
+    by_frame: ClassVar[tuple[str, ...]] = ("places",)
     _kept: ClassVar[tuple[str, ...]] = ()
     """What a copy keeps beside the dataclass's fields."""
 
@@ -25,6 +26,12 @@ class Scanning(Optics):
         vars(twin).clear()
         vars(twin).update({name: this[name] for name in names if name in this} | changes)
         return twin
+
+    def value(self, name: str) -> np.ndarray:
+        return self.probe_modes if name == "probe" else self.places
+
+    def with_value(self, name: str, value: np.ndarray) -> Self:
+        return self.with_probe(value) if name == "probe" else self.with_places(value)
 
     def compact(self) -> Self:
         """The optics with about the field that its frames need, in a size that transforms fast."""
@@ -42,6 +49,11 @@ class Scanning(Optics):
     @abstractmethod
     def probe_modes(self) -> np.ndarray:
         """The probe, with an axis for its incoherent modes in front."""
+
+    @property
+    def likely_modes(self) -> int:
+        """How many modes a run will probably give the probe."""
+        return 1
 
     @property
     def shown_probe(self) -> tuple[np.ndarray, str]:

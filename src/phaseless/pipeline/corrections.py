@@ -8,15 +8,15 @@ import numpy as np
 from phaseless.backend import Array, to_numpy, to_python
 from phaseless.checks.inputs import per_pixel
 from phaseless.errors import InputError
+from phaseless.model.brightness import EMPTY
 from phaseless.optics import Optics
-from phaseless.unknowns.brightness import EMPTY
+from phaseless.records.findings import listed
 
 from .bayer import bayer_filters
 from .flat import flattened
 from .saturation import saturation_level
 
 _LEAST_LIT_PIXELS = 30
-_MOST_LISTED = 20
 _LEAST_GAIN = 0.2  # under a denser filter, a pixel adds more noise than it tells
 _DENSE = 2 / 3  # clearer filters show the offset only roughly
 _UNEVEN = 1.5  # between deciles; simulated specks gave 1.7 and more, and opaque bars 1.3
@@ -127,8 +127,3 @@ def empty_frames_note(empty: np.ndarray, numbers: np.ndarray | None) -> str:
         [str(one) for one in (np.flatnonzero(empty) if numbers is None else numbers[empty])]
     )
     return f"Left out the empty frame{'s' * int(empty.sum() > 1)} {named} (counted from 0)."
-
-
-def listed(items: list[str]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(items[:_MOST_LISTED]) + f" and {more} more" * (more > 0)

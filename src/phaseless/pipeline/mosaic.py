@@ -3,10 +3,10 @@
 import numpy as np
 
 from phaseless.backend import Array, blur, fft2, ifft2, power, single, to_numpy
-from phaseless.optics import Ptychography
-from phaseless.optics.propagation import shift_ramps
+from phaseless.instruments import Ptychography
 from phaseless.records import Result
 from phaseless.solvers.uncertainty import DETAIL
+from phaseless.stages import shift_ramps
 
 _SHARED = 0.3  # of a tile's usual light, which a pixel needs from both sides to be compared
 

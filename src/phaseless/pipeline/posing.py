@@ -7,16 +7,16 @@ import numpy as np
 from phaseless.backend import like, single
 from phaseless.checks import knowledge
 from phaseless.checks.held_out import held_out, mirror
-from phaseless.detector import Detector
 from phaseless.errors import InputError
 from phaseless.model import UNKNOWN_NOISE, Data, Model
+from phaseless.model.background import darkest
+from phaseless.model.detector import Detector
+from phaseless.model.problem import Problem
 from phaseless.noise import Noise, PoissonGaussian
 from phaseless.noise.estimation import common_step, is_photon_count
-from phaseless.problem import Problem
-from phaseless.unknowns.background import darkest
+from phaseless.survey.outliers import beam_peaks, suspects
 
 from .corrections import Frames
-from .outliers import beam_peaks, suspects
 from .request import Request
 
 _SAMPLE = 100_000

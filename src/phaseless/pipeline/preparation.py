@@ -1,6 +1,7 @@
 """From a user's arrays to a method's problem, and from its iterates back to the user's units."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from phaseless.backend import Array, angle, namespace, phasor, power, to_numpy
 from phaseless.checks import knowledge
@@ -9,18 +10,18 @@ from phaseless.checks.inputs import check_noise, checked_frames
 from phaseless.checks.misfit import with_detector_noise
 from phaseless.checks.verdict import doubts
 from phaseless.errors import InputError
+from phaseless.instruments import instrument_of
 from phaseless.methods import Method
+from phaseless.model.problem import Iterate, Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
-from phaseless.problem import Iterate, Problem
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
+from phaseless.survey.instrument import Instrument, surveyed
 
 from .corrections import Frames
-from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus
 from .posing import normalized, posed
 from .request import Request
-from .survey import surveyed
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Prepared:
 
     request: Request
     """Its optics has the zero frequency that was found."""
+    instrument: Instrument[Any]
     problem: Problem
     unit: float
     """The user's intensity that the problem calls 1."""
@@ -55,14 +57,6 @@ def prepare(request: Request, method: Method) -> Prepared:
         .without_bayer_filters(optics)
         .without_empty(optics, request.numbers)
     )
-    if optics.focus_range is not None:
-        focused, rings = in_focus(optics, frames.values[0], frames.valid[0])
-        limits = optics.focus_range if rings < ENOUGH_RINGS else None
-        scan = _surveyed(replace(request, optics=focused), method, frames, focus_range=limits)
-        unclear = "The frame's spectrum has too few rings to show the focus. State the distance."
-        return replace(
-            scan, request=request, doubts=(unclear,) * (rings < LEAST_RINGS) + scan.doubts
-        )
     if optics.is_centered is not None:
         return _surveyed(request, method, frames)
 
@@ -84,14 +78,9 @@ def prepare(request: Request, method: Method) -> Prepared:
     return _surveyed(replace(request, optics=optics.with_centered(centered)), method, frames)
 
 
-def _surveyed(
-    request: Request,
-    method: Method,
-    frames: Frames,
-    *,
-    focus_range: tuple[float, float] | None = None,
-) -> Prepared:
-    optics = request.optics.with_first_probe(frames.values, frames.valid)
+def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
+    instrument = instrument_of(request.optics, refine=request.refine)
+    optics = instrument.completed(frames.values, frames.valid)
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
     # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
@@ -100,9 +89,7 @@ def _surveyed(
     problem = problem.changed(model=replace(problem.model, scatter=scatter))
     start, variance = first_guess(problem, either=request.optics.is_centered is None)
     problem = problem.changed(start=start, start_variance=variance)
-    problem, left_open = surveyed(
-        problem, request.optics, refine=request.refine, focus_range=focus_range
-    )
+    problem, left_open = surveyed(instrument, problem)
     problem, scale = normalized(with_detector_noise(problem))
     unit *= scale
     if not method.validates(problem):
@@ -118,7 +105,9 @@ def _surveyed(
         problem = problem.changed(start=padded(start, problem.optics))
     if callable(request.prior):
         problem = problem.changed(prior=knowledge.InUserUnits(request.prior, unit**0.5))
-    return Prepared(request, problem, unit, frames.notes, tuple(left_open))
+    return Prepared(
+        request, instrument, problem, unit, frames.notes, (*instrument.doubts, *left_open)
+    )
 
 
 def _upright(field: Array) -> Array:

@@ -7,9 +7,9 @@ import numpy as np
 
 from phaseless.backend import Array, own_threads, workplace
 from phaseless.methods import DEFAULT_METHOD, Method, method_from
+from phaseless.model.problem import Iterate
 from phaseless.noise import Noise
 from phaseless.optics import as_optics
-from phaseless.problem import Iterate
 from phaseless.progress import progress_bar
 from phaseless.records import Result
 

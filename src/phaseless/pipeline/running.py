@@ -8,7 +8,7 @@ import numpy as np
 from phaseless.backend import floats, namespace
 from phaseless.checks import error_estimate, verdict
 from phaseless.methods import Method
-from phaseless.problem import Iterate, relative_change
+from phaseless.model.problem import Iterate, relative_change
 from phaseless.records import Findings
 
 from .findings import survey_findings

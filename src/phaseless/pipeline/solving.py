@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.backend import computing_on, like, workplace
-from phaseless.checks.memory import check_memory
 from phaseless.methods import Method
-from phaseless.problem import Iterate
+from phaseless.model.problem import Iterate
 from phaseless.progress import Bar
 from phaseless.records import Result
 
+from .memory import check_memory
 from .preparation import prepare
 from .recording import summary
 from .request import Request

@@ -11,20 +11,20 @@ import numpy as np
 from scipy import linalg
 
 from phaseless.backend import like, workplace
-from phaseless.checks.diversity import link_doubts
 from phaseless.checks.verdict import TOO_LITTLE_LIGHT
+from phaseless.instruments import Ptychography
+from phaseless.instruments.ptychography.doubts import link_doubts
+from phaseless.instruments.ptychography.gauge import in_standard_form
+from phaseless.instruments.ptychography.report import position_findings
 from phaseless.methods import Method
-from phaseless.optics import Ptychography
-from phaseless.optics.gauge import in_standard_form
+from phaseless.model.problem import Iterate
 from phaseless.optics.orientation import snapped, turned
-from phaseless.problem import Iterate
 from phaseless.progress import Bar
 from phaseless.records import Result
 
 from .corrections import empty_frames_note
 from .mosaic import Mosaic
 from .request import Request
-from .scan_findings import position_findings
 from .solving import Callback, solved
 from .tiles import Tiling
 

@@ -8,12 +8,12 @@ import numpy as np
 from phaseless.backend import to_numpy
 from phaseless.checks.inputs import of_shape, per_pixel, usable_frames
 from phaseless.errors import InputError
-from phaseless.optics import Ptychography
-from phaseless.optics.positions import LEAST_FOR_A_PROBE
+from phaseless.instruments import Ptychography
+from phaseless.instruments.ptychography.lattice import LEAST_FOR_A_PROBE
+from phaseless.instruments.ptychography.middle import changes
 
 from .corrections import empty_frames
 from .request import Request
-from .scan_middle import changes
 
 _PIXELS, _LEAST_FRAMES = 3 << 22, 400  # in a tile; with fewer frames most would lie at its rim
 _OWN = 0.75  # of a tile's frames; the rest, about two rows all round, are its neighbours' too

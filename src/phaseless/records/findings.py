@@ -37,3 +37,9 @@ class Findings:
     @property
     def trusted(self) -> bool:
         return not self.doubts
+
+
+def listed(items: list[str], most: int = 20) -> str:
+    """For a note: the first so many `items`, and how many more there are."""
+    more = len(items) - most
+    return ", ".join(items[:most]) + f" and {more} more" * (more > 0)

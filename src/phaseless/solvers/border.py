@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.model.problem import Problem
 from phaseless.optics import Optics
-from phaseless.problem import Problem
 
 from .smooth_fit import SmoothFit
 
@@ -29,25 +29,6 @@ def widened(fit: SmoothFit) -> SmoothFit | None:
         return None
     coefficients = dct2(padded(dct2(fit.polar.coefficients, inverse=True), wide.optics))
     return SmoothFit.resuming(wide, fit.polar.moved(coefficients), fit.laws)
-
-
-def without_stage_tilt(fit: SmoothFit, *, has_drifted: bool) -> SmoothFit:
-    """With a tilt of the phase turned into a drift of the planes, where that is the likelier.
-
-    Under a free border the two make the same frames. A drift of a tenth of a pixel can be worth
-    radians, so no tilt is believed once the planes have drifted, or if it outweighs the object.
-    """
-    optics, planes = fit.problem.optics, fit.problem.optics.planes
-    if not optics.has_free_border or planes is None or len(planes) < 2:
-        return fit
-    if fit.polar.absorption or fit.problem.empty is not None:  # these measure the tilt
-        return fit
-    slopes, polar = fit.polar.levelled(optics.view)
-    before, after = (dct2(one.phase, inverse=True)[optics.view] for one in (fit.polar, polar))
-    if not has_drifted and float((before - after).var()) < 4 * float(after.var()):
-        return fit
-    planes[:, :2] += np.outer(planes[:, 2], slopes) * optics.wavelength_in_pixels / (2 * np.pi)
-    return SmoothFit.resuming(fit.problem.under(optics.with_planes(planes)), polar, fit.laws)
 
 
 def framed(problem: Problem) -> Problem:

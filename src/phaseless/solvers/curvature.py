@@ -19,9 +19,9 @@ from phaseless.backend import (
     single,
     total,
 )
-from phaseless.likelihood import Information
+from phaseless.model.likelihood import Information
+from phaseless.model.problem import Problem
 from phaseless.priors.power_law import Rings, rings_of
-from phaseless.problem import Problem
 
 from .minimisers import Operator
 

@@ -4,17 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, Number, complex_of, dot, fetch, like, namespace, single
-from phaseless.likelihood import Likelihood, likelihood
+from phaseless.backend import Array, Number, complex_of, dot, like, namespace, single, to_numpy
 from phaseless.model import Model
-from phaseless.problem import Problem
-from phaseless.unknowns import Joint
+from phaseless.model.likelihood import Likelihood, likelihood
+from phaseless.model.parameters import Coordinates
+from phaseless.model.problem import Problem
 
 from .curvature import Curvature
 from .minimisers import quasi_newton
 from .polar import Polar
-
-_NONE = Joint([])
 
 
 class GaussianPrior(NamedTuple):
@@ -30,11 +28,12 @@ def descend(
     prior: GaussianPrior,
     curvature: Curvature,
     steps: int,
-    unknowns: Joint = _NONE,
+    unknowns: Coordinates | None = None,
 ) -> tuple[Polar, Model]:
     """Quasi-Newton steps in the field and in the `unknowns` of the model together."""
     if not steps:
         return polar, problem.model
+    unknowns = unknowns or Coordinates(problem, None, ())
     start, xp = polar.coefficients, namespace(polar.coefficients)
     count = start.reshape(-1).shape[0]
     for_field = curvature.preconditioner(problem, prior.precision)
@@ -45,21 +44,15 @@ def descend(
 
     def objective(point: Array) -> tuple[Number, Array]:
         trial = polar.moved(point[:count].reshape(start.shape))
-        (moves,) = fetch(point[count:])
-        slopes = likelihood(
-            problem,
-            in_support(problem, trial.field),
-            unknowns.responses,
-            unknowns.sizes(moves),
-            unknowns.probe(moves),
-            unknowns.shifts(moves),
-        )
+        moves = to_numpy(point[count:])
+        values = unknowns.values(moves)
+        slopes = likelihood(problem, in_support(problem, trial.field), values)
         value, by_field = _with_knowledge(problem, trial.field, slopes, curvature)
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
-        by_moves = unknowns.gradient(moves, slopes)
+        energy, by_moves = unknowns.prior_and_gradient(moves, values, slopes.by_values)
         gradient = joined(trial.gradient(by_field) + pull, by_moves)
-        return value + dot(offset, pull) / 2 + unknowns.energy(moves), gradient
+        return value + dot(offset, pull) / 2 + energy, gradient
 
     def precondition(gradient: Array) -> Array:
         coefficients = for_field(gradient[:count].reshape(start.shape))
@@ -67,7 +60,7 @@ def descend(
 
     point = quasi_newton(objective, joined(start, np.zeros(unknowns.count)), precondition, steps)
     found = polar.moved(point[:count].reshape(start.shape))
-    model = unknowns.applied(problem.model, *fetch(point[count:]))
+    model = unknowns.model(to_numpy(point[count:]))
     return found, model
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from phaseless.backend import Array, like, positive, to_numpy
-from phaseless.prediction import Prediction
-from phaseless.problem import Problem
+from phaseless.model.prediction import Prediction
+from phaseless.model.problem import Problem
 
 from .starts import real_start, spectral_start
 

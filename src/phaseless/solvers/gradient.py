@@ -7,8 +7,8 @@ from math import hypot, prod
 import numpy as np
 
 from phaseless.backend import Array, Number, dot, floats
+from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import Denoiser
-from phaseless.problem import Iterate, Problem
 
 from .descent import in_support
 from .patch_fit import PatchFit

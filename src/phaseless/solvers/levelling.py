@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from phaseless.backend import Array, normal, positive, to_numpy
+from phaseless.model.problem import Problem
 from phaseless.priors import Denoised
-from phaseless.problem import Problem
 
 from .messages import Evidence
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from phaseless.backend import Array, Deferred, is_complex
+from phaseless.model.problem import Iterate, Problem, relative_change
 from phaseless.priors import Denoiser
-from phaseless.problem import Iterate, Problem, relative_change
 
 from .levelling import Leveller
 from .messages import Messages

@@ -22,8 +22,8 @@ from phaseless.backend import (
     total,
 )
 from phaseless.model import State
+from phaseless.model.problem import Problem
 from phaseless.noise import posterior
-from phaseless.problem import Problem
 
 # As shares of the mean intensity. Below these, single precision has nothing more to give.
 _LEAST_SIGMA = 1e-5

@@ -11,12 +11,12 @@ from typing import Self
 import numpy as np
 
 from phaseless.backend import Array, Deferred, like, normal, resident, single
-from phaseless.likelihood import likelihood
 from phaseless.model import Model
+from phaseless.model.likelihood import likelihood
+from phaseless.model.parameters import Coordinates, Parameter
+from phaseless.model.problem import Problem
+from phaseless.model.residuals import redundancy
 from phaseless.priors import Denoiser
-from phaseless.problem import Problem
-from phaseless.residuals import redundancy
-from phaseless.unknowns import Joint, Unknown
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, descend_near, in_support
@@ -80,7 +80,7 @@ class PatchFit:
         return parts * self.redundancy * self.curvature.typical / self.coupling**2
 
     def advanced(
-        self, problem: Problem, denoiser: Denoiser, free: Sequence[Unknown], *, final: bool
+        self, problem: Problem, denoiser: Denoiser, free: Sequence[Parameter], *, final: bool
     ) -> Self:
         """After the denoiser's turn, and the likelihood's with the `free` unknowns."""
         exposure, noise = problem.exposure.clip(max=1), max(self.noise, LEAST_NOISE)
@@ -111,7 +111,7 @@ class PatchFit:
         )
 
     def _descended(
-        self, problem: Problem, clean: Array, noisy: Array, free: Sequence[Unknown]
+        self, problem: Problem, clean: Array, noisy: Array, free: Sequence[Parameter]
     ) -> tuple[Polar, Model]:
         stiffness = self.smooth.pixel_precision(self.curvature, self.coupling)
         if problem.has_envelope:
@@ -123,10 +123,8 @@ class PatchFit:
         precision = stiffness + self._slow_precision()
         mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
         mean[2, 0, 0] = anchor.phase[0, 0]
-        unknowns = Joint([])
-        if free:
-            state = problem.state(in_support(problem, anchor.field))
-            unknowns = Joint([one.variables(problem, state) for one in free])
+        state = problem.state(in_support(problem, anchor.field)) if free else None
+        unknowns = Coordinates(problem, state, free)
         prior = GaussianPrior(precision, mean)
         return descend(problem, anchor, prior, self.curvature, _STEPS, unknowns)
 

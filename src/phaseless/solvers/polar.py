@@ -23,7 +23,7 @@ from phaseless.backend import (
     single,
     to_numpy,
 )
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 from phaseless.unwrapping.least_squares import unwrapped_cosines
 
 

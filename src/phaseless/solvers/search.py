@@ -3,9 +3,8 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 
-from phaseless.prediction import CLEARLY, advantage
-from phaseless.residuals import redundancy
-from phaseless.unknowns import Unknown
+from phaseless.model.parameters import Parameter
+from phaseless.model.prediction import advantage
 
 from .smooth_fit import STEPS, SmoothFit
 
@@ -18,10 +17,9 @@ _FREE_ROUNDS, TRIAL_ROUNDS, MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
 _STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
 _CREEPING = 0.02  # radians a round; measured data with a misfit all had larger errors
-_LEAST_EVIDENCE, _EVIDENCE_ERROR = 10.0, 0.02  # nats, and nats for each degree of freedom
 
 
-def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Unknown] = ()) -> Rounds:
+def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Parameter] = ()) -> Rounds:
     """Advance `fit` until it has converged, for so many `rounds` at most."""
     earlier = deque([fit], maxlen=2)
     for number in range(rounds):
@@ -35,8 +33,9 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Unknown]
             or (fit.move < _CREEPING and _scatter_change(fit, earlier[-1]) < _STALLED / 2)
         )
         is_moving = any(
-            one.change(earlier[-1].problem.model, fit.problem.model) > one.settled > 0
+            one.change(earlier[-1].problem.model, fit.problem.model) > one.least / 2
             for one in free
+            if one.comes_to_rest
         )
         if (fit.has_converged or is_stalled) and not is_moving:
             break
@@ -62,20 +61,6 @@ def escaped(fit: SmoothFit, *, restart: bool = True) -> Rounds:
         if not fit.problem.has_misfit or advantage(fit.problem, fit.state, last.state) < 2:
             break
     return fit
-
-
-def beats(rival: SmoothFit, fit: SmoothFit, least_lead: float = -1.0) -> bool:
-    """Whether `rival` predicts clearly better, or by `least_lead` and has more evidence."""
-    lead = advantage(fit.problem, rival.state, fit.state)
-    if lead > CLEARLY or lead < least_lead:
-        return lead > CLEARLY
-    return has_more_evidence(rival, fit)
-
-
-def has_more_evidence(rival: SmoothFit, fit: SmoothFit) -> bool:
-    """Clearly so: the evidence rests on a rough curvature, and counts shared errors too often."""
-    margin = _LEAST_EVIDENCE + _EVIDENCE_ERROR * fit.freedom
-    return fit.surprise - rival.surprise > margin * redundancy(fit.problem, fit.state.light)
 
 
 def finished(rounds: Rounds) -> SmoothFit:

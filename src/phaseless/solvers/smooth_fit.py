@@ -28,14 +28,15 @@ from phaseless.backend import (
     to_numpy,
     total,
 )
-from phaseless.likelihood import likelihood
 from phaseless.model import State
+from phaseless.model.likelihood import likelihood
+from phaseless.model.parameters import Coordinates, Parameter
+from phaseless.model.problem import Problem
+from phaseless.model.scatter import with_fitted_scatter
 from phaseless.noise import Deviance
 from phaseless.optics import Optics
 from phaseless.priors.power_law import PowerLaw, likeliest_law
-from phaseless.problem import Problem
 from phaseless.progress import count_round
-from phaseless.unknowns import Joint, Unknown, with_fitted_scatter
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, in_support
@@ -150,7 +151,7 @@ class SmoothFit:
     def rough_phase_error(self) -> float:
         return (self.variances[1] + self.move**2) ** 0.5
 
-    def advanced(self, free: Sequence[Unknown] = (), steps: int = STEPS) -> Self:
+    def advanced(self, free: Sequence[Parameter] = (), steps: int = STEPS) -> Self:
         """After one more round: the priors, the field with the `free` unknowns, the scatter."""
         count_round()
         problem, before = self.problem, self.polar.field
@@ -159,7 +160,7 @@ class SmoothFit:
         assert fit.laws is not None
         spectra = np.stack([law.spectrum(curvature.rings.radius) for law in fit.laws])
         precision = fit.precision(spectra, curvature)
-        unknowns = Joint([one.variables(problem, self.state) for one in free])
+        unknowns = Coordinates(problem, self.state, free)
         prior, steps = GaussianPrior(precision), max([steps, *(one.steps for one in free)])
         polar, model = descend(problem, self.polar, prior, curvature, steps, unknowns)
         if unknowns.freedom > model.freedom:

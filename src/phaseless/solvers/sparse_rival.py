@@ -12,7 +12,7 @@ from math import inf
 import numpy as np
 
 from phaseless.backend import Array, blur, dct2, inner
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 
 from .polar import Polar, phase_difference
 from .smooth_fit import SmoothFit

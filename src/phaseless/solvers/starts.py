@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from phaseless.backend import Array, fft2, ifft2, inner, like, namespace, normal, power
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
 
 
 def random_start(problem: Problem) -> Array:

@@ -11,7 +11,8 @@ from math import prod
 import numpy as np
 
 from phaseless.backend import Array, like, positive, single, to_numpy
-from phaseless.problem import Problem
+from phaseless.model.problem import Problem
+from phaseless.stages import Traced, gradients
 
 _GROUP_PIXELS = 1 << 13  # fewer would spend the time on Python's calls
 _PROBE_STEP = 0.5
@@ -42,12 +43,15 @@ def sweeps(
     for number in itertools.count():
         for index in problem.rng.permutation(len(groups)):
             frames, part = indices[index], parts[index]
-            waves, back = part.differentiated(field, modes)
-            light, measured = part.light(waves), positive(problem.intensities[frames])
+            inputs = {"field": Traced(field), "probe": Traced(modes)}
+            has_probe = with_probe and number > 0  # an even field says nothing of the probe
+            values = {"probe": inputs["probe"] if has_probe else modes} if with_probe else {}
+            traced = part.light(part.waves(inputs["field"], values))
+            light, measured = traced.value, positive(problem.intensities[frames])
             pull = (measured - light) / (light + (light * measured) ** 0.5 + floor + 1e-20)
-            by_field, by_probe, _ = back(waves * (pull * problem.valid[frames]))
-            step = part.evened(by_field, modes, damping)
-            if with_probe and number:  # an even field says nothing of the probe
-                modes = modes + _PROBE_STEP * by_probe / part.windows_power(field).max()
+            slopes = gradients(traced, pull * problem.valid[frames] / 2, inputs)
+            step = part.evened(slopes["field"], modes, damping)
+            if has_probe:
+                modes = modes + _PROBE_STEP * slopes["probe"] / part.windows_power(field).max()
             field = problem.constrain(field + step)
         yield field, single(to_numpy(modes))

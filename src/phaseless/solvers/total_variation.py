@@ -7,9 +7,9 @@ over the fitted pixels. Dividing by ‖A‖² makes a weight mean the same for a
 import numpy as np
 
 from phaseless.backend import Array, inner, normal, positive, to_numpy, zeros
+from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.priors.variation import smoothed, variation
-from phaseless.problem import Problem
 
 STAGES, STEPS = 5, 80
 WEIGHTS = (0.03, 0.0003)

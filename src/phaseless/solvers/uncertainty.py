@@ -3,9 +3,9 @@
 import numpy as np
 
 from phaseless.backend import Array, dct2, inner, like, power, single
-from phaseless.likelihood import Information
+from phaseless.model.likelihood import Information
+from phaseless.model.problem import Problem
 from phaseless.optics.base import WELL_LIT
-from phaseless.problem import Problem
 
 from .curvature import Curvature
 from .descent import in_support, unevenness_of_empty_beam

@@ -1,0 +1,40 @@
+"""The instruments, one to a folder: each one's optics, parameters, choices and report."""
+
+from typing import Any
+
+from phaseless.optics import Optics
+from phaseless.survey.instrument import Instrument
+
+from .coded.optics import CodedDiffraction, random_masks
+from .fourier.instrument import LedMicroscope
+from .fourier.led_array import led_directions
+from .fourier.optics import FourierPtychography
+from .matrix import MatrixOptics
+from .near_field.instrument import Holography
+from .near_field.optics import NearField
+from .ptychography.instrument import PtychographicScan
+from .ptychography.optics import Ptychography
+
+_INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
+    NearField: Holography,
+    Ptychography: PtychographicScan,
+    FourierPtychography: LedMicroscope,
+}
+
+
+def instrument_of(optics: Optics, *, refine: bool) -> Instrument[Any]:
+    """For one run. With `refine`, the frames may correct the `optics`."""
+    kinds = (kind for own, kind in _INSTRUMENTS.items() if isinstance(optics, own))
+    return next(kinds, Instrument)(optics, refine=refine)
+
+
+__all__ = [
+    "CodedDiffraction",
+    "FourierPtychography",
+    "MatrixOptics",
+    "NearField",
+    "Ptychography",
+    "instrument_of",
+    "led_directions",
+    "random_masks",
+]

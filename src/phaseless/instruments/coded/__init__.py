@@ -1,0 +1,1 @@
+"""Coded diffraction: far-field patterns behind known masks."""

@@ -1,0 +1,408 @@
+"""Fourier ptychography: pictures through a weak lens, each under light from another direction."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from math import ceil, isfinite, prod
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+
+import numpy as np
+from scipy.fft import next_fast_len
+
+from phaseless.backend import (
+    Array,
+    Windows,
+    fft,
+    fft2,
+    ifft,
+    ifft2,
+    like,
+    once_per_device,
+    phasor,
+    power,
+    resident,
+    single,
+    to_numpy,
+)
+from phaseless.errors import InputError
+from phaseless.optics.base import AS_STATED
+from phaseless.optics.checks import complex_array, require_shape, unmasked
+from phaseless.optics.propagation import checked_length
+from phaseless.optics.scanning import Scanning
+from phaseless.records import storable
+from phaseless.stages import (
+    Value,
+    Values,
+    add,
+    intensity,
+    linear,
+    on_device,
+    plain,
+    product,
+    reshaped,
+    scaled,
+)
+
+from .pupils import ShiftedPupils, aperture, passband, regridded
+
+if TYPE_CHECKING:
+    from phaseless.model import Model
+
+_SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a little wider
+_MARGIN = 2.0  # in widths λ/NA of the lens's point-spread function
+_IN_MARGIN = 0.1  # of the view's exposure
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class FourierPtychography(Scanning):
+    """Frame s is the picture of the object lit by ``exp(2πi·directions[s]·(row, column)/λ)``.
+
+    The field covers the frames' view in pixels that are `upsampling` times smaller. `forward`
+    repeats it beyond that view; `reconstruct` leaves what lies there unknown.
+
+    Parameters
+    ----------
+    directions : (S, 2) array
+        The sines of each plane wave's angles, down and across.
+    wavelength, pixel_size : float
+        In metres. The pixel is the camera's, at the object.
+    numerical_aperture : float
+    pupil : (h, w) array, optional
+        What the lens multiplies a frame's spectrum by, with zero frequency at ``[h//2, w//2]``.
+        Only the part within the aperture counts. Left out, it is 1.
+    shape : (h, w), optional
+        The size of a frame. `reconstruct` fills it in.
+    upsampling : int, optional
+        Left out, it is the least that holds the synthetic aperture.
+    stray_light : (S,) array, optional
+        What each direction adds to all pixels of its frame.
+    curvature : float, optional
+        Of the LEDs' waves over the view: one over their distance, in 1/m, or 0 for plane waves.
+        Left out, `reconstruct` may find it.
+    """
+
+    directions: Array
+    _: KW_ONLY
+    wavelength: float
+    pixel_size: float
+    numerical_aperture: float
+    pupil: Array | None = None
+    shape: tuple[int, int] | None = None
+    upsampling: int | None = None
+    stray_light: Array | None = None
+    curvature: float | None = None
+
+    is_bright_field: ClassVar[bool] = True
+    by_frame: ClassVar = ("places", "stray_light")
+    _kept: ClassVar = ("margin", "exposures", "probe_modes")
+    margin: ClassVar[int] = 0
+    """The camera's pixels by which the field goes on past the view."""
+    exposures: ClassVar[Any] = None
+    """What each frame's light is multiplied by, if the frames were too."""
+
+    def __post_init__(self) -> None:
+        directions = unmasked(self.directions, "directions").astype(float)
+        if directions.ndim != 2 or directions.shape[1] != 2 or not directions.size:
+            raise InputError(f"The directions must be (frames, 2), not {directions.shape}.")
+        if not (np.hypot(*directions.T) < 1).all():
+            raise InputError("The directions must be sines of angles, so each is shorter than 1.")
+        if not 0 < self.numerical_aperture < 2:
+            raise InputError(f"A numerical aperture cannot be {self.numerical_aperture}.")
+        if not isfinite(self.curvature or 0):
+            raise InputError(f"A wave's curvature cannot be {self.curvature}.")
+        values: dict[str, Any] = {
+            "directions": directions,
+            "wavelength": checked_length(self.wavelength, "wavelength"),
+            "pixel_size": checked_length(self.pixel_size, "pixel size"),
+            "numerical_aperture": float(self.numerical_aperture),
+        }
+        if self.pupil is not None:
+            values["pupil"] = complex_array(self.pupil, "pupil", (2,))
+            values["shape"] = values["pupil"].shape
+        if self.stray_light is not None:
+            values["stray_light"] = to_numpy(self.stray_light).astype(float)
+            if values["stray_light"].shape != (len(directions),):
+                raise InputError("`stray_light` must have one number for each direction.")
+        if self.upsampling is not None and (self.upsampling < 1 or self.upsampling % 1):
+            raise InputError(f"`upsampling` must be a whole number above 0, not {self.upsampling}.")
+        vars(self).update(values)
+        vars(self)["upsampling"] = int(self.upsampling or 0) or ceil(_SPARE * self._span)
+
+    @property
+    def frames_shape(self) -> tuple[int, ...]:
+        if self.shape is None:
+            raise InputError("These optics take frames of any size. Give shape=(h, w) to fix it.")
+        return len(self.directions), *self.shape
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        """A frame with its margins, in the camera's pixels."""
+        sides = self.frames_shape[1:]
+        return tuple(next_fast_len(n + 2 * self.margin) for n in sides) if self.margin else sides
+
+    @property
+    def field_shape(self) -> tuple[int, ...]:
+        return tuple(self._factor * n for n in self.grid)
+
+    @property
+    def field_pixel(self) -> float:
+        return self.pixel_size / self._factor
+
+    @property
+    def radius(self) -> float:
+        """Of the aperture, in cycles for each of the camera's pixels."""
+        return self.numerical_aperture * self.pixel_size / self.wavelength
+
+    def forward(self, field: Array) -> Array:
+        """The complex fields on the detector."""
+        if self.shape is None:
+            return self.sized([n // self._factor for n in field.shape[-2:]]).forward(field)
+        require_shape(field, self.field_shape, "field")
+        return self.waves(field + 0j, AS_STATED)
+
+    def waves(self, field: Value, values: Values) -> Value:
+        moved = self.with_places(plain(values["places"])) if "places" in values else self
+        spectrum = linear(field, self._spectrum, self._field)
+        windows = linear(spectrum, moved._windows.cut, moved._windows.add)
+        if "probe" in values or "places" in values:
+            modes = on_device(values.get("probe", self.probe_modes), plain(field))
+            pupils = moved._shifted.stage(reshaped(modes, self.grid), values.get("places"))
+        else:
+            pupils = self._pupils(plain(field))
+        return linear(product(windows, pupils), self._pictures, self._spectra)
+
+    def adjoint(self, frames: Array) -> Array:
+        """The conjugate transpose of `forward`."""
+        if self.shape is None:
+            return self.sized(frames.shape).adjoint(frames)
+        require_shape(frames, self.frames_shape, "frames")
+        return self._field(self._windows.add(self._spectra(frames) * self._pupils(frames).conj()))
+
+    def light(self, waves: Value, values: Values = AS_STATED) -> Value:
+        if (stray := values.get("stray_light", self.stray_light)) is None:
+            return intensity(waves)
+        stray = stray if self.exposures is None else scaled(stray, self.exposures)
+        return add(intensity(waves), on_device(reshaped(stray, (-1, 1, 1)), plain(waves)))
+
+    def value(self, name: str) -> np.ndarray:
+        if name != "stray_light":
+            return super().value(name)
+        return np.zeros(len(self.directions)) if self.stray_light is None else self.stray_light
+
+    def with_value(self, name: str, value: np.ndarray) -> Self:
+        if name != "stray_light":
+            return super().with_value(name, value)
+        return self.changed(stray_light=value.clip(min=0))
+
+    def modulus(self, waves: Array) -> Array:
+        return self.light(waves) ** 0.5
+
+    def gram(self, field: Array) -> Array:
+        if self.margin:
+            return super().gram(field)
+        return self._field(self._spectrum(field) * resident(self.spectral_coverage, field))
+
+    @cached_property
+    def spectral_coverage(self) -> np.ndarray:
+        """The power with which the frames see each frequency of the object."""
+        return np.asarray(self._windows.add(power(self._pupils(self.probe_modes))))
+
+    def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
+        coverage = resident(self.spectral_coverage, by_field)
+        least = damping * coverage.max() / len(self.directions) ** 0.5
+        return self._field(self._spectrum(by_field) / ((1 - damping) * coverage + least))
+
+    def windows_power(self, field: Array) -> Array:
+        return self._shifted.passed(self._windows.cut(power(self._spectrum(field))))
+
+    def select(self, frames: slice | np.ndarray) -> Self:
+        """The optics of some of the frames."""
+        names = ("directions", "stray_light", "exposures")
+        arrays = {name: getattr(self, name) for name in names}
+        return self.changed(
+            **{n: None if one is None else one[frames] for n, one in arrays.items()}
+        )
+
+    @property
+    def least_group(self) -> int:
+        return 4 * prod(self.field_shape)  # each group transforms the whole field
+
+    def sized(self, shape: Any) -> Self:
+        return self if self.shape else self.changed(shape=(shape[-2], shape[-1]))
+
+    def with_shape(self, shape: tuple[int, ...]) -> Self:
+        """The same lens and array for a view of another size."""
+        twin = self.changed(shape=shape)
+        modes = regridded(self.probe_modes[0], twin.grid)[None]
+        return twin.changed(probe_modes=modes) if self.pupil is None else twin.with_probe(modes)
+
+    def check(self) -> None:
+        """Refuse lengths that no working instrument has."""
+        stated = f"a wavelength of {self.wavelength:g} m and a pixel of {self.pixel_size:g} m"
+        if not 2 / min(self.frames_shape[1:]) < self.radius <= 0.5:
+            raise InputError(
+                f"With {stated}, the aperture passes {self.radius:.2g} cycles a pixel, where it "
+                "must lie between two a frame and 0.5. Is that the camera's pixel at the object?"
+            )
+        if np.hypot(*self.directions.T).min() > self.numerical_aperture:
+            raise InputError("No direction lies within the aperture, so no frame is bright.")
+        if self._factor < self._span:
+            raise InputError(
+                f"With `upsampling={self._factor}` the field cannot hold the synthetic aperture. "
+                f"Give {ceil(self._span)} or more, or leave it out."
+            )
+        if np.linalg.matrix_rank(self.directions - self.directions[0]) < 2:
+            raise InputError("Fourier ptychography needs three directions that are not on a line.")
+
+    def in_unit(self, unit: float) -> Self:
+        return (
+            self if self.stray_light is None else self.changed(stray_light=self.stray_light / unit)
+        )
+
+    @cached_property
+    def probe_modes(self) -> np.ndarray:
+        """The pupil on the `grid`, continued beyond the aperture; zero frequency at the corner."""
+        if self.pupil is None:
+            return np.ones((1, *self.grid), np.complex64)
+        return regridded(np.fft.ifftshift(self.pupil), self.grid, within=self.radius)[None]
+
+    @property
+    def shown_probe(self) -> tuple[np.ndarray, str]:
+        return np.asarray(self.with_probe(self.probe_modes).pupil)[None], "Pupil"
+
+    def with_probe(self, modes: np.ndarray) -> Self:
+        shape = self.frames_shape[1:]
+        pupil = np.fft.fftshift(regridded(modes[0], shape) * aperture(shape, self.radius))
+        return self.changed(pupil=pupil, probe_modes=single(modes, 1j))
+
+    @property
+    def places(self) -> np.ndarray:
+        """The frequency of the object that each frame has at its own zero."""
+        return np.asarray(-self.directions * self.pixel_size / self.wavelength * self.grid)
+
+    def with_places(self, places: np.ndarray) -> Self:
+        return self.changed(directions=-places * self.wavelength / self.pixel_size / self.grid)
+
+    def widened(self) -> Self | None:
+        return None if self.margin else self._with_margin(ceil(_MARGIN / self.radius))
+
+    def framed(self) -> Self:
+        return self._with_margin(0) if self.margin else self
+
+    @property
+    def view(self) -> tuple[slice, ...]:
+        first = self._factor * self.margin
+        return tuple(slice(first, first + self._factor * n) for n in self.frames_shape[1:])
+
+    @property
+    def spherical_phase(self) -> np.ndarray:
+        """Over the field, of a wave whose source lies 1 m before the middle of the view."""
+        return np.asarray(np.add.outer(*self._spherical_phases))
+
+    @property
+    def exposure(self) -> np.ndarray | None:
+        if not self.margin:
+            return None
+        exposure = np.full(self.field_shape, _IN_MARGIN, np.float32)
+        exposure[self.view] = 1
+        return exposure * self.spectral_coverage.max()
+
+    @property
+    def bright_frames(self) -> np.ndarray:
+        return np.asarray(np.hypot(*self.directions.T) < self.numerical_aperture)
+
+    def due_light(self, light: np.ndarray) -> np.ndarray:
+        """Known only well within the aperture, since the directions may be off."""
+        is_inner = np.hypot(*self.directions.T) < self.numerical_aperture / 2
+        return np.where(is_inner, np.nanmax(light) / 2, np.nan)
+
+    @property
+    def causes(self) -> str:
+        return (
+            "directions in another order than the frames, or far off; a wrong numerical aperture, "
+            "wavelength or pixel size; an object that is too thick, or far from the focus"
+        )
+
+    def unmeasurable(self, field: Array) -> list[str]:
+        return [
+            "A tilt of the phase acts like a shift of all directions, and with those negated the "
+            "opposite phase would fit just as well."
+        ]
+
+    @property
+    def _span(self) -> float:
+        """The synthetic aperture's width, in cycles for each of the camera's pixels."""
+        sine = abs(self.directions).max() + self.numerical_aperture
+        return float(2 * sine * self.pixel_size / self.wavelength)
+
+    @property
+    def _factor(self) -> int:
+        assert self.upsampling is not None
+        return self.upsampling
+
+    def _with_margin(self, margin: int) -> Self:
+        twin = self.changed(margin=margin)
+        vars(twin)["probe_modes"] = regridded(self.probe_modes[0], twin.grid)[None]
+        return twin
+
+    def _spectrum(self, field: Array) -> Array:
+        return fft2(field * resident(self._wave, field) if self.curvature else field)
+
+    def _field(self, spectrum: Array) -> Array:
+        field = ifft2(spectrum)
+        return field * resident(self._wave, field).conj() if self.curvature else field
+
+    @cached_property
+    def _wave(self) -> np.ndarray:
+        return np.outer(*(phasor((self.curvature or 0) * one) for one in self._spherical_phases))
+
+    @property
+    def _spherical_phases(self) -> list[np.ndarray]:
+        sides = zip(self.field_shape, self.view, strict=True)
+        ways = (self.field_pixel * (np.arange(n) - (one.start + one.stop) / 2) for n, one in sides)
+        return [single(np.pi / self.wavelength * way**2) for way in ways]
+
+    def _pictures(self, spectra: Array) -> Array:
+        """From the passband. Zeros need no transform, and nor do the margins."""
+        (height, width), (rows, columns) = self.frames_shape[1:], self.grid
+        pictures = ifft(ifft(spectra, -2, rows)[..., :height, :], -1, columns)[..., :width]
+        return pictures * resident(self._carrier, spectra)
+
+    def _spectra(self, frames: Array) -> Array:
+        (height, width), (rows, columns) = map(len, self._passband), self.grid
+        frames = frames * resident(self._carrier, frames).conj()
+        return fft(fft(frames, -1, columns)[..., :width], -2, rows)[..., :height, :]
+
+    @cached_property
+    def _passband(self) -> list[np.ndarray]:
+        return passband(self.grid, self.radius)
+
+    @cached_property
+    def _carrier(self) -> np.ndarray:
+        """The wave of the passband's first frequency, which the transforms take for zero."""
+        sides = zip(self._passband, self.frames_shape[1:], self.grid, strict=True)
+        turns = np.add.outer(*(band[0] * np.arange(length) % n / n for band, length, n in sides))
+        return phasor(single(2 * np.pi * turns))
+
+    @cached_property
+    def _windows(self) -> Windows:
+        sides = zip(np.rint(self.places).T, self._passband, self.field_shape, strict=True)
+        rows, columns = (np.add.outer(centres, band) % n for centres, band, n in sides)
+        return Windows(rows, columns, self.field_shape)
+
+    @cached_property
+    def _shifted(self) -> ShiftedPupils:
+        """The windows lie on whole pixels of the spectrum, and the pupil makes up the fraction."""
+        exposures = np.ones(len(self.directions)) if self.exposures is None else self.exposures
+        fractions = self.places - np.rint(self.places)
+        scales = exposures**0.5 / self._factor
+        return ShiftedPupils(self.grid, self.radius, self.margin, fractions, scales)
+
+    @once_per_device
+    def _pupils(self, reference: Array) -> Array:
+        return self._shifted.of(like(self.probe_modes[0], reference))
+
+
+def fourier(model: "Model") -> FourierPtychography:
+    """The optics of a model of this instrument."""
+    return cast(FourierPtychography, model.optics)

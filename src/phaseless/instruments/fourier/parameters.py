@@ -1,0 +1,121 @@
+"""What the frames may correct: the lens, the array's place, and each LED's light."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from phaseless.backend import like, power, single, to_numpy
+from phaseless.model import Model, State
+from phaseless.model.basis import Basis, by_frame, responses_to
+from phaseless.model.brightness import BRIGHTNESS, brightness_basis
+from phaseless.model.likelihood import frame_sums
+from phaseless.model.parameters import Parameter, rms_distance
+from phaseless.model.problem import Problem
+from phaseless.survey.choices import Choice
+
+from .led_array import moved
+from .optics import fourier
+from .pupils import ZERNIKES, aperture, zernikes
+
+_FALLING = [index for index, (_, turns) in enumerate(ZERNIKES.values()) if not turns][:2]
+_LONGEST_STEP = 0.3  # radians
+_STEP = 0.05  # pixels of the spectrum, for the derivatives
+_FAINT = 0.01  # of the mean light
+_COMMON = 1.3  # the mean of a dozen LEDs that each differ by 30% stays within this factor
+_PARTLY_BRIGHT = 0.1  # of the brightest frame's light
+
+
+def _pupil_basis(problem: Problem, state: State) -> Basis:
+    """Zernike's terms of its phase, and the first two round ones of its amplitude."""
+    optics, field = fourier(problem.model), state.field
+    terms = zernikes(optics.grid, optics.radius)
+    terms = np.concatenate([1j * terms, terms[_FALLING]])
+    # Only the light that the object scatters shows a phase. The direct beam shows an amplitude.
+    scattered, whole = (
+        to_numpy(optics.windows_power(one)) for one in (field - field.mean(), field)
+    )
+    light = power(terms.imag) * scattered + power(terms.real) * whole
+    information = 2 * light.sum(axis=(1, 2)) / problem.deviance.gain + _LONGEST_STEP**-2
+    return Basis.scaled(single(terms).reshape(len(terms), -1).T, (1, *optics.grid), information)
+
+
+def _pupil_distance(stated: Model, found: Model) -> float:
+    difference = (found.value("probe") - stated.value("probe"))[0]
+    return float(power(difference)[aperture(difference.shape, fourier(found).radius)].mean()) ** 0.5
+
+
+PUPIL = Parameter(
+    "probe",
+    _pupil_basis,
+    least=0.02,  # radians RMS
+    distance=_pupil_distance,
+    is_logarithmic=True,
+    comes_to_rest=False,
+    follows_the_prior=True,
+)
+
+
+def _array_basis(problem: Problem, state: State) -> Basis:
+    """The array's shift, rotation and height."""
+    optics = fourier(problem.model)
+    nearby = (optics.changed(directions=moved(optics.directions, one)) for one in 1e-6 * np.eye(4))
+    directions = np.stack([(one.places - optics.places).ravel() / 1e-6 for one in nearby], axis=1)
+    responses = responses_to(problem, state, "places", _STEP)
+    return by_frame(problem, state, responses, directions, reach=len(optics.places) ** 0.5)
+
+
+LED_ARRAY = Parameter("places", _array_basis, least=0.1, distance=rms_distance("places"))
+
+
+def _stray_basis(problem: Problem, state: State) -> Basis:
+    optics = fourier(problem.model)
+    directions = sparse.diags_array(1.0 * ~optics.bright_frames, format="csr")
+    exposures = single(
+        np.ones(len(optics.places)) if optics.exposures is None else optics.exposures
+    )
+    return by_frame(problem, state, [like(exposures[:, None, None], state.light)], directions)
+
+
+STRAY_LIGHT = Parameter("stray_light", _stray_basis, least=0.0, comes_to_rest=False)
+"""What each LED outside the aperture adds to all pixels of its frame."""
+
+
+def _leds_basis(problem: Problem, state: State, *, is_dark: bool) -> Basis:
+    frames = _dark_and_telling(problem) if is_dark else _has_direct_beam(problem)
+    return brightness_basis(problem, state, frames, keeps_mean=not is_dark)
+
+
+BRIGHT_LEDS = replace(BRIGHTNESS, basis=partial(_leds_basis, is_dark=False))
+DARK_LEDS = replace(BRIGHTNESS, basis=partial(_leds_basis, is_dark=True))
+"""The brightness of the dark-field frames, which trades with the contrast of fine detail."""
+
+
+def _differ_one_by_one(_: Problem, after: Problem) -> bool:
+    """As LEDs do. A factor common to the dark field is some other error's."""
+    light = _mean_light(after) * _dark_and_telling(after)
+    common = np.sum(light * np.log(after.model.value("brightness")))
+    return bool(abs(common) < np.log(_COMMON) * light.sum())
+
+
+FOR_DARK_LEDS = Choice(DARK_LEDS, is_plausible=_differ_one_by_one)
+
+
+def _has_direct_beam(problem: Problem) -> np.ndarray:
+    """The frames that it lights, at least in part."""
+    light = _mean_light(problem)
+    return np.asarray(light > _PARTLY_BRIGHT * light[problem.optics.bright_frames].max())
+
+
+def _dark_and_telling(problem: Problem) -> np.ndarray:
+    """Without the faintest frames: a prior dims their light, and no LED is to blame for that."""
+    light = _mean_light(problem)
+    return np.asarray((light > _FAINT * light.mean()) & ~_has_direct_beam(problem))
+
+
+def _mean_light(problem: Problem) -> np.ndarray:
+    """Of each frame, as it was read and before any weights."""
+    counts, exposures = frame_sums(problem.valid).clip(min=1), fourier(problem.model).exposures
+    light = frame_sums(problem.data.readings * problem.valid) / counts
+    return np.asarray(light if exposures is None else light / exposures)

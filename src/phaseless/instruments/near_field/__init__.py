@@ -1,0 +1,1 @@
+"""Holograms and defocus stacks."""

@@ -1,0 +1,85 @@
+"""Pictures that have moved sideways from one plane of a stack to the next."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy import fft
+
+from phaseless.backend import Array, inner, positive, taper
+from phaseless.model import Model, State
+from phaseless.model.problem import Problem
+from phaseless.survey.choices import Choice
+
+from .planes import DRIFT, anchored, contrasts
+
+_WIDEST_TILT = 1 / 16  # the farthest plane's drift, as a share of the frame
+_TRIAL_STEPS = 6
+
+
+def _guesses(problem: Problem, _: State) -> Iterator[Model]:
+    """Drifts of over a pixel, which lie beyond the reach of small steps."""
+    if not problem.has_misfit:
+        return
+    distances, anchor = problem.model.value("distances"), anchored(problem)
+    shows = anchor.any(axis=1) | (anchor.sum(axis=0) != 0)
+    drift = np.zeros((len(distances), 2))
+    drift[shows] = _correlated(contrasts(problem)[shows], distances[shows])
+    for guess in (anchor @ drift, _best_tilt(problem, anchor @ distances)):
+        if abs(guess).max() > 1:
+            yield problem.model.with_value("drift", guess)
+
+
+FOR_DRIFT = Choice(DRIFT, _guesses)
+
+
+def _correlated(contrast: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Where each plane's picture lies, in pixels, relative to the first.
+
+    Defocus reverses the contrast of some frequencies, so two planes need not correlate at all. But
+    it does so evenly in all directions: the cross-spectrum is the drift's ramp but for its signs,
+    and its square peaks at twice the drift.
+    """
+    shape = np.array(contrast.shape[1:])
+    spectra = fft.rfft2(contrast * taper(contrast.shape[1:]))
+    drift = np.zeros((len(contrast), 2))
+    for last, this in pairwise(np.argsort(distances)):
+        cross = spectra[this] * spectra[last].conj()
+        # Partly whitened, so that neither a few coarse fringes nor the noise decide.
+        match = fft.irfft2(cross**2 / (abs(cross) ** 1.5 + 1e-30), tuple(shape))
+        peak = np.array(np.unravel_index(match.argmax(), match.shape))
+        drift[this] = drift[last] + ((peak + shape // 2) % shape - shape // 2) / 2
+    return drift
+
+
+def _best_tilt(problem: Problem, heights: np.ndarray) -> np.ndarray:
+    """A drift that grows with the distance, as when the stage is not parallel to the beam.
+
+    A strong object's planes look too unlike to be correlated, so each trial is a short fit.
+    """
+    lever = heights[:, None] / max(abs(heights).max(), 1e-30)
+    reach = _WIDEST_TILT * min(problem.optics.frames_shape[1:])
+    misfits: dict[tuple[int, int], float] = {}
+    best, last = (0, 0), None
+    while best != last:
+        for down, across in ((0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)):
+            if (tilt := (best[0] + down, best[1] + across)) not in misfits and max(
+                map(abs, tilt)
+            ) <= reach:
+                model = problem.model.with_value("drift", lever * tilt)
+                misfits[tilt] = _misfit_of_short_fit(problem.changed(model=model))
+        best, last = min(misfits, key=misfits.__getitem__), best
+    return np.asarray(lever * best)
+
+
+def _misfit_of_short_fit(problem: Problem) -> float:
+    def amplitude_error(waves: Array, intensities: Array, valid: Array) -> Array:
+        return waves * (positive(intensities) ** 0.5 / (abs(waves) + 1e-12) - 1) * valid
+
+    field = problem.empty_beam
+    for _ in range(_TRIAL_STEPS):
+        field = field + problem.backproject(field, amplitude_error) / problem.normal.coverage
+    error = (
+        problem.state(field).light ** 0.5 - positive(problem.intensities) ** 0.5
+    ) * problem.valid
+    return inner(error, error)

@@ -1,0 +1,89 @@
+"""A stack of pictures whose object goes on, unknown, past the frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
+from phaseless.optics.base import AS_STATED, Optics
+from phaseless.optics.checks import require_shape
+from phaseless.stages import Value, Values, plain, product, shift_ramps, spectrum, waves_of
+
+if TYPE_CHECKING:
+    from .optics import NearField
+
+_SCATTERED = 0.05  # of the frame's exposure: little, so that the border is not taken to be lit
+
+
+@dataclass(frozen=True, eq=False)
+class FreeBorder(Optics):
+    """The planes of `level` for a field that fills its padded grid, the frame in the middle."""
+
+    level: "NearField"
+
+    is_bright_field: ClassVar[bool] = True
+    by_frame: ClassVar = ("drift", "distances")
+    operands: ClassVar = ("_transfer",)
+
+    @property
+    def field_shape(self) -> tuple[int, ...]:
+        return self.level.padded_shape
+
+    @property
+    def frames_shape(self) -> tuple[int, ...]:
+        return self.level.frames_shape
+
+    @property
+    def view(self) -> tuple[slice, ...]:
+        sides = zip(self.field_shape, self.level.field_shape, strict=True)
+        return tuple(slice((wide - n) // 2, (wide - n) // 2 + n) for wide, n in sides)
+
+    def forward(self, field: Array) -> Array:
+        require_shape(field, self.field_shape, "field")
+        return self.waves(field, AS_STATED)
+
+    def waves(self, field: Value, values: Values) -> Value:
+        spectra = product(spectrum(field), like(self._transfer, plain(field)))
+        return waves_of(self.level.in_moved_planes(spectra, values), self.level.field_shape)
+
+    def adjoint(self, frames: Array) -> Array:
+        spectra = fft2(frames, shape=self.field_shape)
+        spectra *= resident(self._conjugate, frames)
+        return ifft2(spectra[0] if len(spectra) == 1 else spectra.sum(axis=0), overwrite=True)
+
+    @cached_property
+    def exposure(self) -> np.ndarray:
+        """Only a part of the light that the border scatters reaches the detector."""
+        exposure = np.full(self.field_shape, _SCATTERED, np.float32)
+        exposure[self.view] = 1
+        return len(self.level.distances) * exposure
+
+    def framed(self) -> Optics:
+        return self.level
+
+    @property
+    def field_pixel(self) -> float:
+        return self.level.pixel_size
+
+    def value(self, name: str) -> np.ndarray:
+        return self.level.value(name)
+
+    def with_value(self, name: str, value: np.ndarray) -> Self:
+        return type(self)(self.level.with_value(name, value))
+
+    @property
+    def causes(self) -> str:
+        return self.level.causes
+
+    @cached_property
+    def _transfer(self) -> np.ndarray:
+        """It also moves the frame to the corner, where the transforms pad and crop."""
+        corner = np.array([[part.start for part in self.view]])
+        transfer = to_numpy(self.level.transfer)
+        return np.asarray(transfer * shift_ramps(self.field_shape, -corner, transfer))
+
+    @cached_property
+    def _conjugate(self) -> np.ndarray:
+        return to_numpy(self._transfer).conj()

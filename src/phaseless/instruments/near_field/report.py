@@ -1,0 +1,34 @@
+"""What the survey found of a stack's planes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.model import Model
+from phaseless.records.findings import listed
+from phaseless.survey.instrument import Report
+
+from .optics import NearField, near_field
+
+
+def plane_report(stated: NearField, model: Model) -> Report:
+    found = near_field(model)
+    if not stated.is_complete:
+        notes = [f"Found a distance of {found.distances[0]:.4g} m."]
+    elif not (notes := list(_notes(stated, found))):
+        return Report({}, [])
+    return Report({"optics": replace(found, masks=stated.masks)}, notes)
+
+
+def _notes(stated: NearField, found: NearField) -> Iterator[str]:
+    before, after = stated.value("distances"), found.value("distances")
+    ranks = np.argsort(np.argsort(after, kind="stable"))
+    if (abs(np.sort(before)[ranks] - before) > 1e-6).any():
+        numbers = listed([str(number) for number in np.argsort(before)[ranks]])
+        yield f"The frames are in another order. Their distances are numbers {numbers} (from 0)."
+    if not np.array_equal(stated.value("drift"), drift := found.value("drift")):
+        moves = listed([f"({down:.1f}, {across:.1f})" for down, across in drift + 0])
+        yield f"The planes drifted, by {moves} pixels (down, right)."
+    if largest := abs(after - np.sort(before)[ranks]).round(6).max() * found.pixel_size:
+        yield f"Refined the distances by up to {largest:.2g} m; the result's optics has them."

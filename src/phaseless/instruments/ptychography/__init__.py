@@ -1,0 +1,1 @@
+"""Ptychography, in the far and the near field."""

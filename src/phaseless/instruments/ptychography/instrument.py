@@ -1,0 +1,187 @@
+"""The survey of a ptychographic scan: its orientation, its probe and its positions."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from phaseless.backend import like, to_numpy
+from phaseless.checks.misfit import misfit_of
+from phaseless.model.background import BACKGROUND
+from phaseless.model.brightness import BRIGHTNESS
+from phaseless.model.likelihood import frame_sums
+from phaseless.model.parameters import Parameter
+from phaseless.model.prediction import CLEARLY, advantage
+from phaseless.model.problem import Problem
+from phaseless.solvers.border import with_free_border
+from phaseless.solvers.polar import Polar
+from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.survey.choices import Choice, detector_choices
+from phaseless.survey.contest import Contest, either_kind
+from phaseless.survey.instrument import Instrument, Reduction, Report
+from phaseless.survey.rule import Rule
+from phaseless.survey.trials import Trial
+
+from .doubts import diversity_doubts, link_doubts, position_doubts
+from .gauge import aligned_with, in_standard_form, orthogonal
+from .haze import HAZE, with_first_haze
+from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
+from .modes import add_modes
+from .optics import Ptychography, ptychography
+from .positions import FOR_GEOMETRY, GEOMETRY, jitter
+from .probe import FOR_PROBE, PROBE
+from .report import scan_report
+from .start import started, swept
+
+_SWEEPS, _SWEEPS_TO_FIT = 10, 60
+_MIDDLE = 64  # frames, at least
+# The evidence is rough where most pixels are dark. And under a misfit any freedom helps a little:
+# on measured scans, needless parameters took up to 15% off it.
+_RULE = Rule(least_lead=1.0, least_share=0.2)
+_FOR_HAZE = Choice(HAZE)
+
+
+class PtychographicScan(Instrument[Ptychography]):
+    _is_stretched = False
+
+    def completed(self, frames: np.ndarray, valid: np.ndarray) -> Ptychography:
+        return self.stated.with_first_probe(frames, valid)
+
+    def started(self, problem: Problem) -> Problem:
+        if self.refine:  # a stated haze is that of another dose
+            problem = problem.under(ptychography(problem.model).changed(stray_light=None))
+        problem = started(problem, is_blind=self.stated.is_blind, may_turn=self.refine)
+        found = problem.model.value("places")
+        before, after = (np.hypot(*(one - one[0]).T) for one in (self.stated.positions, found))
+        self._is_stretched = not np.allclose(before, after, atol=1e-3)
+        return within_reach(with_free_border(problem) or problem)
+
+    def choices(self, problem: Problem) -> list[Choice]:
+        if not self.refine:
+            return detector_choices(problem)
+        return [
+            *detector_choices(problem),
+            FOR_GEOMETRY,
+            Choice(jitter(problem.model.value("places"))),
+            FOR_PROBE,
+            *[_FOR_HAZE] * problem.optics.is_scanned,
+        ]
+
+    def smaller(self, problem: Problem) -> Reduction | None:
+        frames = middle_frames(problem, _MIDDLE)
+        if problem.has_images or problem.optics.frames_shape[0] < 2 * len(frames):
+            return None
+        return Reduction(part_of(problem, frames), partial(self._enlarged, problem, frames))
+
+    def searched(self, problem: Problem) -> Contest:
+        if self.stated.is_blind:
+            contest = self._with_probe_found(problem)
+        else:
+            fit, ties = either_kind(problem)
+            contest = Contest(problem, fit, self.choices(problem), _RULE, ties=ties)
+            _search(contest)
+        _free_geometry(contest)
+        may_add_modes = (self.refine or self.stated.is_blind) and problem.optics.is_scanned
+        if self.stated.modes or may_add_modes:
+            add_modes(contest, self.stated.modes)
+            _free_geometry(contest)
+        return contest
+
+    def concluded(self, contest: Contest) -> list[str]:
+        if PROBE in contest.free:
+            contest.fit = self._standardised(contest)
+        fit, problem = contest.fit, contest.fit.problem
+        optics, stated = ptychography(problem.model), contest.stated.model.value("places")
+        doubts = position_doubts(stated, optics.positions)
+        if not problem.is_real:
+            used = optics.select(frame_sums(problem.valid) > 0)
+            doubts += link_doubts(used, to_numpy(problem.confine(fit.polar.field)))
+        if PROBE in contest.free:
+            doubts += diversity_doubts(optics, stated, to_numpy(fit.state.light))
+        return doubts
+
+    def report(self, problem: Problem, unit: float, frames: Any) -> Report:
+        return scan_report(self.stated, problem, unit, names_haze=self.refine)
+
+    def _with_probe_found(self, stated: Problem) -> Contest:
+        problem, choices, free = (
+            swept(stated, _SWEEPS, with_probe=True),
+            self.choices(stated),
+            [PROBE],
+        )
+        if _FOR_HAZE in choices:
+            problem, free = with_first_haze(problem), [*free, HAZE]
+        free += [BACKGROUND] * bool(problem.model.detector.background)
+        free += [GEOMETRY] * self._is_stretched  # the shadows have measured that only roughly
+        # The first round is without the probe, which an even field says nothing of.
+        fit = SmoothFit.starting(problem, problem.start).advanced(steps=6)
+        contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
+        contest.refine()
+        return contest
+
+    def _enlarged(self, whole: Problem, frames: np.ndarray, middle: Contest) -> Contest:
+        """With the model and the free parameters of the `middle`, which has those `frames`."""
+        problem = under_model_of(middle.fit.problem, middle.stated, frames, whole)
+        start = swept(problem, _SWEEPS // 2, with_probe=False).start
+        fit = SmoothFit.starting(problem, start, absorbing=middle.fit.mostly_absorbs).advanced()
+        choices = self.choices(whole)
+        # The jitter has a number for each frame, so the middle's does not serve.
+        own = [one.parameter for one in choices if _is_jitter(one.parameter)]
+        free = [own[0] if _is_jitter(one) else one for one in middle.free]
+        contest = Contest(whole, fit, choices, _RULE, free, middle.rounds, errors=middle.errors)
+        contest.settle()
+        if fits_as_well(contest.fit, frames):
+            # The rest have lost in the middle. But in low light a dimmer frame hides in the noise.
+            is_open = not contest.fit.problem.has_misfit
+            contest.choices = [one for one in choices if is_open and one.parameter is BRIGHTNESS]
+        contest.race_choices()
+        is_worse = contest.fit.problem.has_misfit and not middle.fit.problem.has_misfit
+        if is_worse and not self.stated.is_blind:
+            contest.choices = choices
+            _search(contest)
+        _free_geometry(contest)
+        return contest
+
+    def _standardised(self, contest: Contest) -> SmoothFit:
+        """Settle what a free probe leaves open: the mix of its modes, its scale, tilt and place."""
+        problem, field = contest.fit.problem, contest.fit.polar.field
+        optics, moved = ptychography(problem.model), to_numpy(field)
+        optics = optics.with_probe(orthogonal(optics.probe_modes))
+        # Images that the user gave fix the object's place, and a real object has no tilt.
+        is_free = not (problem.support_is_given or problem.empty is not None or problem.is_real)
+        if is_free and self.stated.is_blind:
+            optics, moved = in_standard_form(optics, moved)
+        elif is_free:
+            optics, moved = aligned_with(ptychography(contest.stated.model), optics, moved)
+        problem = problem.under(optics)
+        return replace(
+            contest.fit, problem=problem, polar=Polar.unwrapping(problem, like(moved, field))
+        )
+
+
+def _search(contest: Contest) -> None:
+    """A smooth fit misses isolated specks, and would blame the optics. Sweeps find them."""
+    if (problem := contest.fit.problem).has_misfit:
+        trial = Trial(problem.changed(start=problem.empty_beam), with_probe=False)
+        start = SmoothFit.starting(problem, trial.advanced(_SWEEPS_TO_FIT).problem.start)
+        rival = finished(converged(start, TRIAL_ROUNDS))
+        if advantage(problem, rival.state, contest.fit.state) > CLEARLY:
+            contest.fit = rival
+    contest.search()
+
+
+def _is_jitter(parameter: Parameter) -> bool:
+    return parameter.name == "places" and parameter is not GEOMETRY
+
+
+def _free_geometry(contest: Contest) -> None:
+    """Positions that are each off have a wrong scale and rotation too.
+
+    Model error would bias those, so they stay fixed while any remains.
+    """
+    is_due = any(map(_is_jitter, contest.free)) and GEOMETRY not in contest.free
+    if is_due and not misfit_of(contest.fit.problem):
+        contest.free.append(GEOMETRY)
+        contest.settle()

@@ -1,0 +1,55 @@
+"""Where the windows of a scan really lay. What all have in common stays: the field would follow."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from phaseless.model import State
+from phaseless.model.basis import Basis, by_frame, responses_to
+from phaseless.model.parameters import Parameter, rms_distance
+from phaseless.model.problem import Problem
+from phaseless.survey.choices import Choice
+
+_STEP = 0.01  # pixels, for the derivatives
+_FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
+
+
+def _geometry_basis(problem: Problem, state: State) -> Basis:
+    places, responses = problem.model.value("places"), responses_to(problem, state, "places", _STEP)
+    directions = np.kron(places - places.mean(axis=0), np.eye(2))
+    return by_frame(problem, state, responses, directions, reach=_REACH)
+
+
+def _is_stretched(problem: Problem, state: State) -> bool:
+    """The field stretches with the scan, and leaves of any error, or of noise, a small part."""
+    return bool(abs(_geometry_basis(problem, state).newton).max() > 2)
+
+
+GEOMETRY = Parameter("places", _geometry_basis, _LEAST, rms_distance("places"))
+"""The scan's scale, rotation and shear."""
+FOR_GEOMETRY = Choice(GEOMETRY, test=_is_stretched)
+
+
+def jitter(stated: np.ndarray) -> Parameter:
+    """Each position's departure from the nearest affine image of the `stated` scan."""
+    affine = np.linalg.qr(np.column_stack([stated, np.ones(len(stated))]))[0]
+    return replace(GEOMETRY, basis=partial(_jitter_basis, affine))
+
+
+def _jitter_basis(affine: np.ndarray, problem: Problem, state: State) -> Basis:
+    """Their prior has the variance that they show so far. It holds windows that see little."""
+
+    def departures(places: np.ndarray) -> np.ndarray:
+        return np.asarray(places - affine @ (affine.T @ places))
+
+    basis = by_frame(problem, state, responses_to(problem, state, "places", _STEP), reach=_REACH)
+    present, errors = departures(problem.model.value("places")), basis.spread(np.ones(basis.count))
+    variance = float(np.mean(present**2) + np.median(errors) ** 2)
+    variance += _FIRST_DEVIATION**2 * (abs(present).max() < 1e-6)
+    return replace(
+        basis,
+        spread=lambda moves: departures(basis.spread(moves)),
+        gather=lambda slope: basis.gather(departures(slope)),
+        precision=lambda places: departures(places) / variance,
+    )

@@ -1,0 +1,147 @@
+"""Where a ptychographic fit starts: which way the positions lie, and what the probe roughly is.
+
+The shadows propose, and sweeps over a part of the scan decide, by its validation pixels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from phaseless.backend import to_numpy
+from phaseless.model.problem import Problem
+from phaseless.noise import PoissonGaussian
+from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
+from phaseless.survey.trials import Trial, best_of
+
+from .middle import middle_frames, within_reach
+from .optics import Ptychography, mean_frame, ptychography
+from .shadows import Shadow, find_shadow
+from .wavefronts import aimed_at, defocus_ladder, defocused, diverging, is_own_twin
+
+_LEAST_BACKGROUND = 0.02
+_DIM = 100.0  # photons a pixel
+_LEAST_TO_TURN, _LEAST_FRAMES = 9, 36  # frames
+
+
+def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
+    """The problem with its positions the right way round; if it `is_blind`, with a first fit."""
+    optics = ptychography(problem.model)
+    is_used = to_numpy(problem.valid.any(axis=(1, 2)))
+    may_turn = may_turn and int(is_used.sum()) >= _LEAST_TO_TURN
+    if not (is_blind or may_turn):
+        return problem
+    if not problem.support_is_given:  # the windows' reach has to turn with them
+        problem = problem.changed(support=None)
+    frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
+    if not problem.model.noise_is_stated:
+        scatter = PoissonGaussian(problem.model.noise_floor.gain or _rough_gain(frames, valid), 0.0)
+        problem = problem.changed(model=replace(problem.model, scatter=scatter))
+    if is_blind:  # anew, without the background and the pixels that are held out
+        problem = problem if optics.is_bright_field else _with_background(problem, frames, valid)
+        frames = to_numpy(problem.intensities)
+        optics = replace(optics, probe=None).with_first_probe(frames, valid)
+    elif not optics.is_bright_field:
+        optics = aimed_at(optics, mean_frame(frames, valid))
+    problem = problem.under(optics)
+    shadow = find_shadow(frames, valid, optics.positions, may_turn=may_turn)
+    candidates = list(_candidates(problem, shadow, is_blind=is_blind, may_turn=may_turn))
+    if len(candidates) > 1 and not (is_blind and _is_dim(problem) and shadow.is_clear):
+        chosen = middle_frames(problem, _LEAST_FRAMES)
+        optics = best_of(problem, candidates, chosen, with_probe=is_blind)
+    else:
+        optics = candidates[0]
+    problem = within_reach(problem.under(optics))
+    return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
+
+
+def swept(problem: Problem, count: int, *, with_probe: bool) -> Problem:
+    """The problem with the field, and perhaps the probe, of that many sweeps as its start."""
+    if _is_dim(problem):
+        return problem
+    return Trial(problem, with_probe=with_probe).advanced(count).problem
+
+
+def _with_background(problem: Problem, frames: np.ndarray, valid: np.ndarray) -> Problem:
+    """What the darkest parts of the mean pattern read, if that is a good share of its light."""
+    floor = float(np.quantile(ndimage.uniform_filter(mean_frame(frames, valid), 5), 0.1))
+    if not _LEAST_BACKGROUND < floor / problem.level < 1:
+        return problem
+    detector = replace(problem.model.detector, background=floor)
+    return problem.changed(model=replace(problem.model, detector=detector))
+
+
+def _rough_gain(frames: np.ndarray, valid: np.ndarray) -> float:
+    """From the finest chequer in each frame's departure from the mean, which is mostly noise."""
+    departure = (frames - mean_frame(frames, valid)) * valid
+    chequer = np.diff(np.diff(departure, axis=1), axis=2)
+    return float(np.sum(chequer**2) / 4 / abs(frames.sum(where=valid))) + 1e-12
+
+
+def _is_dim(problem: Problem) -> bool:
+    """Sweeps have no prior, and in low light they fit the noise."""
+    return problem.photons < _DIM
+
+
+def _candidates(
+    problem: Problem, shadow: Shadow, *, is_blind: bool, may_turn: bool
+) -> Iterator[Ptychography]:
+    """The likeliest first."""
+    optics = ptychography(problem.model)
+    # Negated positions fit the object's twin as well, under the probe's twin.
+    has_twin = not optics.is_bright_field and (is_blind or is_own_twin(optics))
+    turns = [AXES[0]]
+    if may_turn and shadow.is_clear:
+        # A stated probe tells the right way round by itself, so the stated one is the first.
+        turns.insert(0 if is_blind else 1, snapped(shadow.turn))
+    elif may_turn:
+        frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
+        turns += [*AXES, snapped(curl_free_turn(frames, valid, optics.positions))]
+    if may_turn and shadow.is_clear and optics.is_bright_field and is_blind:
+        turns = turns[:1]
+    else:
+        turns = _distinct(turns, both_signs=may_turn and not has_twin)
+    for turn in turns:
+        placed = turned(optics, turn)
+        if placed.field_shape != optics.field_shape and problem.has_images:
+            continue
+        yield from _probes(placed, shadow, turn, may_turn=may_turn) if is_blind else [placed]
+
+
+def _distinct(turns: list[np.ndarray], *, both_signs: bool) -> list[np.ndarray]:
+    """Each turn once, with the sign that is nearer the stated axes; or with both."""
+    kept: list[np.ndarray] = []
+    for turn in turns:
+        if not any(np.allclose(turn, sign * other) for other in kept for sign in (1, -1)):
+            nearness = np.trace(turn) + 1e-3 * turn[0, 1] + 1e-6 * turn[0, 0]
+            kept.append(turn if both_signs or nearness > 0 else -turn)
+    return kept + [-turn for turn in kept] * both_signs
+
+
+def _probes(
+    optics: Ptychography, shadow: Shadow, turn: np.ndarray, *, may_turn: bool
+) -> Iterator[Ptychography]:
+    """First guesses for positions that have had this `turn`."""
+    motion, even = shadow.motion @ turn.T, np.eye(2)
+    if not shadow.is_skewed:
+        motion = np.sign(np.trace(motion)) * abs(np.linalg.det(motion)) ** 0.5 * even
+    has_shadow = shadow.is_clear and abs(np.trace(shadow.turn @ turn.T)) > 1.9
+    if not optics.is_bright_field:
+        ladder, sign = defocus_ladder(optics), np.sign(np.trace(motion))
+        if has_shadow:
+            yield defocused(optics, np.linalg.inv(motion))
+            yield from (defocused(optics, sign * one * even) for one in ladder)
+        yield optics
+        if not shadow.is_clear:
+            yield from (defocused(optics, s * one * even) for one in ladder[:2] for s in (1, -1))
+    elif has_shadow and np.trace(motion) > 0:
+        # A shadow that is wider one way comes from the stage, or else from an astigmatic beam.
+        magnification = np.diag(optics.frames_shape[1:]) @ motion
+        scale, centre = np.linalg.det(magnification) ** 0.5, optics.positions.mean(axis=0)
+        places = centre + (optics.positions - centre) @ magnification.T / scale
+        if may_turn and shadow.is_skewed:
+            yield diverging(optics.with_places(places), scale * even)
+        yield diverging(optics, magnification)
+    else:
+        yield optics

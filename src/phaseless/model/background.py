@@ -1,0 +1,79 @@
+"""What the detector reads where the waves bring no light: an offset, and stray light."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from phaseless.backend import to_numpy
+
+from .basis import Basis, shared
+from .parameters import Parameter
+from .problem import Problem
+from .scatter import sample_scatter, sample_step
+from .state import Model, State
+
+_MOST = 0.999  # of the mean reading; single precision needs the rest for the light
+
+
+def _basis(problem: Problem, state: State) -> Basis:
+    """Empty in pictures, where a prior would trade the background for less contrast."""
+    if _is_picture(problem):
+        return Basis.scaled(np.zeros((1, 0)), (), np.zeros(0))
+    return shared(problem, state, [1.0], np.ones(1))
+
+
+def _confined(problem: Problem, background: np.ndarray) -> np.ndarray:
+    present = problem.model.detector.background
+    highest = min(present + problem.level / 2, _MOST * (present + problem.level))
+    return np.clip(background, 0 if float(problem.data.readings.min()) >= 0 else None, highest)
+
+
+# The dark field of a pattern can be as faint as any background, so none is harmless.
+BACKGROUND = Parameter("background", _basis, least=0.0, confined=_confined, comes_to_rest=False)
+
+
+def shows_background(problem: Problem) -> bool:
+    """One picture fits any background, with an object of more contrast."""
+    return not (problem.optics.is_bright_field and problem.is_undetermined)
+
+
+def guessed_backgrounds(problem: Problem, state: State | None) -> Iterator[Model]:
+    """A pattern's darkest pixels read it. A picture has none, but may show it in its noise."""
+    guess = darkest(problem)
+    if problem.optics.is_bright_field and state is not None:
+        offset, error = sample_scatter(problem, state, problem.valid).offset_from_variance()
+        # Stray light has photon noise like any other, and only a fit that is sound can show it.
+        # A fit errs most in bright fringes, which put the noise's estimate 10 to 30% too high.
+        is_offset = offset > 4 * error
+        guess = min(0.83 * offset, guess) if is_offset else guess / 4 * (not problem.has_misfit)
+    if guess > 0:
+        yield problem.model.with_value("background", problem.model.value("background") + guess)
+
+
+def regressed_background(problem: Problem, state: State) -> Model:
+    """The model with the background that a regression finds; the same one if that finds none.
+
+    A Newton step would miss it, since the field's scale has taken up the background's mean.
+    """
+    model = problem.model
+    if _is_picture(problem):
+        return model
+    shift, error = sample_scatter(problem, state, problem.valid).fit_offset(problem.scatter)
+    # A poor prediction looks like a background too, but only by about its own variance.
+    # Speckle that the model lacks shows in the scatter, as twice its power in the gain.
+    lacking = (problem.scatter.gain - model.noise_floor.gain) / 2 if state.spread else 0
+    if model.detector.background or abs(shift) > 2 * (state.spread + max(lacking, 0)) + 5 * error:
+        return model.with_value("background", _confined(problem, model.value("background") + shift))
+    return model
+
+
+def _is_picture(problem: Problem) -> bool:
+    return problem.optics.is_bright_field and not problem.optics.is_scanned
+
+
+def darkest(problem: Problem) -> float:
+    """What the darkest thousandth of the pixels read, if that is a good share of the mean."""
+    step = sample_step(problem)
+    values, valid = (to_numpy(a.reshape(-1)[::step]) for a in (problem.intensities, problem.valid))
+    lowest = float(np.quantile(values[valid], 0.001)) if valid.any() else 0.0
+    return lowest if 0.02 < lowest / problem.level < _MOST else 0.0

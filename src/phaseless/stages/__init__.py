@@ -1,0 +1,30 @@
+"""The differentiable stages of which instruments and the detector are composed.
+
+Each takes plain or traced arrays, so one function gives a model's value and its gradients.
+"""
+
+from .pointwise import add, intensity, linear, of_frames, on_device, product, reshaped, scaled
+from .spectral import defocused, shift_ramps, shifted, spectrum, waves_of
+from .tape import Traced, Value, Values, gradients, output, plain
+
+__all__ = [
+    "Traced",
+    "Value",
+    "Values",
+    "add",
+    "defocused",
+    "gradients",
+    "intensity",
+    "linear",
+    "of_frames",
+    "on_device",
+    "output",
+    "plain",
+    "product",
+    "reshaped",
+    "scaled",
+    "shift_ramps",
+    "shifted",
+    "spectrum",
+    "waves_of",
+]

@@ -1,0 +1,54 @@
+"""What the frames leave open, however well a field fits them."""
+
+from collections.abc import Sequence
+from math import hypot
+
+import numpy as np
+
+from phaseless.backend import power, to_numpy
+from phaseless.solvers.curvature import Curvature
+from phaseless.solvers.polar import phase_difference
+from phaseless.solvers.smooth_fit import SmoothFit
+
+_LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption to a fifth
+# Simulated pictures' backgrounds were found to a tenth of the light, the phase to half that.
+_BACKGROUND_ERROR = 0.05
+# What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
+_HIDDEN_DELAY = 0.25
+_LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
+
+
+def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
+    """The RMS error of the phase beyond its posterior's. `rivals` fit about as well as `fit`."""
+    problem = fit.problem
+    field = fit.polar.field[problem.optics.view]
+    others = (rival.polar.field[rival.problem.optics.view] for rival in rivals)
+    # The truth is as likely to lie between the two as at either.
+    errors = [max((phase_difference(field, other) for other in others), default=0) / 2]
+    if problem.optics.is_bright_field and problem.model.detector.background:
+        errors.append(_BACKGROUND_ERROR * phase_difference(field, 1 + 0 * field))
+    if problem.is_undetermined and fit.mostly_absorbs:
+        bright = abs(field)[power(field) > 0.1 * power(field).mean()]
+        errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
+    is_one_frame = problem.changed(material=None).is_undetermined
+    if is_one_frame and problem.optics.is_bright_field and fit.amplifies:
+        errors.append(_LOST_LENS)
+    return hypot(*errors)
+
+
+def contrast_doubts(fit: SmoothFit) -> list[str]:
+    """In one picture, only detail fine enough to make fringes tells amplitude from phase."""
+    if not (fit.problem.is_undetermined and fit.problem.optics.is_bright_field):
+        return []
+    curvature = Curvature.at(fit.problem, fit.polar.field)
+    amplitude, phase = (
+        curvature.rings.mean(to_numpy(part) ** 2) for part in fit.polar.coefficients[::2]
+    )
+    signal = amplitude * curvature.amplitude + phase * curvature.phase
+    is_telling = (signal > 0.1) & (curvature.phase > 0.3 * curvature.amplitude)
+    if np.sum(curvature.rings.counts * signal.clip(max=1), where=is_telling) >= _LEAST_TELLING:
+        return []
+    return [
+        "The frame has too few fringes to tell absorption from delay. Give `material=...`, or add "
+        "a frame at another distance. If there should be more fringes, check the lengths' units."
+    ]

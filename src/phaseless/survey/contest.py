@@ -1,0 +1,156 @@
+"""Rival fits of one problem, of which a more complex one must clearly win."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from phaseless.backend import power
+from phaseless.model.parameters import Parameter
+from phaseless.model.prediction import advantage
+from phaseless.model.problem import Problem
+from phaseless.solvers.search import MOST_ROUNDS, TRIAL_ROUNDS, converged, escaped, finished
+from phaseless.solvers.smooth_fit import SmoothFit
+
+from .choices import Choice
+from .outliers import without_outliers
+from .rule import Rule, beats, has_more_evidence
+
+_GAINING = 1.3  # times its last lead in evidence, or a rival that has not won is given up
+_MOST_GUESSES = 3  # rounds of guesses for one choice, each from the last one's winner
+_FAR = 5  # times what does no harm; small steps reach a guess that is nearer
+
+
+@dataclass(eq=False)
+class Contest:
+    """The leading fit, the parameters that it refines, and the choices that are still open."""
+
+    stated: Problem
+    fit: SmoothFit
+    choices: list[Choice]
+    """In the order in which they are guessed at: an error in one would hide those of the next."""
+    rule: Rule = field(default_factory=Rule)
+    free: list[Parameter] = field(default_factory=list)
+    rounds: int = MOST_ROUNDS
+    """At most so many settle a fit."""
+    ties: list[SmoothFit] = field(default_factory=list)
+    """Different fits that are about as good."""
+    errors: dict[str, float] = field(default_factory=dict)
+    """RMS errors of the phase that the posterior does not hold, by their cause."""
+    doubts: list[str] = field(default_factory=list)
+
+    def search(self) -> None:
+        """For the right minimum and the right model, each of which hides the other's errors."""
+        for choice in self.choices:
+            for _ in range(_MOST_GUESSES):
+                if not self.guess(choice):
+                    break
+        self.fit = finished(escaped(self.fit))
+        if self.refine():
+            self.fit = finished(escaped(self.fit))
+            self.refine()
+
+    def settle(self) -> None:
+        self.fit = _without_outliers(finished(converged(self.fit, self.rounds, self.free)))
+
+    def refine(self) -> bool:
+        """Settle, and race each choice that the residuals call for. Whether any was taken."""
+        self.settle()
+        return self.race_choices()
+
+    def race_choices(self) -> bool:
+        leader, count = self.fit, len(self.free)
+        firsts = {
+            choice: leader.advanced([*self.free, choice.parameter])
+            for choice in self.choices
+            if self._is_open(choice)
+        }
+        # Two errors can stand in for each other, so the one that explains more is mended first.
+        for choice in sorted(firsts, key=lambda one: firsts[one].surprise):
+            if len(self.free) == count:
+                self.race(choice, firsts.pop(choice))
+            elif self._is_open(choice):
+                self.race(choice, self.fit.advanced([*self.free, choice.parameter]))
+        return len(self.free) > count
+
+    def race(self, choice: Choice, rival: SmoothFit) -> bool:
+        """Whether `rival`, which has had one round, takes the lead. The leader gets as many."""
+        free, lead = self._with(choice), 0.0
+        for number in range(TRIAL_ROUNDS):
+            rival = rival.advanced(free) if number else rival
+            if not self.rule.mends_enough(rival, self.fit, part=0.5):
+                break
+            if not self.fit.has_converged:
+                self.fit = self.fit.advanced(self.free)
+            if self.is_won_by(rival, choice):
+                self.fit, self.free = rival, free
+                self.settle()
+                return True
+            last, lead = lead, self.fit.surprise - rival.surprise
+            if (
+                lead < _GAINING * last
+                or advantage(rival.problem, rival.state, self.fit.state) < self.rule.least_lead - 1
+                or (number and not self._differs(rival, choice))
+            ):
+                break
+        return False
+
+    def guess(self, choice: Choice) -> bool:
+        """Whether one of the choice's guesses has taken the lead."""
+        before, problem, has_won = self.fit, self.fit.problem, False
+        absorbing, parameter = before.mostly_absorbs, choice.parameter
+        for model in choice.guesses(problem, before.state):
+            if parameter.change(problem.model, model) <= _FAR * parameter.least:
+                continue
+            rival = tried(problem.changed(model=model), self._with(choice), absorbing=absorbing)
+            # The rival may owe its lead to a fresh start or more rounds, so the leader gets both.
+            if choice.is_discrete and self.fit is before and self.is_won_by(rival, choice):
+                fresh = tried(problem, self.free, absorbing=absorbing)
+                self.fit = fresh if beats(fresh, self.fit) else self.fit
+            if not self.fit.has_converged and self.is_won_by(rival, choice):
+                self.fit = finished(converged(self.fit, TRIAL_ROUNDS, self.free))
+            if self.is_won_by(rival, choice):
+                self.fit, self.free, has_won = rival, self._with(choice), True
+            elif choice.is_discrete and self._differs(rival, choice):
+                self.ties += [rival] * (rival.surprise < self.fit.surprise)
+        return has_won
+
+    def is_won_by(self, rival: SmoothFit, choice: Choice) -> bool:
+        return self._differs(rival, choice) and self.rule.prefers(rival, self.fit)
+
+    def _is_open(self, choice: Choice) -> bool:
+        is_free = choice.parameter in self.free
+        return not is_free and choice.is_called_for(self.fit.problem, self.fit.state)
+
+    def _differs(self, rival: SmoothFit, choice: Choice) -> bool:
+        change = choice.parameter.change(self.stated.model, rival.problem.model)
+        return change > choice.parameter.least and choice.is_plausible(
+            self.fit.problem, rival.problem
+        )
+
+    def _with(self, choice: Choice) -> list[Parameter]:
+        is_new = not choice.is_discrete and choice.parameter not in self.free
+        return [*self.free, *[choice.parameter] * is_new]
+
+
+def tried(problem: Problem, free: Sequence[Parameter], *, absorbing: bool = False) -> SmoothFit:
+    """A short fit from the problem's start."""
+    scale = float(power(problem.empty_beam).mean() / power(problem.start).mean()) ** 0.5
+    fit = SmoothFit.starting(problem, scale * problem.start, absorbing=absorbing)
+    # The first round is without the unknowns, which an even field says nothing of.
+    return _without_outliers(finished(converged(fit.advanced(), TRIAL_ROUNDS, free)))
+
+
+def either_kind(problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
+    """The better fit as a phase object or an absorbing one, and the other if it is about as good.
+
+    Only where a pixel's two numbers have one measurement between them do the two differ.
+    """
+    delaying = tried(problem, [])
+    if not problem.is_undetermined:
+        return delaying, []
+    absorbing = tried(problem, [], absorbing=True)
+    best, other = sorted((delaying, absorbing), key=lambda fit: fit.surprise)
+    return best, [] if has_more_evidence(best, other) else [other]
+
+
+def _without_outliers(fit: SmoothFit) -> SmoothFit:
+    return replace(fit, problem=without_outliers(fit.problem, fit.state))

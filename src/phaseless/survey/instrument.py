@@ -1,0 +1,92 @@
+"""What an instrument tells a run beyond its optics, and the one survey that they all go through."""
+
+from collections.abc import Callable
+from math import hypot
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from phaseless.model.problem import RANDOM_PHASE, Problem
+from phaseless.optics import Optics
+
+from .ambiguity import contrast_doubts, hidden_error
+from .by_messages import surveyed_by_messages
+from .choices import Choice, detector_choices
+from .contest import Contest, either_kind
+
+Stated = TypeVar("Stated", bound=Optics)
+
+
+class Reduction(NamedTuple):
+    """A smaller problem that shows the same instrument, and the way back from its contest."""
+
+    problem: Problem
+    enlarged: Callable[[Contest], Contest]
+
+
+class Report(NamedTuple):
+    """What was found of an instrument, as attributes of `Findings` and as sentences."""
+
+    values: dict[str, Any]
+    notes: list[str]
+
+
+class Instrument(Generic[Stated]):
+    """The defaults serve optics with no parameters of their own, such as matrices or a user's."""
+
+    def __init__(self, stated: Stated, *, refine: bool) -> None:
+        self.stated, self.refine = stated, refine
+        self.doubts: list[str] = []
+        """Those of the direct estimate."""
+
+    def completed(self, frames: np.ndarray, valid: np.ndarray) -> Optics:
+        """The stated optics, with a direct estimate of any part that was left out."""
+        return self.stated
+
+    def started(self, problem: Problem) -> Problem:
+        """The problem with whatever the frames show directly."""
+        return problem
+
+    def smaller(self, problem: Problem) -> Reduction | None:
+        """None if the problem is small enough to search."""
+        return None
+
+    def choices(self, problem: Problem) -> list[Choice]:
+        return detector_choices(problem)
+
+    def searched(self, problem: Problem) -> Contest:
+        """The contest of the smallest problem, with all its choices made."""
+        fit, ties = either_kind(problem)
+        contest = Contest(problem, fit, self.choices(problem), ties=ties)
+        contest.search()
+        contest.settle()
+        return contest
+
+    def concluded(self, contest: Contest) -> list[str]:
+        """Settle by convention what the frames leave open. Returns any doubts of the instrument."""
+        return []
+
+    def report(self, problem: Problem, unit: float, frames: Any) -> Report:
+        """From the final `problem`, whose intensity 1 is the user's `unit`, and the raw frames."""
+        return Report({}, [])
+
+
+def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, list[str]]:
+    """The problem with all that was found, and any doubts."""
+    if problem.scrambles:
+        return surveyed_by_messages(problem), []
+    contest = _from_the_smallest(instrument, instrument.started(problem))
+    of_instrument = instrument.concluded(contest)
+    fit, doubts = contest.fit, [*contest.doubts, *contrast_doubts(contest.fit)]
+    ambiguity = hypot(hidden_error(fit, contest.ties), *contest.errors.values())
+    return fit.problem.changed(
+        start=fit.problem.confine(fit.polar.field),
+        ambiguity=RANDOM_PHASE if doubts else ambiguity,
+        free=tuple(one for one in contest.free if one.follows_the_prior),
+    ), doubts + of_instrument
+
+
+def _from_the_smallest(instrument: Instrument[Any], problem: Problem) -> Contest:
+    if (reduction := instrument.smaller(problem)) is None:
+        return instrument.searched(problem)
+    return reduction.enlarged(_from_the_smallest(instrument, reduction.problem))

@@ -1,0 +1,91 @@
+"""The likelihood's gradient by every parameter of every instrument, against finite differences."""
+
+import numpy as np
+import pytest
+
+import phaseless as pl
+from phaseless.instruments.fourier import parameters as leds
+from phaseless.instruments.near_field.planes import DISTANCES, DRIFT
+from phaseless.instruments.ptychography.haze import HAZE
+from phaseless.instruments.ptychography.positions import GEOMETRY, jitter
+from phaseless.instruments.ptychography.probe import PROBE
+from phaseless.model import Data, Model
+from phaseless.model.background import BACKGROUND
+from phaseless.model.brightness import BRIGHTNESS
+from phaseless.model.detector import Detector
+from phaseless.model.likelihood import likelihood
+from phaseless.model.parameters import Coordinates
+from phaseless.model.problem import Problem
+
+RNG = np.random.default_rng(0)
+LENGTHS = {"wavelength": 5e-7, "pixel_size": 1e-6}
+PLACES = 3 * np.argwhere(np.ones((3, 3))) + RNG.random((9, 2))
+MODES = np.outer(np.hanning(12), np.hanning(12)) * np.exp(1j * RNG.random((2, 12, 12)))
+STACK = pl.NearField([2e-5, 5e-5, 9e-5], shape=(16, 18), **LENGTHS)
+SCAN = [PROBE, GEOMETRY, jitter(PLACES), HAZE]
+ARRAY = pl.led_directions((5, 5), 0.06, 1.0)
+INSTRUMENTS = {
+    "masks": (pl.CodedDiffraction(pl.random_masks(4, (10, 12))), [BACKGROUND, BRIGHTNESS]),
+    "stack": (STACK, [DRIFT, DISTANCES, BRIGHTNESS]),
+    "free border": (STACK.widened(), [DRIFT, DISTANCES]),
+    "far field": (pl.Ptychography(MODES[0], PLACES), [*SCAN, BACKGROUND]),
+    "near field, two modes": (pl.Ptychography(MODES, PLACES, 2e-5, **LENGTHS), SCAN),
+    "leds": (
+        pl.FourierPtychography(ARRAY, numerical_aperture=0.1, shape=(16, 16), **LENGTHS),
+        [leds.PUPIL, leds.LED_ARRAY, leds.STRAY_LIGHT, leds.BRIGHT_LEDS, leds.DARK_LEDS],
+    ),
+}
+CASES = [(name, n) for name, (_, free) in INSTRUMENTS.items() for n in range(len(free))]
+
+
+def posed(optics):
+    """A field, and the problem of frames that another one made."""
+    field, other = np.exp(0.4j * RNG.normal(size=(2, *optics.field_shape))).astype(np.complex64)
+    frames = optics.light(optics.forward(1.1 * field * other**0.5))
+    noise, none = pl.PoissonGaussian(1e-3, 3e-3), np.zeros(frames.shape, bool)
+    detector = Detector(brightness=RNG.uniform(0.9, 1.1, len(frames)))
+    data = Data(frames, ~none, none, none, none, none)
+    return field, Problem(Model(optics, detector, noise, noise), data, RNG)
+
+
+@pytest.mark.parametrize(("name", "number"), CASES)
+def test_the_gradient_by_the_moves(name, number):
+    optics, free = INSTRUMENTS[name]
+    field, problem = posed(optics)
+    coordinates = Coordinates(problem, problem.state(field), [free[number]])
+
+    def objective(moves):
+        values = coordinates.values(moves)
+        value, _, by_values = likelihood(problem, field, values)
+        energy, gradient = coordinates.prior_and_gradient(moves, values, by_values)
+        return value + energy, gradient
+
+    moves = np.full(coordinates.count, 0.3)
+    gradient = objective(moves)[1]
+    step = 0.2 * gradient / np.linalg.norm(gradient)
+    slope = (objective(moves + step)[0] - objective(moves - step)[0]) / 2
+    assert gradient @ step == pytest.approx(slope, rel=0.03)
+
+
+@pytest.mark.parametrize("name", INSTRUMENTS)
+def test_the_gradient_by_the_field(name):
+    field, problem = posed(INSTRUMENTS[name][0])
+    gradient = likelihood(problem, field).by_field
+    step = 0.02 * gradient / np.linalg.norm(gradient)
+    slope = (likelihood(problem, field + step).value - likelihood(problem, field - step).value) / 2
+    assert np.vdot(gradient, step).real == pytest.approx(slope, rel=0.01)
+
+
+@pytest.mark.parametrize(("name", "number"), CASES)
+def test_a_value_in_the_stages_is_that_value_in_the_model(name, number):
+    optics, free = INSTRUMENTS[name]
+    field, problem = posed(optics)
+    parameter, present = free[number], problem.model.detector
+    coordinates = Coordinates(problem, problem.state(field), [parameter])
+    values = coordinates.values(3 * RNG.random(coordinates.count))
+    model = problem.model.with_value(parameter.name, values[parameter.name])
+    frames = np.arange(optics.frames_shape[0])[:, None, None]
+    expected = model.detector.readings(problem.changed(model=model).state(field).light, frames)
+    found = present.readings(problem.light(field, values), frames)
+    # The band limit of propagation moves with the distance only in the model.
+    assert found == pytest.approx(expected, rel=3e-3, abs=1e-4 * expected.mean())
