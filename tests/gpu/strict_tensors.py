@@ -4,7 +4,6 @@ Every tensor counts as being on the device, except those that ``.cpu()`` has ret
 calling thread is watched. Missing kernels and speed cannot be seen this way.
 """
 
-from dataclasses import astuple, dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -15,9 +14,7 @@ _DOUBLES = (torch.float64, torch.complex128)
 _UPLOADS = {"asarray", "as_tensor", "tensor"}
 _INDEXING = {"__getitem__", "__setitem__"}
 _TO_NUMPY = {"__array__", "numpy"}
-_TO_PYTHON = {"__bool__", "__complex__", "__float__", "__index__", "__int__", "item", "tolist"}
 # The host needs the size of their result, or checks their status.
-_BLOCKING = {"bincount", "masked_select", "nonzero", "unique", "linalg_eigh", "linalg_inv"}
 
 
 class DeviceRuleError(Exception):
@@ -28,22 +25,12 @@ class _OnHost(torch.Tensor):
     pass
 
 
-@dataclass
-class Counts:
-    reads: int = 0
-    uploads: int = 0
-    calls: int = 0
-
-    def __sub__(self, earlier):
-        return Counts(*(a - b for a, b in zip(astuple(self), astuple(earlier), strict=True)))
-
-
 class StrictTensors(TorchFunctionMode):
     """A context in which breaking a rule raises `DeviceRuleError`."""
 
     def __init__(self):
         super().__init__()
-        self.counts = Counts()
+        self.calls = 0
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name, kwargs = function.__name__, kwargs or {}
@@ -63,27 +50,20 @@ class StrictTensors(TorchFunctionMode):
 
         result = function(*args, **kwargs)
         if name == "cpu":
-            self.counts.reads += 1
             return result.clone().as_subclass(_OnHost)
-        if (name in _UPLOADS and not on_device) or is_mixed:
-            self.counts.uploads += 1
         if name in _UPLOADS and not on_device:
             result = result.as_subclass(torch.Tensor).clone()  # no memory is shared
-        is_masked = name in _INDEXING and any(
-            one.dtype in (torch.bool, bool) for one in _arrays_in([args[1]])
-        )
-        self.counts.reads += is_masked or name in _TO_PYTHON or name in _BLOCKING
         if isinstance(result, torch.Tensor):
-            self.counts.calls += 1
+            self.calls += 1
             if result.dtype in _DOUBLES:
                 raise DeviceRuleError(f"{name} puts {result.dtype} on the device.")
         return result
 
     def by_iteration(self, reconstruct):
-        """The counts of each iteration but the first, of ``reconstruct(callback=...)``."""
+        """The calls of each iteration but the first, of ``reconstruct(callback=...)``."""
         totals = []
         with self:
-            reconstruct(callback=lambda _: totals.append(self.counts - Counts()))
+            reconstruct(callback=lambda _: totals.append(self.calls))
         return [after - before for before, after in pairwise(totals)]
 
 

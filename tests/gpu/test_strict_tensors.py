@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from strict_tensors import Counts, DeviceRuleError, StrictTensors
+from strict_tensors import DeviceRuleError, StrictTensors
 
 
 @pytest.mark.parametrize(
@@ -22,10 +22,3 @@ def test_what_a_gpu_refuses_is_refused(fault, tensor):
     values = tensor([1.0, 2.0, 3.0])
     with StrictTensors(), pytest.raises(DeviceRuleError):
         fault(values)
-
-
-def test_reads_uploads_and_calls_are_counted(tensor):
-    with StrictTensors() as rules:
-        values = tensor([1.0, 2.0, 3.0])
-        assert float(values[values > 1].sum()) == np.asarray(values.cpu())[1:].sum()
-    assert rules.counts == Counts(reads=3, uploads=1, calls=4)

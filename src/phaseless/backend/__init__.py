@@ -2,20 +2,17 @@
 
 from .arrays import (
     Array,
-    Number,
     angle,
     blockwise,
     blur,
-    chosen,
-    clipped,
     complex_of,
     cropped_ifft2,
     dct2,
-    dot,
     fft,
     fft2,
     ifft,
     ifft2,
+    in_threads,
     inner,
     irfft2,
     is_complex,
@@ -40,41 +37,21 @@ from .computing import computing_on
 from .devices import free_memory, tensor_twin, workplace
 from .kernels import inlined, kernel, on_compile
 from .threads import own_threads, parallel_map, thread_count
-from .transfers import (
-    Deferred,
-    Task,
-    fetch,
-    fetched_together,
-    floats,
-    in_threads,
-    once_per_device,
-    resident,
-    run_together,
-    sent_together,
-)
+from .transfers import once_per_device, resident
 from .windows import Windows
 
 __all__ = [
     "Array",
-    "Deferred",
-    "Number",
-    "Task",
     "Windows",
     "angle",
     "blockwise",
     "blur",
-    "chosen",
-    "clipped",
     "complex_of",
     "computing_on",
     "cropped_ifft2",
     "dct2",
-    "dot",
-    "fetch",
-    "fetched_together",
     "fft",
     "fft2",
-    "floats",
     "free_memory",
     "ifft",
     "ifft2",
@@ -98,8 +75,6 @@ __all__ = [
     "power",
     "resident",
     "rfft2",
-    "run_together",
-    "sent_together",
     "single",
     "sums_by_label",
     "taper",

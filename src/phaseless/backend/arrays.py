@@ -1,8 +1,7 @@
 """The few array operations that the array API standard leaves to each library."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from math import inf
 from typing import Any, TypeAlias
 
 import array_api_compat
@@ -11,12 +10,10 @@ import numpy as np
 import scipy.fft
 
 from .kernels import kernel
-from .threads import thread_count
+from .threads import parallel_map, thread_count
 
 Array: TypeAlias = Any
 """An array of NumPy or of another library that follows the array API."""
-Number: TypeAlias = Any
-"""A float, or an array of no axes that stays on its device until it is fetched."""
 
 # Below this many elements a threaded transform is slower than a plain one.
 _THREADED_FFT_SIZE = 1 << 16
@@ -43,6 +40,12 @@ def blockwise(function: Callable[..., Array], *arrays: Array) -> Array:
     flat, starts = [array.reshape(-1) for array in arrays], range(0, arrays[0].size, _BLOCK_SIZE)
     parts = [function(*(array[n : n + _BLOCK_SIZE] for array in flat)) for n in starts]
     return np.concatenate(parts).reshape(arrays[0].shape)
+
+
+def in_threads(work: Callable[[Array], Any], arrays: Sequence[Array]) -> list[Any]:
+    """`work` on each of the `arrays`: on threads if they are NumPy's and large, else in turn."""
+    is_worth = is_numpy(arrays[0]) and arrays[0].size >= _BLOCK_SIZE
+    return list(parallel_map(work, arrays) if is_worth else map(work, arrays))
 
 
 def like(values: Any, reference: Array) -> Array:
@@ -104,34 +107,14 @@ def _squares(parts: np.ndarray) -> np.ndarray:
     return squares
 
 
-def dot(left: Array, right: Array) -> Number:
-    """The real part of the inner product, without waiting for a device."""
-    product = namespace(left).linalg.vecdot(left.reshape(-1), right.reshape(-1)).real
-    return float(product) if is_numpy(left) else product
-
-
 def inner(left: Array, right: Array) -> float:
-    """`dot` on the host."""
-    return float(dot(left, right))
+    """The real part of the inner product."""
+    return float(namespace(left).linalg.vecdot(left.reshape(-1), right.reshape(-1)).real)
 
 
-def total(array: Array) -> Number:
-    """The sum of real or Boolean elements, without waiting for a device."""
-    return float(array.sum()) if is_numpy(array) else array.sum(dtype=namespace(array).float32)
-
-
-def clipped(number: Number, least: float = -inf, most: float = inf) -> Number:
-    """The nearest number within the limits."""
-    if array_api_compat.is_torch_array(number):
-        return number.clip(least, most)
-    return min(max(float(number), least), most)
-
-
-def chosen(condition: Number, one: Array, other: Array) -> Array:
-    """`one` if the single `condition` holds and else the `other`, without waiting for a device."""
-    if array_api_compat.is_torch_array(condition):
-        return namespace(condition).where(condition, one, other)
-    return one if condition else other
+def total(array: Array) -> float:
+    """The sum of real or Boolean elements."""
+    return float(np.count_nonzero(array) if array.dtype == np.bool_ else array.sum())
 
 
 def sums_by_label(values: Array, labels: Array, count: int) -> Array:

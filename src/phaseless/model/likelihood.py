@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, Number, dot, parallel_map, to_numpy
+from phaseless.backend import Array, inner, parallel_map, to_numpy
 from phaseless.optics import Optics
 from phaseless.optics.base import AS_STATED
 from phaseless.stages import Traced, gradients
@@ -16,7 +16,7 @@ from .problem import Problem
 class Likelihood(NamedTuple):
     """The negative log-likelihood and its gradients."""
 
-    value: Number
+    value: float
     by_field: Array
     by_values: dict[str, np.ndarray]
 
@@ -28,7 +28,7 @@ def likelihood(
     traced = {name: Traced(value) for name, value in values.items()}
     inputs = traced | {"field": Traced(field)}
 
-    def work(group: tuple[slice, Optics]) -> tuple[Number, dict[str, Array]]:
+    def work(group: tuple[slice, Optics]) -> tuple[float, dict[str, Array]]:
         frames, optics = group
         light = problem.light_in(frames, optics, inputs["field"], traced)
         measured, weights = problem.intensities[frames], problem.weights(frames)
@@ -65,13 +65,13 @@ class Information:
 
         return sum(parallel_map(work, self._sensitivities))
 
-    def along(self, change: Array) -> list[Number]:
+    def along(self, change: Array) -> list[float]:
         """The information about the sizes of `change` and of ``1j * change``."""
 
-        def work(pair: tuple[Optics, Array]) -> list[Number]:
+        def work(pair: tuple[Optics, Array]) -> list[float]:
             optics, sensitivity = pair
             response = optics.summed(sensitivity.conj() * optics.forward(change))
-            return [dot(part, part) for part in (response.real, response.imag)]
+            return [inner(part, part) for part in (response.real, response.imag)]
 
         return [sum(one) for one in zip(*parallel_map(work, self._sensitivities), strict=True)]
 

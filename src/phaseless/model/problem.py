@@ -12,11 +12,8 @@ import numpy as np
 
 from phaseless.backend import (
     Array,
-    Number,
     blockwise,
-    clipped,
-    dot,
-    floats,
+    inner,
     like,
     namespace,
     parallel_map,
@@ -42,7 +39,7 @@ class Iterate:
     prior: Any = None
     patch_image: Array | None = None
     """The average of the coded patches, R(DA)."""
-    figures: dict[str, Number] = dataclasses.field(default_factory=dict)
+    figures: dict[str, float] = dataclasses.field(default_factory=dict)
     """Numbers that the result's history keeps."""
     settled: bool = False
     """The method has converged, and is judged now. Only its last few iterations follow."""
@@ -54,10 +51,10 @@ class Iterate:
     """Counted from 1."""
 
 
-def relative_change(field: Array, last: Array | None) -> Number:
+def relative_change(field: Array, last: Array | None) -> float:
     """The figure "change": how far `field` is from the `last` iterate's, over its own length."""
     change = field if last is None else field - last
-    return (dot(change, change) / clipped(dot(field, field), 1e-30)) ** 0.5
+    return (inner(change, change) / max(inner(field, field), 1e-30)) ** 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +133,7 @@ class Problem:
         return self.data.fitted
 
     @cached_property
-    def valid_count(self) -> Number:
+    def valid_count(self) -> float:
         return total(self.valid)
 
     @property
@@ -225,7 +222,7 @@ class Problem:
 
         def sums(frames: slice, _: Optics) -> np.ndarray:
             weights = self.weights(frames)
-            return np.array(floats((intensities[frames] * weights).sum(), weights.sum()))
+            return np.array([total(intensities[frames] * weights), total(weights)])
 
         light, weight = self.sum_over_frames(sums)
         return float(light / max(weight, 1))

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from phaseless.backend import Array, fetch
+from phaseless.backend import Array, to_numpy
 from phaseless.model import Model, State
 from phaseless.noise import PoissonGaussian, ResidualSample
 
@@ -66,9 +66,8 @@ def sample_step(problem: Problem) -> int:
 def sample_scatter(problem: Problem, state: State, pixels: Array, step: int = 0) -> ResidualSample:
     """Every `step`-th of the `pixels`, with its prediction."""
     step = step or sample_step(problem)
-    chosen, measured, light = fetch(
-        *(a.reshape(-1)[::step] for a in (pixels, problem.intensities, state.light))
-    )
+    arrays = (pixels, problem.intensities, state.light)
+    chosen, measured, light = (to_numpy(one.reshape(-1)[::step]) for one in arrays)
     measured, light = measured[chosen].astype(float), light[chosen].astype(float)
     if (brightness := problem.model.detector.brightness) is not None:
         # As if all frames were equally bright.

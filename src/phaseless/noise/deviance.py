@@ -41,7 +41,7 @@ class Deviance(NamedTuple):
         logarithm = namespace(light).log(ratio)
         return (reference * (ratio - 1) - (measured + self.shift) * logarithm) / self.gain
 
-    def total(self, light: Array, measured: Array, weights: Array) -> tuple[Array, Array]:
+    def total(self, light: Array, measured: Array, weights: Array) -> tuple[float, Array]:
         """The weighted sum of the terms, and its derivative by each pixel's light.
 
         A trial background can make the light negative. It counts down to half the `shift`.
@@ -49,7 +49,7 @@ class Deviance(NamedTuple):
         if not is_numpy(light):
             light = light.clip(min=-self.shift / 2)
             slopes = (light - measured) * weights / self.variance(light)
-            return (self(light, measured) * weights).sum(), slopes
+            return float((self(light, measured) * weights).sum()), slopes
         shift, inverse_gain = np.float32(self.shift), np.float32(1 / self.gain)
         flat = light.ravel(), measured.ravel()
         ratios = _ratios(*flat, shift)

@@ -98,7 +98,7 @@ class Frames:
 
 def _makes_a_mosaic(optics: Optics) -> bool:
     """Whether the empty beam has such a pattern, as it may behind a periodic mask."""
-    if optics.is_blind or optics.focus_range is not None:
+    if not optics.is_complete:
         return False
     beam = np.ones(optics.field_shape, np.complex64)
     light = np.concatenate([part.light(part.forward(beam)) for _, part in optics.groups(beam)])

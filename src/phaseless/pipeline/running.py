@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import floats, namespace
+from phaseless.backend import namespace
 from phaseless.checks import error_estimate, verdict
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate, relative_change
@@ -39,7 +39,7 @@ class Run:
         if "change" not in figures:
             last = None if self._last is None else self._last.field
             figures = {"change": relative_change(iterate.field, last), **figures}
-        self.figures = dict(zip(figures, floats(*figures.values()), strict=True))
+        self.figures = {name: float(value) for name, value in figures.items()}
         self._last = replace(iterate, iteration=number, figures=self.figures)
         if not self._has_test_pixels:
             self._judged, self._has_test_pixels = self._last, iterate.settled or number >= self._due

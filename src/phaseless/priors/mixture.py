@@ -7,16 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from phaseless.backend import (
-    Array,
-    is_complex,
-    is_numpy,
-    like,
-    namespace,
-    power,
-    sent_together,
-    single,
-)
+from phaseless.backend import Array, is_complex, is_numpy, like, namespace, power, single
 from phaseless.records import storable
 from phaseless.sparse.patches import PatchGrid
 
@@ -114,8 +105,8 @@ class MixtureFilter:
         # A Gaussian fits the patches it was learned from too well, by its parameters per patch.
         log_odds = np.log(mixture.weights[alive]) - half * (log_volume + learned)
         freedom = gains.sum(axis=1) + length * passed[:, 0] + is_real + learned
-        self._gains, self._passed, self._log_odds, self._freedom = sent_together(
-            [single(one) for one in (gains, passed, log_odds, freedom)], reference
+        self._gains, self._passed, self._log_odds, self._freedom = (
+            like(single(one), reference) for one in (gains, passed, log_odds, freedom)
         )
 
     def classify(self, patches: Array) -> tuple[Array, Array]:

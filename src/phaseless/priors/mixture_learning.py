@@ -4,16 +4,14 @@ import numpy as np
 
 from phaseless.backend import (
     Array,
-    Number,
-    Task,
-    dot,
-    fetched_together,
+    inner,
     is_complex,
     is_numpy,
     like,
     namespace,
     parallel_map,
     power,
+    to_numpy,
 )
 from phaseless.sparse.learning import unit_rows
 
@@ -48,15 +46,15 @@ class MixtureLearner:
         population: int,
         *,
         clean: bool = False,
-    ) -> Task[None]:
+    ) -> None:
         """Renew `mixture` from `patches`, a sample from `population` patches in white noise.
 
         `clean` patches hold no noise; `noise` then says which detail is too fine to model.
         """
         patches = centred(patches)
-        labels = yield from self._assign(patches, noise)
+        labels = self._assign(patches, noise)
         sizes = np.bincount(labels, minlength=self._count) + 1e-3
-        values, vectors, traces = yield from self._spectra(patches, labels, sizes, noise)
+        values, vectors, traces = self._spectra(patches, labels, sizes, noise)
 
         length = self.patch**2 - (not is_complex(patches))
         aspect = length / sizes
@@ -82,25 +80,25 @@ class MixtureLearner:
             leverages=aspect * len(patches) / population,
         )
 
-    def _assign(self, patches: Array, noise: float) -> Task[np.ndarray]:
+    def _assign(self, patches: Array, noise: float) -> np.ndarray:
         """The Gaussian that each patch belongs to. Those that have lost theirs start anew."""
         count = len(patches)
         if self.mixture is None:
             labels = np.zeros(count, np.intp)
             idle, candidates = np.arange(1, self._count), np.arange(count)
-            return (yield from self._seed(patches, labels, idle, candidates))
+            return self._seed(patches, labels, idle, candidates)
         sieve = MixtureFilter(self.mixture, noise, patches, _TELLING)
         size = _BLOCK_PATCHES if is_numpy(patches) else count
         blocks = [patches[n : n + size] for n in range(0, count, size)]
         columns = zip(*parallel_map(sieve.classify, blocks), strict=True)
-        labels, misfits = yield from fetched_together(*map(namespace(patches).concat, columns))
+        labels, misfits = (to_numpy(namespace(patches).concat(one)) for one in columns)
         sizes = np.bincount(labels, minlength=self._count)
         idle = np.flatnonzero(sizes < _IDLE * count / self._count)[:_RESTARTS]
-        return (yield from self._seed(patches, labels, idle, np.argsort(misfits)[-count // 20 :]))
+        return self._seed(patches, labels, idle, np.argsort(misfits)[-count // 20 :])
 
     def _seed(
         self, patches: Array, labels: np.ndarray, idle: np.ndarray, candidates: np.ndarray
-    ) -> Task[np.ndarray]:
+    ) -> np.ndarray:
         """Give each `idle` Gaussian the patches that are most like one of the `candidates`."""
         xp = namespace(patches)
         # Each patch draws its own lot, so that rounding near the cut does not change all the seeds.
@@ -112,7 +110,7 @@ class MixtureLearner:
         likeness = power(seeds.conj() @ patches.T) / (
             xp.linalg.vecdot(patches, patches).real + 1e-30
         )
-        likeness, directions = yield from fetched_together(likeness, unit_rows(seeds))
+        likeness, directions = to_numpy(likeness), to_numpy(unit_rows(seeds))
         size = max(len(patches) // (4 * self._count), 1)
         labels[np.argpartition(likeness, -size)[:, -size:]] = idle[:, None]
         self._bases = self._bases.astype(directions.dtype)
@@ -122,7 +120,7 @@ class MixtureLearner:
 
     def _spectra(
         self, patches: Array, labels: np.ndarray, sizes: np.ndarray, noise: float
-    ) -> Task[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leading eigenvalues and eigenvectors, and the trace, of each Gaussian's covariance.
 
         The covariance C is never formed. It is applied once to the last step's eigenvectors U,
@@ -140,14 +138,14 @@ class MixtureLearner:
         order = like(np.argsort(labels, kind="stable"), patches)
         ends = np.append(0, np.cumsum(np.bincount(labels, minlength=self._count))).tolist()
 
-        def apply(gaussian: int) -> tuple[Array, Number]:
+        def apply(gaussian: int) -> tuple[Array, float]:
             members = patches[order[ends[gaussian] : ends[gaussian + 1]]]
-            return members.T @ (members @ device_probes[gaussian]).conj(), dot(members, members)
+            return members.T @ (members @ device_probes[gaussian]).conj(), inner(members, members)
 
         products, energies = zip(*parallel_map(apply, range(self._count)), strict=True)
-        sums, *totals = yield from fetched_together(xp.stack(products), *energies)
+        sums = to_numpy(xp.stack(products))
         # A trace of white noise keeps the small matrices definite, double precision accurate.
-        traces = np.array(totals) / sizes
+        traces = np.array(energies) / sizes
         shift = (1e-6 * traces + 1e-3 * noise)[:, None, None]
         images = sums / sizes[:, None, None] + shift * probes
         scales, axes = np.linalg.eigh(probes.conj().mT @ images)

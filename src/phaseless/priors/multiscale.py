@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, Deferred, Task, is_complex, run_together
+from phaseless.backend import Array, is_complex, parallel_map
 from phaseless.records import Saveable, storable
 from phaseless.sparse.patches import PatchGrid, sample_patches
 
@@ -62,7 +62,7 @@ class PatchMixtures(Saveable):
             learner = MixtureLearner(size, count, rng)
             for noise in np.geomspace(*_CLASS_NOISE, _CLASS_STEPS).tolist():
                 patches = np.vstack([sample_patches(image, size, each, rng) for image in images])
-                run_together([learner.step(patches, noise, len(patches), clean=True)], patches)
+                learner.step(patches, noise, len(patches), clean=True)
             mixture = learner.mixture
             assert mixture is not None
             # These Gaussians have not seen the noise that they will filter.
@@ -80,13 +80,10 @@ class MultiscaleDenoiser:
         self._learners = [MixtureLearner(size, count, rng.spawn(1)[0]) for size in sizes]
         self._known, self._calls = tuple(known), 0
         self._last: Denoised | None = None
-        # Of the last blend. Nothing reads these before the solver's next fetch has brought them.
-        self._mean_divergence = Deferred(1.0)
-        self._weights: Deferred | None = None
 
     @property
     def prior(self) -> PatchMixtures:
-        learned = (learner.mixture for learner in self._useful() if learner.mixture)
+        learned = (learner.mixture for learner in self._learners if learner.mixture)
         return PatchMixtures((*learned, *self._known))
 
     def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
@@ -106,22 +103,15 @@ class MultiscaleDenoiser:
                 judge = Judge(guide, MixtureFilter(mixture, guide_noise, image, faint=1.0))
             estimates.append(MixtureFilter(mixture, noise, image).denoise(image, grid, judge))
         self._last, weights = blend(image, noise, estimates)
-        self._mean_divergence = Deferred(self._last.divergence.mean())
         if self._calls > _WARM_UP and not final:
-            self._weights = Deferred(weights)
+            pairs = zip(self._learners, weights.tolist(), strict=False)
+            self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last
         # The last mixture, which has the largest patches or is the class's, is the bold one.
         for boldness in _BOLDNESS if final and is_complex(image) else ():
             bold = MixtureFilter(mixture, boldness * noise, image).denoise(estimate.image, grid)
             estimate = with_simpler_phase(estimate, bold.image, noise)
         return estimate
-
-    def _useful(self) -> list[MixtureLearner]:
-        """The learners, less those that the last blend hardly used."""
-        if self._weights is not None:
-            pairs, self._weights = zip(self._learners, *self._weights.arrays(), strict=False), None
-            self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
-        return self._learners
 
     def _guide(self, image: Array, noise: float) -> tuple[Array, float]:
         """The image to learn from and to group patches by, and its noise.
@@ -131,17 +121,17 @@ class MultiscaleDenoiser:
         """
         if self._calls <= _WARM_UP or self._last is None:
             return image, noise
-        if (share := 0.35 + 3 * self._mean_divergence.floats()[0]) >= 1:
+        if (share := 0.35 + 3 * float(self._last.divergence.mean())) >= 1:
             return image, noise
         return self._last.image + share * (image - self._last.image), share**2 * noise
 
     def _learn(self, image: Array, noise: float) -> None:
-        def work(learner: MixtureLearner) -> Task[None]:
+        def work(learner: MixtureLearner) -> None:
             population = prod(length - learner.patch + 1 for length in image.shape)
             # Large patches one pixel apart are nearly the same, and cost the most.
             count = min(_SAMPLE, population) // (2 if learner.patch > _LARGE else 1)
             patches = sample_patches(image, learner.patch, count, learner.rng)
             for _ in range(1 if learner.mixture else _WARM_UP):
-                yield from learner.step(patches, noise, population)
+                learner.step(patches, noise, population)
 
-        run_together([work(one) for one in self._useful()[::-1]], image)  # the slowest first
+        list(parallel_map(work, self._learners[::-1]))  # the slowest first

@@ -6,19 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import (
-    Array,
-    Number,
-    dct2,
-    dot,
-    floats,
-    like,
-    namespace,
-    power,
-    resident,
-    single,
-    total,
-)
+from phaseless.backend import Array, dct2, inner, like, namespace, power, resident, single, total
 from phaseless.model.likelihood import Information
 from phaseless.model.problem import Problem
 from phaseless.priors.power_law import Rings, rings_of
@@ -62,8 +50,7 @@ class Curvature:
             counts.append([band.sum()])
             sums += information.along(probe)
         light = problem.exposure * power(field)
-        unevenness = dot(light, power(field)) / total(light) ** 2 * total(problem.exposure)
-        unevenness, *sums = floats(unevenness, *sums)
+        unevenness = inner(light, power(field)) / total(light) ** 2 * total(problem.exposure)
         found = np.reshape(sums, (-1, 2)) / counts / problem.mean_exposure
         # Directions that are not measured at all get a floor, which the rounding errors of
         # single precision would set anyway.
@@ -91,19 +78,19 @@ class Curvature:
         """How firmly the empty beam is held even. Firmer would slow the object's own slow phase."""
         return _PINNING * self.mean
 
-    def occam_factor(self, precision: Array) -> Number:
+    def occam_factor(self, precision: Array) -> float:
         """The logarithm of the prior's volume over the posterior's, for an evenly lit object."""
         xp, prior = namespace(precision), precision[::2]
         ratio = resident(self._information, prior) / xp.where(prior > 0, prior, xp.inf)
         return total(xp.log1p(ratio.clip(max=1e30))) / 2
 
-    def freedom(self, precision: Array) -> Number:
+    def freedom(self, precision: Array) -> float:
         """How many numbers the data decide, of an evenly lit object under a prior."""
         return total(resident(self._information, precision) * self._variances(precision))
 
-    def variances(self, precision: Array) -> Array:
+    def variances(self, precision: Array) -> list[float]:
         """Of a well-lit pixel's amplitude and phase under a prior, but for their means."""
-        return self._variances(precision).reshape(2, -1)[:, 1:].mean(axis=1)
+        return self._variances(precision).reshape(2, -1)[:, 1:].mean(axis=1).tolist()
 
     def _variances(self, precision: Array) -> Array:
         return 1 / (resident(self._information, precision) + precision[::2])

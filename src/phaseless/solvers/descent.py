@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, Number, complex_of, dot, like, namespace, single, to_numpy
+from phaseless.backend import Array, complex_of, inner, like, namespace, single, to_numpy
 from phaseless.model import Model
 from phaseless.model.likelihood import Likelihood, likelihood
 from phaseless.model.parameters import Coordinates
@@ -42,7 +42,7 @@ def descend(
         flat = coefficients.reshape(-1)
         return xp.concat([flat, like(single(moves), flat)]) if unknowns.count else flat
 
-    def objective(point: Array) -> tuple[Number, Array]:
+    def objective(point: Array) -> tuple[float, Array]:
         trial = polar.moved(point[:count].reshape(start.shape))
         moves = to_numpy(point[count:])
         values = unknowns.values(moves)
@@ -52,7 +52,7 @@ def descend(
         pull = prior.precision * offset
         energy, by_moves = unknowns.prior_and_gradient(moves, values, slopes.by_values)
         gradient = joined(trial.gradient(by_field) + pull, by_moves)
-        return value + dot(offset, pull) / 2 + energy, gradient
+        return value + inner(offset, pull) / 2 + energy, gradient
 
     def precondition(gradient: Array) -> Array:
         coefficients = for_field(gradient[:count].reshape(start.shape))
@@ -74,12 +74,12 @@ def descend_near(
     def parts(values: Array) -> Array:
         return xp.stack([values.real, 0 * values.real if problem.is_real else values.imag])
 
-    def objective(point: Array) -> tuple[Number, Array]:
+    def objective(point: Array) -> tuple[float, Array]:
         trial = complex_of(*point.reshape(2, *field.shape))
         slopes = likelihood(problem, in_support(problem, trial))
         value, by_field = _with_knowledge(problem, trial, slopes, curvature)
         pull = strength * (trial - mean)
-        return value + dot(pull, pull) / (2 * strength), parts(by_field + pull).reshape(-1)
+        return value + inner(pull, pull) / (2 * strength), parts(by_field + pull).reshape(-1)
 
     def precondition(gradient: Array) -> Array:
         return (inverse * gradient.reshape(2, *field.shape)).reshape(-1)
@@ -90,16 +90,19 @@ def descend_near(
 
 def _with_knowledge(
     problem: Problem, field: Array, slopes: Likelihood, curvature: Curvature
-) -> tuple[Number, Array]:
+) -> tuple[float, Array]:
     """The likelihood's value and gradient, with the support, the bounds and the empty beam."""
     value, by_field = slopes.value, in_support(problem, slopes.by_field)
     if problem.bounds is not None:
         # A wall as stiff as the data, so that the preconditioner still holds.
         beyond, stiffness = field.real - field.real.clip(*problem.bounds), 4 * curvature.mean
-        value, by_field = value + stiffness * dot(beyond, beyond) / 2, by_field + stiffness * beyond
+        value, by_field = (
+            value + stiffness * inner(beyond, beyond) / 2,
+            by_field + stiffness * beyond,
+        )
     if problem.empty is not None:
         ripple = unevenness_of_empty_beam(problem, field)
-        value = value + curvature.pinning * dot(ripple, ripple) / 2
+        value = value + curvature.pinning * inner(ripple, ripple) / 2
         by_field = by_field + curvature.pinning * ripple
     return value, by_field
 

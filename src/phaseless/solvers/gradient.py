@@ -6,7 +6,7 @@ from math import hypot, prod
 
 import numpy as np
 
-from phaseless.backend import Array, Number, dot, floats
+from phaseless.backend import Array, inner
 from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import Denoiser
 
@@ -84,16 +84,14 @@ def _patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -
     """
     first, second = (problem.state(in_support(problem, one)).light for one in (smooth, sharp))
     lever = (second - first) * problem.data.validation / problem.deviance.variance(first)
-    fulfilled, predicted = floats(
-        *(dot(lever, one - first) for one in (problem.intensities, second))
-    )
+    fulfilled, predicted = (inner(lever, one - first) for one in (problem.intensities, second))
     # Least squares, with a prior of 1 ± ½ that falls to ½ as the noise reaches the field.
     return min(max((fulfilled + 4 / (1 + min(noise, 1))) / (predicted + 4), 0.0), 1.0)
 
 
 def _figures(
     problem: Problem, fit: PatchFit, field: Array, weight: float, *, is_last: bool
-) -> dict[str, Number]:
+) -> dict[str, float]:
     """The full estimate of the error costs five rounds, so only the last has it."""
     curvature, smooth = fit.curvature, fit.smooth
     noise = 1 / np.maximum(curvature.amplitude, curvature.phase)

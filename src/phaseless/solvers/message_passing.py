@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from phaseless.backend import Array, Deferred, is_complex
+from phaseless.backend import Array, is_complex
 from phaseless.model.problem import Iterate, Problem, relative_change
 from phaseless.priors import Denoiser
 
@@ -48,7 +48,6 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
         }
         if is_complex(field):
             figures["phase_error"] = expected_phase_error(denoised, evidence)
-        numbers = Deferred(*figures.values())  # they come with the prior's message
 
         # Damp what the prior adds to the evidence, not the evidence itself.
         latest = [field - divergence * evidence.field, divergence]
@@ -60,7 +59,6 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
         spreads.append(messages.spread)
         settled |= len(spreads) >= least and spreads[-1] > 0.95 * spreads[-4]
         settled |= iteration + 1 == iterations - min(averaged, iterations // 2)
-        figures = dict(zip(figures, numbers.floats(), strict=True))
         yield Iterate(estimate, denoiser.prior, figures=figures, settled=settled, solver=NAME)
         if finals == averaged:
             return

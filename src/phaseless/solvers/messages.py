@@ -9,18 +9,7 @@ from math import prod
 from operator import add, imul
 from typing import NamedTuple
 
-from phaseless.backend import (
-    Array,
-    Number,
-    blockwise,
-    clipped,
-    dot,
-    floats,
-    namespace,
-    parallel_map,
-    power,
-    total,
-)
+from phaseless.backend import Array, blockwise, inner, namespace, parallel_map, power, total
 from phaseless.model import State
 from phaseless.model.problem import Problem
 from phaseless.noise import posterior
@@ -62,7 +51,7 @@ class Messages:
         if problem.scatter.variance(problem.level) < (_LEAST_SIGMA * problem.level) ** 2:
             gain, sigma = _LEAST_SIGMA**2 * problem.level, 0.0
 
-        def read(index: int) -> tuple[Array, Number, Number]:
+        def read(index: int) -> tuple[Array, float, float]:
             learned = moved = 0.0
 
             def stretch(waves: Array, measured: Array, valid: Array) -> Array:
@@ -71,7 +60,7 @@ class Messages:
                 factor, variance = posterior(intensity, spread, measured, gain, sigma)
                 change = (factor - 1) * valid
                 learned += total((spread - variance) * valid)
-                moved += dot(change, change * intensity)
+                moved += inner(change, change * intensity)
                 return change
 
             frames = problem.groups[index][0]
@@ -80,7 +69,7 @@ class Messages:
 
         indices = range(len(self.waves))
         stretches, *sums = zip(*parallel_map(read, indices), strict=True)
-        learned, moved = (one / (self._size * spread) for one in floats(*map(sum, sums)))
+        learned, moved = (float(sum(one)) / (self._size * spread) for one in sums)
         # The two agree when the messages are right. Either may be the safer one when they are not.
         learned = min(max(learned, 0.5 * min(moved, 0.5), 1e-6), 0.99)
         self._variance = spread * (max(moved, learned) / learned**2 - 1)
@@ -101,17 +90,17 @@ class Messages:
         share = total(divergence * (problem.normal.coverage > 0)) / self._size
         if problem.bounds is not None and not problem.mirrored:
             share /= 2
-        share = clipped(share, 1e-6, 0.95)
+        share = min(max(float(share), 1e-6), 0.95)
 
-        def expect(index: int) -> Number:
+        def expect(index: int) -> float:
             frames, optics = problem.groups[index]
             waves = self.waves[index]
             waves *= -share / (1 - share)
             waves += optics.forward(field * (1 / (1 - share)))
-            return dot(waves, waves * problem.valid[frames])
+            return inner(waves, waves * problem.valid[frames])
 
         light = sum(parallel_map(expect, range(len(self.waves))))
-        share, explained = floats(share, light / problem.valid_count)
+        explained = float(light) / problem.valid_count
         self.spread = max(self._variance * share / (1 - share), _LEAST_SPREAD * problem.level)
         # Waves and errors together carry the measured power. Left free, their scale would swing.
         scale = problem.level / (explained + self.spread)

@@ -1,9 +1,8 @@
 """Preconditioned minimisation of functions of a real array, on any device."""
 
-import itertools
 from collections.abc import Callable
 
-from phaseless.backend import Array, Number, chosen, clipped, dot, floats, namespace, zeros
+from phaseless.backend import Array, inner, namespace, zeros
 
 Operator = Callable[[Array], Array]
 
@@ -13,7 +12,7 @@ _NEGLIGIBLE = 0.003
 
 
 def quasi_newton(
-    objective: Callable[[Array], tuple[Number, Array]],
+    objective: Callable[[Array], tuple[float, Array]],
     point: Array,
     precondition: Operator,
     steps: int,
@@ -23,24 +22,19 @@ def quasi_newton(
     `objective` gives the value and the gradient, and `precondition` is about the inverse Hessian.
     """
     value, gradient = objective(point)
-    history = _History(gradient, precondition(gradient), min(steps, _MEMORY))
-    move, taken = -history.scaled, 0
-    for trials in itertools.count(1):
-        slope, reached = dot(gradient, move), point + move
-        trial, trial_gradient = objective(reached)
-        is_lower = trial < value
-        # Else go to the minimum of the parabola through both values, but at most ten times nearer.
-        shorter = -slope / (2 * (trial - value - slope) + 1e-30)
-        shorter = clipped(chosen(shorter > 0.1, shorter, 0.1), most=0.5)
-        point, value = chosen(is_lower, reached, point), chosen(is_lower, trial, value)
-        gradient, taken = chosen(is_lower, trial_gradient, gradient), taken + is_lower
-        # A device decides on each step by itself, and the host asks only once they may be done.
-        if trials >= steps:
-            (done,) = floats(taken)
-            if done == steps or trials - done >= _MOST_REJECTED:
-                break
-        history.add(move, gradient, precondition(gradient))
-        move = chosen(is_lower, history.step(), shorter * move)
+    history = _History(gradient, precondition(gradient), min(max(steps - 1, 1), _MEMORY))
+    move, taken, rejected = -history.scaled, 0, 0
+    while taken < steps and rejected < _MOST_REJECTED:
+        trial, trial_gradient = objective(reached := point + move)
+        if trial < value:
+            point, value, gradient, taken = reached, trial, trial_gradient, taken + 1
+            if taken < steps:
+                history.add(move, gradient, precondition(gradient))
+                move = history.step()
+        else:  # go to the minimum of the parabola through both values, but at most ten times nearer
+            slope = inner(gradient, move)
+            shorter = -slope / (2 * (trial - value - slope) + 1e-30)
+            move, rejected = (min(shorter, 0.5) if shorter > 0.1 else 0.1) * move, rejected + 1
     return point
 
 
@@ -61,27 +55,27 @@ class _History:
         """Of the triangular matrix of each move's products with its own and later changes."""
         self._squares = zeros((size, size), gradient)
         self._curvatures = zeros((size,), gradient)
-        self._scale: Number = 1.0
+        self._scale: float = 1.0
         self._count = 0
 
     def add(self, move: Array, gradient: Array, scaled: Array) -> None:
         """Remember a step to this `gradient`. It counts only if the objective curved upwards."""
         slot, self._count = self._count % len(self._along), self._count + 1
         change, scaled_change = gradient - self._gradient, scaled - self.scaled
-        curvature, square = dot(move, change), dot(scaled_change, change)
+        curvature, square = inner(move, change), inner(scaled_change, change)
         self._rows[2 * slot], self._rows[2 * slot + 1] = move, scaled_change
         self._gradient, self.scaled, earlier = gradient, scaled, 1 * self._along
         self._along[: self._count] = (self._rows[: 2 * self._count] @ gradient).reshape(-1, 2)
         on_moves, on_changes = (self._along - earlier).T
 
         is_convex = curvature > 1e-30
-        inverse = is_convex / clipped(curvature, 1e-30)
+        inverse = is_convex / max(curvature, 1e-30)
         self._inverse[slot], self._inverse[:, slot] = 0, 0
         self._inverse[:, slot] = -inverse * (self._inverse @ on_moves)
         self._squares[slot], self._squares[:, slot] = on_changes, on_changes
         self._inverse[slot, slot], self._squares[slot, slot] = inverse, square
         self._curvatures[slot] = curvature
-        self._scale = chosen(is_convex, curvature / clipped(square, 1e-30), self._scale)
+        self._scale = curvature / max(square, 1e-30) if is_convex else self._scale
 
     def step(self) -> Array:
         """Minus the inverse Hessian, applied to the latest gradient."""
@@ -102,11 +96,11 @@ def conjugate_gradients(
     """
     solution, residual = 0 * target, target
     direction = precondition(residual)
-    size = first_size = dot(residual, direction)
+    size = first_size = inner(residual, direction)
     gains: list[float] = []
     for _ in range(steps):
         image = apply(direction)
-        first_size, size, curvature = floats(first_size, size, dot(direction, image))
+        curvature = inner(direction, image)
         if not (size > 1e-6 * first_size and curvature > 0):
             break
         solution = solution + size / curvature * direction
@@ -115,6 +109,6 @@ def conjugate_gradients(
             break
         residual = residual - size / curvature * image
         preconditioned = precondition(residual)
-        last_size, size = size, dot(residual, preconditioned)
+        last_size, size = size, inner(residual, preconditioned)
         direction = preconditioned + size / last_size * direction
     return solution

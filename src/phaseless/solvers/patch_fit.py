@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, Deferred, like, normal, resident, single
+from phaseless.backend import Array, inner, like, normal, resident, single, total
 from phaseless.model import Model
 from phaseless.model.likelihood import likelihood
 from phaseless.model.parameters import Coordinates, Parameter
@@ -88,7 +88,7 @@ class PatchFit:
         fresh = REFILL * (noise * (1 - exposure)) ** 0.5 * normal(problem.rng, noisy)
         view, clean = problem.optics.view, noisy + 0
         denoised = denoiser(in_support(problem, noisy + fresh)[view], noise, final=final)
-        divergence = Deferred((denoised.divergence * exposure[view]).sum() / exposure[view].sum())
+        divergence = inner(denoised.divergence, exposure[view]) / total(exposure[view])
         # Data that are better than any noise the denoiser can be told need that much less of it.
         clean[view] += self.noise / noise * (denoised.image - noisy[view])
         clean = problem.confine(clean)
@@ -107,7 +107,7 @@ class PatchFit:
             model=model,
             clean=clean + 0j,
             evidence=self.evidence + polar.field - clean,
-            divergence=divergence.floats()[0],
+            divergence=divergence,
         )
 
     def _descended(

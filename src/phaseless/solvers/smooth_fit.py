@@ -16,8 +16,6 @@ from phaseless.backend import (
     Array,
     blur,
     dct2,
-    dot,
-    floats,
     inner,
     like,
     median,
@@ -79,7 +77,7 @@ class SmoothFit:
     """Their spectra by ring, as all the laws that the data allow would have them."""
     move: float = inf
     """The RMS change of a lit pixel in the last round."""
-    variances: tuple[float, float] = (0.0, 0.0)
+    variances: Sequence[float] = (0.0, 0.0)
     """Of a lit pixel's amplitude and phase, if each frequency were measured on its own."""
     energy: float = 0.0
     """Minus the logarithm of the prior at this field, up to a constant."""
@@ -168,27 +166,22 @@ class SmoothFit:
         if steps and not problem.is_real:
             # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
             choices = polar, Polar.unwrapping(problem, polar.field)
-            energies = (dot(one.coefficients, precision * one.coefficients) for one in choices)
-            polar = choices[np.argmin(floats(*energies))]
+            polar = min(
+                choices, key=lambda one: inner(one.coefficients, precision * one.coefficients)
+            )
 
         exposure = problem.exposure.clip(max=1)
-        moved = dot(exposure, power(polar.field - turned(before, exposure * polar.field)))
-        move, energy, occam_factor, freedom, amplitude, phase = floats(
-            (moved / total(exposure)) ** 0.5,
-            dot(polar.coefficients, precision * polar.coefficients) / 2,
-            problem.mean_exposure * curvature.occam_factor(precision),
-            problem.mean_exposure * curvature.freedom(precision),
-            *curvature.variances(precision),
-        )
+        moved = inner(exposure, power(polar.field - turned(before, exposure * polar.field)))
+        move = (moved / total(exposure)) ** 0.5
         return replace(
             fit,
             problem=problem.changed(model=model),
             polar=polar,
             move=move,
-            variances=(amplitude, phase),
-            energy=energy,
-            occam_factor=occam_factor,
-            freedom=freedom,
+            variances=curvature.variances(precision),
+            energy=inner(polar.coefficients, precision * polar.coefficients) / 2,
+            occam_factor=problem.mean_exposure * curvature.occam_factor(precision),
+            freedom=problem.mean_exposure * curvature.freedom(precision),
             measured=_Measured(curvature, model.optics, problem.deviance, drift + move),
         )._rescattered()
 

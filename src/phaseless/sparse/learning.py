@@ -8,7 +8,6 @@ from scipy.linalg.blas import cherk
 
 from phaseless.backend import (
     Array,
-    floats,
     is_numpy,
     kernel,
     namespace,
@@ -78,7 +77,7 @@ def sweep_atoms(atoms: Array, usage: Array, evidence: Array) -> float:
         # One matrix product serves the block; the kernel adds what its atoms do to each other.
         pull = evidence[block] - usage[block] @ atoms
         moves.append(_settle(atoms[block], usage[block], first, pull))
-    return max(floats(*moves))
+    return max(map(float, moves))
 
 
 @own_threads()

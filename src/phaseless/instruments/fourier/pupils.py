@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import eval_jacobi
 
-from phaseless.backend import Array, Windows, fetch, namespace, phasor, resident, single
+from phaseless.backend import Array, Windows, namespace, phasor, resident, single, to_numpy
 from phaseless.stages import Value, output, plain
 
 ZERNIKES = {
@@ -86,7 +86,7 @@ class ShiftedPupils:
 
     def by_shifts(self, pulls: Array, pupil: Array) -> np.ndarray:
         """The gradient by the fractions, from one by what `of` gives."""
-        pulls, pupil = fetch(pulls, pupil)
+        pulls, pupil = to_numpy(pulls), to_numpy(pupil)
         terms = self._terms(pupil)
         passed = (pulls * self._apertures).reshape(len(pulls), -1)
         gradient = -(passed @ terms[1:].reshape(2, -1).T.conj()).real.astype(float)

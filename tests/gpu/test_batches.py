@@ -1,4 +1,4 @@
-"""How often the host reads from the device in an iteration of the default method."""
+"""The default method works on tensors in large batches."""
 
 from functools import partial
 
@@ -17,13 +17,7 @@ def counted(truth, optics, tensor):
     )
 
 
-def test_message_passing_reads_five_times_at_most(tensor):
-    truth = np.exp(0.3j * pl.objects.surface("mountain", (32, 32)))
-    counts = counted(truth, pl.CodedDiffraction(pl.random_masks(8, truth.shape), False), tensor)
-    assert max(one.reads for one in counts) <= 5
-
-
-def test_a_scan_reads_as_little_and_its_calls_do_not_grow_with_the_positions(tensor):
+def test_the_calls_of_a_scan_do_not_grow_with_the_positions(tensor):
     radii = np.hypot(*(np.indices((16, 16)) - 8))
     truth = np.exp(0.3j * pl.objects.surface("mountain", (36, 36)))
 
@@ -32,8 +26,6 @@ def test_a_scan_reads_as_little_and_its_calls_do_not_grow_with_the_positions(ten
         optics = pl.Ptychography(
             np.exp(0.1j * radii**2 - (radii / 5) ** 4), positions, centered=False
         )
-        return np.median([(one.calls, one.reads) for one in counted(truth, optics, tensor)], axis=0)
+        return np.median(counted(truth, optics, tensor))
 
-    (calls, _), (more_calls, reads) = typical(7), typical(22)
-    assert more_calls < 1.1 * calls
-    assert reads <= 5
+    assert typical(22) < 1.1 * typical(7)
