@@ -1,4 +1,4 @@
-"""Hold CPU tensors to the rules of a GPU without doubles, and count what would slow one down.
+"""Hold CPU tensors to the rules of a GPU without doubles, and count the calls.
 
 Every tensor counts as being on the device, except those that ``.cpu()`` has returned. Only the
 calling thread is watched. Missing kernels and speed cannot be seen this way.
@@ -14,7 +14,6 @@ _DOUBLES = (torch.float64, torch.complex128)
 _UPLOADS = {"asarray", "as_tensor", "tensor"}
 _INDEXING = {"__getitem__", "__setitem__"}
 _TO_NUMPY = {"__array__", "numpy"}
-# The host needs the size of their result, or checks their status.
 
 
 class DeviceRuleError(Exception):
