@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from phaseless.backend import run_together, single
+from phaseless.backend import single
 from phaseless.priors.mixture import Mixture, MixtureFilter
 from phaseless.priors.mixture_learning import MixtureLearner
 from phaseless.priors.shortlist import NEGLIGIBLE
@@ -87,7 +87,7 @@ def test_learning_removes_the_noise_from_the_covariances(mixture):
     )
     patches, learner = single(np.vstack([first, second])), MixtureLearner(4, 2, rng)
     for _ in range(12):
-        run_together([learner.step(patches, NOISE, len(patches))], patches)
+        learner.step(patches, NOISE, len(patches))
     learned = learner.mixture
     for truth in covariances(mixture):
         misses = [np.linalg.norm(found - truth) for found in covariances(learned)]
