@@ -44,7 +44,7 @@ def _ranks(place: list[Number]) -> list[_Rank]:
     # Rounded, so that 1mm and 1000um are equal.
     decimals: list[_Rank] = [(float(f"{sign * one.length():.14e}"),) for sign, one in signed]
     integers: list[_Rank] = [tuple(sign * n for n in _integers(one)) for sign, one in signed]
-    if all(number.digits.isdigit() for number in place):
+    if all((number.digits + number.power).isdigit() for number in place):
         return decimals if has_unit else integers
 
     is_length = has_unit or place[0].is_distance
@@ -54,8 +54,8 @@ def _ranks(place: list[Number]) -> list[_Rank]:
     if doubtful and _order(decimals) != _order(integers):
         name = max(doubtful, key=lambda number: len(number.digits)).file.name
         raise InputError(
-            f"It is unclear whether '{name}' has a decimal point, which decides the order of the "
-            f"frames. {RENAME}, or number them."
+            f"It is unclear whether '{name}' has a decimal point or an exponent, which decides the "
+            f"order of the frames. {RENAME}, or number them."
         )
     return decimals
 
@@ -70,8 +70,9 @@ def _signs(place: list[Number]) -> list[int]:
         and (place[0].unit or not is_counter(sizes))
     ):
         raise InputError(
-            f"It is unclear whether the '-' before the distance in '{place[0].file.name}' is a "
-            f"minus sign, which decides the order of the frames. {RENAME}, or number them."
+            f"It is unclear whether the '{place[0].sign}' before the distance in "
+            f"'{place[0].file.name}' is a minus sign, which decides the order of the frames. "
+            f"{RENAME}, or number them."
         )
     return signs or [1] * len(place)
 
@@ -79,7 +80,7 @@ def _signs(place: list[Number]) -> list[int]:
 def _integers(number: Number) -> list[int]:
     """Its digits as they read without a decimal point: 1,500 is one number and 1.10 two."""
     digits = number.digits.replace(",", "") if number.doubtful_mark == "," else number.digits
-    return [int(part) for part in re.findall(r"\d+", digits)]
+    return [int(part) for part in re.findall(r"\d+", digits + number.power)]
 
 
 def _order(ranks: list[_Rank]) -> list[int]:

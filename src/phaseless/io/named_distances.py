@@ -8,6 +8,7 @@ from phaseless.errors import InputError
 from phaseless.io.names import RENAME, Number, family, places_in, signs_of
 
 _OTHER_LENGTH = re.compile(r"(?<![a-z])(x|y|wl|lambda|wavelength|px|pixel)[ _=]?$")
+_MAGNIFICATION = re.compile(r"(?<![a-z\d])\d+x[ _]$")
 _SIGN_IN_WORDS = "(neg|negative|minus)"
 _LIGHT = 350, 1100
 """Nanometres: the wavelengths that a camera sees."""
@@ -78,6 +79,5 @@ def _may_be_other(place: list[Number]) -> bool:
     first = place[0]
     is_light = all(one.unit == "nm" and _LIGHT[0] <= one.size <= _LIGHT[1] for one in place)
     has_other_unit = not first.unit and first.tail[:1].isalpha()
-    return bool(
-        has_other_unit or _OTHER_LENGTH.search(first.label) or (is_light and not first.is_distance)
-    )
+    has_other_label = _OTHER_LENGTH.search(first.label) and not _MAGNIFICATION.search(first.head)
+    return bool(has_other_unit or has_other_label or (is_light and not first.is_distance))

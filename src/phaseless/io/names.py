@@ -19,6 +19,7 @@ _NUMBER = re.compile(
     (?P<sign>
         -?[-+−]
       | (?:{_AFTER_Z}|(?<![a-z\d])(?=[a-z]+[\d.p]+{_UNIT})) (?:m|neg|minus|p|plus)
+      | (?:{_AFTER_Z}|(?<![a-z\d])) n (?=[\d.p]+{_UNIT})
     )?
     (?P<digits>
         {_AFTER_Z} \d+[-_]\d+ (?={_UNIT})
@@ -26,7 +27,7 @@ _NUMBER = re.compile(
       | (?<!\d) \.\d+ (?={_UNIT})
       | \d+
     )
-    (?P<power> e[-+]?\d\d? (?={_UNIT}))?
+    (?P<power> e[-+]?\d\d? (?={_UNIT}) | e[-+]\d\d (?![a-z\d]))?
     (?P<unit> {_UNIT})?
     """,
     re.VERBOSE,
@@ -95,20 +96,33 @@ def places_in(files: list[Path]) -> list[list[Number]]:
 
 
 def signs_of(place: list[Number]) -> list[int] | None:
-    """Each number's sign, or None if all have a hyphen that may as well join words."""
+    """Each number's sign, or None if all have a mark that may as well belong to the words."""
     first, marks = place[0], {number.sign for number in place}
-    negative = {"-", "--", "−", "-−", "m", "neg", "minus"}
+    negative = {"-", "--", "−", "-−", "m", "n", "neg", "minus"}
     if len(marks) > 1 and all(mark[:1] == "-" for mark in marks):  # cell--10um and cell-10um
         negative.remove("-")
+    elif marks == {"n"}:  # Zn10nm may be zinc
+        return None
     elif marks in ({"-"}, {"--"}):
-        if any(not number.size for number in place):  # nobody writes minus zero
+        zeros = [number for number in place if not number.size]
+        if any(zero.digits.isdigit() for zero in zeros):  # programs write -0.0, but not -0
             return [1] * len(place)
         joins_nothing = first.head[-1:] in " _=(["
         is_after_z = first.unit and re.search(f"{_AFTER_Z}$", first.label)
         is_only_hyphen = "-" not in first.head + first.tail
-        if marks == {"--"} or not (joins_nothing or (is_after_z and is_only_hyphen)):
+        is_minus = joins_nothing or (is_after_z and is_only_hyphen and not zeros)
+        if marks == {"--"} or not is_minus or _may_count(place):
             return None
     return [-1 if number.sign in negative else 1 for number in place]
+
+
+def _may_count(place: list[Number]) -> bool:
+    """Whether they are like a camera's counter, which follows its hyphen whatever the name."""
+    if place[0].is_distance or any(n.unit or n.power or not n.digits.isdigit() for n in place):
+        return False
+    counts = {int(number.digits) for number in place}
+    is_padded = any(number.digits[0] == "0" for number in place)
+    return is_padded or 1 < len(counts) == max(counts) - min(counts) + 1
 
 
 def _stem(file: Path) -> str:
