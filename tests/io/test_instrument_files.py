@@ -12,7 +12,8 @@ from PIL import Image
 
 import phaseless as pl
 from phaseless import io
-from phaseless.io.coordinates import distances_in_names, read_distances, read_positions
+from phaseless.io.coordinates import read_distances, read_positions
+from phaseless.io.named_distances import distances_in_names
 from phaseless.io.overwriting import check_inputs_are_safe
 
 FRAMES = np.random.default_rng(0).integers(1, 200, (4, 16, 20)).astype("u2")

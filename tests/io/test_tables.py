@@ -87,6 +87,12 @@ def test_numbers_in_any_locale(text, table):
         ("n,x,y\n1,7,1\n2,9,4\nSumme,16,5", "Summe"),
         ("x,y,\n7,1,\n9,4,\n8,2.5,Average", "Average"),
         ("x,y\n7,1\n#REF!,2\n9,4", "#REF!"),
+        ("x;y\n7;1\n#NV;2\n9;4", "#NV"),
+        ("x,y\n#####,2" + ROWS, "#####"),
+        ("x,-y" + ROWS, "'-y'"),
+        ("-x (um),y (um)" + ROWS, "no factor"),
+        ("x diff (um),y diff (um)" + ROWS, "plainly y"),
+        ("# units: encoder counts\nx,y" + ROWS, "leaves the unit"),
         ("x,y\n7,1\nx,y\n9,4", "unlike"),
         ("frame,x,y\n2,9,4\n1,7,1", "order"),
         ("file,x,y\na.tif,7,1\nb.tif,9,4\na.tif,8,1", "2 rows for a.tif"),
@@ -97,6 +103,11 @@ def test_unclear_positions_are_refused(text, cause, table):
     with pytest.raises(pl.InputError) as refusal:
         read_positions(table(text))
     assert cause in str(refusal.value)
+
+
+def test_a_first_coordinate_may_count_beside_other_coordinates(table):
+    positions, _ = read_positions(table("# units: px\nx,y,z\n0,3,5\n1,8,5\n2,4,5"))
+    np.testing.assert_array_equal(positions, [[3, 0], [8, 1], [4, 2]])
 
 
 @pytest.mark.parametrize(

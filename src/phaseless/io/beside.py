@@ -11,15 +11,10 @@ from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
-from phaseless.io.coordinates import (
-    distances_in_names,
-    read_directions,
-    read_distances,
-    read_positions,
-)
+from phaseless.io.coordinates import read_directions, read_distances, read_positions
 from phaseless.io.geometry import Geometry
 from phaseless.io.instruments import Instrument, read_probe
-from phaseless.io.named_distances import check_against_names
+from phaseless.io.named_distances import check_against_names, distances_in_names
 from phaseless.io.pixels import stated_number
 
 FROM_NAMES = "names"

@@ -17,7 +17,9 @@ from phaseless.io.numerals import is_number, read_numbers
 SPACES, ONE_COLUMN = " ", "\n"
 # A comma may be a decimal one, and spaces may be within a cell, so those come last.
 SEPARATORS = ("\t", ";", "|", ",", SPACES, ONE_COLUMN)
-COMMENT = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))[#%]* *")  # #REF! is a spreadsheet's error
+# What a spreadsheet shows for a failed cell: #REF! or #N/A, or the like in any language or width.
+_FAILED = r"N/A|[A-Z/0]+[!?]|[^\s\da-z,;|]+[,;|\t] *-?\d"
+COMMENT = re.compile(rf"\s*(%|#(?!{_FAILED}))[#%]* *")
 _BETWEEN_HEADINGS = (
     r"\s{2,}|\t",
     r"(?i),?\s+(?![\s(\[/]|(?:[nuµμm]m|px|deg|in|and|then|pos|position)\b)",  # `x pos (um)` is one

@@ -15,6 +15,7 @@ from phaseless.io.units import PIXELS, RADIANS, metres_in
 _LONGEST = 10.0
 """Metres, more than any stage travels. It shows that 41.500 mm has decimals, not thousands."""
 _LENGTH = re.compile(r"\d ?([nuµμm]?m|microns?)\b")
+_ON_UNITS = re.compile(r"(?i)\bunits?\b")
 _FRAME = re.compile(r"(?i)frame|image|index")
 
 
@@ -33,11 +34,11 @@ def coordinates_in(
     values = table.numbers(columns, max(_limit(role, one or "") for one in units))
     if table.headings:
         _check_order(table, columns)
-        has_others = len(table.numeric()) > len(columns)
+        has_others = any(not table.headings[n].axes for n in table.numeric() if n not in columns)
         if has_others and 0 in columns and is_counter(values[:, columns.index(0)].tolist()):
             raise InputError(
                 f"The first column of {table.path} counts the rows, so {table.headings[0].text!r} "
-                f"may be a title. {cure}"
+                "may be a title. Head each column, and put this one last."
             )
     return values, units
 
@@ -96,13 +97,14 @@ def _units(table: Table, headings: list[Heading], role: str, unit: str | None) -
     )
     # Numbers without a unit are pixels or sines, unless any text may say otherwise.
     hints = [heading.text for heading in headings if heading.unknown and not shared]
-    if role == "positions" and not shared:  # a step of 5 um, say
-        hints += [line for line in table.above if _LENGTH.search(line)]
     hints += [
         note
         for note in table.notes()
         if any(_meaning(one) != _meaning(shared or "px") for one in units_in(note))
     ]
+    if role == "positions" and not shared:  # a step of 5 um, or units that are a motor's own
+        hints += [line for line in table.above if _LENGTH.search(line)]
+        hints += [line for line in table.above if _ON_UNITS.search(line) and not units_in(line)]
     if hints:
         raise InputError(
             f"{hints[0]!r} leaves the unit of the {role} in {table.path} unclear. {cure}"

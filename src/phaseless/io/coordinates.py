@@ -8,12 +8,9 @@ from numpy.typing import NDArray
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.columns import coordinates_in
-from phaseless.io.named_distances import distances_in_names
 from phaseless.io.tables import StoredTable
 from phaseless.io.units import PIXELS, RADIANS, in_metres
 from phaseless.records.sizes import shape_text
-
-__all__ = ["distances_in_names", "read_directions", "read_distances", "read_positions"]
 
 _NO_UNIT = (None, "", "1", "-", "dimensionless")
 

@@ -20,12 +20,13 @@ _PLAIN = {
 # Quantities that have an axis and are no coordinate.
 _DERIVED = {
     *("d", "δ", "delta", "step", "increment", "move", "size", "width", "pitch", "range"),
+    *("incremental", "diff", "difference"),
     *("err", "error", "std", "sigma", "speed", "velocity", "per", "inv", "inverse"),
 }
 _AFFIX = "|".join(sorted(_PLAIN | _DERIVED | {"sam", "sample", "stage", "motor", "theta", "k"}))
 _JOINED = re.compile(rf"({_AFFIX})?([xyz]|xy|yx|xyz)({_AFFIX})?([nuμm]m|px)?")
 _BRACKETED = re.compile(r"[(\[{]\s*(?:in )?([^()\[\]{}]+?)\s*[)\]}]")
-_FACTOR = re.compile(r"[*×/^] ?[-+]?\d[\d.e-]*")
+_FACTOR = re.compile(r"[*×/^] ?[-+]?\d[\d.e-]*|^-[^\W\d]+")  # -y has one too
 _ALSO_WORDS = {"a", "in", "ins", "m"}  # units only where nothing else can be meant
 
 
