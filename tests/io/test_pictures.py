@@ -290,3 +290,15 @@ def test_a_bad_gamma_is_refused(stated):
 def test_imagejs_scale(lines, resolution, per, expected):
     path = from_imagej(FRAME, *lines, resolution=resolution, resolutionunit=per)
     assert io.read_pixel_size(path) == (expected and pytest.approx(expected, rel=1e-6))
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "LAB"])
+def test_a_tiff_of_inks_or_chroma_is_refused(mode):
+    Image.fromarray(LASER[0]).convert(mode).save("a.tif")
+    with pytest.raises(pl.InputError, match="grey or RGB"):
+        frames("a.tif")
+
+
+def test_the_chroma_of_a_jpeg_in_a_tiff_is_decoded():
+    tifffile.imwrite("a.tif", np.full((16, 16, 3), (180, 60, 30), np.uint8), compression="jpeg")
+    np.testing.assert_allclose(frames("a.tif"), 90, atol=2)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io import hdf5, ome, pictures
+from phaseless.io import hdf5, ome, pictures, tiff
 from phaseless.io.channels import stacked
 from phaseless.io.formats import READERS, check_sizes
 from phaseless.io.series import Series, find_series, images_in, is_series
@@ -78,7 +78,7 @@ class ArrayFile:
             elif self.suffix not in READERS:
                 raise InputError(f"Cannot read {self.path}: use one of {', '.join(READERS)}.")
             elif is_alone and self.suffix in pictures.TIFF_SUFFIXES:
-                stored = pictures.read_tiff(self.path, is_alone=True)
+                stored = tiff.read_tiff(self.path, is_alone=True)
             else:
                 stored = READERS[self.suffix](self.path)
         self.arrays = {name: a for name, a in stored.items() if a.dtype.kind in "biufc"}

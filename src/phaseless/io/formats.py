@@ -11,7 +11,7 @@ import numpy as np
 import pymatreader
 import scipy.sparse
 
-from phaseless.io import detectors, gatan, hdf5, microscopes, pictures, tables
+from phaseless.io import detectors, gatan, hdf5, microscopes, pictures, tables, tiff
 from phaseless.io.stored import Stored, joined
 from phaseless.records.sizes import check_size
 
@@ -92,7 +92,7 @@ READERS: dict[str, Callable[[Path], Mapping[str, Stored]]] = {
     ".npz": _read_npz,
     ".mat": _read_mat,
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.read_hdf5),
-    **dict.fromkeys(pictures.TIFF_SUFFIXES, pictures.read_tiff),
+    **dict.fromkeys(pictures.TIFF_SUFFIXES, tiff.read_tiff),
     ".png": pictures.read_png,
     ".bmp": pictures.read_bmp,
     **dict.fromkeys(pictures.JPEG_SUFFIXES, pictures.read_jpeg),

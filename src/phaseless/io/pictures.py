@@ -12,7 +12,6 @@ from phaseless.io.channels import picture
 from phaseless.io.palettes import looked_up
 from phaseless.io.response import Response
 from phaseless.io.stored import Stored
-from phaseless.io.tiff import read_tiff as read_tiff
 
 TIFF_SUFFIXES, JPEG_SUFFIXES = (".tif", ".tiff"), (".jpg", ".jpeg")
 PICTURE_SUFFIXES = (".png", ".bmp", *TIFF_SUFFIXES, *JPEG_SUFFIXES)

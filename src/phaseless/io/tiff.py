@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from phaseless.errors import InputError
 from phaseless.io import imagej, ome
@@ -22,6 +22,8 @@ from phaseless.io.stored import WHOLE, Stored
 from phaseless.records.sizes import check_size
 
 _NO_DATA = 42113  # GDAL's tag
+_OTHER_COLOURS = [PHOTOMETRIC[n] for n in ("SEPARATED", "YCBCR", "CIELAB", "ICCLAB", "ITULAB")]
+_JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
 def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
@@ -86,6 +88,7 @@ def _read_series(series: tifffile.TiffPageSeries, file: tifffile.TiffFile, path:
     top = 2**page.bitspersample - 1 if levels.dtype.kind in "ub" else 1
     # Without the tag, tifffile's own attribute says that zero is white.
     photometric = page.tags.valueof("PhotometricInterpretation")
+    is_jpeg = page.compression in _JPEGS  # whose decoder gives RGB
     if photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         palette = _palette(page.colormap)
         # ImageJ only tints its values with such a table.
@@ -94,6 +97,11 @@ def _read_series(series: tifffile.TiffPageSeries, file: tifffile.TiffFile, path:
             top, description = np.iinfo(palette.dtype).max, {}
     elif photometric == PHOTOMETRIC.MINISWHITE:
         levels = _from_black(levels, page, path)
+    elif photometric in _OTHER_COLOURS and not (photometric == PHOTOMETRIC.YCBCR and is_jpeg):
+        raise InputError(
+            f"The colours of {path} are {photometric.name}, whose samples are not levels of light. "
+            "Save it as grey or RGB."
+        )
     if axis is None:
         levels = imagej.calibrated(levels, description, path)
     return picture(levels, _response(page, top), axis)
