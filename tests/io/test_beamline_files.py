@@ -177,6 +177,7 @@ def test_a_ptylab_scan(members, frames):
     ("members", "cause"),
     [
         ({"orientation": 2}, "orientation"),
+        ({"orientation": [0, 4]}, "several orientations"),
         ({"theta": 0.7}, "tilted"),
         ({"spectralDensity": [5e-7, 6e-7]}, "several wavelengths"),
         ({"zo": None}, "zo"),
@@ -192,3 +193,11 @@ def test_ptylabs_leds_shine_away_from_their_places():
     optics = read_scan(written("a.hdf5", PTYLAB | lens)).optics
     np.testing.assert_allclose(optics.directions, pl.led_directions((3, 4), 4, 60), atol=1e-9)
     assert (optics.pixel_size, optics.numerical_aperture) == pytest.approx((1e-6, 0.1))
+
+
+def test_a_value_for_each_frame_may_jitter_but_not_be_scanned():
+    name, swing = INSTRUMENT + "source_1/wavelength", np.resize([-1, 1], 12)
+    scan = read_scan(written("a.cxi", CXI | {name: 2e-10 + 1e-13 * swing}))
+    assert scan.optics.pixel_size == pytest.approx(5e-7)
+    with pytest.raises(pl.InputError, match="one value"):
+        read_scan(written("b.cxi", CXI | {name: 2e-10 + 2e-11 * swing}))

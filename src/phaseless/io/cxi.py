@@ -28,6 +28,7 @@ _PHOTONS = (
     *(_BEAM + "energy", _SOURCE + "wavelength", _SOURCE + "energy"),
 )
 _SHORTEST_WAVE = 1e-12  # metres; no beamline images with photons of over an MeV
+_JITTER = 0.01  # of a value that is logged for each frame; a free-electron laser's energy has less
 _REFERENCES = {"data_dark": "dark", "dark": "dark", "data_white": "flat"}  # `dark` is PyNX's name
 _HAS_SIGNAL = 0x1000  # the one flag of a detector's mask that is no fault
 _DEFAULT_AXES = np.array([[0, -1, 0], [-1, 0, 0]])  # rows run along −y, columns along −x
@@ -155,9 +156,15 @@ def _positive(file: ArrayFile, name: str, attribute: str) -> float:
     cure = f"give `Geometry({attribute}=...)`"
     if name not in file.arrays:
         raise InputError(f"{file.path} has no {name}; {cure}.")
-    value = float(file.load(name).mean(dtype=float))
+    values = file.load(name).astype(float)
+    value = float(values.mean())
     if not 0 < value < np.inf:
         raise InputError(f"{file.path}:{name} is {value:g}; {cure}.")
+    if values.std() > _JITTER * value:
+        raise InputError(
+            f"{file.path}:{name} runs from {values.min():g} to {values.max():g}, but a scan has "
+            f"one value. Save each value's frames apart, or {cure}."
+        )
     return value
 
 

@@ -25,7 +25,10 @@ def is_ptylab(file: ArrayFile) -> bool:
 
 def frames(file: ArrayFile) -> NDArray[Any]:
     """The frames, turned as their `orientation` asks."""
-    orientation = file.load("orientation").item() if "orientation" in file.arrays else _AS_STORED
+    stated = np.unique(file.load("orientation")) if "orientation" in file.arrays else [_AS_STORED]
+    orientation, *others = stated
+    if others:
+        raise InputError(f"{file.path} has several orientations; its frames must share one.")
     if orientation == _AS_STORED:
         return file.load(FRAMES)
     if orientation == _TRANSPOSED:
