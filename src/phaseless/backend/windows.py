@@ -16,6 +16,8 @@ class Windows:
             raise IndexError("A window lies outside its image.")
         self._rows, self._columns = (np.ascontiguousarray(a, np.uint32) for a in (rows, columns))
         self._shape = shape
+        self._is_run = (np.diff(columns) == 1).all(axis=1)
+        """Which windows have consecutive columns. Loops over those vectorise."""
 
     def cut(self, images: Array) -> Array:
         """The windows, after any leading axes of the `images`."""
@@ -35,6 +37,25 @@ class Windows:
         else:
             indices = self._indices(windows).reshape(-1)
             total.flatten(-2).index_add_(-1, indices, windows.flatten(-3))
+        return total
+
+    def cut_times(self, image: Array, factors: Array) -> Array:
+        """``cut(image) * factors``, for `factors` of shape ``(modes, windows or 1, h, w)``."""
+        if not is_numpy(image):
+            return self.cut(image) * factors
+        shape = len(factors), *self._rows.shape, self._columns.shape[1]
+        products = np.empty(shape, np.result_type(image, factors))
+        image, factors = (np.ascontiguousarray(one, products.dtype) for one in (image, factors))
+        _cut_times(image, factors, self._rows, self._columns, self._is_run, products)
+        return products
+
+    def add_times(self, windows: Array, factors: Array) -> Array:
+        """The conjugate transpose of `cut_times`."""
+        if not is_numpy(windows):
+            return self.add((windows * factors.conj()).sum(axis=0))
+        total = np.zeros(self._shape, np.result_type(windows, factors))
+        windows, factors = (np.ascontiguousarray(one, total.dtype) for one in (windows, factors))
+        _add_times(windows, factors, self._rows, self._columns, self._is_run, total)
         return total
 
     def _indices(self, reference: Array) -> Array:
@@ -62,3 +83,37 @@ def _add(windows: np.ndarray, rows: np.ndarray, columns: np.ndarray, images: np.
         source, target = windows[image, window, row], images[image, rows[window, row]]
         for column in range(len(source)):
             target[columns[window, column]] += source[column]
+
+
+@kernel
+def _cut_times(
+    image: Array, factors: Array, rows: Array, columns: Array, is_run: Array, products: Array
+) -> None:
+    for mode, window in np.ndindex(products.shape[:2]):
+        frame, first = factors[mode, window % factors.shape[1]], columns[window, 0]
+        for row in range(len(frame)):
+            source, target = image[rows[window, row]], products[mode, window, row]
+            if is_run[window]:
+                run = source[first:]
+                for n in range(len(target)):
+                    target[n] = run[n] * frame[row, n]
+            else:
+                for n in range(len(target)):
+                    target[n] = source[columns[window, n]] * frame[row, n]
+
+
+@kernel
+def _add_times(
+    windows: Array, factors: Array, rows: Array, columns: Array, is_run: Array, image: Array
+) -> None:
+    for mode, window in np.ndindex(windows.shape[:2]):
+        frame, first = factors[mode, window % factors.shape[1]], columns[window, 0]
+        for row in range(len(frame)):
+            source, target = windows[mode, window, row], image[rows[window, row]]
+            if is_run[window]:
+                run = target[first:]
+                for n in range(len(source)):
+                    run[n] += source[n] * frame[row, n].conjugate()
+            else:
+                for n in range(len(source)):
+                    target[columns[window, n]] += source[n] * frame[row, n].conjugate()

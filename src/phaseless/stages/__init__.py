@@ -6,6 +6,7 @@ Each takes plain or traced arrays, so one function gives a model's value and its
 from .pointwise import add, intensity, linear, of_frames, on_device, product, reshaped, scaled
 from .spectral import defocused, shift_ramps, shifted, spectrum, waves_of
 from .tape import Traced, Value, Values, gradients, output, plain
+from .windowed import illuminated
 
 __all__ = [
     "Traced",
@@ -14,6 +15,7 @@ __all__ = [
     "add",
     "defocused",
     "gradients",
+    "illuminated",
     "intensity",
     "linear",
     "of_frames",

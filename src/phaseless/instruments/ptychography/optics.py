@@ -33,6 +33,7 @@ from phaseless.stages import (
     Value,
     Values,
     add,
+    illuminated,
     intensity,
     linear,
     on_device,
@@ -172,7 +173,7 @@ class Ptychography(Scanning):
         step = -(-_MOST_SHIFTED // prod(self.frames_shape[1:]))
         for first in range(0, count, step):
             part = self.select(slice(first, first + step)) if count > step else self
-            light = part.summed(power(part._probes(total)))
+            light = power(part._probes(total)).sum(axis=0)
             total += part._windows.add(np.broadcast_to(light, part.frames_shape))
         return total
 
@@ -182,22 +183,20 @@ class Ptychography(Scanning):
         return self.waves(field, AS_STATED)
 
     def waves(self, field: Value, values: Values) -> Value:
-        windows = linear(field, self._windows.cut, self._windows.add)
-        if self._has_modes:
-            windows = reshaped(windows, (*plain(field).shape[:-2], 1, *self.frames_shape))
         fractions = add(values["places"], -self._corners) if "places" in values else self._fractions
         if "probe" in values or "places" in values:
             modes = on_device(values.get("probe", self.probe_modes), plain(field))
             probes = self._shifted(modes, fractions)
         else:
             probes = self._probes(plain(field))
-        return self._to_detector(product(windows, probes), fractions)
+        exits = reshaped(illuminated(field, self._windows, probes), self._waves_shape)
+        return self._to_detector(exits, fractions)
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
-        require_shape(frames, (*self.probe.shape[:-2], *self.frames_shape), "frames")
-        exits = self._from_detector(frames, self._fractions)
-        return self._windows.add(self.summed(exits * self._probes(frames).conj()))
+        require_shape(frames, self._waves_shape, "frames")
+        exits = self._from_detector(frames, self._fractions).reshape(-1, *self.frames_shape)
+        return self._windows.add_times(exits, self._probes(frames))
 
     def summed(self, values: Array) -> Array:
         return values.sum(axis=-4) if self._has_modes else values
@@ -358,6 +357,10 @@ class Ptychography(Scanning):
     def _has_modes(self) -> bool:
         return bool(self.probe.ndim == 3)
 
+    @property
+    def _waves_shape(self) -> tuple[int, ...]:
+        return *self.probe.shape[:-2], *self.frames_shape
+
     def _to_detector(self, exits: Value, fractions: Value) -> Value:
         spectra = spectrum(exits)
         if self.distance is None:
@@ -375,7 +378,7 @@ class Ptychography(Scanning):
 
     def _shifted(self, modes: Value, fractions: Value) -> Value:
         """The windows lie on whole pixels, and the probe makes up the fraction."""
-        probes = reshaped(modes, (*self.probe.shape[:-2], 1, *self.frames_shape[1:]))
+        probes = reshaped(modes, (-1, 1, *self.frames_shape[1:]))
         return probes if fractions is None else waves_of(shifted(spectrum(probes), fractions))
 
     @cached_property
