@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from phaseless import stages
+from phaseless.backend import Windows
 
 RNG = np.random.default_rng(0)
 
@@ -13,6 +14,14 @@ def waves(*shape):
 
 
 MATRIX, RATE = waves(4, 5), RNG.random((5, 6))
+# The last window hangs over the edge, and so repeats a column.
+WINDOWS = Windows(np.array([[0, 1], [2, 3], [1, 2]]), np.array([[0, 1], [3, 4], [5, 5]]), (5, 6))
+
+
+def illuminated(image, probes):
+    return stages.illuminated(image, WINDOWS, probes)
+
+
 CASES = {
     "linear": (lambda x: stages.linear(x, MATRIX.__matmul__, MATRIX.conj().T.__matmul__), waves(5)),
     "add": (stages.add, waves(3, 5, 6), RNG.random((3, 1, 1))),
@@ -31,6 +40,8 @@ CASES = {
     "cropped waves_of": (lambda x: stages.waves_of(x, (3, 4)), waves(2, 5, 6)),
     "shifted": (stages.shifted, waves(5, 6), RNG.random((3, 2))),
     "shifted modes": (stages.shifted, waves(2, 1, 5, 6), RNG.random((3, 2))),
+    "illuminated": (illuminated, waves(5, 6), waves(2, 3, 2, 2)),
+    "illuminated by one probe": (illuminated, waves(5, 6), waves(2, 1, 2, 2)),
     "defocused": (lambda x, z: stages.defocused(x, z, RATE), waves(3, 5, 6), RNG.random(3)),
 }
 

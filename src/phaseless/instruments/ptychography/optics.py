@@ -180,6 +180,8 @@ class Ptychography(Scanning):
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
+        if field.ndim > 2:
+            return namespace(field).stack([self.forward(one) for one in field])
         return self.waves(field, AS_STATED)
 
     def waves(self, field: Value, values: Values) -> Value:
@@ -195,6 +197,8 @@ class Ptychography(Scanning):
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         require_shape(frames, self._waves_shape, "frames")
+        if frames.ndim > len(self._waves_shape):
+            return namespace(frames).stack([self.adjoint(one) for one in frames])
         exits = self._from_detector(frames, self._fractions).reshape(-1, *self.frames_shape)
         return self._windows.add_times(exits, self._probes(frames))
 
