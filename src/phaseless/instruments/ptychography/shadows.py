@@ -5,12 +5,14 @@ detail, displaced in proportion to the step between them. The factor gives the d
 direction the scan's rotation and handedness.
 """
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg, ndimage, optimize
+from scipy import fft, linalg, optimize
 from scipy.spatial import KDTree
 
+from phaseless.backend import kernel
 from phaseless.optics.orientation import AXES, TURNS
 
 from .optics import mean_frame
@@ -66,29 +68,28 @@ class Shadows:
             binned = blocks.reshape(shape[0], factor, shape[1], factor).sum(axis=(1, 3))
             return np.asarray(fft.rfft2(binned) * passed)
 
+        # The imaginary part of a cross spectrum is the odd part of the correlation.
         spectra = {frame: spectrum(frame) for frame in {*first, *second}}
-        products = (spectra[b] * spectra[a].conj() for a, b in zip(first, second, strict=True))
-        self._correlations = fft.fftshift(
-            np.stack([fft.irfft2(p, shape) for p in products]), (1, 2)
-        )
+        centring = 2j * fft.rfft2(fft.fftshift(np.eye(1, prod(shape), dtype="f4").reshape(shape)))
+        self._correlations = np.empty((len(first), *shape), np.float32)
+        for pair, (a, b) in enumerate(zip(first, second, strict=True)):
+            odd = (spectra[b] * spectra[a].conj()).imag
+            self._correlations[pair] = fft.irfft2(odd * centring, shape)
 
-    def agreements(self, motion: np.ndarray) -> np.ndarray:
-        """Each pair's correlation, if the shadows move by ``-motion @ step``, less the opposite."""
-        shape = np.array(self._correlations.shape[1:])
-        moves = np.swapaxes(motion @ self._steps.T, -1, -2) * shape
-        pair = np.broadcast_to(np.arange(len(self._steps)), moves.shape[:-1])
-        along, against = (
-            ndimage.map_coordinates(
-                self._correlations, [pair, *np.moveaxis(shape // 2 + sign * moves, -1, 0)], order=1
-            )
-            for sign in (-1, 1)
-        )
-        return np.asarray(along - against)
+    def agreements(self, motions: np.ndarray) -> np.ndarray:
+        """Each pair's correlation if the shadows move by ``-motion @ step``, less the opposite.
+
+        The pairs are on the last axis, after any of the `motions`.
+        """
+        shape = np.array(self._correlations.shape[1:])[:, None]
+        places = shape // 2 - shape * (motions.reshape(-1, 2, 2) @ self._steps.T)
+        found = _interpolated(self._correlations, np.ascontiguousarray(places.transpose(2, 0, 1)))
+        return np.asarray(found.T.reshape(*motions.shape[:-2], -1))
 
     def best(self, rates: np.ndarray, turns: np.ndarray) -> tuple[float, np.ndarray]:
         """The greatest agreement under any product of these, and that motion."""
         motions = np.multiply.outer(rates, turns)
-        totals = np.array([self.agreements(row).sum(axis=-1) for row in motions])
+        totals = self.agreements(motions).sum(axis=-1)
         return totals.max(), motions[np.unravel_index(totals.argmax(), totals.shape)]
 
 
@@ -118,6 +119,20 @@ def find_shadow(
     terms, turn = shadows.agreements(motion), linalg.polar(motion if kind == 2 else rough)[0]
     gains = terms - shadows.agreements(abs(np.linalg.det(motion)) ** 0.5 * turn)
     return Shadow(motion, turn.round(12), _deviations(terms), _deviations(gains) > _CLEAR_SKEW)
+
+
+@kernel
+def _interpolated(images: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each image, bilinearly, at its own rows and columns. Beyond its edge it is zero."""
+    values = np.zeros(places.shape[:2])
+    for image, n in np.ndindex(values.shape):
+        row, column = places[image, n, 0], places[image, n, 1]
+        if 0 <= row < images.shape[1] - 1 and 0 <= column < images.shape[2] - 1:
+            top, left = int(row), int(column)
+            for i, j in np.ndindex(2, 2):
+                weight = (1 - abs(top + i - row)) * (1 - abs(left + j - column))
+                values[image, n] += weight * images[image, top + i, left + j]
+    return values
 
 
 def _deviations(terms: np.ndarray) -> float:
