@@ -182,6 +182,30 @@ def test_a_refined_probe_gets_the_stated_ones_tilt():
     np.testing.assert_allclose(field, TISSUE, atol=1e-4)
 
 
+def test_a_refined_probe_gets_the_stated_ones_place():
+    stated = pl.Ptychography(disc(5), PLACES)
+    found = pl.Ptychography(np.roll(disc(5), (1, -2), (0, 1)), PLACES)
+    optics, field = aligned_with(stated, found, np.roll(TISSUE, (1, -2), (0, 1)))
+    np.testing.assert_allclose(optics.probe, disc(5), atol=1e-3)
+    np.testing.assert_allclose(field[LIT], TISSUE[LIT], atol=1e-3)
+
+
+def test_positions_that_are_off_are_found_where_noise_hides_the_misfit():
+    true = PLACES + np.random.default_rng(3).normal(0, 0.6, PLACES.shape)
+    result = pl.reconstruct(frames_of([disc(5)], true, photons=1e3), pl.Ptychography(None, PLACES))
+    affine = np.column_stack([true, np.ones(len(true))])
+    squares = np.linalg.lstsq(affine, result.optics.positions, rcond=None)[1]
+    assert (squares / len(true)).max() < 0.35**2
+
+
+def test_the_stage_gives_the_scale_of_a_near_field_scan_without_a_probe():
+    true = 12 + (PLACES - 12) * [1.06, 0.94]
+    frames = frames_of([disc(1)], true, near=True, photons=1e5)
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES, **NEAR))
+    assert np.trace(result.scan_transform) == pytest.approx(2, abs=0.005)
+    np.testing.assert_allclose(result.scan_transform, np.diag([1.06, 0.94]), atol=0.02)
+
+
 def test_too_little_overlap_is_refused():
     places = 11 * np.argwhere(np.ones((3, 3)))
     assert not pl.reconstruct(frames_of([disc(5)], places), pl.Ptychography(None, places)).trusted

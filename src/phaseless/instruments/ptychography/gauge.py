@@ -9,6 +9,8 @@ from phaseless.optics.zero_frequency import mean_slopes
 from .optics import Ptychography
 from .wavefronts import beam_centre
 
+_CLOSER = 1.01  # in overlap; an even probe has no place, and overlaps alike at any shift
+
 
 def gauge_directions(optics: Ptychography) -> np.ndarray:
     """Of scale and tilt; in the far field, where the detector cannot see it, also of place."""
@@ -39,18 +41,29 @@ def in_standard_form(optics: Ptychography, field: np.ndarray) -> tuple[Ptychogra
     modes, field = _tilted(optics.probe_modes / scale, field * scale, slopes)
     if not optics.is_bright_field:
         offset = np.rint(-beam_centre(np.fft.ifftshift(power(modes).sum(axis=0)))).astype(int)
-        modes = np.roll(modes, offset, (1, 2))
-        field = ndimage.shift(field, offset, order=0, mode="nearest")
+        modes, field = _moved(modes, field, offset)
     return optics.with_probe(modes), field
 
 
 def aligned_with(
     stated: Ptychography, optics: Ptychography, field: np.ndarray
 ) -> tuple[Ptychography, np.ndarray]:
-    """The same frames from a probe whose light goes the way of the `stated` one's."""
+    """The same frames from a probe with the `stated` one's tilt and, to a pixel, its place."""
     slopes = mean_slopes(stated.probe_modes) - mean_slopes(optics.probe_modes)
     modes, field = _tilted(optics.probe_modes, field, slopes)
+    if not optics.is_bright_field:
+        overlaps = abs(ifft2(fft2(stated.probe_modes[0]) * fft2(modes[0]).conj()))
+        if overlaps.max() > _CLOSER * overlaps[0, 0]:
+            peak = np.argwhere(np.fft.fftshift(overlaps) == overlaps.max())[0]
+            modes, field = _moved(modes, field, peak - np.array(overlaps.shape) // 2)
     return optics.with_probe(modes), field
+
+
+def _moved(
+    modes: np.ndarray, field: np.ndarray, offset: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both, by whole pixels."""
+    return np.roll(modes, offset, (1, 2)), ndimage.shift(field, offset, order=0, mode="nearest")
 
 
 def _tilted(

@@ -21,6 +21,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.choices import Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
+from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import Rule
 from phaseless.survey.trials import Trial
 
@@ -30,7 +31,7 @@ from .haze import HAZE, with_first_haze
 from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
 from .modes import add_modes
 from .optics import Ptychography, ptychography
-from .positions import FOR_GEOMETRY, GEOMETRY, jitter
+from .positions import DISTORTION, GEOMETRY, is_jitter, is_stretched, jitter
 from .probe import FOR_PROBE, PROBE
 from .report import scan_report
 from .start import started, swept
@@ -39,7 +40,8 @@ _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _MIDDLE = 64  # frames, at least
 # The evidence is rough where most pixels are dark. And under a misfit any freedom helps a little:
 # on measured scans, needless parameters took up to 15% off it.
-_RULE = Rule(least_lead=1.0, least_share=0.2)
+_LEAST_SHARE = 0.2
+_RULE = Rule(least_lead=1.0, least_share=_LEAST_SHARE)
 _FOR_HAZE = Choice(HAZE)
 
 
@@ -63,7 +65,7 @@ class PtychographicScan(Instrument[Ptychography]):
             return detector_choices(problem)
         return [
             *detector_choices(problem),
-            FOR_GEOMETRY,
+            Choice(self._geometry, test=is_stretched),
             Choice(jitter(problem.model.value("places"))),
             FOR_PROBE,
             *[_FOR_HAZE] * problem.optics.is_scanned,
@@ -82,11 +84,11 @@ class PtychographicScan(Instrument[Ptychography]):
             fit, ties = either_kind(problem)
             contest = Contest(problem, fit, self.choices(problem), _RULE, ties=ties)
             _search(contest)
-        _free_geometry(contest)
+        self._free_geometry(contest)
         may_add_modes = (self.refine or self.stated.is_blind) and problem.optics.is_scanned
         if self.stated.modes or may_add_modes:
             add_modes(contest, self.stated.modes)
-            _free_geometry(contest)
+            self._free_geometry(contest)
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -114,35 +116,56 @@ class PtychographicScan(Instrument[Ptychography]):
         if _FOR_HAZE in choices:
             problem, free = with_first_haze(problem), [*free, HAZE]
         free += [BACKGROUND] * bool(problem.model.detector.background)
-        free += [GEOMETRY] * self._is_stretched  # the shadows have measured that only roughly
+        free += [self._geometry] * self._is_stretched  # the shadows have measured that only roughly
         # The first round is without the probe, which an even field says nothing of.
         fit = SmoothFit.starting(problem, problem.start).advanced(steps=6)
         contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
-        contest.refine()
+        contest.settle()
+        if not (_race(contest, choices) or contest.fit.has_converged):
+            contest.settle()
         return contest
 
     def _enlarged(self, whole: Problem, frames: np.ndarray, middle: Contest) -> Contest:
         """With the model and the free parameters of the `middle`, which has those `frames`."""
         problem = under_model_of(middle.fit.problem, middle.stated, frames, whole)
-        start = swept(problem, _SWEEPS // 2, with_probe=False).start
-        fit = SmoothFit.starting(problem, start, absorbing=middle.fit.mostly_absorbs).advanced()
+        field = swept(problem, _SWEEPS // 2, with_probe=False).start
+        start = SmoothFit.starting(problem, field, absorbing=middle.fit.mostly_absorbs).advanced()
         choices = self.choices(whole)
         # The jitter has a number for each frame, so the middle's does not serve.
-        own = [one.parameter for one in choices if _is_jitter(one.parameter)]
-        free = [own[0] if _is_jitter(one) else one for one in middle.free]
+        own = [one.parameter for one in choices if is_jitter(one.parameter)]
+        free = [own[0] if is_jitter(one) else one for one in middle.free]
+        # Each round moves the field about half as far as the last. So after a move that is within
+        # the field's posterior error, the method's own rounds do the rest.
+        for fit in converged(start, middle.rounds, free):
+            if fit.move**2 < sum(fit.variances):
+                break
+        fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
         contest = Contest(whole, fit, choices, _RULE, free, middle.rounds, errors=middle.errors)
-        contest.settle()
-        if fits_as_well(contest.fit, frames):
+        if not fits_as_well(contest.fit, frames):
+            _race(contest, choices)
+        elif not contest.fit.problem.has_misfit:
             # The rest have lost in the middle. But in low light a dimmer frame hides in the noise.
-            is_open = not contest.fit.problem.has_misfit
-            contest.choices = [one for one in choices if is_open and one.parameter is BRIGHTNESS]
-        contest.race_choices()
+            _race(contest, [one for one in choices if one.parameter is BRIGHTNESS])
         is_worse = contest.fit.problem.has_misfit and not middle.fit.problem.has_misfit
         if is_worse and not self.stated.is_blind:
             contest.choices = choices
             _search(contest)
-        _free_geometry(contest)
+        self._free_geometry(contest)
         return contest
+
+    @property
+    def _geometry(self) -> Parameter:
+        return DISTORTION if self.stated.is_blind and self.stated.is_bright_field else GEOMETRY
+
+    def _free_geometry(self, contest: Contest) -> None:
+        """Positions that are each off have a wrong scale and rotation too.
+
+        Model error would bias those, so they stay fixed while any remains.
+        """
+        is_due = any(map(is_jitter, contest.free)) and self._geometry not in contest.free
+        if is_due and not misfit_of(contest.fit.problem):
+            contest.free.append(self._geometry)
+            contest.settle()
 
     def _standardised(self, contest: Contest) -> SmoothFit:
         """Settle what a free probe leaves open: the mix of its modes, its scale, tilt and place."""
@@ -172,16 +195,20 @@ def _search(contest: Contest) -> None:
     contest.search()
 
 
-def _is_jitter(parameter: Parameter) -> bool:
-    return parameter.name == "places" and parameter is not GEOMETRY
+def _race(contest: Contest, choices: list[Choice]) -> bool:
+    """Whether any of the `choices` was taken."""
+    contest.choices = [one for one in choices if _could_win(contest.fit, one.parameter)]
+    return contest.race_choices()
 
 
-def _free_geometry(contest: Contest) -> None:
-    """Positions that are each off have a wrong scale and rotation too.
+def _could_win(fit: SmoothFit, parameter: Parameter) -> bool:
+    """Whether a Newton step in the parameter removes half the share of misfit that the rule asks.
 
-    Model error would bias those, so they stay fixed while any remains.
+    Where only noise is left, unseen pixels exceed their due χ² by the count of fitted numbers.
     """
-    is_due = any(map(_is_jitter, contest.free)) and GEOMETRY not in contest.free
-    if is_due and not misfit_of(contest.fit.problem):
-        contest.free.append(GEOMETRY)
-        contest.settle()
+    problem = fit.problem
+    if problem.has_misfit or parameter.name not in ("places", "brightness"):
+        return True
+    basis = parameter.basis(problem, fit.state)
+    gain = basis.newton @ basis.newton - basis.freedom
+    return bool(gain > _LEAST_SHARE / 2 * (fit.freedom + problem.model.freedom))

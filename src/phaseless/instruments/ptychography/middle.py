@@ -13,7 +13,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 
 from .optics import ptychography
 
-_PIXELS = 1 << 20
+_PIXELS = 1 << 19
 _CENTRES = 64
 # Times the misfit of the middle's worst frame, and its mean misfit.
 _WORSE_FRAME, _WORSE_MEAN = 2.0, 1.5

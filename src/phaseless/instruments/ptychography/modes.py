@@ -11,10 +11,11 @@ from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
 from phaseless.optics.zero_frequency import mean_slopes
 from phaseless.solvers.polar import phase_difference
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.choices import Choice
 from phaseless.survey.contest import Contest
 
-from .gauge import mode_shares
+from .gauge import mode_shares, orthogonal
 from .optics import MOST_MODES, ptychography
 from .probe import PROBE
 
@@ -38,8 +39,9 @@ def add_modes(contest: Contest, wanted: int | None) -> None:
     for _ in range(len(contest.fit.problem.model.value("probe")), wanted or MOST_MODES):
         last, free, before = contest.fit, contest.free, contest.fit.problem
         model, deviations = _with_another_mode(before, last.state)
-        # A probe that was fitted has taken up what another mode would explain.
-        if not (wanted or PROBE in free or deviations > CLEARLY):
+        # A probe that was fitted has taken up most of what another mode would explain.
+        least = CLEARLY if PROBE not in free else -np.inf if before.has_misfit else 0
+        if not (wanted or deviations > least):
             return
         rival, with_probe = replace(last, problem=before.changed(model=model)), [*free, PROBE]
         with_probe = list(dict.fromkeys(with_probe))
@@ -49,8 +51,13 @@ def add_modes(contest: Contest, wanted: int | None) -> None:
             continue
         if not contest.race(_FOR_A_MODE, rival.advanced(with_probe)):
             return
-        if contest.fit.surprise > last.surprise:  # its lead did not last
+        # A needless mode can lead the others out of a false minimum, and then fade.
+        if has_faded := not _is_plausible(before, contest.fit.problem):
+            contest.fit = _without_weakest_mode(contest.fit)
+            contest.settle()
+        if contest.fit.surprise > last.surprise:  # the lead did not last
             contest.fit, contest.free = last, free
+        if has_faded or contest.fit is last:
             return
         # The modes that are too faint to be found would move the field further.
         contest.errors["modes"] = (
@@ -60,6 +67,12 @@ def add_modes(contest: Contest, wanted: int | None) -> None:
         weakest = mode_shares(contest.fit.problem.model.value("probe"))[-1]
         if now > _WORTH_ANOTHER * earlier and weakest < _STRONG_MODE:
             return
+
+
+def _without_weakest_mode(fit: SmoothFit) -> SmoothFit:
+    optics = ptychography(fit.problem.model)
+    optics = optics.with_probe(orthogonal(optics.probe_modes)[:-1])
+    return replace(fit, problem=fit.problem.under(optics))
 
 
 def _lit_difference(problem: Problem, first: Array, second: Array) -> float:

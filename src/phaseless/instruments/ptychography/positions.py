@@ -9,32 +9,38 @@ from phaseless.model import State
 from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
-from phaseless.survey.choices import Choice
 
 _STEP = 0.01  # pixels, for the derivatives
 _FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
 
 
-def _geometry_basis(problem: Problem, state: State) -> Basis:
+def _geometry_basis(problem: Problem, state: State, *, keeps_area: bool = False) -> Basis:
     places, responses = problem.model.value("places"), responses_to(problem, state, "places", _STEP)
     directions = np.kron(places - places.mean(axis=0), np.eye(2))
+    if keeps_area:  # one axis shrinks as the other grows
+        directions = directions[:, :3] - directions[:, 3:] * [1, 0, 0]
     return by_frame(problem, state, responses, directions, reach=_REACH)
 
 
-def _is_stretched(problem: Problem, state: State) -> bool:
+def is_stretched(problem: Problem, state: State) -> bool:
     """The field stretches with the scan, and leaves of any error, or of noise, a small part."""
     return bool(abs(_geometry_basis(problem, state).newton).max() > 2)
 
 
 GEOMETRY = Parameter("places", _geometry_basis, _LEAST, rms_distance("places"))
 """The scan's scale, rotation and shear."""
-FOR_GEOMETRY = Choice(GEOMETRY, test=_is_stretched)
+DISTORTION = replace(GEOMETRY, basis=partial(_geometry_basis, keeps_area=True))
+"""The same but for the overall scale, which a near-field probe's curvature can stand in for."""
 
 
 def jitter(stated: np.ndarray) -> Parameter:
     """Each position's departure from the nearest affine image of the `stated` scan."""
     affine = np.linalg.qr(np.column_stack([stated, np.ones(len(stated))]))[0]
     return replace(GEOMETRY, basis=partial(_jitter_basis, affine))
+
+
+def is_jitter(parameter: Parameter) -> bool:
+    return parameter.name == "places" and parameter not in (GEOMETRY, DISTORTION)
 
 
 def _jitter_basis(affine: np.ndarray, problem: Problem, state: State) -> Basis:

@@ -101,7 +101,6 @@ PROBE = Parameter(
     distance=lambda stated, found: probe_distance(stated.value("probe"), found.value("probe")),
     comes_to_rest=False,
     follows_the_prior=True,
-    steps=24,
 )
 FOR_PROBE = Choice(PROBE, test=_halves_agree)
 
