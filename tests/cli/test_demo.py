@@ -26,7 +26,7 @@ def test_each_demo_is_a_scan_of_photon_counts_that_can_be_stored(instrument, tmp
     counts = scan.intensities / scan.noise.gain
     np.testing.assert_allclose(counts, np.rint(counts), atol=1e-2)
     assert counts.shape[1:] == tuple(scan.optics.sized(counts.shape).frames_shape[1:])
-    assert scan.optics.is_blind == (instrument == "ptychography")
+    assert scan.optics.is_complete == (instrument != "ptychography")
 
 
 def test_the_demo_finds_a_probe_and_beats_the_usual_method(run):

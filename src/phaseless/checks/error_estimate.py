@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from phaseless.backend import Array
 from phaseless.model.problem import Iterate, Problem
 from phaseless.model.residuals import information_weights, redundancy, shared_residual
 
@@ -18,8 +19,8 @@ class Errors(NamedTuple):
     """Without the slow changes."""
 
 
-def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
-    """The solver's estimate, widened by what a misfit may hide. None if it made none.
+def from_all_causes(problem: Problem, iterate: Iterate, light: Array) -> Errors | None:
+    """The solver's estimate, widened by what the misfit of this `light` may hide, or None.
 
     The solver has counted all scatter as noise. Behind masks that scramble, any misfit acts so.
     Elsewhere a smooth misfit does not average out, and the field has taken up a part of it that
@@ -30,7 +31,6 @@ def from_all_causes(problem: Problem, iterate: Iterate) -> Errors | None:
         return None
     factor = 1.0
     if freedom := iterate.figures.get("freedom"):
-        light = problem.state(iterate.field).light
         shared, error = shared_residual(problem, light, information_weights(problem, light), _SIDE)
         factor = (1 + max(shared - error, 0) / (_SIDE - 1) / freedom) ** 0.5
         # A fitted probe has taken up what a scan's frames share, and the rest does average out.

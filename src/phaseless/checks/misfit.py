@@ -7,6 +7,7 @@ a false minimum leaves is smooth, or is more than counting allows.
 from dataclasses import replace
 
 from phaseless.backend import Array, inner
+from phaseless.model import State
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import is_noise, with_fitted_scatter
 from phaseless.noise import PoissonGaussian
@@ -18,15 +19,15 @@ _PLAIN = 1.33
 _FAINTEST = 1e-6  # as a relative variance; no instrument is known better than to 0.1%
 
 
-def with_detector_noise(problem: Problem) -> Problem:
-    """The surveyed problem, with the noise that is left once any misfit is set aside."""
+def with_detector_noise(problem: Problem, light: Array = None) -> Problem:
+    """With the noise that the start, whose `light` may be given, leaves beside any misfit."""
     model = problem.model
     if model.noise_is_stated or not problem.has_misfit:
         return problem
     scatter, floor = (one.variance(problem.level) for one in (model.scatter, model.noise_floor))
     if not model.detector.has_offset and scatter > floor:
         return problem
-    share = 1.0 if problem.scrambles else _white_share(problem)
+    share = 1.0 if problem.scrambles else _white_share(problem, light)
     gain, read = share * model.scatter.gain, share * model.scatter.sigma**2
     if is_noise(PoissonGaussian(gain, read**0.5), model, problem.level, (1 / _WHITE, _WHITE)):
         return problem
@@ -45,16 +46,16 @@ def misfit_of(problem: Problem) -> float:
     return ratio - 1 if ratio > _PLAIN else 0.0
 
 
-def final_misfit(problem: Problem, field: Array) -> float:
-    """The survey's misfit, or what `field` leaves of it if validation pixels can measure that."""
+def final_misfit(problem: Problem, state: State) -> float:
+    """The survey's misfit, or what `state` leaves of it if validation pixels can measure that."""
     if not (misfit := misfit_of(problem)) or not problem.data.validation.any():
         return misfit
-    return min(misfit, misfit_of(with_fitted_scatter(problem, problem.state(field))))
+    return min(misfit, misfit_of(with_fitted_scatter(problem, state)))
 
 
-def _white_share(problem: Problem) -> float:
+def _white_share(problem: Problem, light: Array) -> float:
     """The share of the residuals' variance that four neighbouring pixels do not have in common."""
-    light, valid = problem.state(problem.start).light, problem.valid
+    light, valid = problem.state(problem.start).light if light is None else light, problem.valid
     if light.ndim < 2:
         return 1.0
     residuals = (problem.intensities - light) * valid / problem.deviance.variance(light) ** 0.5

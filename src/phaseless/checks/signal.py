@@ -17,9 +17,9 @@ def shows_an_object(problem: Problem) -> bool:
     With random signs, the same departure gives a draw of that noise. Their powers are compared in
     each octave of the amplitude and of the phase, by Fisher's F.
     """
-    beam = problem.constrain(problem.empty_beam) + 0j
+    beam = problem.unobstructed.field + 0j
     scale = problem.level * float(problem.valid.sum())
-    scale /= float((problem.state(beam).light * problem.valid).sum()) + 1e-30
+    scale /= float((problem.unobstructed.light * problem.valid).sum()) + 1e-30
     signs = like(
         np.random.default_rng(0).random(problem.optics.frames_shape, np.float32) < 0.5, beam
     )

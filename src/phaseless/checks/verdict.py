@@ -34,14 +34,13 @@ TOO_LITTLE_LIGHT = (
 )
 
 
-def doubts(problem: Problem, field: Array) -> list[str]:
-    """Why `field` does not explain the frames; nothing if it does."""
+def doubts(problem: Problem, state: State) -> list[str]:
+    """Why the field of `state` does not explain the frames; nothing if it does."""
     if (bright := problem.optics.bright_frames) is not None:
         # A dark field can be mostly stray light and misfit, and then only limits the resolution.
         data, is_bright = problem.data, like(bright[:, None, None], problem.valid)
         data = replace(data, fitted=data.fitted & is_bright, test=data.test & is_bright)
         problem = problem.changed(data=data)
-    state = problem.state(field)
     prediction = Prediction.of(problem, state, problem.data.test)
     # The paper's own DLPR dims a sound field, the more so the fewer photons there are.
     if not 0.3 * min(problem.photons / 4, 1) < prediction.brightness < 2:
@@ -52,7 +51,6 @@ def doubts(problem: Problem, field: Array) -> list[str]:
     found = [] if problem.optics.is_bright_field else _pattern_doubts(problem, prediction)
     light = state.light / prediction.brightness
     if problem.scrambles:
-        del state  # its light would set the peak of memory
         return found or _speckle_doubts(problem, light)
     beam = _featureless(problem)
     return (
@@ -62,12 +60,11 @@ def doubts(problem: Problem, field: Array) -> list[str]:
     )
 
 
-def information_doubts(problem: Problem, field: Array, errors: Errors | None) -> list[str]:
+def information_doubts(problem: Problem, state: State, errors: Errors | None) -> list[str]:
     """Why a field that explains the frames still says too little of the object."""
     if errors is not None and errors.phase > _LARGEST_ERROR and problem.ambiguity < RANDOM_PHASE:
         return [f"The phase is expected to be {errors.phase:.1f} rad off. {_causes(problem)}"]
-    beam = problem.state(problem.constrain(problem.empty_beam))
-    lead = advantage(problem, problem.state(field), beam, problem.data.test)
+    lead = advantage(problem, state, problem.unobstructed, problem.data.test)
     # The few test pixels can miss a faint object that all the pixels show.
     is_empty = lead < -CLEARLY or (lead < CLEARLY and not shows_an_object(problem))
     return [TOO_LITTLE_LIGHT] if is_empty else []
@@ -75,7 +72,7 @@ def information_doubts(problem: Problem, field: Array, errors: Errors | None) ->
 
 def _featureless(problem: Problem) -> State:
     """The empty beam; beside a dark field, to which light is lost, at each frame's own mean."""
-    beam = problem.state(problem.constrain(problem.empty_beam))
+    beam = problem.unobstructed
     if problem.optics.bright_frames is not None:
         sums, counts = (
             one.sum(axis=(1, 2), keepdims=True)
@@ -180,12 +177,15 @@ def _misfit_doubts(
 
 def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
     """Some optics make the same frames of an object and of its conjugate, flipped or not."""
-    field, deviation = state.field, problem.deviance.variance(state.light) ** 0.5
-    shown = float((abs(state.light - beam.light) / deviation).mean())
+    (frames, optics), field = problem.groups[0], state.field  # any few frames would tell
+    light = state.light[frames]
+    deviation = problem.deviance.variance(light) ** 0.5
+    shown = float((abs(light - beam.light[frames]) / deviation).mean())
     for twin in (field.conj(), namespace(field).flip(field, axis=(0, 1)).conj()):
-        difference = float((abs(problem.state(twin).light - state.light) / deviation).mean())
-        is_distinct = abs(complex((twin.conj() * field).sum())) < 0.99 * inner(field, field)
-        if is_distinct and difference < 0.01 * shown:
+        if abs(complex((twin.conj() * field).sum())) >= 0.99 * inner(field, field):
+            continue
+        other = problem.light_in(frames, optics, twin + 0j, {})
+        if float((abs(other - light) / deviation).mean()) < 0.01 * shown:
             return [
                 "The conjugate of this field makes the same frames, so the sign of the phase is "
                 "not measured. A complex mask or matrix would tell them apart. For a real object, "

@@ -12,6 +12,7 @@ from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import MultiscaleDenoiser, PatchMixtures, ProbedDenoiser
 from phaseless.records import storable
 from phaseless.solvers import fit_by_gradient, pass_messages
+from phaseless.solvers.gradient import is_large
 from phaseless.sparse.patches import check_patch_fits
 
 from .method import Method
@@ -89,7 +90,9 @@ class Adaptive(Method):
         sizes, count = self._sizes(shape), self.gaussians
         if not problem.scrambles:
             # Under the gradient solver three sizes do as well, the larger ones in low light.
+            # In a large image the middle one adds nothing.
             sizes = sizes[-3:] if problem.photons < _LOW_LIGHT else sizes[:3]
+            sizes = sizes[::2] if len(sizes) == 3 and is_large(problem) else sizes
             count = max(count // 2, 1)
         return MultiscaleDenoiser(sizes, count, known, problem.rng)
 

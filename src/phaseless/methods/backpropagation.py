@@ -1,17 +1,17 @@
 """The classical reconstruction of an in-line hologram (Gabor 1948)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from phaseless.backend import fft2, ifft2, positive
+from phaseless.backend import cropped_ifft2, fft2, positive, to_numpy
+from phaseless.instruments.near_field.optics import near_field
 from phaseless.model.problem import Problem
-from phaseless.optics.propagation import transfer_function
 from phaseless.records import storable
 
 from .direct import Direct
-from .stack import Stack
+from .stack import Stack, used_frames
 
 
 @storable
@@ -25,13 +25,11 @@ class Backpropagation(Direct):
     name: ClassVar[str] = "backpropagation"
 
     def field(self, stack: Stack, problem: Problem) -> np.ndarray:
-        _, height, width = stack.frames.shape
-        amplitudes, shape = positive(stack.frames) ** 0.5, (2 * height, 2 * width)
+        optics, amplitudes = near_field(problem.model), positive(stack.frames) ** 0.5
+        # The frames are aligned already.
+        optics = optics if optics.drift is None else replace(optics, drift=None)
+        transfer = to_numpy(optics.transfer)[used_frames(problem)]
         # The padding is level: mirrored fringes would come to a focus as false objects.
         level = amplitudes.mean()
-        spectrum = sum(
-            fft2(amplitude - level, shape=shape)
-            * transfer_function(shape, -distance, stack.wavelength, 1.0, (height, width))
-            for amplitude, distance in zip(amplitudes, stack.distances, strict=True)
-        )
-        return np.asarray(level + ifft2(spectrum)[:height, :width] / len(amplitudes))
+        spectra = fft2(amplitudes - level, shape=optics.padded_shape) * transfer.conj()
+        return np.asarray(level + cropped_ifft2(spectra.mean(axis=0), optics.field_shape))

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from .stack import Stack, used_frames
 class Direct(Method):
     """The formula is applied twice: without the held-out pixels, to be judged, and with them."""
 
+    is_preview: ClassVar[bool] = True
     iterations: int = 2
 
     @abstractmethod

@@ -25,6 +25,8 @@ class Method(ABC, Settings):
     """The share of the run after which it is judged by the held-out pixels, and then gets them."""
     has_free_border: ClassVar[bool] = False
     """Whether it takes a field that goes on past the frame, where the survey finds that it does."""
+    is_preview: ClassVar[bool] = False
+    """Whether it takes the optics as stated, and so waits for no survey."""
     above_zero: ClassVar[tuple[str, ...]] = ()
     """The real settings that cannot be 0. No setting can be negative."""
     iterations: int = 50

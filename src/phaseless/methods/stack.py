@@ -11,13 +11,10 @@ import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import to_numpy
+from phaseless.instruments.near_field.gaps import filled
 from phaseless.instruments.near_field.optics import near_field
 from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
-
-# Each sweep quarters the error in a pair of adjacent gaps, so 8 leave it far below any noise.
-_FILLING_SWEEPS = 8
-_NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]) / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +30,8 @@ class Stack:
         """With the pixels that are not fitted filled in, and each frame's drift undone."""
         optics, used = near_field(problem.model), used_frames(problem)
         arrays = (to_numpy(array)[used] for array in (problem.intensities, problem.valid))
-        frames = [
-            _aligned(_filled(frame, valid), drift)
-            for frame, valid, drift in zip(*arrays, optics.value("drift")[used], strict=True)
-        ]
+        pairs = zip(filled(*arrays), optics.value("drift")[used], strict=True)
+        frames = [_aligned(frame, drift) for frame, drift in pairs]
         return cls(np.stack(frames), optics.value("distances")[used], optics.wavelength_in_pixels)
 
     @property
@@ -56,17 +51,6 @@ class Stack:
 def used_frames(problem: Problem) -> np.ndarray:
     """True for each frame that has a pixel to fit."""
     return np.asarray(to_numpy(problem.valid).any(axis=(1, 2)))
-
-
-def _filled(frame: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """Each gap takes the nearest valid value, and then relaxes to its neighbours' mean."""
-    if valid.all():
-        return frame.astype(float)
-    nearest = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
-    frame = frame[tuple(nearest)].astype(float)
-    for _ in range(_FILLING_SWEEPS):
-        frame = np.where(valid, frame, ndimage.correlate(frame, _NEIGHBOURS, mode="nearest"))
-    return frame
 
 
 def _aligned(frame: np.ndarray, drift: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ BRIGHTNESS = Parameter("brightness", brightness_basis, _LEAST, confined=relative
 
 def shows_flicker(problem: Problem) -> bool:
     """Whether some frame's total is not as expected. If none is, brightness is left alone."""
-    if len(problem.optics.frames_shape) != 3:
+    if len(problem.optics.frames_shape) != 3 or problem.optics.frames_shape[0] == 1:
         return False
     problem = problem.with_all_pixels  # one bright pixel held out would change a total
     counts = frame_sums(problem.valid)

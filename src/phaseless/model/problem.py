@@ -80,6 +80,8 @@ class Problem:
     material: Material | None = None
     ambiguity: float = 0.0
     """The RMS difference in phase between `start` and another field that fits about as well."""
+    variation_weight: float = 0.0
+    """If not 0, total variation of this weight describes the object better than power laws."""
     free: tuple[Any, ...] = ()
     """The parameters that a method should go on refining with its own prior."""
 
@@ -257,6 +259,11 @@ class Problem:
             else float((coverage * self.support).sum()) / float(coverage.sum())
         )
         return 0j * coverage + (self.power / share) ** 0.5
+
+    @cached_property
+    def unobstructed(self) -> State:
+        """The state of the `empty_beam`, within all that is known of the object."""
+        return self.state(self.constrain(self.empty_beam))
 
     def constrain(self, field: Array) -> Array:
         """The nearest field within all that is known of the object."""

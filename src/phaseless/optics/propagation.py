@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from phaseless.backend import to_numpy
+from phaseless.backend import phasor, single, to_numpy
 from phaseless.errors import InputError
 
 
@@ -21,16 +21,20 @@ def transfer_function(
     """
     down, across = np.ix_(*(np.fft.rfftfreq(length, pixel_size) for length in shape))
     squared = down**2 + across**2
-    axial = np.sqrt(np.maximum(wavelength**-2 - squared, 0))
-    transfer = np.exp(-1j * distance * defocus_rate(squared, wavelength)) * (axial > 0)
+    turns = -distance / (2 * np.pi) * defocus_rate(squared, wavelength)
+    # Without its whole turns, the phase fits single precision.
+    transfer = phasor(single(2 * np.pi * (turns - np.rint(turns))))
+    cosine = single(np.sqrt(np.maximum(1 - wavelength**2 * squared, 0)))
+    transfer *= cosine > 0
     for frequency, limit in zip((down, across), reach, strict=True):
         if limit < inf:
-            stray = abs(distance * frequency) / (np.maximum(axial, 1e-30) * pixel_size * limit)
+            paraxial = single(abs(distance * wavelength * frequency) / (pixel_size * limit))
+            stray = paraxial / cosine.clip(min=1e-10)
             # A soft edge, over the last fifth, does not ring.
             transfer *= np.sin(np.pi / 2 * np.clip(5 * (1 - stray), 0, 1)) ** 2
     # It is even in both frequencies, so one quadrant was enough.
     rows, columns = (np.minimum(np.arange(n), n - np.arange(n)) for n in shape)
-    return np.asarray(transfer.astype(np.complex64)[rows][:, columns])
+    return np.asarray(transfer.take(columns, axis=1).take(rows, axis=0))
 
 
 def defocus_rate(squared: np.ndarray, wavelength: float) -> np.ndarray:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import Array
 from phaseless.checks.misfit import final_misfit
+from phaseless.model import State
 from phaseless.model.brightness import EMPTY
 from phaseless.optics import as_given
 from phaseless.records import Findings
@@ -16,14 +16,14 @@ from .preparation import Prepared
 from .request import Request
 
 
-def survey_findings(scan: Prepared, field: Array) -> Findings:
-    """All findings but the verdict and the errors, for the `field` that is judged."""
+def survey_findings(scan: Prepared, state: State) -> Findings:
+    """All findings but the verdict and the errors, for the `state` that is judged."""
     request, problem, unit = scan.request, scan.problem, scan.unit
     detector, optics = problem.model.detector, request.optics
     findings = Findings(
         optics=as_given(optics),
         noise=request.noise or problem.noise.scaled(unit),
-        misfit=final_misfit(problem, field),
+        misfit=final_misfit(problem, state),
         offset=unit * detector.offset,
         stray_light=unit * detector.stray_light,
         brightness=detector.brightness,

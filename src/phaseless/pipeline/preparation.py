@@ -12,6 +12,7 @@ from phaseless.checks.verdict import doubts
 from phaseless.errors import InputError
 from phaseless.instruments import instrument_of
 from phaseless.methods import Method
+from phaseless.model.brightness import guessed_brightness, shows_flicker
 from phaseless.model.problem import Iterate, Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
@@ -63,7 +64,7 @@ def prepare(request: Request, method: Method) -> Prepared:
     # The frames themselves tell quickly. A first reconstruction is surer in low light.
     if (centered := optics.find_centered(frames.values, frames.valid)) is None:
         trial = _surveyed(request, method, frames)
-        if found := doubts(trial.problem, trial.problem.start):
+        if found := doubts(trial.problem, trial.problem.state(trial.problem.start)):
             return replace(
                 trial, doubts=(*found, "Where the frames have their zero frequency is unknown.")
             )
@@ -87,11 +88,16 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
     scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
     problem = problem.changed(model=replace(problem.model, scatter=scatter))
-    start, variance = first_guess(problem, either=request.optics.is_centered is None)
-    problem = problem.changed(start=start, start_variance=variance)
-    problem, left_open = surveyed(instrument, problem)
-    problem, scale = normalized(with_detector_noise(problem))
-    unit *= scale
+    left_open: list[str] = []
+    if method.is_preview and not instrument.is_rough:
+        problem = _evenly_lit(problem)
+    else:
+        start, variance = first_guess(problem, either=request.optics.is_centered is None)
+        problem, left_open = surveyed(
+            instrument, problem.changed(start=start, start_variance=variance)
+        )
+        problem, scale = normalized(with_detector_noise(problem))
+        unit *= scale
     if not method.validates(problem):
         data = problem.data
         data = replace(
@@ -108,6 +114,13 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     return Prepared(
         request, instrument, problem, unit, frames.notes, (*instrument.doubts, *left_open)
     )
+
+
+def _evenly_lit(problem: Problem) -> Problem:
+    """With any flicker that the frames' totals show. A preview would take it for a lens."""
+    if not shows_flicker(problem):
+        return problem
+    return problem.changed(model=next(guessed_brightness(problem)))
 
 
 def _upright(field: Array) -> Array:

@@ -7,8 +7,10 @@ import numpy as np
 
 from phaseless.backend import namespace
 from phaseless.checks import error_estimate, verdict
+from phaseless.checks.misfit import with_detector_noise
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate, relative_change
+from phaseless.model.scatter import with_fitted_scatter
 from phaseless.records import Findings
 
 from .findings import survey_findings
@@ -24,7 +26,7 @@ class Run:
     def __init__(self, scan: Prepared, method: Method) -> None:
         self.scan = scan
         self._iterates = enumerate(method.run(scan.problem), start=1)
-        self._due = method.judged_iteration
+        self._due, self._is_preview = method.judged_iteration, method.is_preview
         self._last: Iterate | None = None
         self._judged: Iterate | None = None
         """The last iterate that has not seen the test pixels."""
@@ -56,16 +58,16 @@ class Run:
         assert self._judged is not None
         assert self._last is not None
         scan, field = self.scan, self._judged.field
-        if (model := self._last.model) is not None:
-            scan = replace(scan, problem=scan.problem.changed(model=model))
-        problem = scan.problem
+        problem = scan.problem.changed(model=self._last.model or scan.problem.model)
+        state = problem.state(field)
+        if self._is_preview:  # no survey has measured the scatter
+            problem = with_detector_noise(with_fitted_scatter(problem, state), state.light)
+            state = state.under(problem.model)
         optics, shown = problem.optics.framed(), field[problem.optics.view]
-        found, errors = (
-            survey_findings(scan, field),
-            error_estimate.from_all_causes(problem, self._last),
-        )
-        doubts = verdict.doubts(problem, field) or verdict.information_doubts(
-            problem, field, errors
+        found = survey_findings(replace(scan, problem=problem), state)
+        errors = error_estimate.from_all_causes(problem, self._last, state.light)
+        doubts = verdict.doubts(problem, state) or verdict.information_doubts(
+            problem, state, errors
         )
         return replace(
             found,

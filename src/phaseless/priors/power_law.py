@@ -1,13 +1,15 @@
 """A smooth prior for one real image: a spectrum that is level up to a knee and then falls."""
 
 from functools import cached_property, lru_cache
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, resident, sums_by_label
+from phaseless.backend import Array, resident, single, sums_by_label
 
 _RINGS = 32
+_UNLIKELY = 30  # nats behind the likeliest law
 # The laws on offer, close enough that the nearest one is within a factor 2 of any other.
 _SLOPES = (1.0, 1.5, 2.0, 2.5, 3.0)  # of the amplitude spectrum
 _KNEES = 0.004 * 2.0 ** np.arange(0, 7.5, 0.5)  # cycles a pixel
@@ -23,14 +25,31 @@ class Rings:
         """Each coefficient's frequency, in cycles a pixel."""
         # Narrow at low frequencies, where spectra change fastest. The mean has a ring of its own.
         rings = np.ceil(np.sqrt(self.radius / 0.5**0.5) * _RINGS)
-        self._index = np.unique(rings.ravel(), return_inverse=True)[1]
+        rings = rings.ravel().astype(np.intp)
+        self._index = (np.cumsum(np.bincount(rings) > 0) - 1)[rings]
         self.counts = np.bincount(self._index)
         self.centres = self.mean(self.radius)
 
     @cached_property
     def spectra(self) -> np.ndarray:
         """Of all the laws on offer, by ring."""
-        return PowerLaw(*_LAWS).spectrum(self.centres)
+        return single(PowerLaw(*_LAWS).spectrum(self.centres))
+
+    @cached_property
+    def octaves(self) -> list[tuple[float, np.ndarray]]:
+        """Each octave's RMS frequency, and random signs for the top left coefficients, 0 outside it.
+
+        They are the same each time, so that errors cancel between rounds and between fits.
+        """
+        shape, found = self.radius.shape, []
+        signs = 2 * np.random.default_rng(0).integers(2, size=shape, dtype=np.int8) - 1
+        numbers = np.floor(np.log2(np.maximum(self.radius, 1 / max(shape)) / 0.71)).astype(np.int8)
+        for number in range(numbers.min(), numbers.max() + 1):
+            corner = tuple(slice(ceil(2 * n * 0.71 * 2.0 ** (number + 1)) + 1) for n in shape)
+            radius = self.radius[corner]
+            if (band := (numbers[corner] == number) & (radius > 0)).any():
+                found.append((float(np.mean(radius[band] ** 2)) ** 0.5, signs[corner] * band))
+        return found
 
     def mean(self, values: Array) -> Array:
         """The mean of the coefficients' `values` in each ring."""
@@ -42,7 +61,7 @@ class Rings:
         return np.asarray(values[..., self._index].reshape(*values.shape[:-1], *self.radius.shape))
 
 
-rings_of = lru_cache(maxsize=2)(Rings)
+rings_of = lru_cache(maxsize=4)(Rings)
 
 
 class PowerLaw(NamedTuple):
@@ -64,10 +83,11 @@ def likeliest_law(
     Also returns the rings' spectrum as all the laws that the data allow would have it. By the
     likeliest law alone, what is too faint to see would seem certain to be absent.
     """
-    spectra = rings.spectra
-    total = (spectra + noise)[:, 1:]
-    surprise = (np.log(total) + measured[1:] / total) @ counts[1:] / 2
-    odds = np.exp(np.maximum(surprise.min() - surprise, -50))
-    errors = np.average(1 / (1 / spectra + 1 / noise), axis=0, weights=odds)
+    spectra, floor = rings.spectra, single(noise)
+    total = spectra[:, 1:] + floor[1:]
+    cost = (np.log(total) + single(measured[1:]) / total) @ counts[1:] / 2
+    near = np.flatnonzero(cost < cost.min() + _UNLIKELY)
+    odds = np.exp(cost.min() - cost[near])
+    errors = np.average(1 / (1 / spectra[near].astype(float) + 1 / noise), axis=0, weights=odds)
     allowed = 1 / np.maximum(1 / errors - 1 / noise, 1e-6 / noise)
-    return PowerLaw(*_LAWS[:, np.argmin(surprise), 0].tolist()), allowed
+    return PowerLaw(*_LAWS[:, np.argmin(cost), 0].tolist()), allowed

@@ -39,16 +39,13 @@ class Curvature:
         direction = 1 + 0 * field if problem.is_real else field / brightness**0.5
         if problem.material is not None:  # a quarter turn of this is the material's own change
             direction = direction * (1 - 1j * problem.material.absorption)
-        # The same probes each time, so that their errors cancel between rounds and between fits.
-        signs = np.random.default_rng(0).choice(single([-1, 1]), field.shape)
-        octaves = np.floor(np.log2(np.maximum(rings.radius, 1 / max(field.shape)) / 0.71))
         frequencies, counts, sums = [], [], []
-        for octave in np.unique(octaves):
-            band = (octaves == octave) & (rings.radius > 0)
-            probe = direction * dct2(like(signs * band, field), inverse=True)
-            frequencies.append(np.log(np.mean(rings.radius[band] ** 2)) / 2)
-            counts.append([band.sum()])
-            sums += information.along(probe)
+        for frequency, signs in rings.octaves:
+            cosines = np.zeros(field.shape, np.float32)
+            cosines[: signs.shape[0], : signs.shape[1]] = signs
+            frequencies.append(np.log(frequency))
+            counts.append([np.count_nonzero(signs)])
+            sums += information.along(direction * dct2(like(cosines, field), inverse=True))
         light = problem.exposure * power(field)
         unevenness = inner(light, power(field)) / total(light) ** 2 * total(problem.exposure)
         found = np.reshape(sums, (-1, 2)) / counts / problem.mean_exposure

@@ -1,8 +1,10 @@
 """The solver for all optics that do not scramble the object."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from math import hypot, prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +18,28 @@ from .polar import turned
 from .resolution import finest_period
 from .search import TRIAL_ROUNDS, converged, escaped
 from .smooth_fit import STEPS, SmoothFit
-from .sparse_rival import against_total_variation
+from .total_variation import STEPS as TV_STEPS
+from .total_variation import fit_total_variation
 from .uncertainty import phase_errors
 
 NAME = "gradient"
 
-# Twice as many rounds with the patch prior gained nothing on fifteen simulated scans.
-_PATCH_ROUNDS, _LEARNING, _AVERAGED = 11, 2, 4
-_LARGE = 400 * 400  # pixels; averaging half as many rounds then changed errors by under 1%
+
+class _Schedule(NamedTuple):
+    """Rounds of the patch prior: in all, and those at the end that are averaged."""
+
+    rounds: int
+    averaged: int
+    steps: int
+    """Of the likelihood in each round."""
+
+
+# Twice as many rounds gained nothing on fifteen simulated scans.
+_THOROUGH = _Schedule(rounds=11, averaged=4, steps=4)
+# On six large holograms and stacks, three times as much work changed the errors by 2% at most.
+_BRIEF = _Schedule(rounds=4, averaged=1, steps=2)
+_LARGE = 200 * 200  # pixels
+_LEARNING = 2  # rounds
 
 
 def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> Iterator[Iterate]:
@@ -31,31 +47,40 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
 
     If there are too few `iterations` for both stages, the denoiser gets half of them.
     """
-    patch_rounds = min(_PATCH_ROUNDS, -(-iterations // 2))
+    # Free parameters follow the denoiser slowly.
+    schedule = _BRIEF if is_large(problem) and not problem.free else _THOROUGH
+    rounds = min(schedule.rounds, -(-iterations // 2))
+    schedule = schedule._replace(rounds=rounds, averaged=min(schedule.averaged, rounds // 2))
+    start, steps = problem.start, STEPS if problem.start_is_given else 0
+    if problem.variation_weight and problem.start_is_given:
+        start, steps = fit_total_variation(problem, start, problem.variation_weight, TV_STEPS)[0], 0
     # The survey's field has converged, and only its priors are to be learned again.
-    smooth = SmoothFit.starting(problem, problem.start)
-    smooth = smooth.advanced(steps=STEPS if problem.start_is_given else 0)
-    for leader in islice(_smooth_rounds(smooth), iterations - patch_rounds):
+    smooth = SmoothFit.starting(problem, start).advanced(steps=steps)
+    if problem.variation_weight:  # the power laws must not pull the field back
+        smooth = replace(smooth, laws=None)
+    for leader in islice(_smooth_rounds(smooth), iterations - rounds):
         smooth = leader
         figures = {} if problem.bounds else {"phase_error": smooth.rough_phase_error}
         yield Iterate(problem.confine(smooth.polar.field), figures=figures, solver=NAME)
-    yield from _patch_rounds(smooth, denoiser, patch_rounds)
+    yield from _patch_rounds(smooth, denoiser, schedule)
+
+
+def is_large(problem: Problem) -> bool:
+    """Whether the object has patches enough to learn from in a few rounds."""
+    return prod(problem.optics.framed().field_shape) > _LARGE
 
 
 def _smooth_rounds(fit: SmoothFit) -> Iterator[SmoothFit]:
     yield fit
-    if fit.problem.start_is_given:  # otherwise the survey has tried its rivals, and has converged
+    if fit.problem.start_is_given and fit.laws is not None:
         fit = yield from escaped((yield from converged(fit, TRIAL_ROUNDS)))
-        fit = yield from converged(fit)
-    yield from against_total_variation(fit)
+        yield from converged(fit)
 
 
-def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, rounds: int) -> Iterator[Iterate]:
+def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) -> Iterator[Iterate]:
     """The last few rounds are averaged. They follow the one that is judged, and have all pixels."""
-    problem, fit = smooth.problem, PatchFit.after(smooth)
-    judged = rounds - min(_AVERAGED, rounds // 2)
-    if prod(problem.optics.field_shape) > _LARGE:
-        rounds = min(rounds, judged + _AVERAGED // 2)
+    problem, fit = smooth.problem, PatchFit.after(smooth, schedule.steps)
+    rounds, judged = schedule.rounds, schedule.rounds - schedule.averaged
     sharp, weight = fit.polar.field, 1.0
     for number in range(1, rounds + 1):
         if fit.model is not problem.model:

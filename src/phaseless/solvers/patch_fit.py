@@ -24,7 +24,6 @@ from .levelling import LEAST_NOISE, REFILL
 from .polar import Polar
 from .smooth_fit import SmoothFit
 
-_STEPS = 4
 _MOST_COUPLING = 3.0  # of the mean curvature; with more, the finest detail would hardly move
 # Patches cannot tell slow changes, so the power laws stay in force below this frequency.
 _SLOW = 0.08  # cycles a pixel
@@ -47,13 +46,15 @@ class PatchFit:
     model: Model
     redundancy: float
     """Pixels that err together are worth fewer, and leave that much more error in the evidence."""
+    steps: int
+    """Quasi-Newton steps in the likelihood's turn."""
     divergence: float = 1.0
     """The share of the noise that the denoiser let through where the object is lit."""
     clean: Array = None
     """The denoiser's latest field. The two meet in the end, but in low light this is the nearer."""
 
     @classmethod
-    def after(cls, smooth: SmoothFit) -> Self:
+    def after(cls, smooth: SmoothFit, steps: int) -> Self:
         problem, field = smooth.problem, smooth.polar.field
         curvature = smooth.curvature_and_drift()[0]
         if problem.is_real:
@@ -68,6 +69,7 @@ class PatchFit:
             field + score / coupling,
             problem.model,
             redundancy(problem, smooth.state.light),
+            steps,
         )
 
     @property
@@ -97,7 +99,9 @@ class PatchFit:
 
         if self.smooth.laws is None:  # nothing holds the slow phase, so the envelope moves alone
             mean = 2 * clean - noisy + 0j
-            field = descend_near(problem, mean, self.coupling, clean + 0j, self.curvature, _STEPS)
+            field = descend_near(
+                problem, mean, self.coupling, clean + 0j, self.curvature, self.steps
+            )
             polar, model = self.polar.at(field), self.model
         else:
             polar, model = self._descended(problem, clean, noisy, free)
@@ -126,7 +130,7 @@ class PatchFit:
         state = problem.state(in_support(problem, anchor.field)) if free else None
         unknowns = Coordinates(problem, state, free)
         prior = GaussianPrior(precision, mean)
-        return descend(problem, anchor, prior, self.curvature, _STEPS, unknowns)
+        return descend(problem, anchor, prior, self.curvature, self.steps, unknowns)
 
     def _slow_precision(self) -> Array:
         assert self.smooth.laws is not None

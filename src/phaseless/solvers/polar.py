@@ -51,6 +51,13 @@ class Polar:
         polar = cls(namespace(field).stack([0 * phase, 0 * phase, phase]), absorption)
         return polar.at(field) if problem.has_envelope else polar.at(field).without_envelope()
 
+    @classmethod
+    def of_envelope(cls, field: Array) -> Self:
+        """`field` with nothing in the phase."""
+        polar = cls(namespace(field).stack([dct2(field.real), dct2(field.imag), 0 * field.real]))
+        vars(polar)["field"] = field
+        return polar
+
     def at(self, field: Array) -> Self:
         """Another `field` with the same phase, so that the envelope holds the difference."""
         turn = self._factors[1]

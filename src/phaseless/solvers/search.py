@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Sequence
+from math import inf, log
 
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import advantage
@@ -41,6 +42,18 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Paramete
             break
         earlier.append(fit)
     return fit
+
+
+def contending(start: SmoothFit, leader: SmoothFit, free: Sequence[Parameter] = ()) -> Rounds:
+    """The trial rounds of a rival. They end once it could not catch up at its present pace."""
+    goal, rival = _log_scatter(leader), start
+    last = inf
+    for number, rival in enumerate(converged(start, TRIAL_ROUNDS, free), start=1):
+        yield rival
+        last, gain = _log_scatter(rival), last - _log_scatter(rival)
+        if last - goal > max(gain, _STALLED) * (TRIAL_ROUNDS - number):
+            break
+    return rival
 
 
 def escaped(fit: SmoothFit, *, restart: bool = True) -> Rounds:
@@ -83,8 +96,12 @@ def _scatter_change(fit: SmoothFit, earlier: SmoothFit) -> float:
     return float(abs(now - before) / (before + 1e-300))
 
 
+def _log_scatter(fit: SmoothFit) -> float:
+    return log(fit.problem.scatter.variance(fit.problem.level) + 1e-300)
+
+
 def _better(fit: SmoothFit, start: SmoothFit) -> Rounds:
-    for rival in converged(start, TRIAL_ROUNDS):
+    for rival in contending(start, fit):
         leads = advantage(fit.problem, rival.state, fit.state) > 0
         yield rival if leads else fit
     return rival if leads else fit

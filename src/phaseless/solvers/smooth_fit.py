@@ -194,11 +194,7 @@ class SmoothFit:
                 return last.curvature.scaled(gain), last.drift
         return Curvature.at(problem, in_support(problem, self.polar.field)), 0.0
 
-    def replaced_by(self, polar: Polar) -> Self:
-        """With a field from another prior, which the power laws must not pull back."""
-        return replace(self, polar=polar, laws=None, measured=None)._rescattered()
-
-    def without_priors(self, rounds: int) -> Self:
+    def without_priors(self, rounds: int, steps: int = STEPS) -> Self:
         """After plain descent of the likelihood, in which the field may pass through zero.
 
         Smooth priors keep a steep edge from turning the right way round, and blur sharp points.
@@ -211,7 +207,7 @@ class SmoothFit:
                 * like(single([1e-3, 1e-3, 1]), polar.phase)[:, None, None]
             )
             polar = descend(
-                problem, polar, GaussianPrior(precision, polar.coefficients), curvature, STEPS
+                problem, polar, GaussianPrior(precision, polar.coefficients), curvature, steps
             )[0]
             polar = Polar.unwrapping(problem, polar.field)
         return self.resuming(problem, polar)

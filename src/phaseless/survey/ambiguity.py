@@ -6,7 +6,6 @@ from math import hypot
 import numpy as np
 
 from phaseless.backend import power, to_numpy
-from phaseless.solvers.curvature import Curvature
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.smooth_fit import SmoothFit
 
@@ -18,13 +17,17 @@ _HIDDEN_DELAY = 0.25
 _LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
 
 
+def error_from_ties(fit: SmoothFit, ties: Sequence[SmoothFit]) -> float:
+    """The truth is as likely to lie between two fits that are equally good as at either."""
+    field, *others = (one.polar.field[one.problem.optics.view] for one in (fit, *ties))
+    return max((phase_difference(field, other) for other in others), default=0) / 2
+
+
 def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
     """The RMS error of the phase beyond its posterior's. `rivals` fit about as well as `fit`."""
     problem = fit.problem
     field = fit.polar.field[problem.optics.view]
-    others = (rival.polar.field[rival.problem.optics.view] for rival in rivals)
-    # The truth is as likely to lie between the two as at either.
-    errors = [max((phase_difference(field, other) for other in others), default=0) / 2]
+    errors = [error_from_ties(fit, rivals)]
     if problem.optics.is_bright_field and problem.model.detector.background:
         errors.append(_BACKGROUND_ERROR * phase_difference(field, 1 + 0 * field))
     if problem.is_undetermined and fit.mostly_absorbs:
@@ -40,7 +43,7 @@ def contrast_doubts(fit: SmoothFit) -> list[str]:
     """In one picture, only detail fine enough to make fringes tells amplitude from phase."""
     if not (fit.problem.is_undetermined and fit.problem.optics.is_bright_field):
         return []
-    curvature = Curvature.at(fit.problem, fit.polar.field)
+    curvature = fit.curvature_and_drift()[0]
     amplitude, phase = (
         curvature.rings.mean(to_numpy(part) ** 2) for part in fit.polar.coefficients[::2]
     )

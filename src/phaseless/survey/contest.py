@@ -7,7 +7,14 @@ from phaseless.backend import power
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import advantage
 from phaseless.model.problem import Problem
-from phaseless.solvers.search import MOST_ROUNDS, TRIAL_ROUNDS, converged, escaped, finished
+from phaseless.solvers.search import (
+    MOST_ROUNDS,
+    TRIAL_ROUNDS,
+    contending,
+    converged,
+    escaped,
+    finished,
+)
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .choices import Choice
@@ -33,6 +40,8 @@ class Contest:
     """At most so many settle a fit."""
     ties: list[SmoothFit] = field(default_factory=list)
     """Different fits that are about as good."""
+    smooth: SmoothFit | None = None
+    """The last leader under smooth priors, if a fit under another prior has replaced it."""
     errors: dict[str, float] = field(default_factory=dict)
     """RMS errors of the phase that the posterior does not hold, by their cause."""
     doubts: list[str] = field(default_factory=list)
@@ -100,11 +109,16 @@ class Contest:
         for model in choice.guesses(problem, before.state):
             if parameter.change(problem.model, model) <= _FAR * parameter.least:
                 continue
-            rival = tried(problem.changed(model=model), self._with(choice), absorbing=absorbing)
+            rival = tried(
+                problem.changed(model=model), self._with(choice), self.fit, absorbing=absorbing
+            )
             # The rival may owe its lead to a fresh start or more rounds, so the leader gets both.
             if choice.is_discrete and self.fit is before and self.is_won_by(rival, choice):
                 fresh = tried(problem, self.free, absorbing=absorbing)
                 self.fit = fresh if beats(fresh, self.fit) else self.fit
+                if not self.rule.prefers(rival, fresh):
+                    self.ties += [rival] * (rival.surprise < fresh.surprise)
+                    continue
             if not self.fit.has_converged and self.is_won_by(rival, choice):
                 self.fit = finished(converged(self.fit, TRIAL_ROUNDS, self.free))
             if self.is_won_by(rival, choice):
@@ -131,12 +145,20 @@ class Contest:
         return [*self.free, *[choice.parameter] * is_new]
 
 
-def tried(problem: Problem, free: Sequence[Parameter], *, absorbing: bool = False) -> SmoothFit:
-    """A short fit from the problem's start."""
+def tried(
+    problem: Problem,
+    free: Sequence[Parameter],
+    leader: SmoothFit | None = None,
+    *,
+    absorbing: bool = False,
+) -> SmoothFit:
+    """A short fit from the problem's start, and a shorter one if it cannot catch the `leader`."""
     scale = float(power(problem.empty_beam).mean() / power(problem.start).mean()) ** 0.5
     fit = SmoothFit.starting(problem, scale * problem.start, absorbing=absorbing)
     # The first round is without the unknowns, which an even field says nothing of.
-    return _without_outliers(finished(converged(fit.advanced(), TRIAL_ROUNDS, free)))
+    fit = fit.advanced()
+    rounds = contending(fit, leader, free) if leader else converged(fit, TRIAL_ROUNDS, free)
+    return _without_outliers(finished(rounds))
 
 
 def either_kind(problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:

@@ -38,6 +38,8 @@ class Instrument(Generic[Stated]):
         self.stated, self.refine = stated, refine
         self.doubts: list[str] = []
         """Those of the direct estimate."""
+        self.is_rough = False
+        """Whether that estimate is too rough to use, even for a preview, until it is surveyed."""
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Optics:
         """The stated optics, with a direct estimate of any part that was left out."""
@@ -59,7 +61,6 @@ class Instrument(Generic[Stated]):
         fit, ties = either_kind(problem)
         contest = Contest(problem, fit, self.choices(problem), ties=ties)
         contest.search()
-        contest.settle()
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -77,8 +78,9 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
         return surveyed_by_messages(problem), []
     contest = _from_the_smallest(instrument, instrument.started(problem))
     of_instrument = instrument.concluded(contest)
-    fit, doubts = contest.fit, [*contest.doubts, *contrast_doubts(contest.fit)]
-    ambiguity = hypot(hidden_error(fit, contest.ties), *contest.errors.values())
+    fit, smooth = contest.fit, contest.smooth or contest.fit
+    doubts = [*contest.doubts, *contrast_doubts(smooth)]
+    ambiguity = hypot(hidden_error(smooth, contest.ties), *contest.errors.values())
     return fit.problem.changed(
         start=fit.problem.confine(fit.polar.field),
         ambiguity=RANDOM_PHASE if doubts else ambiguity,

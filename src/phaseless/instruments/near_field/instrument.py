@@ -15,37 +15,39 @@ from phaseless.solvers.border import padded, widened
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.survey.ambiguity import contrast_doubts
+from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
+from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import beats, has_more_evidence
 
-from .binning import binned, enlarged
 from .drift import FOR_DRIFT
 from .empty_beam import find_empty_beam
 from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus, refocus
+from .ladder import doubled_fit, halved, under_model_of
 from .material import has_level_rim, likeliest_material, rules_out
-from .optics import NearField
+from .optics import NearField, near_field
 from .order import FOR_ORDER
 from .planes import DISTANCES, DRIFT, without_stage_tilt
 from .report import plane_report
+from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
 
 _FOR_DISTANCES = Choice(DISTANCES)
-_DETAIL_ROUNDS = 4  # after a search in larger pixels; the solver then goes on from there
+# At each size above that of the search, rounds go on while they leave under this share of the
+# scatter, or move the field by more than its error.
+_DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
 # simulations, up to so many radians, it left about these shares: with several frames, and with one.
 _LEFT_BY_BORDER, _MOST_MENDED = (0.09, 0.4), (0.5, 1.5)
 
 
 class Holography(Instrument[NearField]):
-    _is_focused = True
-
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> NearField:
         if self.stated.is_complete:
             return self.stated
         focused, rings = in_focus(self.stated, frames[0], valid[0])
-        self._is_focused = rings >= ENOUGH_RINGS
+        self.is_rough = rings < ENOUGH_RINGS
         if rings < LEAST_RINGS:
             self.doubts.append(
                 "The frame's spectrum has too few rings to show the focus. State the distance."
@@ -53,19 +55,23 @@ class Holography(Instrument[NearField]):
         return focused
 
     def choices(self, problem: Problem) -> list[Choice]:
-        count = len(np.unique(problem.model.value("distances")))
-        if not self.refine or self.stated.masks is not None or count < 2:
-            return detector_choices(problem)
-        # Some field fits two planes at any distance.
-        return [FOR_ORDER, *detector_choices(problem), FOR_DRIFT, *[_FOR_DISTANCES] * (count > 2)]
+        planes = self._plane_choices(problem)
+        if problem.optics.frames_shape != self.stated.frames_shape:
+            # The scattered light that large pixels lose would bias the distances.
+            planes = [one for one in planes if one is not _FOR_DISTANCES]
+        return [*[FOR_ORDER] * bool(planes), *detector_choices(problem), *planes]
 
     def smaller(self, problem: Problem) -> Reduction | None:
-        coarse = binned(problem) if self._is_focused else None
-        return None if coarse is None else Reduction(coarse, partial(_enlarged, problem))
+        coarse = None if self.is_rough else halved(problem)
+        return (
+            None
+            if coarse is None
+            else Reduction(coarse, partial(_enlarged, problem, self._plane_choices(problem)))
+        )
 
     def searched(self, problem: Problem) -> Contest:
         """With what is stated of the object, and then without those parts that may mislead."""
-        contest = self._searched_as_stated(problem, is_focused=self._is_focused)
+        contest = self._searched_as_stated(problem, is_focused=not self.is_rough)
         if problem.empty is not None and contest.fit.problem.has_misfit:
             self._try_without_empty_beam(contest)
         if problem.material is not None:
@@ -75,11 +81,20 @@ class Holography(Instrument[NearField]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
+        if contest.smooth is None:
+            _pin_empty_beam(contest)
+            contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
+            try_total_variation(contest)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return plane_report(self.stated, problem.model)
+
+    def _plane_choices(self, problem: Problem) -> list[Choice]:
+        """Some field fits two planes at any distance, so the distances take three."""
+        count = len(np.unique(problem.model.value("distances")))
+        is_open = self.refine and self.stated.masks is None
+        return [FOR_DRIFT, _FOR_DISTANCES][: count - 1] if is_open else []
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
         fit, ties = either_kind(problem)
@@ -95,12 +110,11 @@ class Holography(Instrument[NearField]):
         ):
             # Guesses are read from the fit, which may only now be sound.
             for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
-                if choice in contest.choices and choice.parameter not in contest.free:
+                is_open = choice.is_discrete or choice.parameter not in contest.free
+                if choice in contest.choices and is_open:
                     contest.guess(choice)
             contest.fit = finished(escaped(contest.fit, restart=False))
             contest.refine()
-            _pin_empty_beam(contest)
-        contest.settle()
         return contest
 
     def _try_without_empty_beam(self, contest: Contest) -> None:
@@ -126,7 +140,7 @@ class Holography(Instrument[NearField]):
         if not is_isolated and misfit_of(mixed.fit.problem):
             return mixed
         pure = problem.changed(material=Material())
-        contests = [self._searched_as_stated(pure, is_focused=self._is_focused)]
+        contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
         focused = min(mixed, *contests, key=lambda one: one.fit.surprise)
         if is_isolated and (material := likeliest_material(focused.stated)).absorption:
             contests.append(self._searched_as_stated(focused.stated.changed(material=material)))
@@ -144,21 +158,38 @@ class Holography(Instrument[NearField]):
         return tied
 
 
-def _enlarged(problem: Problem, contest: Contest) -> Contest:
-    """The contest of the `binned` problem, carried on to the whole one."""
-    has_free_border = contest.fit.problem.optics.has_free_border
-    contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
-    contest.stated, contest.rounds = problem, 1 if problem.is_undetermined else _DETAIL_ROUNDS
-    contest.fit = enlarged(contest.fit, problem)
-    contest.ties = [enlarged(rival, problem) for rival in contest.ties]
-    if has_free_border:
-        contest.fit = widened(contest.fit) or contest.fit
-    if not problem.is_undetermined:
-        # The priors have seen no fine detail yet, and would take it for noise.
-        contest.fit = contest.fit.without_priors(2)
-    contest.refine()
-    if contest.fit.problem.has_misfit:
-        _widen(contest, contest.fit, contest.free)
+def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest:
+    """The contest of the `halved` problem, carried on to the `whole` one."""
+    coarse = contest.fit.problem
+    # A known noise lets the full size tell whether the fit is sound. Else the trial is due anyway.
+    is_due = whole.is_undetermined or not whole.model.noise_floor.variance(whole.level)
+    if contest.smooth is None:
+        contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
+        if is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
+            try_total_variation(contest)
+    if contest.smooth is not None:
+        contest.fit = doubled_sparse_fit(contest.fit, under_model_of(contest.fit.problem, whole))
+        return contest
+    fit = contest.fit
+    contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
+    contest.stated, contest.ties, contest.rounds = whole, [], _DETAIL_ROUNDS
+    # Finer fringes show smaller errors of the planes.
+    contest.free += [
+        one.parameter
+        for one in planes
+        if one.parameter not in contest.free and one.is_called_for(fit.problem, fit.state)
+    ]
+    fit = doubled_fit(fit, under_model_of(fit.problem, whole))
+    if not whole.is_undetermined:  # an edge that was too steep for the large pixels has to turn
+        fit = fit.without_priors(1, _DETAIL_STEPS)
+    for _ in range(_DETAIL_ROUNDS):
+        last, fit = fit, fit.advanced(contest.free, _DETAIL_STEPS)
+        before, after = (one.problem.scatter.variance(whole.level) for one in (last, fit))
+        if after > _FALLING * before and fit.move**2 < sum(fit.variances):
+            break
+    contest.fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
+    if not fit.problem.has_misfit:  # under a misfit, more rounds would only fit the model's errors
+        contest.settle()
     return contest
 
 
@@ -177,11 +208,12 @@ def _widen(contest: Contest, level: SmoothFit, free: list[Parameter]) -> bool:
 def _pin_empty_beam(contest: Contest) -> None:
     """If that fits about as well. Under a misfit, the beam's ripples would mislead."""
     fit, problem = contest.fit, contest.fit.problem
-    if problem.empty is not None or problem.has_misfit or (empty := find_empty_beam(fit)) is None:
+    is_open = problem.optics.has_free_border and problem.empty is None and not problem.has_misfit
+    if not is_open or (empty := find_empty_beam(fit)) is None:
         return
     pinned = finished(
-        converged(replace(fit, problem=problem.changed(empty=empty)), free=contest.free)
+        converged(replace(fit, problem=problem.changed(empty=empty)), contest.rounds, contest.free)
     )
     if advantage(problem, fit.state, pinned.state) < CLEARLY:
         contest.fit = pinned
-        contest.errors.pop("border")
+        contest.errors.pop("border", None)

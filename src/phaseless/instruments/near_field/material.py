@@ -14,7 +14,6 @@ from phaseless.priors import Material
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 
-from .binning import binned
 from .optics import outer_eighth
 
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
@@ -28,7 +27,7 @@ _LEVEL = 0.1  # radians RMS
 
 def likeliest_material(problem: Problem) -> Material:
     """Among those that absorb where they delay. X-rays' opposite sign fits any frame."""
-    problem, sign = binned(problem, 2) or problem, -np.sign(problem.model.value("distances")[0])
+    sign = -np.sign(problem.model.value("distances")[0])
 
     def material(rung: float) -> Material:
         return Material(float(sign * _LEAST_RATIO * _FACTOR**rung) if rung >= 0 else 0.0)

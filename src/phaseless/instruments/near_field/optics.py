@@ -235,6 +235,11 @@ class NearField(Optics):
         return self.wavelength / self.pixel_size
 
     @property
+    def fringe(self) -> float:
+        """The width √(λz) of the first fringe in the farthest plane, in pixels."""
+        return float(self.wavelength_in_pixels * abs(self.value("distances")).max()) ** 0.5
+
+    @property
     def focus_range(self) -> Any:
         """The least and greatest that a distance which is to be found may be, in pixels."""
         if self.distance_range is not None:

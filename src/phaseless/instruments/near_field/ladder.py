@@ -1,0 +1,101 @@
+"""A stack of pictures in pixels twice as large, and the way back to the small ones.
+
+Slow phase and twin images converge in a few steps where a fringe is a few pixels wide, and each
+step there costs a quarter as much.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.backend import Array, complex_of, dct2, is_complex, like, namespace, to_numpy, zeros
+from phaseless.model import Data
+from phaseless.model.problem import Problem
+from phaseless.optics import Optics
+from phaseless.solvers.border import padded, with_free_border
+from phaseless.solvers.smooth_fit import SmoothFit
+
+from .gaps import filled
+from .optics import near_field
+
+_LEAST_SIDE = 96  # pixels; a cell and its fringes still show
+_VALIDATION = 0.04  # of the pixels
+
+
+def halved(problem: Problem) -> Problem | None:
+    """The problem at half the size; None if that would be too small, or has no meaning."""
+    level = near_field(problem.model)
+    is_small = min(level.field_shape) < 2 * _LEAST_SIDE
+    if is_small or problem.support is not None or (optics := level.binned(2)) is None:
+        return None
+    wide = optics.widened() if problem.optics.has_free_border else None
+    coarse, view, shape = wide or optics, problem.optics.view, optics.field_shape
+
+    def in_blocks(marks: Array) -> Array:
+        return marks[..., : 2 * shape[0], : 2 * shape[1]].reshape(-1, shape[0], 2, shape[1], 2)
+
+    # Cutting the spectrum, unlike a mean over pixels, neither blurs the fringes nor aliases them.
+    whole = filled(to_numpy(problem.data.readings), to_numpy(problem.valid))
+    readings = _resampled(like(whole, problem.valid)[..., : 2 * shape[0], : 2 * shape[1]], shape)
+    usable = in_blocks(problem.valid).sum(axis=(2, 4)) > 2
+    validation = like(problem.rng.random(tuple(usable.shape)) < _VALIDATION, usable) & usable
+    none, detector = usable & ~usable, problem.model.detector
+    empty = (
+        None if problem.empty is None else in_blocks(problem.empty[view]).sum(axis=(2, 4))[0] == 4
+    )
+    return replace(
+        problem,
+        model=replace(
+            problem.model,
+            optics=coarse.moved(usable),
+            detector=replace(detector, repeats=4 * detector.repeats),
+        ),
+        data=Data(readings, usable & ~validation, validation, none, none, none),
+        start=padded(_resampled(problem.start[view], shape), coarse),
+        empty=padded(empty, coarse),
+    )
+
+
+def under_model_of(coarse: Problem, whole: Problem) -> Problem:
+    """The `whole` problem with the planes, the detector and the scatter found in the `coarse` one."""
+    model = whole.model
+    for name in ("drift", "distances"):
+        # Rounded, so that planes which have not moved stay to the last bit.
+        change = (2 * coarse.model.value(name) - model.value(name)).round(6)
+        model = model.with_value(name, model.value(name) + change) if change.any() else model
+    detector = replace(coarse.model.detector, repeats=model.detector.repeats)
+    model = replace(model, detector=detector)
+    scatter = max(coarse.scatter, model.noise_floor, key=lambda one: one.variance(whole.level))
+    whole = whole.changed(model=replace(model, scatter=scatter))
+    return with_free_border(whole) or whole if coarse.optics.has_free_border else whole
+
+
+def doubled_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
+    """With its power laws carried on to the finer detail."""
+    images = doubled(dct2(fit.polar.coefficients, inverse=True), fit.problem.optics, whole.optics)
+    laws = fit.laws and tuple(
+        law._replace(height=4 * law.height, knee=law.knee / 2) for law in fit.laws
+    )
+    return SmoothFit(whole, fit.polar.moved(dct2(images)), laws)
+
+
+def doubled(images: Array, coarse: Optics, fine: Optics) -> Array:
+    """Images of the `coarse` optics' field on that of the `fine` one, whose border may differ."""
+    images = _resampled(images, tuple(2 * n for n in coarse.field_shape))
+    sides = zip(coarse.view, fine.view, fine.field_shape, images.shape[-2:], strict=True)
+    rows, columns = (
+        like((np.arange(n) + 2 * (old.start or 0) - (new.start or 0)).clip(0, most - 1), images)
+        for old, new, n, most in sides
+    )
+    return images[..., rows, :][..., columns]
+
+
+def _resampled(images: Array, shape: tuple[int, ...]) -> Array:
+    """The same view on another grid, with the cosines that both grids hold."""
+    if is_complex(images):
+        return complex_of(*_resampled(namespace(images).stack([images.real, images.imag]), shape))
+    height, width = np.minimum(shape, images.shape[-2:]).tolist()
+    cosines = zeros((*images.shape[:-2], *shape), images)
+    scale = (shape[0] * shape[1] / (images.shape[-2] * images.shape[-1])) ** 0.5
+    cosines[..., :height, :width] = scale * dct2(images)[..., :height, :width]
+    return dct2(cosines, inverse=True)

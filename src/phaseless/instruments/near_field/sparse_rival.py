@@ -1,0 +1,118 @@
+"""Total variation as a rival to the power laws, for pictures.
+
+A twin image has the object's own spectrum, so no power law can remove it. But the twin is spread
+out and the object is not, which total variation can tell. It also keeps empty places level, where
+a power law would follow the errors of a real instrument's model.
+"""
+
+from collections.abc import Iterator
+from math import inf
+
+import numpy as np
+
+from phaseless.backend import Array, blur, dct2, inner
+from phaseless.checks.misfit import with_detector_noise
+from phaseless.model.problem import Problem
+from phaseless.solvers.polar import Polar, phase_difference
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.solvers.total_variation import (
+    STAGES,
+    STEPS,
+    WEIGHTS,
+    amplitude_misfit,
+    fit_total_variation,
+)
+from phaseless.survey.contest import Contest
+
+from .ladder import doubled, halved
+from .optics import near_field
+
+# In simulations, a pure object's weaker part stays under a tenth of the stronger, and a twin's is
+# about as strong.
+_PURE = 0.25
+_DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
+_GAIN = 0.15  # of the validation misfit; after a stage that gains less, the next only fits noise
+# Held-out pixels favour the smoother field, and cannot see slow phase, which under a free border
+# is better left level. So total variation may leave this many times the misfit there.
+_ALLOWED = 1.5
+_DETAIL_STEPS = 15
+LEAST_FRINGE = 5.0
+"""In pixels. With narrower fringes too much scattered light is lost, and the contrast with it."""
+
+
+def try_total_variation(contest: Contest) -> None:
+    """It takes the lead if a twin is left, or if it predicts about as well as an unsound fit."""
+    fit = contest.fit
+    problem, view = fit.problem, fit.problem.optics.view
+    has_twin = problem.is_undetermined and _is_mixed(fit)
+    if problem.material or (_is_sound(fit) and not has_twin):
+        return
+    pixels, best, least = problem.data.validation, None, inf
+    to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)
+    to_beat *= _ALLOWED if problem.optics.has_free_border else 1 - _GAIN / 2
+    for weight, field in _stages(problem):
+        if (misfit := amplitude_misfit(problem, field, pixels)) < min(to_beat, least):
+            best = weight, field
+        if misfit > (1 - _GAIN * (best is not None)) * least or _has_fitted_noise(problem, field):
+            break
+        least = misfit
+    if best is not None:
+        # Both fields fit the frames, so their difference is what the frames cannot tell.
+        contest.errors["twin"] = phase_difference(best[1][view], fit.polar.field[view]) / 2
+        contest.smooth, contest.fit = (
+            fit,
+            _fit_of(problem.changed(variation_weight=best[0]), best[1]),
+        )
+
+
+def doubled_sparse_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
+    """A fit under total variation, carried on to the `whole` problem."""
+    weight, start = (
+        fit.problem.variation_weight,
+        doubled(fit.polar.field, fit.problem.optics, whole.optics),
+    )
+    field, _ = fit_total_variation(whole, start, weight, _DETAIL_STEPS)
+    return _fit_of(whole.changed(variation_weight=weight), field)
+
+
+def _fit_of(problem: Problem, field: Array) -> SmoothFit:
+    return SmoothFit.resuming(problem, Polar.of_envelope(field))
+
+
+def _stages(problem: Problem) -> Iterator[tuple[float, Array]]:
+    """Each falling weight with its field, most of whose steps are taken in larger pixels."""
+    if near_field(problem.model).fringe < 2 * LEAST_FRINGE or (coarse := halved(problem)) is None:
+        field = problem.empty_beam
+        for weight in np.geomspace(*WEIGHTS, STAGES).tolist():
+            field, _ = fit_total_variation(problem, field, weight, STEPS)
+            yield weight, field
+        return
+    for weight, small in _stages(coarse):
+        start = doubled(small, coarse.optics, problem.optics)
+        yield weight, fit_total_variation(problem, start, weight, _DETAIL_STEPS)[0]
+
+
+def _is_sound(fit: SmoothFit) -> bool:
+    # From one frame it would take a thick object's slow phase for amplitude, and predict as well.
+    if fit.problem.is_undetermined and not fit.amplifies:
+        return True
+    problem = with_detector_noise(fit.problem, fit.state.light)
+    floor = problem.model.noise_floor.variance(problem.level)
+    return (
+        problem.scatter.variance(problem.level) < 1.5 * floor and not problem.model.noise_is_fitted
+    )
+
+
+def _has_fitted_noise(problem: Problem, field: Array) -> bool:
+    """Whether the fitted pixels are left with under half of their noise."""
+    noise = problem.model.noise_floor.variance(problem.level) / (4 * problem.level)
+    return amplitude_misfit(problem, field, problem.valid) < noise * float(problem.valid_count) / 4
+
+
+def _is_mixed(fit: SmoothFit) -> bool:
+    """Whether the detail of the field's amplitude and phase is more than one material's."""
+    view = fit.problem.optics.view
+    modulus, turns = abs(fit.polar.field[view]), dct2(fit.polar.phase, inverse=True)[view]
+    parts = modulus - blur(modulus, _DETAIL), modulus * (turns - blur(turns, _DETAIL))
+    least, most = np.linalg.eigvalsh([[inner(one, other) for one in parts] for other in parts])
+    return bool(least > _PURE**2 * most)
