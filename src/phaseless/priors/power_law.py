@@ -37,7 +37,7 @@ class Rings:
 
     @cached_property
     def octaves(self) -> list[tuple[float, np.ndarray]]:
-        """Each octave's RMS frequency, and random signs for the top left coefficients, 0 outside it.
+        """Each octave's RMS frequency, and random signs for its coefficients amid zeros.
 
         They are the same each time, so that errors cancel between rounds and between fits.
         """

@@ -57,7 +57,7 @@ def halved(problem: Problem) -> Problem | None:
 
 
 def under_model_of(coarse: Problem, whole: Problem) -> Problem:
-    """The `whole` problem with the planes, the detector and the scatter found in the `coarse` one."""
+    """The `whole` problem with the planes, detector and scatter of the `coarse` one."""
     model = whole.model
     for name in ("drift", "distances"):
         # Rounded, so that planes which have not moved stay to the last bit.
