@@ -58,8 +58,7 @@ def test_the_pupil_and_the_place_of_the_array_are_found(tmp_path):
 
 
 def test_a_wide_view_is_surveyed_in_its_middle(monkeypatch):
-    monkeypatch.setattr(middle, "_MIDDLE", 16)
-    monkeypatch.setattr(middle, "_MIDDLE_WIDTHS", 1)
+    monkeypatch.setattr(middle, "_WIDTHS", 5)
     result = solve(frames_of(STATED, defocus=0.3))
     assert result.aberrations["defocus"] == pytest.approx(0.3, abs=0.05)
     assert error(result) < 0.12

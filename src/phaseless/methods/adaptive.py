@@ -90,9 +90,9 @@ class Adaptive(Method):
         sizes, count = self._sizes(shape), self.gaussians
         if not problem.scrambles:
             # Under the gradient solver three sizes do as well, the larger ones in low light.
-            # In a large image the middle one adds nothing.
             sizes = sizes[-3:] if problem.photons < _LOW_LIGHT else sizes[:3]
-            sizes = sizes[::2] if len(sizes) == 3 and is_large(problem) else sizes
+            if len(sizes) == 3 and is_large(problem):  # there two do as well
+                sizes = sizes[:2] if problem.photons < _LOW_LIGHT else sizes[::2]
             count = max(count // 2, 1)
         return MultiscaleDenoiser(sizes, count, known, problem.rng)
 

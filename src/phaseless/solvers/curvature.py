@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, inner, like, namespace, power, resident, single, total
+from phaseless.backend import Array, dct2, inner, like, power, resident, single, total
 from phaseless.model.likelihood import Information
 from phaseless.model.problem import Problem
 from phaseless.priors.power_law import Rings, rings_of
@@ -75,26 +75,34 @@ class Curvature:
         """How firmly the empty beam is held even. Firmer would slow the object's own slow phase."""
         return _PINNING * self.mean
 
-    def occam_factor(self, precision: Array) -> float:
-        """The logarithm of the prior's volume over the posterior's, for an evenly lit object."""
-        xp, prior = namespace(precision), precision[::2]
-        ratio = resident(self._information, prior) / xp.where(prior > 0, prior, xp.inf)
-        return total(xp.log1p(ratio.clip(max=1e30))) / 2
+    def precisions(self, spectra: np.ndarray) -> np.ndarray:
+        """Of the amplitude's and the phase's coefficients, whose prior has these `spectra`."""
+        # Stiffer than this, rounding errors of the field would count.
+        precisions = np.minimum(1 / spectra, 100 * self.amplitude.max())
+        precisions.reshape(2, -1)[:, 0] = 0  # the means are free
+        return np.asarray(precisions)
 
-    def freedom(self, precision: Array) -> float:
+    def occam_factor(self, precisions: np.ndarray) -> float:
+        """The logarithm of the prior's volume over the posterior's, for an evenly lit object.
+
+        Here and below, the `precisions` are those of each ring.
+        """
+        ratios = self._information[:, 1:] / precisions[:, 1:]
+        return float(np.log1p(ratios).sum(axis=0) @ self.rings.counts[1:]) / 2
+
+    def freedom(self, precisions: np.ndarray) -> float:
         """How many numbers the data decide, of an evenly lit object under a prior."""
-        return total(resident(self._information, precision) * self._variances(precision))
+        shares = self._information / (self._information + precisions)
+        return float(shares.sum(axis=0) @ self.rings.counts)
 
-    def variances(self, precision: Array) -> list[float]:
-        """Of a well-lit pixel's amplitude and phase under a prior, but for their means."""
-        return self._variances(precision).reshape(2, -1)[:, 1:].mean(axis=1).tolist()
+    def variances(self, precisions: np.ndarray, passed: Any = 1.0) -> list[float]:
+        """Of a well-lit pixel's amplitude and phase, of whose power a filter has `passed` shares."""
+        variances, counts = passed / (self._information + precisions), self.rings.counts[1:]
+        return list((variances[:, 1:] @ counts / counts.sum()).tolist())
 
-    def _variances(self, precision: Array) -> Array:
-        return 1 / (resident(self._information, precision) + precision[::2])
-
-    @cached_property
+    @property
     def _information(self) -> np.ndarray:
-        return self.rings.spread(np.stack([self.amplitude, self.phase]))
+        return np.stack([self.amplitude, self.phase])
 
     @cached_property
     def _by_coefficient(self) -> np.ndarray:
@@ -104,7 +112,7 @@ class Curvature:
             np.maximum(self.amplitude, self.phase),
             self.unevenness * self.phase,
         ]
-        return single(self.rings.spread(np.stack(rows)))
+        return self.rings.spread(single(rows))
 
     def preconditioner(self, problem: Problem, precision: Array) -> Operator:
         """About the inverse of this curvature plus a prior's, for `Polar` coefficients."""

@@ -29,6 +29,8 @@ def descend(
     curvature: Curvature,
     steps: int,
     unknowns: Coordinates | None = None,
+    *,
+    is_near: bool = False,
 ) -> tuple[Polar, Model]:
     """Quasi-Newton steps in the field and in the `unknowns` of the model together."""
     if not steps:
@@ -58,7 +60,8 @@ def descend(
         coefficients = for_field(gradient[:count].reshape(start.shape))
         return xp.concat([coefficients.reshape(-1), gradient[count:]])
 
-    point = quasi_newton(objective, joined(start, np.zeros(unknowns.count)), precondition, steps)
+    point = joined(start, np.zeros(unknowns.count))
+    point = quasi_newton(objective, point, precondition, steps, is_near=is_near)
     found = polar.moved(point[:count].reshape(start.shape))
     model = unknowns.model(to_numpy(point[count:]))
     return found, model
@@ -84,7 +87,7 @@ def descend_near(
     def precondition(gradient: Array) -> Array:
         return (inverse * gradient.reshape(2, *field.shape)).reshape(-1)
 
-    point = quasi_newton(objective, parts(field).reshape(-1), precondition, steps)
+    point = quasi_newton(objective, parts(field).reshape(-1), precondition, steps, is_near=True)
     return complex_of(*point.reshape(2, *field.shape))
 
 

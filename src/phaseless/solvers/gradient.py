@@ -32,14 +32,17 @@ class _Schedule(NamedTuple):
     averaged: int
     steps: int
     """Of the likelihood in each round."""
+    learning: int
+    """The first rounds, in which the denoiser has not learned enough to move any parameter."""
 
 
 # Twice as many rounds gained nothing on fifteen simulated scans.
-_THOROUGH = _Schedule(rounds=11, averaged=4, steps=4)
-# On six large holograms and stacks, three times as much work changed the errors by 2% at most.
-_BRIEF = _Schedule(rounds=4, averaged=1, steps=2)
-_LARGE = 200 * 200  # pixels
-_LEARNING = 2  # rounds
+_THOROUGH = _Schedule(rounds=11, averaged=4, steps=5, learning=3)
+# A larger object has patches enough to learn from sooner. On measured scans and holograms, three
+# times as much work changed the errors by 3% at most.
+_BRIEF = _Schedule(rounds=5, averaged=1, steps=3, learning=2)
+_BRIEFEST = _Schedule(rounds=2, averaged=1, steps=2, learning=2)
+_LARGE, _VERY_LARGE = 200 * 200, 500 * 500  # pixels
 
 
 def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> Iterator[Iterate]:
@@ -47,15 +50,17 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
 
     If there are too few `iterations` for both stages, the denoiser gets half of them.
     """
-    # Free parameters follow the denoiser slowly.
-    schedule = _BRIEF if is_large(problem) and not problem.free else _THOROUGH
+    schedule = _BRIEF if is_large(problem) else _THOROUGH
+    schedule = _BRIEFEST if is_large(problem, _VERY_LARGE) and not problem.free else schedule
     rounds = min(schedule.rounds, -(-iterations // 2))
     schedule = schedule._replace(rounds=rounds, averaged=min(schedule.averaged, rounds // 2))
     start, steps = problem.start, STEPS if problem.start_is_given else 0
     if problem.variation_weight and problem.start_is_given:
         start, steps = fit_total_variation(problem, start, problem.variation_weight, TV_STEPS)[0], 0
     # The survey's field has converged, and only its priors are to be learned again.
-    smooth = SmoothFit.starting(problem, start).advanced(steps=steps)
+    measured = None if problem.start_is_given else problem.measured
+    smooth = replace(SmoothFit.starting(problem, start), measured=measured)
+    smooth = smooth.advanced(steps=steps) if steps else smooth.with_priors_learned()
     if problem.variation_weight:  # the power laws must not pull the field back
         smooth = replace(smooth, laws=None)
     for leader in islice(_smooth_rounds(smooth), iterations - rounds):
@@ -65,9 +70,9 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     yield from _patch_rounds(smooth, denoiser, schedule)
 
 
-def is_large(problem: Problem) -> bool:
+def is_large(problem: Problem, pixels: int = _LARGE) -> bool:
     """Whether the object has patches enough to learn from in a few rounds."""
-    return prod(problem.optics.framed().field_shape) > _LARGE
+    return prod(problem.optics.framed().field_shape) > pixels
 
 
 def _smooth_rounds(fit: SmoothFit) -> Iterator[SmoothFit]:
@@ -83,12 +88,12 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) ->
     rounds, judged = schedule.rounds, schedule.rounds - schedule.averaged
     sharp, weight = fit.polar.field, 1.0
     for number in range(1, rounds + 1):
-        if fit.model is not problem.model:
-            problem = problem.changed(model=fit.model)
         stage = problem if number <= judged else problem.with_all_pixels
-        # Once the denoiser has learned, and while there is time to follow.
-        free = problem.free if _LEARNING < number < judged else ()
-        fit = fit.advanced(stage, denoiser, free, final=number > judged or number == rounds)
+        if number > 1:
+            fit = fit.fitted(stage, problem.free if schedule.learning < number <= judged else ())
+        fit = fit.denoised(stage, denoiser, final=number > judged or number == rounds)
+        if fit.model is not problem.model:
+            stage = problem = problem.changed(model=fit.model)
         sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
         plain = turned(smooth.polar.field, problem.exposure * sharp)
         if number == judged and smooth.laws is not None:
@@ -124,11 +129,11 @@ def _figures(
     figures = {"sigma": fit.noise**0.5, "resolution": resolution}
     if problem.bounds is not None:
         return figures
-    precision = fit.precision(weight)
+    precisions = fit.precisions(weight)
     total = detail = smooth.rough_phase_error
     if is_last:
-        total, detail = phase_errors(problem, fit.polar, precision, curvature)
+        total, detail = phase_errors(problem, fit.polar, precisions, curvature)
         # A fit that was cut short may have as far again to go as it went in its last round.
         total = hypot(total, smooth.move * problem.start_is_given, problem.ambiguity)
-    freedom = curvature.freedom(precision) * problem.mean_exposure
+    freedom = curvature.freedom(precisions) * problem.mean_exposure
     return figures | {"phase_error": total, "detail_error": detail, "freedom": freedom}

@@ -16,15 +16,20 @@ def quasi_newton(
     point: Array,
     precondition: Operator,
     steps: int,
+    *,
+    is_near: bool = False,
 ) -> Array:
     """The vector after so many `steps` of L-BFGS from `point`.
 
     `objective` gives the value and the gradient, and `precondition` is about the inverse Hessian.
+    If the minimum `is_near`, the objective is about quadratic, and the last step is not checked.
     """
     value, gradient = objective(point)
     history = _History(gradient, precondition(gradient), min(max(steps - 1, 1), _MEMORY))
     move, taken, rejected = -history.scaled, 0, 0
     while taken < steps and rejected < _MOST_REJECTED:
+        if is_near and 0 < taken == steps - 1:
+            return point + move
         trial, trial_gradient = objective(reached := point + move)
         if trial < value:
             point, value, gradient, taken = reached, trial, trial_gradient, taken + 1

@@ -10,9 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, inner, like, normal, resident, single, total
+from phaseless.backend import Array, inner, like, normal, single, total
 from phaseless.model import Model
-from phaseless.model.likelihood import likelihood
 from phaseless.model.parameters import Coordinates, Parameter
 from phaseless.model.problem import Problem
 from phaseless.model.residuals import redundancy
@@ -30,6 +29,7 @@ _SLOW = 0.08  # cycles a pixel
 # Above it they keep this share of their precision. They alone know that an object only delays
 # light, or only absorbs it; but at full strength they would blur the edges that patches keep.
 _KEPT = 0.1
+_EVEN = 1e-3  # of the exposure
 _BLIND = 0.04  # cycles a pixel; half a period fills the largest patch
 
 
@@ -48,6 +48,8 @@ class PatchFit:
     """Pixels that err together are worth fewer, and leave that much more error in the evidence."""
     steps: int
     """Quasi-Newton steps in the likelihood's turn."""
+    slow_precision: Array
+    """What stays in force of the power laws, if anything does."""
     divergence: float = 1.0
     """The share of the noise that the denoiser let through where the object is lit."""
     clean: Array = None
@@ -59,17 +61,17 @@ class PatchFit:
         curvature = smooth.curvature_and_drift()[0]
         if problem.is_real:
             curvature = replace(curvature, phase=curvature.amplitude)
-        score = -in_support(problem, likelihood(problem, in_support(problem, field)).by_field)
         coupling = max(curvature.mean, _curvature_at_limit(smooth, curvature))
         return cls(
             smooth,
             curvature,
             smooth.polar,
             coupling,
-            field + score / coupling,
+            field - smooth.by_field / coupling,
             problem.model,
             redundancy(problem, smooth.state.light),
             steps,
+            None if smooth.laws is None else _slow_precision(smooth, curvature),
         )
 
     @property
@@ -81,78 +83,74 @@ class PatchFit:
         parts = 1 if self.smooth.problem.bounds else 2
         return parts * self.redundancy * self.curvature.typical / self.coupling**2
 
-    def advanced(
-        self, problem: Problem, denoiser: Denoiser, free: Sequence[Parameter], *, final: bool
-    ) -> Self:
-        """After the denoiser's turn, and the likelihood's with the `free` unknowns."""
+    @property
+    def noisy(self) -> Array:
+        """The denoiser's input."""
+        return self.evidence.real if self.smooth.problem.bounds else self.evidence
+
+    def denoised(self, problem: Problem, denoiser: Denoiser, *, final: bool) -> Self:
+        """After the denoiser's turn."""
         exposure, noise = problem.exposure.clip(max=1), max(self.noise, LEAST_NOISE)
-        noisy = self.evidence.real if problem.bounds else self.evidence
-        fresh = REFILL * (noise * (1 - exposure)) ** 0.5 * normal(problem.rng, noisy)
-        view, clean = problem.optics.view, noisy + 0
-        denoised = denoiser(in_support(problem, noisy + fresh)[view], noise, final=final)
+        view, noisy, clean = problem.optics.view, self.noisy, self.noisy + 0
+        shown = noisy[view]
+        if float(exposure[view].min()) < 1 - _EVEN:  # where less light fell, the noise is made up
+            lacking = noise * (1 - exposure[view])
+            shown = shown + REFILL * lacking**0.5 * normal(problem.rng, shown)
+        shown = shown if problem.support is None else shown * problem.support[view]
+        denoised = denoiser(shown, noise, final=final)
         divergence = inner(denoised.divergence, exposure[view]) / total(exposure[view])
         # Data that are better than any noise the denoiser can be told need that much less of it.
         clean[view] += self.noise / noise * (denoised.image - noisy[view])
         clean = problem.confine(clean)
         if problem.support is not None:
             clean = clean + ~problem.support * noisy
+        return replace(self, clean=clean + 0j, divergence=divergence)
 
-        if self.smooth.laws is None:  # nothing holds the slow phase, so the envelope moves alone
-            mean = 2 * clean - noisy + 0j
-            field = descend_near(
-                problem, mean, self.coupling, clean + 0j, self.curvature, self.steps
-            )
+    def fitted(self, problem: Problem, free: Sequence[Parameter]) -> Self:
+        """After the likelihood's turn, with the `free` parameters."""
+        clean, noisy = self.clean, self.noisy
+        if self.slow_precision is None:  # nothing holds the slow phase, so the envelope moves alone
+            mean = 2 * clean - noisy
+            field = descend_near(problem, mean, self.coupling, clean, self.curvature, self.steps)
             polar, model = self.polar.at(field), self.model
         else:
             polar, model = self._descended(problem, clean, noisy, free)
-        return replace(
-            self,
-            polar=polar,
-            model=model,
-            clean=clean + 0j,
-            evidence=self.evidence + polar.field - clean,
-            divergence=divergence,
-        )
+        return replace(self, polar=polar, model=model, evidence=self.evidence + polar.field - clean)
 
     def _descended(
         self, problem: Problem, clean: Array, noisy: Array, free: Sequence[Parameter]
     ) -> tuple[Polar, Model]:
         stiffness = self.smooth.pixel_precision(self.curvature, self.coupling)
         if problem.has_envelope:
-            anchor = self.polar.at(clean + 0j)
+            anchor = self.polar.at(clean)
         else:  # the phase has to carry the detail too
             anchor = self.polar.with_phase_of(clean)
             stiffness[2] = stiffness[2] * stiffness[0] / (stiffness[2] + stiffness[0])
-        force = anchor.gradient((noisy - clean + 0j) * self.coupling)
-        precision = stiffness + self._slow_precision()
+        force = anchor.gradient((noisy - clean) * self.coupling)
+        precision = stiffness + self.slow_precision
         mean = (stiffness * anchor.coefficients - force) / precision.clip(min=1e-30)
         mean[2, 0, 0] = anchor.phase[0, 0]
         state = problem.state(in_support(problem, anchor.field)) if free else None
         unknowns = Coordinates(problem, state, free)
         prior = GaussianPrior(precision, mean)
-        return descend(problem, anchor, prior, self.curvature, self.steps, unknowns)
+        return descend(problem, anchor, prior, self.curvature, self.steps, unknowns, is_near=True)
 
-    def _slow_precision(self) -> Array:
-        assert self.smooth.laws is not None
-        radius = self.curvature.rings.radius
-        spectra = np.stack([law.spectrum(radius) for law in self.smooth.laws])
-        kept = np.maximum(np.exp(-((radius / _SLOW) ** 2)), _KEPT)
-        shares = like(single([kept, 0 * kept, kept]), self.polar.phase)
-        return shares * self.smooth.precision(spectra, self.curvature)
-
-    def precision(self, weight: float) -> Array:
-        """Of a Gaussian prior as strong as the power laws and `weight` times the denoiser."""
+    def precisions(self, weight: float) -> np.ndarray:
+        """By ring, of a Gaussian prior as strong as the power laws and `weight` denoisers."""
         rings, allowed = self.curvature.rings, self.smooth.allowed
-        if allowed is None:
-            assert self.smooth.laws is not None
-            allowed = np.stack([law.spectrum(rings.centres) for law in self.smooth.laws])
-        laws = self.smooth.precision(rings.spread(allowed), self.curvature)
+        spectra = self.smooth.spectra(rings.centres) if allowed is None else allowed
         # A linear denoiser of precision p lets h/(h + p) of the noise through.
         strength = weight * (1 / min(max(self.divergence, 1e-3), 1) - 1) / self.redundancy
         # It is blind to changes that are slower than its patches.
-        detail = 1 - (_BLIND / resident(rings.radius, laws).clip(min=_BLIND)) ** 2
-        patches = strength * self.coupling * detail
-        return laws + (patches - laws).clip(min=0)
+        detail = 1 - (_BLIND / rings.centres.clip(min=_BLIND)) ** 2
+        return np.maximum(self.curvature.precisions(spectra), strength * self.coupling * detail)
+
+
+def _slow_precision(smooth: SmoothFit, curvature: Curvature) -> Array:
+    radius = curvature.rings.radius
+    kept = np.maximum(np.exp(-((radius / _SLOW) ** 2)), _KEPT)
+    shares = like(single([kept, 0 * kept, kept]), smooth.polar.phase)
+    return shares * smooth.precision(smooth.spectra(radius), curvature)
 
 
 def _curvature_at_limit(smooth: SmoothFit, curvature: Curvature) -> float:

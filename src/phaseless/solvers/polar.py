@@ -132,6 +132,12 @@ class Polar:
         return dct2(namespace(by_field).stack([by_envelope.real, by_envelope.imag, by_phase]))
 
 
+def polar_precision(precisions: np.ndarray, reference: Array) -> Array:
+    """Of `Polar` coefficients, from the amplitude's and the phase's. Vortices need both."""
+    amplitude, phase = single(precisions)
+    return like(np.stack([amplitude, amplitude + phase, phase]), reference)
+
+
 def turned(field: Array, target: Array) -> Array:
     """`field` at the global phase of `target`."""
     return field * phasor(angle((field.conj() * target).sum()))

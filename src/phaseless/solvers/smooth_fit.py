@@ -32,13 +32,12 @@ from phaseless.model.parameters import Coordinates, Parameter
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import with_fitted_scatter
 from phaseless.noise import Deviance
-from phaseless.optics import Optics
 from phaseless.priors.power_law import PowerLaw, likeliest_law
 from phaseless.progress import count_round
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, in_support
-from .polar import Polar, turned
+from .polar import Polar, polar_precision, turned
 
 STEPS = 12
 """Quasi-Newton steps in a round. Learning the priors anew costs about half as much again."""
@@ -56,11 +55,10 @@ _BRIGHTER, _BRIGHT_SHARE = 1.05, 0.01  # than the usual amplitude, and of the fr
 _RINGING = 2.0  # pixels
 
 
-class _Measured(NamedTuple):
-    """A curvature, the problem that it last served, and how far the field has moved since."""
+class Measured(NamedTuple):
+    """A curvature, the noise that it is for, and how far the field has moved since."""
 
     curvature: Curvature
-    optics: Optics
     deviance: Deviance
     drift: float = 0.0
 
@@ -84,7 +82,7 @@ class SmoothFit:
     occam_factor: float = 0.0
     freedom: float = 0.0
     """How many numbers the data decide."""
-    measured: "_Measured | None" = None
+    measured: Measured | None = None
 
     @classmethod
     def starting(cls, problem: Problem, field: Array, *, absorbing: bool = False) -> Self:
@@ -124,6 +122,11 @@ class SmoothFit:
     def state(self) -> State:
         return self.problem.state(in_support(self.problem, self.polar.field))
 
+    @cached_property
+    def by_field(self) -> Array:
+        """The gradient of the negative log-likelihood."""
+        return in_support(self.problem, likelihood(self.problem, self.state.field).by_field)
+
     @property
     def has_converged(self) -> bool:
         return self.move**2 < (_TRADED if self.problem.model.freedom else _CONVERGED) * sum(
@@ -149,46 +152,63 @@ class SmoothFit:
     def rough_phase_error(self) -> float:
         return (self.variances[1] + self.move**2) ** 0.5
 
-    def advanced(self, free: Sequence[Parameter] = (), steps: int = STEPS) -> Self:
-        """After one more round: the priors, the field with the `free` unknowns, the scatter."""
-        count_round()
-        problem, before = self.problem, self.polar.field
+    def with_priors_learned(self) -> Self:
+        """The same field, with the power laws that it calls for and what they leave uncertain."""
         curvature, drift = self.curvature_and_drift()
         fit = self if self.laws is not None and self.move == inf else self._relearned(curvature)
-        assert fit.laws is not None
-        spectra = np.stack([law.spectrum(curvature.rings.radius) for law in fit.laws])
-        precision = fit.precision(spectra, curvature)
-        unknowns = Coordinates(problem, self.state, free)
+        precisions = curvature.precisions(fit.spectra(curvature.rings.centres))
+        share = self.problem.mean_exposure
+        fit = replace(
+            fit,
+            move=0.0,
+            variances=curvature.variances(precisions),
+            occam_factor=share * curvature.occam_factor(precisions),
+            freedom=share * curvature.freedom(precisions),
+            measured=Measured(curvature, self.problem.deviance, drift),
+        )
+        vars(fit).update({name: vars(self)[name] for name in {"state", "by_field"} & {*vars(self)}})
+        return fit
+
+    def advanced(self, free: Sequence[Parameter] = (), steps: int = STEPS) -> Self:
+        """After one more round: the priors, the field with the `free` parameters, the scatter."""
+        count_round()
+        fit, problem = self.with_priors_learned(), self.problem
+        assert fit.measured is not None
+        curvature, _, drift = fit.measured
+        precision = fit.precision(fit.spectra(curvature.rings.radius), curvature)
+        unknowns = Coordinates(problem, self.state if free else None, free)
         prior, steps = GaussianPrior(precision), max([steps, *(one.steps for one in free)])
         polar, model = descend(problem, self.polar, prior, curvature, steps, unknowns)
         if unknowns.freedom > model.freedom:
             model = replace(model, freedom=unknowns.freedom)
-        if steps and not problem.is_real:
-            # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
-            choices = polar, Polar.unwrapping(problem, polar.field)
-            polar = min(
-                choices, key=lambda one: inner(one.coefficients, precision * one.coefficients)
-            )
 
+        def energy(one: Polar) -> float:
+            return inner(one.coefficients, precision * one.coefficients) / 2
+
+        if not problem.is_real:
+            # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
+            polar = min(polar, Polar.unwrapping(problem, polar.field), key=energy)
         exposure = problem.exposure.clip(max=1)
-        moved = inner(exposure, power(polar.field - turned(before, exposure * polar.field)))
-        move = (moved / total(exposure)) ** 0.5
+        change = polar.field - turned(self.polar.field, exposure * polar.field)
+        move = (inner(exposure, power(change)) / total(exposure)) ** 0.5
         return replace(
             fit,
             problem=problem.changed(model=model),
             polar=polar,
             move=move,
-            variances=curvature.variances(precision),
-            energy=inner(polar.coefficients, precision * polar.coefficients) / 2,
-            occam_factor=problem.mean_exposure * curvature.occam_factor(precision),
-            freedom=problem.mean_exposure * curvature.freedom(precision),
-            measured=_Measured(curvature, model.optics, problem.deviance, drift + move),
+            energy=energy(polar),
+            measured=fit.measured._replace(drift=drift + move),
         )._rescattered()
+
+    def spectra(self, frequencies: np.ndarray) -> np.ndarray:
+        """Those of the two power laws."""
+        assert self.laws is not None
+        return np.stack([law.spectrum(frequencies) for law in self.laws])
 
     def curvature_and_drift(self) -> tuple[Curvature, float]:
         """That of the last round serves again while the field and its noise have hardly changed."""
         problem, last = self.problem, self.measured
-        if last is not None and last.optics is problem.optics and last.drift < _NEAR:
+        if last is not None and last.drift < _NEAR:
             gain, shift = np.divide(last.deviance, problem.deviance)
             if abs(log(gain)) + abs(log(shift)) < 0.1:
                 return last.curvature.scaled(gain), last.drift
@@ -226,11 +246,7 @@ class SmoothFit:
 
     def precision(self, spectra: np.ndarray, curvature: Curvature) -> Array:
         """Of the polar coefficients, for these spectra of the amplitude and the phase."""
-        # Stiffer than this, rounding errors of the field would count.
-        amplitude, phase = np.minimum(1 / spectra, 100 * curvature.amplitude.max())
-        precision = single([amplitude, amplitude + phase, phase])
-        precision[:, 0, 0] = 0
-        return like(precision, self.polar.phase)
+        return polar_precision(curvature.precisions(spectra), self.polar.phase)
 
     def pixel_precision(self, curvature: Curvature, strength: float) -> Array:
         """A precision that holds the field's detail with this `strength`, but no slow phase."""
@@ -241,10 +257,7 @@ class SmoothFit:
         """With the laws that are likeliest for what the data alone say of each coefficient."""
         problem, rings, polar = self.problem, curvature.rings, self.polar
         exposure, share = problem.exposure.clip(max=1), problem.mean_exposure
-        by_field = in_support(
-            problem, likelihood(problem, in_support(problem, polar.field)).by_field
-        )
-        slopes = to_numpy(polar.gradient(by_field))
+        slopes = to_numpy(polar.gradient(self.by_field))
         # What is left in unlit parts says nothing of the object.
         amplitude = dct2(polar.coefficients[0], inverse=True)
         amplitude = dct2(exposure * (amplitude - (exposure * amplitude).sum() / exposure.sum()))
@@ -252,7 +265,7 @@ class SmoothFit:
         estimates = (amplitude, slopes[0], curvature.amplitude), (phase, slopes[2], curvature.phase)
         found = []
         for index, (estimate, slope, information) in enumerate(estimates):
-            newton = to_numpy(estimate) - slope / rings.spread(information)
+            newton = to_numpy(estimate) - slope / rings.spread(single(information))
             measured, noise = rings.mean(newton**2) / share, 1 / information
             if self.laws is not None:
                 measured = np.minimum(

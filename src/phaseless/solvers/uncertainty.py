@@ -10,22 +10,31 @@ from phaseless.optics.base import WELL_LIT
 from .curvature import Curvature
 from .descent import in_support, unevenness_of_empty_beam
 from .minimisers import conjugate_gradients
-from .polar import Polar
+from .polar import Polar, polar_precision
 
 DETAIL = 8.0
 """Phase that survives a Gaussian blur of this deviation, in pixels, is slow; the rest is detail."""
 _STEPS = 25
+# The solve gave 1.2 to 3.5 times the error of frequencies that are each measured alone. Beside an
+# ambiguity of this many times that error, it would change the whole by 15% at most.
+_OUTWEIGHED = 6.0
 _BRIGHT = 0.1  # of the mean brightness
 
 
 def phase_errors(
-    problem: Problem, polar: Polar, precision: Array, curvature: Curvature
+    problem: Problem, polar: Polar, precisions: np.ndarray, curvature: Curvature
 ) -> tuple[float, float]:
     """The expected RMS error of the phase where the object is lit, and that of its detail.
 
     This is Hutchinson's estimate of the covariance's trace, by one solve. Its probe has equal
     power in every cosine, and since those are nearly eigenvectors, one probe is enough.
     """
+    rings = curvature.rings
+    passed = (1 - np.exp(-2 * (np.pi * DETAIL * rings.centres) ** 2)) ** 2
+    total, detail = (curvature.variances(precisions, one)[1] ** 0.5 for one in (1.0, passed))
+    if problem.ambiguity > _OUTWEIGHED * total:
+        return total, detail
+    precision = polar_precision(rings.spread(single(precisions)), polar.phase)
     field, exposure = in_support(problem, polar.field), problem.exposure
     brightness, information = power(field), Information(problem, field)
     lit = (exposure > WELL_LIT * exposure.max()) & (brightness > _BRIGHT * brightness.mean())
@@ -48,7 +57,7 @@ def phase_errors(
     solution = conjugate_gradients(apply, target, precondition, _STEPS, beside)
     response = (turn.conj() * polar.change(solution)).real
     response = (response - response.sum() / count) * lit
-    passed = (1 - np.exp(-2 * (np.pi * DETAIL * curvature.rings.radius) ** 2)) ** 2
     by_cosine = dct2(response) * signs / count
-    total, detail = float(by_cosine.sum()), inner(by_cosine, like(single(passed), by_cosine))
+    total = float(by_cosine.sum())
+    detail = inner(by_cosine, like(rings.spread(single(passed)), by_cosine))
     return max(total, 0) ** 0.5, min(max(detail, 0), max(total, 0)) ** 0.5

@@ -85,6 +85,7 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
         start=fit.problem.confine(fit.polar.field),
         ambiguity=RANDOM_PHASE if doubts else ambiguity,
         free=tuple(one for one in contest.free if one.follows_the_prior),
+        measured=fit.measured and fit.measured._replace(drift=0.0),
     ), doubts + of_instrument
 
 

@@ -10,9 +10,6 @@ from phaseless.solvers.smooth_fit import SmoothFit
 
 from .optics import fourier
 
-# A misfit does not average out, so it counts as this many times as much noise. With less, the
-# inner dark frames outweighed the bright ones, and results changed with the dose.
-_MISFIT_WEIGHT = 100
 _UNEVEN = 2.0  # the least ratio to the bright frames' scatter that is taken for a real one
 
 
@@ -30,11 +27,11 @@ def evenly_noisy(fit: SmoothFit) -> SmoothFit:
     typical = np.median(total[optics.bright_frames])
     # Only noise costs a frame its weight. Those with most misfit, at the aperture's edge, also tell
     # most of the slow phase.
-    exposures = typical / white.clip(min=typical)
-    if problem.model.detector.has_offset and not problem.model.noise_is_stated:
-        # A frame gains weight only if its noise is not known, and if it has little misfit too.
-        scatter = white + _MISFIT_WEIGHT * (total - white).clip(min=0)
-        exposures *= typical / scatter.clip(1e-6 * typical, typical)
+    # A frame gains weight only if its noise is unknown, and the bright ones show little misfit.
+    may_gain = problem.model.detector.has_offset and not problem.model.noise_is_stated
+    may_gain = may_gain and typical < _UNEVEN * np.median(white[optics.bright_frames])
+    least = total.clip(1e-6 * typical, typical) if may_gain else typical
+    exposures = typical / np.maximum(white, least)
     exposures[(abs(np.log(exposures)) < np.log(_UNEVEN)) | (counts == 0)] = 1
     return fit if np.array_equal(exposures, last) else exposed(fit, exposures)
 

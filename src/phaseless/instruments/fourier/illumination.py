@@ -9,8 +9,10 @@ from phaseless.backend import dct2, to_numpy
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .optics import fourier
+from .parameters import LED_ARRAY
 
 _LOWEST = 0.03  # metres from an LED array to the object
+_SLIGHT_TILT = 0.5  # turns of the phase across the field
 _STANDS_OUT = 3  # times the rest of the slow phase
 
 
@@ -37,3 +39,16 @@ def without_curvature(fit: SmoothFit) -> SmoothFit:
         return fit
     optics, polar = optics.changed(curvature=curvature), fit.polar.less_phase(sizes[0] * sphere)
     return SmoothFit.resuming(fit.problem.under(optics), polar)
+
+
+def with_stated_array(fit: SmoothFit, stated: np.ndarray) -> SmoothFit:
+    """With the `stated` directions, if those found differ by no more than a slight tilt."""
+    optics = fourier(fit.problem.model)
+    as_stated = optics.changed(directions=stated)
+    ways = optics.places - as_stated.places
+    shift = ways.mean(axis=0)
+    if np.std(ways - shift) > LED_ARRAY.least or np.hypot(*shift) > _SLIGHT_TILT:
+        return fit
+    turns = np.tensordot(shift / optics.field_shape, np.indices(optics.field_shape), 1)
+    polar = fit.polar.less_phase(2 * np.pi * turns)
+    return replace(fit, problem=fit.problem.under(as_stated), polar=polar)

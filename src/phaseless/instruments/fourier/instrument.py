@@ -1,11 +1,17 @@
-"""The survey of Fourier ptychography: the array's place, the lens, and each frame's noise."""
+"""The survey of Fourier ptychography: the array's place, the lens, and each LED's light.
 
+Each view is first fitted to the inner LEDs, whose few frames hold the slow phase and show the array
+and the lens, and then to all. A wide view is surveyed after its middle.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from phaseless.backend import like
 from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
@@ -13,26 +19,23 @@ from phaseless.noise import PoissonGaussian
 from phaseless.optics.orientation import AXES
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.survey.choices import Choice
 from phaseless.survey.contest import Contest
 from phaseless.survey.instrument import Instrument, Reduction, Report
-from phaseless.survey.rule import Rule
 from phaseless.survey.trials import Trial, best_of
 
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
 from .frame_weights import evenly_noisy, exposed
-from .illumination import without_curvature, without_tilt
-from .led_array import moved
-from .middle import middle_of, under_model_of, with_slow_phase
+from .illumination import with_stated_array, without_curvature, without_tilt
+from .led_array import change_between, moved
+from .middle import middle_of, under_model_of
 from .optics import FourierPtychography, fourier
-from .parameters import BRIGHT_LEDS, FOR_DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
+from .parameters import BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
 from .report import fourier_report
 
-_RULE = Rule(least_lead=2.0)  # the evidence is rough where most pixels are dark
-_SWEEPS, _ROUNDS, _WHOLE_ROUNDS = 6, 4, 2
+_SWEEPS, _ROUNDS = 4, 3
 _FIRST_GAIN = 1e-4  # as if bright frames had ten thousand photons a pixel
-_NEAR = 3  # times what does no harm
-_INNER = 1.6  # apertures; the frames within that decide which way round the array lies
+# In apertures: the frames that show the slow phase, and which way round the array lies.
+_INNER, _TELLING = 1.25, 1.6
 _DARK = 0.25  # of the bright frames' light
 
 
@@ -44,42 +47,32 @@ class LedMicroscope(Instrument[FourierPtychography]):
         self._bright_field = _bright_field(problem)
         return problem.changed(model=replace(problem.model, scatter=scatter))
 
-    def choices(self, problem: Problem) -> list[Choice]:
-        of_lens = [Choice(one, test=lambda *_: True) for one in (LED_ARRAY, PUPIL) * self.refine]
-        return [Choice(STRAY_LIGHT), Choice(BRIGHT_LEDS), FOR_DARK_LEDS, *of_lens]
-
     def smaller(self, problem: Problem) -> Reduction | None:
         middle = middle_of(problem)
         return None if middle is None else Reduction(middle, partial(self._enlarged, problem))
 
     def searched(self, problem: Problem) -> Contest:
-        problem = _placed(problem, *_bright_field(problem)[:2]) if self.refine else problem
-        if not problem.start_is_given:
-            problem = problem.changed(start=problem.empty_beam)
-        problem = with_free_border(problem) or problem
+        placed = _placed(problem, *_bright_field(problem)[:2]) if self.refine else problem
         # A wrong pupil and a wrong array hide each other, so both are free from the start.
-        free, fit = [LED_ARRAY, PUPIL] * self.refine, _swept(problem)
-        # The array settles first: once dark frames have gained weight, it hardly moves.
-        for _ in range(2):
-            fit = self._untilted(fit.advanced(free))
-        # Then anew, since the weights come from what sweeps leave unexplained of the stated noise.
-        fit = _swept(problem.under(fit.problem.optics))
-        for _ in range(2):
-            fit = self._untilted(evenly_noisy(fit).advanced(free))
-        # Every dark field has stray light, and no two LEDs are alike. But the dark frames'
-        # brightness could make up for what the prior has dimmed, so that has to win a race.
-        free += [
-            one for one in (STRAY_LIGHT, BRIGHT_LEDS) if one.is_called_for(fit.problem, fit.state)
-        ]
-        contest = Contest(problem, fit, self.choices(problem), _RULE, free, _ROUNDS)
-        contest.refine()
-        for parameter in (LED_ARRAY, PUPIL) * self.refine:
-            _keep_if_needed(contest, parameter)
-        self._standardise(contest)
-        return contest
+        free = [LED_ARRAY, PUPIL] * self.refine
+        fit = _swept(self._from_inner_leds(placed, free, may_curve=False))
+        # A dark frame's brightness cannot be told until its stray light is known.
+        for offered in ([STRAY_LIGHT, BRIGHT_LEDS], [STRAY_LIGHT, BRIGHT_LEDS, DARK_LEDS]):
+            closed = (one for one in offered if one not in free)
+            free = free + [one for one in closed if one.is_called_for(fit.problem, fit.state)]
+            fit = evenly_noisy(self._untilted(fit.advanced(free)))
+        return _settled(problem, fit, free)
 
     def concluded(self, contest: Contest) -> list[str]:
-        optics, (is_bright, is_used, least) = fourier(contest.fit.problem.model), self._bright_field
+        fit, stated = contest.fit, fourier(contest.stated.model)
+        fit = without_curvature(fit) if self._may_curve(fit.problem) else fit
+        if self.refine:
+            fit = with_stated_array(without_tilt(fit), self.stated.directions)
+        optics = fourier(fit.problem.model)
+        if PUPIL.change(contest.stated.model, fit.problem.model) < PUPIL.least:
+            optics = optics.changed(pupil=stated.pupil, probe_modes=stated.probe_modes)
+            fit, contest.free = replace(fit, problem=fit.problem.under(optics)), []
+        contest.fit, (is_bright, is_used, least) = fit, self._bright_field
         doubts = overlap_doubts(optics) + aperture_doubts(optics, is_bright, is_used)
         return doubts + stray_light_doubts(optics, least)
 
@@ -87,18 +80,31 @@ class LedMicroscope(Instrument[FourierPtychography]):
         return fourier_report(self.stated, fourier(problem.model), unit, frames)
 
     def _enlarged(self, whole: Problem, middle: Contest) -> Contest:
-        has_pupil, may_curve = PUPIL in middle.free, self._may_curve(whole)
-        problem = under_model_of(middle.fit.problem, whole, has_pupil=has_pupil)
-        problem = with_slow_phase(with_free_border(problem) or problem, may_curve=may_curve)
-        fit, exposures = _swept(problem), fourier(middle.fit.problem.model).exposures
-        fit = (fit if exposures is None else exposed(fit, exposures)).advanced(middle.free)
-        fit = without_curvature(fit) if may_curve else fit
-        # A middle that has shown the lens has settled the dark frames' brightness too.
-        choices = [one for one in middle.choices if not (has_pupil and one is FOR_DARK_LEDS)]
-        contest = Contest(problem, fit, choices, _RULE, middle.free, _WHOLE_ROUNDS)
-        contest.refine()  # an empty middle shows nothing of the lens
-        self._standardise(contest)
-        return contest
+        problem = under_model_of(middle.fit.problem, whole, has_pupil=self.refine)
+        free, may_curve = [LED_ARRAY] * self.refine, self._may_curve(problem)
+        fit = _swept(self._from_inner_leds(problem, free, may_curve=may_curve))
+        if (exposures := fourier(middle.fit.problem.model).exposures) is not None:
+            fit = exposed(fit, exposures)
+        return replace(_settled(whole, fit, []), free=middle.free)
+
+    def _from_inner_leds(
+        self, problem: Problem, free: Sequence[Parameter], *, may_curve: bool
+    ) -> Problem:
+        """The problem with a free border, and with the start and the optics that they give."""
+        problem = problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
+        problem = with_free_border(problem) or problem
+        optics = fourier(problem.model)
+        frames = np.flatnonzero(np.hypot(*optics.directions.T) < _INNER * optics.numerical_aperture)
+        fit = _swept(_of_frames(problem, frames))
+        for _ in range(_ROUNDS):
+            fit = self._untilted(fit.advanced(free))
+            fit = without_curvature(fit) if may_curve else fit
+        found = fourier(fit.problem.model)
+        change = change_between(optics.directions[frames], found.directions)
+        directions = moved(optics.directions, change) if free else optics.directions
+        found = found.changed(directions=directions, stray_light=optics.stray_light)
+        start = problem.start if problem.start_is_given else fit.polar.field
+        return problem.under(found).changed(start=start)
 
     def _untilted(self, fit: SmoothFit) -> SmoothFit:
         return without_tilt(fit) if self.refine else fit
@@ -106,31 +112,25 @@ class LedMicroscope(Instrument[FourierPtychography]):
     def _may_curve(self, problem: Problem) -> bool:
         return self.refine and self.stated.curvature is None and not problem.has_images
 
-    def _standardise(self, contest: Contest) -> None:
-        if LED_ARRAY in contest.free:
-            contest.fit = without_tilt(contest.fit)
-        if self._may_curve(contest.stated):
-            contest.fit = without_curvature(contest.fit)
+
+def _settled(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:
+    contest = Contest(with_free_border(stated) or stated, fit, [], free=free, rounds=1)
+    contest.settle()
+    return contest
+
+
+def _of_frames(problem: Problem, frames: np.ndarray) -> Problem:
+    detector = problem.model.detector
+    if detector.brightness is not None:
+        detector = replace(detector, brightness=detector.brightness[frames])
+    model = replace(problem.model, optics=fourier(problem.model).select(frames), detector=detector)
+    return replace(problem, model=model, data=problem.data.part(like(frames, problem.valid)))
 
 
 def _swept(problem: Problem) -> SmoothFit:
     if not problem.start_is_given:
         problem = Trial(problem, with_probe=False).advanced(_SWEEPS).problem
     return SmoothFit.starting(problem, problem.start)
-
-
-def _keep_if_needed(contest: Contest, parameter: Parameter) -> None:
-    """Go back to what was stated, if that is near and the change is not clearly better."""
-    refined, free, stated = contest.fit, contest.free, fourier(contest.stated.model)
-    if parameter.change(contest.stated.model, refined.problem.model) > _NEAR * parameter.least:
-        return
-    names = ("pupil", "probe_modes") if parameter is PUPIL else ("directions",)
-    optics = fourier(refined.problem.model).changed(**{n: getattr(stated, n) for n in names})
-    contest.fit = replace(refined, problem=refined.problem.under(optics))
-    contest.free = [one for one in free if one is not parameter]
-    contest.settle()
-    if contest.is_won_by(refined, Choice(parameter)):
-        contest.fit, contest.free = refined, free
 
 
 def _bright_field(problem: Problem) -> tuple[np.ndarray, np.ndarray, float]:
@@ -148,9 +148,9 @@ def _placed(problem: Problem, is_bright: np.ndarray, is_used: np.ndarray) -> Pro
     turned = (optics.changed(directions=optics.directions @ turn.T) for turn in AXES[[0, 4, 5, 1]])
     candidates = [_shifted(one, is_bright, is_used) for one in turned]
     inner = np.flatnonzero(
-        np.hypot(*candidates[0].directions.T) < _INNER * optics.numerical_aperture
+        np.hypot(*candidates[0].directions.T) < _TELLING * optics.numerical_aperture
     )
-    best = best_of(problem, candidates, inner, with_probe=True)
+    best = best_of(problem, candidates, inner, with_probe=False)
     return problem.under(optics.changed(directions=best.directions))
 
 

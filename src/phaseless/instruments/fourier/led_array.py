@@ -56,5 +56,5 @@ def moved(directions: np.ndarray, change: np.ndarray) -> np.ndarray:
 def change_between(stated: np.ndarray, found: np.ndarray) -> np.ndarray:
     """The inverse of `moved`."""
     before, after = (tangents(one) @ [1j, 1] for one in (stated, found))
-    factor, shift = np.polyfit(before, after, 1)
+    factor, shift = np.linalg.lstsq(np.vander(before, 2), after - before, rcond=None)[0] + [1, 0]
     return np.array([shift.imag, shift.real, np.angle(factor), np.log(abs(factor))])

@@ -1,27 +1,26 @@
 """Fourier ptychography: pictures through a weak lens, each under light from another direction."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from math import ceil, isfinite, prod
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
-from scipy.fft import next_fast_len
+import scipy.fft
 
 from phaseless.backend import (
     Array,
-    Windows,
-    fft,
     fft2,
-    ifft,
     ifft2,
+    is_numpy,
     like,
     once_per_device,
     phasor,
-    power,
     resident,
     single,
     to_numpy,
+    zeros,
 )
 from phaseless.errors import InputError
 from phaseless.optics.base import AS_STATED
@@ -37,12 +36,12 @@ from phaseless.stages import (
     linear,
     on_device,
     plain,
-    product,
     reshaped,
     scaled,
 )
 
-from .pupils import ShiftedPupils, aperture, passband, regridded
+from .pupils import aperture, regridded
+from .shifted_pupils import ShiftedPupils, terms_of
 
 if TYPE_CHECKING:
     from phaseless.model import Model
@@ -138,7 +137,8 @@ class FourierPtychography(Scanning):
     def grid(self) -> tuple[int, ...]:
         """A frame with its margins, in the camera's pixels."""
         sides = self.frames_shape[1:]
-        return tuple(next_fast_len(n + 2 * self.margin) for n in sides) if self.margin else sides
+        padded = (scipy.fft.next_fast_len(n + 2 * self.margin) for n in sides)
+        return tuple(padded) if self.margin else sides
 
     @property
     def field_shape(self) -> tuple[int, ...]:
@@ -162,21 +162,19 @@ class FourierPtychography(Scanning):
 
     def waves(self, field: Value, values: Values) -> Value:
         moved = self.with_places(plain(values["places"])) if "places" in values else self
+        terms = self._terms(plain(field))
+        if "probe" in values:
+            terms = terms_of(on_device(values["probe"], plain(field)))
         spectrum = linear(field, self._spectrum, self._field)
-        windows = linear(spectrum, moved._windows.cut, moved._windows.add)
-        if "probe" in values or "places" in values:
-            modes = on_device(values.get("probe", self.probe_modes), plain(field))
-            pupils = moved._shifted.stage(reshaped(modes, self.grid), values.get("places"))
-        else:
-            pupils = self._pupils(plain(field))
-        return linear(product(windows, pupils), self._pictures, self._spectra)
+        spectra = moved._shifted.stage(spectrum, terms, values.get("places"))
+        return linear(spectra, self._pictures, self._spectra)
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         if self.shape is None:
             return self.sized(frames.shape).adjoint(frames)
         require_shape(frames, self.frames_shape, "frames")
-        return self._field(self._windows.add(self._spectra(frames) * self._pupils(frames).conj()))
+        return self._field(self._shifted.by_spectrum(self._spectra(frames), self._terms(frames)))
 
     def light(self, waves: Value, values: Values = AS_STATED) -> Value:
         if (stray := values.get("stray_light", self.stray_light)) is None:
@@ -205,7 +203,9 @@ class FourierPtychography(Scanning):
     @cached_property
     def spectral_coverage(self) -> np.ndarray:
         """The power with which the frames see each frequency of the object."""
-        return np.asarray(self._windows.add(power(self._pupils(self.probe_modes))))
+        ones = np.ones(self.field_shape, np.complex64)
+        terms = self._terms(ones)
+        return np.asarray(self._shifted.by_spectrum(self._shifted.passed(ones, terms), terms).real)
 
     def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
         coverage = resident(self.spectral_coverage, by_field)
@@ -213,7 +213,10 @@ class FourierPtychography(Scanning):
         return self._field(self._spectrum(by_field) / ((1 - damping) * coverage + least))
 
     def windows_power(self, field: Array) -> Array:
-        return self._shifted.passed(self._windows.cut(power(self._spectrum(field))))
+        spectrum, clear = self._spectrum(field), 0 * self._terms(field)
+        clear[0] = 1
+        by_terms, _ = self._shifted.by_lens(self._shifted.passed(spectrum, clear), spectrum, clear)
+        return by_terms[0].real
 
     def select(self, frames: slice | np.ndarray) -> Self:
         """The optics of some of the frames."""
@@ -222,6 +225,9 @@ class FourierPtychography(Scanning):
         return self.changed(
             **{n: None if one is None else one[frames] for n, one in arrays.items()}
         )
+
+    def compact(self) -> Self:
+        return self.changed(upsampling=min(self._factor, ceil(_SPARE * self._span)))
 
     @property
     def least_group(self) -> int:
@@ -363,44 +369,53 @@ class FourierPtychography(Scanning):
         return [single(np.pi / self.wavelength * way**2) for way in ways]
 
     def _pictures(self, spectra: Array) -> Array:
-        """From the passband. Zeros need no transform, and nor do the margins."""
-        (height, width), (rows, columns) = self.frames_shape[1:], self.grid
-        pictures = ifft(ifft(spectra, -2, rows)[..., :height, :], -1, columns)[..., :width]
-        return pictures * resident(self._carrier, spectra)
+        """The frames' waves. This overwrites the `spectra`."""
+        if not is_numpy(spectra):
+            return ifft2(spectra)[self._frame]
+        # Neither the columns beyond the aperture nor the rows of the margins need a transform.
+        for columns in self._open_columns:
+            _in_place(scipy.fft.ifft, spectra[..., columns], -2)
+        _in_place(scipy.fft.ifft, spectra[self._frame[:2]], -1)
+        return spectra[self._frame]
 
-    def _spectra(self, frames: Array) -> Array:
-        (height, width), (rows, columns) = map(len, self._passband), self.grid
-        frames = frames * resident(self._carrier, frames).conj()
-        return fft(fft(frames, -1, columns)[..., :width], -2, rows)[..., :height, :]
+    def _spectra(self, waves: Array) -> Array:
+        """The conjugate transpose of `_pictures`, within the aperture."""
+        spectra = zeros((len(waves), *self.grid), waves)
+        spectra[self._frame] = waves
+        if not is_numpy(spectra):
+            return fft2(spectra)
+        _in_place(scipy.fft.fft, spectra[self._frame[:2]], -1)
+        for columns in self._open_columns:
+            _in_place(scipy.fft.fft, spectra[..., columns], -2)
+        return spectra
 
     @cached_property
-    def _passband(self) -> list[np.ndarray]:
-        return passband(self.grid, self.radius)
+    def _frame(self) -> tuple[slice, ...]:
+        """The part of the `grid` that the camera sees, for a stack of frames."""
+        return slice(None), *(slice(self.margin, self.margin + n) for n in self.frames_shape[1:])
 
     @cached_property
-    def _carrier(self) -> np.ndarray:
-        """The wave of the passband's first frequency, which the transforms take for zero."""
-        sides = zip(self._passband, self.frames_shape[1:], self.grid, strict=True)
-        turns = np.add.outer(*(band[0] * np.arange(length) % n / n for band, length, n in sides))
-        return phasor(single(2 * np.pi * turns))
-
-    @cached_property
-    def _windows(self) -> Windows:
-        sides = zip(np.rint(self.places).T, self._passband, self.field_shape, strict=True)
-        rows, columns = (np.add.outer(centres, band) % n for centres, band, n in sides)
-        return Windows(rows, columns, self.field_shape)
+    def _open_columns(self) -> tuple[slice, slice]:
+        """The frequencies of either sign that an aperture passes if it moves half a pixel."""
+        count = self.grid[1]
+        reach = int(count * (self.radius + 0.5 / min(self.grid)) + 0.5)
+        return slice(reach + 1), slice(max(count - reach, reach + 1), count)
 
     @cached_property
     def _shifted(self) -> ShiftedPupils:
-        """The windows lie on whole pixels of the spectrum, and the pupil makes up the fraction."""
         exposures = np.ones(len(self.directions)) if self.exposures is None else self.exposures
-        fractions = self.places - np.rint(self.places)
         scales = exposures**0.5 / self._factor
-        return ShiftedPupils(self.grid, self.radius, self.margin, fractions, scales)
+        return ShiftedPupils(self.grid, self.radius, self.field_shape, self.places, scales)
 
     @once_per_device
-    def _pupils(self, reference: Array) -> Array:
-        return self._shifted.of(like(self.probe_modes[0], reference))
+    def _terms(self, reference: Array) -> Array:
+        return terms_of(like(self.probe_modes, reference))
+
+
+def _in_place(transform: Callable[..., np.ndarray], view: np.ndarray, axis: int) -> None:
+    result = transform(view, axis=axis, norm="ortho", overwrite_x=True)
+    if not np.may_share_memory(result, view):  # SciPy need not overwrite
+        view[...] = result
 
 
 def fourier(model: "Model") -> FourierPtychography:

@@ -13,7 +13,6 @@ from phaseless.model.brightness import BRIGHTNESS, brightness_basis
 from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
-from phaseless.survey.choices import Choice
 
 from .led_array import moved
 from .optics import fourier
@@ -22,8 +21,6 @@ from .pupils import ZERNIKES, aperture, zernikes
 _FALLING = [index for index, (_, turns) in enumerate(ZERNIKES.values()) if not turns][:2]
 _LONGEST_STEP = 0.3  # radians
 _STEP = 0.05  # pixels of the spectrum, for the derivatives
-_FAINT = 0.01  # of the mean light
-_COMMON = 1.3  # the mean of a dozen LEDs that each differ by 30% stays within this factor
 _PARTLY_BRIGHT = 0.1  # of the brightest frame's light
 
 
@@ -83,23 +80,13 @@ STRAY_LIGHT = Parameter("stray_light", _stray_basis, least=0.0, comes_to_rest=Fa
 
 
 def _leds_basis(problem: Problem, state: State, *, is_dark: bool) -> Basis:
-    frames = _dark_and_telling(problem) if is_dark else _has_direct_beam(problem)
-    return brightness_basis(problem, state, frames, keeps_mean=not is_dark)
+    frames = _dark_and_telling(problem, state) if is_dark else _has_direct_beam(problem)
+    return brightness_basis(problem, state, frames)
 
 
 BRIGHT_LEDS = replace(BRIGHTNESS, basis=partial(_leds_basis, is_dark=False))
 DARK_LEDS = replace(BRIGHTNESS, basis=partial(_leds_basis, is_dark=True))
 """The brightness of the dark-field frames, which trades with the contrast of fine detail."""
-
-
-def _differ_one_by_one(_: Problem, after: Problem) -> bool:
-    """As LEDs do. A factor common to the dark field is some other error's."""
-    light = _mean_light(after) * _dark_and_telling(after)
-    common = np.sum(light * np.log(after.model.value("brightness")))
-    return bool(abs(common) < np.log(_COMMON) * light.sum())
-
-
-FOR_DARK_LEDS = Choice(DARK_LEDS, is_plausible=_differ_one_by_one)
 
 
 def _has_direct_beam(problem: Problem) -> np.ndarray:
@@ -108,10 +95,11 @@ def _has_direct_beam(problem: Problem) -> np.ndarray:
     return np.asarray(light > _PARTLY_BRIGHT * light[problem.optics.bright_frames].max())
 
 
-def _dark_and_telling(problem: Problem) -> np.ndarray:
-    """Without the faintest frames: a prior dims their light, and no LED is to blame for that."""
-    light = _mean_light(problem)
-    return np.asarray((light > _FAINT * light.mean()) & ~_has_direct_beam(problem))
+def _dark_and_telling(problem: Problem, state: State) -> np.ndarray:
+    optics = fourier(problem.model)
+    stray = optics.value("stray_light") * (1 if optics.exposures is None else optics.exposures)
+    light = frame_sums(state.light) / np.prod(optics.frames_shape[1:]) - stray
+    return np.asarray((light > stray + problem.deviance.gain) & ~_has_direct_beam(problem))
 
 
 def _mean_light(problem: Problem) -> np.ndarray:

@@ -18,7 +18,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from .gaps import filled
 from .optics import near_field
 
-_LEAST_SIDE = 96  # pixels; a cell and its fringes still show
+_LEAST_SIDE = 64  # pixels; a cell and its fringes still show
 _VALIDATION = 0.04  # of the pixels
 
 

@@ -1,0 +1,209 @@
+"""What a lens passes of the object's spectrum under each LED.
+
+Frame s gets ``scale·spectrum[k + n]·open(k − f)·(P − f·∇P)[k]`` at its frequency k. Its place in
+the spectrum is n + f, with n whole, and P is the pupil's smooth part. The aperture's edge is one
+pixel wide: ``open(k) = clip(R + ½ − |k|, 0, 1)``. P and its two slopes are the pupil's *terms*.
+
+NumPy's arrays go through compiled loops over the aperture, and tensors through whole frames.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from phaseless.backend import (
+    Array,
+    Windows,
+    inlined,
+    is_numpy,
+    kernel,
+    like,
+    namespace,
+    single,
+    to_numpy,
+)
+from phaseless.stages import Value, linear, output, plain
+
+
+class _Layout(NamedTuple):
+    """Each array has a row for each frame."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    """Those of the spectrum, k + n."""
+    down: np.ndarray
+    across: np.ndarray
+    """The way from the aperture's centre, k − f."""
+    fractions: np.ndarray
+    scales: np.ndarray
+    rim: np.float32
+
+
+class ShiftedPupils:
+    """For frames on this `grid`, through an aperture of `radius` cycles a pixel."""
+
+    def __init__(
+        self,
+        grid: tuple[int, ...],
+        radius: float,
+        field_shape: tuple[int, ...],
+        places: np.ndarray,
+        scales: np.ndarray,
+    ) -> None:
+        self._shape, self._field_shape = (len(places), *grid), field_shape
+        self._stretch = single([min(grid) / n for n in grid])  # makes the aperture round
+        centres, fractions = np.rint(places), single(places - np.rint(places))
+        frequencies = [np.rint(np.fft.fftfreq(n, 1 / n)) for n in grid]
+        rows, columns = (
+            ((centres[:, [axis]] + frequencies[axis]) % field_shape[axis]).astype(np.uint32)
+            for axis in (0, 1)
+        )
+        down, across = (
+            single((frequencies[axis] - fractions[:, [axis]]) * self._stretch[axis])
+            for axis in (0, 1)
+        )
+        rim = np.float32(radius * min(grid) + 0.5)
+        self._layout = _Layout(rows, columns, down, across, fractions, single(scales), rim)
+
+    def stage(self, spectrum: Value, terms: Value, places: Value) -> Value:
+        """`passed`, differentiable. The `places` must be those that this was made with."""
+        lens = output(None, (terms, lambda by: by[0]), (places, lambda by: by[1]))
+        return output(
+            self.passed(plain(spectrum), plain(terms)),
+            (spectrum, lambda by: self.by_spectrum(by, plain(terms))),
+            (lens, lambda by: self.by_lens(by, plain(spectrum), plain(terms))),
+        )
+
+    def passed(self, spectrum: Array, terms: Array) -> Array:
+        """The frames' spectra."""
+        if not is_numpy(spectrum):
+            return self._windows.cut(spectrum) * self._pupils(terms)
+        spectra = np.zeros(self._shape, spectrum.dtype)
+        _pass(spectrum, terms, spectra, self._layout)
+        return spectra
+
+    def by_spectrum(self, by_spectra: Array, terms: Array) -> Array:
+        """The conjugate transpose of `passed`."""
+        if not is_numpy(by_spectra):
+            return self._windows.add(by_spectra * self._pupils(terms).conj())
+        spectrum = np.zeros(self._field_shape, by_spectra.dtype)
+        _pass_back(spectrum, terms, by_spectra, self._layout)
+        return spectrum
+
+    def by_lens(self, by_spectra: Array, spectrum: Array, terms: Array) -> tuple[Array, np.ndarray]:
+        """The gradients by the `terms` and by the places, which move the edge and the slopes."""
+        if is_numpy(by_spectra):
+            by_terms, by_places = np.zeros_like(terms), np.zeros((2, len(by_spectra), 2))
+            _by_lens(by_terms, by_places, spectrum, terms, by_spectra, self._layout)
+            return by_terms, by_places[0] * self._stretch - by_places[1]
+        by_pupils = by_spectra * self._windows.cut(spectrum).conj() * self._scales(terms)
+        openness = self._openness(terms)
+        by_smooth = (by_pupils * openness).reshape(len(openness), -1)
+        by_terms = (self._weights(terms).T @ by_smooth).reshape(terms.shape)
+        by_slopes = to_numpy((by_smooth @ terms[1:].reshape(2, -1).T.conj()).real)
+        # On the edge, |k − f| is the rim less the openness.
+        on_edge = (by_pupils * self._smooth(terms).conj()).real * (openness > 0) * (openness < 1)
+        on_edge = on_edge / (float(self._layout.rim) - openness)
+        by_edge = [to_numpy((on_edge * one).sum(axis=(1, 2))) for one in self._ways(terms)]
+        return by_terms, np.column_stack(by_edge).astype(float) * self._stretch - by_slopes
+
+    @cached_property
+    def _windows(self) -> Windows:
+        return Windows(self._layout.rows, self._layout.columns, self._field_shape)
+
+    def _pupils(self, terms: Array) -> Array:
+        return self._smooth(terms) * (self._openness(terms) * self._scales(terms))
+
+    def _scales(self, reference: Array) -> Array:
+        return like(self._layout.scales, reference)[:, None, None]
+
+    def _weights(self, terms: Array) -> Array:
+        return like(single(np.insert(-self._layout.fractions, 0, 1, axis=1), 1j), terms)
+
+    def _smooth(self, terms: Array) -> Array:
+        return (self._weights(terms) @ terms.reshape(3, -1)).reshape(self._shape)
+
+    def _ways(self, reference: Array) -> tuple[Array, Array]:
+        down, across = like(self._layout.down, reference), like(self._layout.across, reference)
+        return down[:, :, None], across[:, None]
+
+    def _openness(self, reference: Array) -> Array:
+        down, across = self._ways(reference)
+        return (float(self._layout.rim) - (down**2 + across**2) ** 0.5).clip(0, 1)
+
+
+def terms_of(pupil: Value) -> Value:
+    """A pupil and its slopes down and across."""
+
+    def slope(image: Array, axis: int) -> Array:
+        xp = namespace(image)
+        return (xp.roll(image, -1, axis=axis) - xp.roll(image, 1, axis=axis)) / 2
+
+    return linear(
+        pupil,
+        lambda one: namespace(one).concat([one, slope(one, -2), slope(one, -1)]),
+        lambda by: by[:1] - slope(by[1:2], -2) - slope(by[2:], -1),
+    )
+
+
+@inlined
+def _openness(down: Any, across: Any, rim: Any) -> Any:
+    return min(rim - np.sqrt(down * down + across * across), np.float32(1))
+
+
+@inlined
+def _times(value: complex, factor: float) -> complex:
+    """Numba would make the factor complex first."""
+    return complex(value.real * factor, value.imag * factor)
+
+
+@inlined
+def _smooth(terms: Array, down: float, across: float, i: int, j: int) -> Any:
+    return terms[0, i, j] - _times(terms[1, i, j], down) - _times(terms[2, i, j], across)
+
+
+@kernel
+def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
+    rows, columns, down, across, fractions, scales, rim = layout
+    for s, i in np.ndindex(down.shape):
+        f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
+        for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
+            openness = _openness(down[s, i], across[s, j], rim)
+            if openness > 0:
+                pupil = _times(_smooth(terms, f, g, i, j), openness * scale)
+                spectra[s, i, j] = spectrum[row, columns[s, j]] * pupil
+
+
+@kernel
+def _pass_back(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
+    rows, columns, down, across, fractions, scales, rim = layout
+    for s, i in np.ndindex(down.shape):
+        f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
+        for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
+            openness = _openness(down[s, i], across[s, j], rim)
+            if openness > 0:
+                pupil = _times(_smooth(terms, f, g, i, j), openness * scale)
+                spectrum[row, columns[s, j]] += spectra[s, i, j] * np.conj(pupil)
+
+
+@kernel
+def _by_lens(
+    by_terms: Array, by_places: Array, spectrum: Array, terms: Array, by: Array, layout: _Layout
+) -> None:
+    rows, columns, down, across, fractions, scales, rim = layout
+    for s, i in np.ndindex(down.shape):
+        f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
+        for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
+            openness = _openness(down[s, i], across[s, j], rim)
+            if openness > 0:
+                by_pupil = _times(by[s, i, j] * np.conj(spectrum[row, columns[s, j]]), scale)
+                by_smooth = _times(by_pupil, openness)
+                by_terms[0, i, j] += by_smooth
+                for axis in range(2):
+                    by_terms[1 + axis, i, j] -= _times(by_smooth, fractions[s, axis])
+                    by_places[1, s, axis] += (by_smooth * np.conj(terms[1 + axis, i, j])).real
+                if openness < 1:
+                    on_edge = (by_pupil * np.conj(_smooth(terms, f, g, i, j))).real
+                    by_places[0, s, 0] += on_edge * down[s, i] / (rim - openness)
+                    by_places[0, s, 1] += on_edge * across[s, j] / (rim - openness)
