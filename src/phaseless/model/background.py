@@ -41,13 +41,17 @@ def guessed_backgrounds(problem: Problem, state: State | None) -> Iterator[Model
     """A pattern's darkest pixels read it. A picture has none, but may show it in its noise."""
     guess = darkest(problem)
     if problem.optics.is_bright_field and state is not None:
-        offset, error = sample_scatter(problem, state, problem.valid).offset_from_variance()
         # Stray light has photon noise like any other, and only a fit that is sound can show it.
-        # A fit errs most in bright fringes, which put the noise's estimate 10 to 30% too high.
-        is_offset = offset > 4 * error
-        guess = min(0.83 * offset, guess) if is_offset else guess / 4 * (not problem.has_misfit)
+        guess = min(offset_in_noise(problem, state), guess) or guess / 4 * (not problem.has_misfit)
     if guess > 0:
         yield problem.model.with_value("background", problem.model.value("background") + guess)
+
+
+def offset_in_noise(problem: Problem, state: State) -> float:
+    """The part of the readings that has no photon noise, or 0 if none is clear."""
+    offset, error = sample_scatter(problem, state, problem.valid).offset_from_variance()
+    # A fit errs most in bright fringes, which put the estimate 10 to 30% too high.
+    return 0.83 * offset if offset > 4 * error else 0.0
 
 
 def regressed_background(problem: Problem, state: State) -> Model:

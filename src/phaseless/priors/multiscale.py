@@ -18,7 +18,7 @@ from .mixture_learning import MixtureLearner
 
 _SAMPLE = 12_000  # patches for one step of learning
 _WARM_UP = 3  # calls before the estimate guides learning, and before a size may be dropped
-_SMALL_IMAGE = 200 * 200
+_SMALL_IMAGE, _HUGE_IMAGE = 200 * 200, 700 * 700
 _LARGE = 15
 _LEAST_WEIGHT = 0.04
 
@@ -93,11 +93,8 @@ class MultiscaleDenoiser:
         if not final or self._last is None:
             self._learn(guide, guide_noise)
         estimates = []
-        density = 7 if prod(image.shape) <= _SMALL_IMAGE else 4  # patches over a pixel, each way
         for mixture in self.prior.mixtures:
-            stride = max(mixture.patch // (density if final else 2), 1)
-            offset = (3 * self._calls, 3 * self._calls + self._calls // 4)
-            grid = PatchGrid.covering(image.shape, mixture.patch, stride, offset)
+            grid = self._grid(image.shape, mixture.patch, is_dense=final)
             judge = None
             if final and guide is not image:
                 judge = Judge(guide, MixtureFilter(mixture, guide_noise, image, faint=1.0))
@@ -107,11 +104,20 @@ class MultiscaleDenoiser:
             pairs = zip(self._learners, weights.tolist(), strict=False)
             self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last
+        if prod(image.shape) > _HUGE_IMAGE:
+            grid = self._grid(image.shape, mixture.patch, is_dense=False)
         # The last mixture, which has the largest patches or is the class's, is the bold one.
         for boldness in _BOLDNESS if final and is_complex(image) else ():
             bold = MixtureFilter(mixture, boldness * noise, image).denoise(estimate.image, grid)
             estimate = with_simpler_phase(estimate, bold.image, noise)
         return estimate
+
+    def _grid(self, shape: tuple[int, ...], patch: int, *, is_dense: bool) -> PatchGrid:
+        """Each call's lies elsewhere. A larger image can afford fewer patches over a pixel."""
+        density = (7 if prod(shape) <= _SMALL_IMAGE else 4) if is_dense else 2
+        stride = max(patch // density, 2 if prod(shape) > _HUGE_IMAGE and patch > 2 else 1)
+        offset = (3 * self._calls, 3 * self._calls + self._calls // 4)
+        return PatchGrid.covering(shape, patch, stride, offset)
 
     def _guide(self, image: Array, noise: float) -> tuple[Array, float]:
         """The image to learn from and to group patches by, and its noise.

@@ -36,13 +36,16 @@ class _Schedule(NamedTuple):
     """The first rounds, in which the denoiser has not learned enough to move any parameter."""
 
 
-# Twice as many rounds gained nothing on fifteen simulated scans.
-_THOROUGH = _Schedule(rounds=11, averaged=4, steps=5, learning=3)
-# A larger object has patches enough to learn from sooner. On measured scans and holograms, three
-# times as much work changed the errors by 3% at most.
-_BRIEF = _Schedule(rounds=5, averaged=1, steps=3, learning=2)
-_BRIEFEST = _Schedule(rounds=2, averaged=1, steps=2, learning=2)
-_LARGE, _VERY_LARGE = 200 * 200, 500 * 500  # pixels
+# For ever larger objects, which have patches enough to learn from ever sooner. With the first,
+# twice as many rounds gained nothing on fifteen simulated scans. The others came within 3% of it
+# on measured scans and holograms.
+_SCHEDULES = (
+    _Schedule(rounds=11, averaged=4, steps=5, learning=3),
+    _Schedule(rounds=5, averaged=1, steps=3, learning=2),
+    _Schedule(rounds=3, averaged=1, steps=2, learning=3),
+    _Schedule(rounds=2, averaged=1, steps=2, learning=2),
+)
+_LARGE, _VERY_LARGE = 200 * 200, 700 * 700  # pixels
 
 
 def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> Iterator[Iterate]:
@@ -50,8 +53,7 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
 
     If there are too few `iterations` for both stages, the denoiser gets half of them.
     """
-    schedule = _BRIEF if is_large(problem) else _THOROUGH
-    schedule = _BRIEFEST if is_large(problem, _VERY_LARGE) and not problem.free else schedule
+    schedule = _schedule_for(problem)
     rounds = min(schedule.rounds, -(-iterations // 2))
     schedule = schedule._replace(rounds=rounds, averaged=min(schedule.averaged, rounds // 2))
     start, steps = problem.start, STEPS if problem.start_is_given else 0
@@ -73,6 +75,14 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
 def is_large(problem: Problem, pixels: int = _LARGE) -> bool:
     """Whether the object has patches enough to learn from in a few rounds."""
     return prod(problem.optics.framed().field_shape) > pixels
+
+
+def _schedule_for(problem: Problem) -> _Schedule:
+    """Free parameters follow the denoiser slowly. Total variation has left it little to do."""
+    if not is_large(problem):
+        return _SCHEDULES[0]
+    is_very_large = is_large(problem, _VERY_LARGE) and not problem.free
+    return _SCHEDULES[1 + is_very_large + bool(problem.variation_weight)]
 
 
 def _smooth_rounds(fit: SmoothFit) -> Iterator[SmoothFit]:

@@ -29,19 +29,22 @@ def fit_total_variation(
     ahead = field = problem.constrain(field + 0j)
     dual = zeros((2, *field.shape), field)
 
-    def gradient(frames: slice, optics: Optics) -> Array:
+    def correction(frames: slice, optics: Optics) -> Array:
         waves = optics.forward(ahead if problem.bounds is None else ahead + 0j)
-        excess = 1 - amplitudes[frames] / (optics.modulus(waves) + 1e-12)
-        return optics.adjoint(waves * (excess * weights[frames]))
+        lack = amplitudes[frames] / (optics.modulus(waves) + 1e-12) - 1
+        return optics.adjoint(waves * (lack * weights[frames]))
 
     for step in range(steps):
-        moved = ahead - problem.sum_over_frames(gradient)
+        moved = problem.sum_over_frames(correction)
+        moved += ahead
         if problem.bounds is not None:
             moved = moved.real
         if weight:
             moved = smoothed(moved, weight, dual)
         last, field = field, problem.constrain(moved)
-        ahead = field + step / (step + 3) * (field - last)
+        ahead = field - last  # in place from here, since new arrays cost as much as the sums
+        ahead *= step / (step + 3)
+        ahead += field
     misfit = amplitude_misfit(problem, field, problem.valid)
     return field, misfit / norm + weight * variation(field)
 

@@ -149,7 +149,8 @@ def terms_of(pupil: Value) -> Value:
 
 @inlined
 def _openness(down: Any, across: Any, rim: Any) -> Any:
-    return min(rim - np.sqrt(down * down + across * across), np.float32(1))
+    square, one = down * down + across * across, np.float32(1)
+    return one if square < (rim - one) * (rim - one) else rim - np.sqrt(square)
 
 
 @inlined
@@ -166,7 +167,8 @@ def _smooth(terms: Array, down: float, across: float, i: int, j: int) -> Any:
 @kernel
 def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
     rows, columns, down, across, fractions, scales, rim = layout
-    for s, i in np.ndindex(down.shape):
+    for line in range(down.size):
+        s, i = divmod(line, down.shape[1])
         f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
         for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
             openness = _openness(down[s, i], across[s, j], rim)
@@ -178,7 +180,8 @@ def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> Non
 @kernel
 def _pass_back(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
     rows, columns, down, across, fractions, scales, rim = layout
-    for s, i in np.ndindex(down.shape):
+    for line in range(down.size):
+        s, i = divmod(line, down.shape[1])
         f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
         for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
             openness = _openness(down[s, i], across[s, j], rim)
@@ -192,7 +195,8 @@ def _by_lens(
     by_terms: Array, by_places: Array, spectrum: Array, terms: Array, by: Array, layout: _Layout
 ) -> None:
     rows, columns, down, across, fractions, scales, rim = layout
-    for s, i in np.ndindex(down.shape):
+    for line in range(down.size):
+        s, i = divmod(line, down.shape[1])
         f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
         for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
             openness = _openness(down[s, i], across[s, j], rim)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.checks.misfit import misfit_of
+from phaseless.checks.misfit import misfit_of, with_detector_noise
+from phaseless.model.background import offset_in_noise
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
+from phaseless.model.scatter import sample_step
 from phaseless.priors import Material
 from phaseless.solvers.border import padded, widened
 from phaseless.solvers.polar import phase_difference
@@ -56,18 +58,12 @@ class Holography(Instrument[NearField]):
 
     def choices(self, problem: Problem) -> list[Choice]:
         planes = self._plane_choices(problem)
-        if problem.optics.frames_shape != self.stated.frames_shape:
-            # The scattered light that large pixels lose would bias the distances.
-            planes = [one for one in planes if one is not _FOR_DISTANCES]
         return [*[FOR_ORDER] * bool(planes), *detector_choices(problem), *planes]
 
     def smaller(self, problem: Problem) -> Reduction | None:
-        coarse = None if self.is_rough else halved(problem)
-        return (
-            None
-            if coarse is None
-            else Reduction(coarse, partial(_enlarged, problem, self._plane_choices(problem)))
-        )
+        if self.is_rough or (coarse := halved(problem)) is None:
+            return None
+        return Reduction(coarse, partial(_enlarged, problem, self._plane_choices(problem)))
 
     def searched(self, problem: Problem) -> Contest:
         """With what is stated of the object, and then without those parts that may mislead."""
@@ -94,6 +90,8 @@ class Holography(Instrument[NearField]):
         """Some field fits two planes at any distance, so the distances take three."""
         count = len(np.unique(problem.model.value("distances")))
         is_open = self.refine and self.stated.masks is None
+        if problem.optics.frames_shape != self.stated.frames_shape:
+            count = min(count, 2)  # the scattered light that large pixels lose would bias them
         return [FOR_DRIFT, _FOR_DISTANCES][: count - 1] if is_open else []
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
@@ -172,14 +170,26 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
         return contest
     fit = contest.fit
     contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
-    contest.stated, contest.ties, contest.rounds = whole, [], _DETAIL_ROUNDS
-    # Finer fringes show smaller errors of the planes.
-    contest.free += [
-        one.parameter
-        for one in planes
-        if one.parameter not in contest.free and one.is_called_for(fit.problem, fit.state)
-    ]
-    fit = doubled_fit(fit, under_model_of(fit.problem, whole))
+    contest.stated, contest.ties, contest.choices = whole, [], planes
+    fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
+    if fit.problem.has_misfit:
+        _add_detail(contest, fit)
+    else:
+        contest.fit = fit
+        contest.refine()  # finer fringes show smaller errors of the planes
+    # An offset shows in the noise, of which a small problem has few samples.
+    is_open = sample_step(coarse) == 1 and not (coarse.model.detector.background or whole.is_undetermined)
+    if is_open and offset_in_noise(contest.fit.problem, contest.fit.state):
+        contest.guess(FOR_BACKGROUND)
+        contest.settle()
+    return contest
+
+
+def _add_detail(contest: Contest, fit: SmoothFit) -> None:
+    """Go on from a `fit` that has just been enlarged, and leaves more than noise."""
+    whole, planes = contest.stated, contest.choices
+    closed = (one for one in planes if one.parameter not in contest.free)
+    contest.free += [one.parameter for one in closed if one.is_called_for(fit.problem, fit.state)]
     if not whole.is_undetermined:  # an edge that was too steep for the large pixels has to turn
         fit = fit.without_priors(1, _DETAIL_STEPS)
     for _ in range(_DETAIL_ROUNDS):
@@ -188,9 +198,9 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
         if after > _FALLING * before and fit.move**2 < sum(fit.variances):
             break
     contest.fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
-    if not fit.problem.has_misfit:  # under a misfit, more rounds would only fit the model's errors
+    # Under a large misfit, more rounds would only fit the model's errors.
+    if misfit_of(with_detector_noise(contest.fit.problem, fit.state.light)) < 1:
         contest.settle()
-    return contest
 
 
 def _widen(contest: Contest, level: SmoothFit, free: list[Parameter]) -> bool:
