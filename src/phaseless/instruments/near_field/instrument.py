@@ -171,6 +171,7 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
     fit = contest.fit
     contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
     contest.stated, contest.ties, contest.choices = whole, [], planes
+    contest.rounds = _DETAIL_ROUNDS
     fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
     if fit.problem.has_misfit:
         _add_detail(contest, fit)

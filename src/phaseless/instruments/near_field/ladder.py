@@ -20,7 +20,7 @@ from .gaps import filled
 from .optics import near_field
 
 _LEAST_SIDE = 64  # pixels; a cell and its fringes still show
-_RESOLVED_FRINGE = 2.0  # pixels; with narrower ones, a small picture says little of slow phase
+_LEAST_FRINGE = 3.0  # pixels; with narrower ones, the light that is lost biases the slow phase
 _LEAST_READINGS = 96 * 96  # fewer leave too few validation pixels to choose by
 _VALIDATION = 0.04  # of the pixels
 
@@ -28,9 +28,11 @@ _VALIDATION = 0.04  # of the pixels
 def halved(problem: Problem) -> Problem | None:
     """The problem at half the size; None if that would be too small, or has no meaning."""
     level = near_field(problem.model)
-    least = _LEAST_SIDE * (1 if level.fringe > 2 * _RESOLVED_FRINGE else 2)
-    is_small = min(level.field_shape) < 2 * least
-    is_small = is_small or prod(level.frames_shape) < 4 * _LEAST_READINGS
+    is_small = (
+        min(level.field_shape) < 2 * _LEAST_SIDE
+        or prod(level.frames_shape) < 4 * _LEAST_READINGS
+        or level.fringe < 2 * _LEAST_FRINGE
+    )
     if is_small or problem.support is not None or (optics := level.binned(2)) is None:
         return None
     wide = optics.widened() if problem.optics.has_free_border else None
