@@ -10,6 +10,8 @@ from phaseless.backend import Array, resident, single, sums_by_label
 
 _RINGS = 32
 _UNLIKELY = 30  # nats behind the likeliest law
+_CLEAR = 10  # nats that a second law must gain; choosing among a thousand gains up to 7 by chance
+_APART, _STEEP = 3.0, 2.0  # the least ratio of the two knees, and the second law's least slope
 # The laws on offer, close enough that the nearest one is within a factor 2 of any other.
 _SLOPES = (1.0, 1.5, 2.0, 2.5, 3.0)  # of the amplitude spectrum
 _KNEES = 0.004 * 2.0 ** np.arange(0, 7.5, 0.5)  # cycles a pixel
@@ -70,9 +72,17 @@ class PowerLaw(NamedTuple):
     height: float
     knee: float
     slope: float
+    slower: "PowerLaw | None" = None
+    """A second law, which is added: that of a cell's body beneath that of its texture."""
 
     def spectrum(self, frequency: np.ndarray) -> np.ndarray:
-        return np.asarray(self.height / (1 + (frequency / self.knee) ** (2 * self.slope)))
+        own = self.height / (1 + (frequency / self.knee) ** (2 * self.slope))
+        return np.asarray(own if self.slower is None else own + self.slower.spectrum(frequency))
+
+    def doubled(self) -> "PowerLaw":
+        """For the same image in pixels half as large."""
+        slower = self.slower and self.slower.doubled()
+        return PowerLaw(4 * self.height, self.knee / 2, self.slope, slower)
 
 
 def likeliest_law(
@@ -83,11 +93,23 @@ def likeliest_law(
     Also returns the rings' spectrum as all the laws that the data allow would have it. By the
     likeliest law alone, what is too faint to see would seem certain to be absent.
     """
-    spectra, floor = rings.spectra, single(noise)
-    total = spectra[:, 1:] + floor[1:]
-    cost = (np.log(total) + single(measured[1:]) / total) @ counts[1:] / 2
+
+    def costs(spectra: np.ndarray) -> np.ndarray:
+        total = spectra[:, 1:] + single(noise[1:])
+        return np.asarray((np.log(total) + single(measured[1:]) / total) @ counts[1:] / 2)
+
+    spectra, cost = rings.spectra, costs(rings.spectra)
+    law = _law(np.argmin(cost))
+    # Fine detail has most coefficients and decides the law, however strong the few slow ones are.
+    slow = np.flatnonzero((_LAWS[1, :, 0] < law.knee / _APART) & (_LAWS[2, :, 0] >= _STEEP))
+    sums = spectra[slow] + spectra[np.argmin(cost)]
+    if len(slow) and (second := costs(sums)).min() < cost.min() - _CLEAR:
+        law, spectra, cost = law._replace(slower=_law(slow[np.argmin(second)])), sums, second
     near = np.flatnonzero(cost < cost.min() + _UNLIKELY)
     odds = np.exp(cost.min() - cost[near])
     errors = np.average(1 / (1 / spectra[near].astype(float) + 1 / noise), axis=0, weights=odds)
-    allowed = 1 / np.maximum(1 / errors - 1 / noise, 1e-6 / noise)
-    return PowerLaw(*_LAWS[:, np.argmin(cost), 0].tolist()), allowed
+    return law, 1 / np.maximum(1 / errors - 1 / noise, 1e-6 / noise)
+
+
+def _law(index: np.intp) -> PowerLaw:
+    return PowerLaw(*_LAWS[:, index, 0].tolist())

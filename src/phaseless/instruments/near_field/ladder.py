@@ -80,9 +80,7 @@ def under_model_of(coarse: Problem, whole: Problem) -> Problem:
 def doubled_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
     """With its power laws carried on to the finer detail."""
     images = doubled(dct2(fit.polar.coefficients, inverse=True), fit.problem.optics, whole.optics)
-    laws = fit.laws and tuple(
-        law._replace(height=4 * law.height, knee=law.knee / 2) for law in fit.laws
-    )
+    laws = fit.laws and tuple(law.doubled() for law in fit.laws)
     return SmoothFit(whole, fit.polar.moved(dct2(images)), laws)
 
 
