@@ -10,7 +10,7 @@ from common import arguments, print_table
 
 import phaseless as pl
 from phaseless.backend import workplace
-from phaseless.methods import method_from
+from phaseless.catalogue import method_from
 from phaseless.optics import Optics
 from phaseless.pipeline.memory import needed_memory
 

@@ -8,8 +8,9 @@ import numpy as np
 from rich.console import Console
 
 from phaseless.backend import Array, own_threads, power, single, to_numpy
+from phaseless.catalogue import DEFAULT_METHOD, method_from
 from phaseless.errors import InputError
-from phaseless.methods import DEFAULT_METHOD, Method, method_from
+from phaseless.methods import Method
 
 
 @own_threads()

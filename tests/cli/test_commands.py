@@ -10,8 +10,8 @@ import scipy.io
 import tifffile
 
 import phaseless as pl
+from phaseless.catalogue import METHODS
 from phaseless.io import read_array
-from phaseless.methods import METHODS
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import phaseless as pl
-from phaseless.methods import METHODS, Problem
-from phaseless.methods.direct import Direct
+from phaseless.catalogue import METHODS
+from phaseless.instruments.near_field.baselines.direct import Direct
+from phaseless.methods import Problem
 from phaseless.methods.intensity_fit import IntensityFit
 from phaseless.model import Data, Model
 from phaseless.model.detector import Detector

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import phaseless as pl
-from phaseless.methods import METHODS
+from phaseless.catalogue import METHODS
 
 SHAPE = (31, 36)
 TRUTH = np.exp(1j * pl.objects.surface("mountain", SHAPE))

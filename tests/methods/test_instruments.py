@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import phaseless as pl
-from phaseless.methods import METHODS
-from phaseless.methods.direct import Direct
+from phaseless.catalogue import METHODS
+from phaseless.instruments.near_field.baselines.direct import Direct
 
 SHAPE = (48, 52)
 ROWS, COLUMNS = np.indices(SHAPE)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import phaseless as pl
+from phaseless.catalogue import METHODS
 from phaseless.errors import InputError
-from phaseless.methods import METHODS
 
 SENSELESS = [
     (pl.GSF, {"data_weight": 0}),

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 import phaseless as pl
+from phaseless.catalogue import METHODS
 from phaseless.instruments.fourier import middle
-from phaseless.methods import METHODS
 
 SIDE, FACTOR = 24, 3
 LENGTHS = {"wavelength": 5e-7, "pixel_size": 1.6e-6, "numerical_aperture": 0.1}

@@ -13,6 +13,7 @@ from phaseless.batching.finding import absolute, find_scans
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.batching.paths import result_paths
 from phaseless.batching.task import Outcome, Plan
+from phaseless.catalogue import method_from
 from phaseless.errors import InputError
 from phaseless.io import ArrayFile
 from phaseless.io.overwriting import check_inputs_are_safe
@@ -20,7 +21,7 @@ from phaseless.io.setup import Setup
 from phaseless.jobs import configured, default_method
 from phaseless.jobs.probes import check_probe_source
 from phaseless.loading import load
-from phaseless.methods import Method, method_from
+from phaseless.methods import Method
 from phaseless.progress import progress_bar
 from phaseless.records import check_output
 from phaseless.records.termination import unwound_on_termination

@@ -77,7 +77,7 @@ def compare(
 
 def _methods(lists: list[str] | None) -> list["Method"]:
     """The methods that comma-separated lists name, each once and in their order."""
-    from phaseless.methods import METHODS, method_from
+    from phaseless.catalogue import METHODS, method_from
 
     names = ",".join(lists or METHODS).split(",")
     return list(dict.fromkeys(method_from(name.strip()) for name in names))

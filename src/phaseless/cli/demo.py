@@ -32,8 +32,8 @@ def demo(
 ) -> None:
     """Simulate a scan, and reconstruct it by the usual method and by the default."""
     from phaseless import plots
+    from phaseless.catalogue import DEFAULT_METHOD
     from phaseless.jobs.demos import DEMOS
-    from phaseless.methods import DEFAULT_METHOD
     from phaseless.records import check_output
     from phaseless.scoring import comparable
 

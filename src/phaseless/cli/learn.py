@@ -32,8 +32,8 @@ def learn(
     force: Force = False,
 ) -> None:
     """Learn a prior from clean images of one class of objects."""
+    from phaseless.catalogue import method_from
     from phaseless.jobs import read_examples
-    from phaseless.methods import method_from
 
     check_destination(output, RECORD_SUFFIXES, inputs=images, force=force)
     settings = method_from(method)

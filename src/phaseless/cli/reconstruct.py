@@ -33,8 +33,8 @@ def reconstruct(
     A result that is not trusted is still written, and the exit status is 3.
     """
     from phaseless import io
+    from phaseless.catalogue import method_from
     from phaseless.jobs import with_unwrapped
-    from phaseless.methods import method_from
     from phaseless.scoring import comparable, score
 
     check_destination(output, io.RESULT_SUFFIXES, inputs=[frames, *options.files], force=force)

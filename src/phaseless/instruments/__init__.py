@@ -1,4 +1,4 @@
-"""The instruments, one to a folder: each one's optics, parameters, choices and report."""
+"""The instruments, one to a folder: each one's optics, parameters, choices, report and baselines."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from .fourier.instrument import LedMicroscope
 from .fourier.led_array import led_directions
 from .fourier.optics import FourierPtychography
 from .matrix import MatrixOptics
+from .near_field.baselines import CTF, TIE, Backpropagation, Paganin
 from .near_field.instrument import Holography
 from .near_field.optics import NearField
 from .ptychography.instrument import PtychographicScan
@@ -20,6 +21,7 @@ _INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
     Ptychography: PtychographicScan,
     FourierPtychography: LedMicroscope,
 }
+BASELINES = Backpropagation, TIE, Paganin, CTF
 
 
 def instrument_of(optics: Optics, *, refine: bool) -> Instrument[Any]:
@@ -29,10 +31,15 @@ def instrument_of(optics: Optics, *, refine: bool) -> Instrument[Any]:
 
 
 __all__ = [
+    "BASELINES",
+    "CTF",
+    "TIE",
+    "Backpropagation",
     "CodedDiffraction",
     "FourierPtychography",
     "MatrixOptics",
     "NearField",
+    "Paganin",
     "Ptychography",
     "instrument_of",
     "led_directions",

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from phaseless.catalogue import DEFAULT_METHOD, method_from
 from phaseless.io.setup import Setup
-from phaseless.methods import DEFAULT_METHOD, Method, method_from
+from phaseless.methods import Method
 from phaseless.priors import Dictionary
 
 

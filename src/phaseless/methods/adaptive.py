@@ -41,6 +41,7 @@ class Adaptive(Method):
     name: ClassVar[str] = "adaptive"
     judged_at: ClassVar[float] = 1.0  # or when it says that it has settled
     has_free_border: ClassVar[bool] = True
+    models_detector: ClassVar[bool] = True
     iterations: int = 200
     patches: tuple[int, ...] = (4, 7, 12, 20)
     gaussians: int = 32

@@ -25,6 +25,8 @@ class Method(ABC, Settings):
     """The share of the run after which it is judged by the held-out pixels, and then gets them."""
     has_free_border: ClassVar[bool] = False
     """Whether it takes a field that goes on past the frame, where the survey finds that it does."""
+    models_detector: ClassVar[bool] = False
+    """Whether it allows for the detector's effects, such as a blur. If not, none is looked for."""
     is_preview: ClassVar[bool] = False
     """Whether it takes the optics as stated, and so waits for no survey."""
     above_zero: ClassVar[tuple[str, ...]] = ()

@@ -1,6 +1,8 @@
 """What stands between the light of the waves and the numbers in a frame."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -17,13 +19,25 @@ from phaseless.stages import (
     scaled,
 )
 
-PARAMETERS = ("brightness", "background")
-"""Those of a `Detector` that the frames may correct."""
+if TYPE_CHECKING:
+    from .parameters import Parameter
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A linear map of each frame's light, which has one number and does nothing while that is 0."""
+
+    parameter: "Parameter"
+    stage: Callable[[Value, Value], Value]
+    """From the light and the number."""
+    report: Callable[[float], tuple[float, str]]
+    """The number as users know it, and a sentence about it."""
+    value: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """The mean reading is ``brightness·light + background``."""
+    """The mean reading is ``brightness·effects(light) + background``."""
 
     brightness: np.ndarray | None = None
     """Each frame's illumination over the typical frame's; None if they are all alike."""
@@ -33,6 +47,7 @@ class Detector:
     """False for a detector that counts photons. Its background is all stray light."""
     repeats: int = 1
     """Each reading is the mean of this many."""
+    effects: tuple[Effect, ...] = ()
 
     @property
     def offset(self) -> float:
@@ -42,15 +57,40 @@ class Detector:
     def stray_light(self) -> float:
         return self.background - self.offset
 
-    def brightness_of(self, count: int) -> np.ndarray:
-        """The `brightness` of all `count` frames."""
-        return np.ones(count) if self.brightness is None else self.brightness
+    @property
+    def has_effect(self) -> bool:
+        return any(one.value for one in self.effects)
+
+    def values(self, count: int) -> dict[str, np.ndarray]:
+        """Those that `count` frames may correct, by name."""
+        brightness = np.ones(count) if self.brightness is None else self.brightness
+        effects = {one.parameter.name: np.array(one.value) for one in self.effects}
+        return {"brightness": brightness, "background": np.array(self.background), **effects}
+
+    def with_value(self, name: str, value: np.ndarray) -> Self:
+        if name == "brightness":
+            return replace(self, brightness=value)
+        if name == "background":
+            return replace(self, background=float(value))
+        effects = (
+            replace(one, value=float(value)) if one.parameter.name == name else one
+            for one in self.effects
+        )
+        return replace(self, effects=tuple(effects))
+
+    def affected(self, light: Value, values: Values) -> Value:
+        """`light` after the `effects`, with `values` in place of their own."""
+        for one in self.effects:
+            if one.value or one.parameter.name in values:
+                light = one.stage(light, values.get(one.parameter.name, np.array(one.value)))
+        return light
 
     def recorded(self, light: Value, values: Values, frames: slice) -> Value:
         """What `light` becomes in some frames if the parameters have other `values`.
 
         The result is in the units of `light`, so that the data need not change with the values.
         """
+        light = self.affected(light, values)
         shape = (-1, *[1] * (plain(light).ndim - 1))
         own = np.ones(1) if self.brightness is None else self.brightness[frames]
         if "brightness" in values:

@@ -1,7 +1,8 @@
 """How unlikely the frames are for a field: the value, its gradient and its curvature."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from phaseless.optics.base import AS_STATED
 from phaseless.stages import Traced, gradients
 
 from .problem import Problem
+
+_Linearised: TypeAlias = tuple[Optics, Array, Array]
+"""Some frames' optics, the conjugates of their waves w, and the precision of ``Re(w̄·δw)``."""
 
 
 class Likelihood(NamedTuple):
@@ -46,34 +50,38 @@ class Information:
     """The Fisher information of the frames about small changes of `field`."""
 
     def __init__(self, problem: Problem, field: Array) -> None:
-        def sensitivity(group: tuple[slice, Optics]) -> tuple[Optics, Array]:
+        self._affected = partial(problem.model.detector.affected, values=AS_STATED)
+
+        def linearised(group: tuple[slice, Optics]) -> _Linearised:
             frames, optics = group
             waves = optics.forward(field)
-            precision = problem.weights(frames) / problem.deviance.variance(optics.light(waves))
-            return optics, 2 * waves * precision**0.5
+            variance = problem.deviance.variance(self._affected(optics.light(waves)))
+            return optics, waves.conj(), 4 * problem.weights(frames) / variance
 
-        self._sensitivities = list(parallel_map(sensitivity, problem.groups))
-        """What a change of each wave does to its reading, in deviations of the noise."""
+        self._groups = list(parallel_map(linearised, problem.groups))
 
     def __call__(self, change: Array) -> Array:
         """The information applied to `change`."""
 
-        def work(pair: tuple[Optics, Array]) -> Array:
-            optics, sensitivity = pair
-            response = optics.summed((sensitivity.conj() * optics.forward(change)).real)
-            return optics.adjoint(sensitivity * response)
+        def work(group: _Linearised) -> Array:
+            optics, conjugates, precision = group
+            light = Traced(optics.summed((conjugates * optics.forward(change)).real))
+            read = self._affected(light)
+            (by_light,) = gradients(read, precision * read.value, {"light": light}).values()
+            return optics.adjoint(conjugates.conj() * by_light)
 
-        return sum(parallel_map(work, self._sensitivities))
+        return sum(parallel_map(work, self._groups))
 
     def along(self, change: Array) -> list[float]:
         """The information about the sizes of `change` and of ``1j * change``."""
 
-        def work(pair: tuple[Optics, Array]) -> list[float]:
-            optics, sensitivity = pair
-            response = optics.summed(sensitivity.conj() * optics.forward(change))
-            return [inner(part, part) for part in (response.real, response.imag)]
+        def work(group: _Linearised) -> list[float]:
+            optics, conjugates, precision = group
+            light = optics.summed(conjugates * optics.forward(change))
+            read = (self._affected(part) for part in (light.real, light.imag))
+            return [inner(one, precision * one) for one in read]
 
-        return [sum(one) for one in zip(*parallel_map(work, self._sensitivities), strict=True)]
+        return [sum(one) for one in zip(*parallel_map(work, self._groups), strict=True)]
 
 
 def frame_sums(values: Array) -> np.ndarray:

@@ -110,7 +110,7 @@ class Problem:
 
     def under(self, optics: Optics) -> Self:
         """A copy with other optics, on the device of the data."""
-        return self.changed(model=replace(self.model, optics=optics.moved(self.valid)))
+        return self.changed(model=replace(self.model, optics=optics.on_device_of(self.valid)))
 
     @cached_property
     def with_all_pixels(self) -> Self:
@@ -167,7 +167,8 @@ class Problem:
 
     @property
     def scrambles(self) -> bool:
-        return self.optics.scrambles
+        """Whether each reading is of one wave, in even speckle."""
+        return self.optics.scrambles and not self.model.detector.has_effect
 
     @cached_property
     def intensities(self) -> Array:

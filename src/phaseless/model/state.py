@@ -9,7 +9,7 @@ from phaseless.backend import Array
 from phaseless.noise import Noise, PoissonGaussian
 from phaseless.optics import Optics
 
-from .detector import PARAMETERS, Detector
+from .detector import Detector
 
 UNKNOWN_NOISE = PoissonGaussian(0.0, 0.0)
 
@@ -32,18 +32,12 @@ class Model:
 
     def value(self, name: str) -> np.ndarray:
         """That of a parameter of the detector or of the optics."""
-        if name == "brightness":
-            return self.detector.brightness_of(self.optics.frames_shape[0])
-        return (
-            np.array(getattr(self.detector, name))
-            if name in PARAMETERS
-            else self.optics.value(name)
-        )
+        values = self.detector.values(self.optics.frames_shape[0])
+        return values[name] if name in values else self.optics.value(name)
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
-        if name in PARAMETERS:
-            changes = {name: value if np.ndim(value) else float(value)}
-            return replace(self, detector=replace(self.detector, **changes))  # type: ignore[arg-type]
+        if name in self.detector.values(0):
+            return replace(self, detector=self.detector.with_value(name, value))
         return replace(self, optics=self.optics.with_value(name, value))
 
     @property

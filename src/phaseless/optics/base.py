@@ -234,7 +234,9 @@ class Optics(ABC):
         pixels = _GROUP_PIXELS if is_numpy(reference) else _TENSOR_GROUP_PIXELS
         count = -(-prod(self.frames_shape) // max(pixels, self.least_group))
         parts = list(self._parts(count)) if count > 1 else []
-        return [(frames, part.moved(reference)) for frames, part in parts] or [(slice(None), self)]
+        return [(frames, part.on_device_of(reference)) for frames, part in parts] or [
+            (slice(None), self)
+        ]
 
     def _parts(self, count: int) -> "Iterator[tuple[slice, Optics]]":
         size = -(-self.frames_shape[0] // count)
@@ -243,7 +245,7 @@ class Optics(ABC):
             if (part := self.select(frames)) is not None:
                 yield frames, part
 
-    def moved(self, reference: Array) -> Self:
+    def on_device_of(self, reference: Array) -> Self:
         """The optics with its `operands` on the device of `reference`."""
         return with_operands(self, self.operands, reference)
 

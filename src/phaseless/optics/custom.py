@@ -79,5 +79,5 @@ class CustomOptics(Optics):
     def field_pixel(self) -> float | None:
         return getattr(self.own, "pixel_size", None)
 
-    def moved(self, reference: Array) -> Self:
+    def on_device_of(self, reference: Array) -> Self:
         return type(self)(with_operands(self.own, getattr(self.own, "operands", ()), reference))

@@ -73,7 +73,7 @@ class Scanning(Optics):
         """The optics with other `places`, for the same field."""
 
     @abstractmethod
-    def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
+    def preconditioned(self, by_field: Array, modes: Array, damping: float) -> Array:
         """A gradient over the `modes`' summed power, which is mixed with that share of its peak."""
 
     @abstractmethod

@@ -20,7 +20,9 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
     """All findings but the verdict and the errors, for the `state` that is judged."""
     request, problem, unit = scan.request, scan.problem, scan.unit
     detector, optics = problem.model.detector, request.optics
+    effects = {one.parameter.name: one.report(one.value) for one in detector.effects if one.value}
     findings = Findings(
+        detector={name: value for name, (value, _) in effects.items()} or None,
         optics=as_given(optics),
         noise=request.noise or problem.noise.scaled(unit),
         misfit=final_misfit(problem, state),
@@ -31,6 +33,7 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
     )
     values, notes = scan.instrument.report(problem, unit, request.intensities)
     findings = replace(findings, **values)
+    notes += [note for _, note in effects.values()]
     notes += _detector_notes(findings, request)
     return replace(findings, notes=(*scan.notes, *notes))
 

@@ -10,6 +10,7 @@ from phaseless.checks.held_out import held_out, mirror
 from phaseless.errors import InputError
 from phaseless.model import UNKNOWN_NOISE, Data, Model
 from phaseless.model.background import darkest
+from phaseless.model.blur import blur_of
 from phaseless.model.detector import Detector
 from phaseless.model.problem import Problem
 from phaseless.noise import Noise, PoissonGaussian
@@ -37,8 +38,10 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
         values, valid = _folded(values, valid)
 
     readings, fitted = (like(array, request.workplace) for array in (values, valid))
-    none, detector = fitted & ~fitted, Detector(has_offset=not are_counts, repeats=1 + mirrored)
-    optics = optics.in_unit(unit).with_centered(False).moved(request.workplace)
+    effects = (blur_of(are_pictures=optics.is_bright_field),) * (values.ndim > 1)
+    detector = Detector(has_offset=not are_counts, repeats=1 + mirrored, effects=effects)
+    none = fitted & ~fitted
+    optics = optics.in_unit(unit).with_centered(False).on_device_of(request.workplace)
     problem = Problem(
         Model(optics, detector, noise, UNKNOWN_NOISE, noise_is_stated=request.noise is not None),
         Data(readings, fitted, none, none, none, none, mirrored),

@@ -87,7 +87,11 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
     scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
     scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
-    problem = problem.changed(model=replace(problem.model, scatter=scatter))
+    detector = problem.model.detector
+    detector = (
+        detector if request.refine and method.models_detector else replace(detector, effects=())
+    )
+    problem = problem.changed(model=replace(problem.model, scatter=scatter, detector=detector))
     left_open: list[str] = []
     if method.is_preview and not instrument.is_rough:
         problem = _evenly_lit(problem)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from phaseless.backend import Array, own_threads, workplace
-from phaseless.methods import DEFAULT_METHOD, Method, method_from
+from phaseless.catalogue import DEFAULT_METHOD, method_from
+from phaseless.methods import Method
 from phaseless.model.problem import Iterate
 from phaseless.noise import Noise
 from phaseless.optics import as_optics

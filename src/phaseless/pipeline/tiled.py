@@ -15,10 +15,11 @@ from phaseless.checks.verdict import TOO_LITTLE_LIGHT
 from phaseless.instruments import Ptychography
 from phaseless.instruments.ptychography.doubts import link_doubts
 from phaseless.instruments.ptychography.gauge import in_standard_form
+from phaseless.instruments.ptychography.orientation import turned
 from phaseless.instruments.ptychography.report import position_findings
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate
-from phaseless.optics.orientation import snapped, turned
+from phaseless.optics.orientation import snapped
 from phaseless.progress import Bar
 from phaseless.records import Result
 

@@ -86,12 +86,13 @@ class PowerLaw(NamedTuple):
 
 
 def likeliest_law(
-    rings: Rings, measured: np.ndarray, noise: np.ndarray, counts: np.ndarray
+    rings: Rings, measured: np.ndarray, noise: np.ndarray, counts: np.ndarray, *, may_add: bool
 ) -> tuple[PowerLaw, np.ndarray]:
     """The law under which the rings' `measured` power, `noise` included, is likeliest.
 
     Also returns the rings' spectrum as all the laws that the data allow would have it. By the
-    likeliest law alone, what is too faint to see would seem certain to be absent.
+    likeliest law alone, what is too faint to see would seem certain to be absent. If it `may_add`
+    a slower law, that must be clearly likelier.
     """
 
     def costs(spectra: np.ndarray) -> np.ndarray:
@@ -103,7 +104,7 @@ def likeliest_law(
     # Fine detail has most coefficients and decides the law, however strong the few slow ones are.
     slow = np.flatnonzero((_LAWS[1, :, 0] < law.knee / _APART) & (_LAWS[2, :, 0] >= _STEEP))
     sums = spectra[slow] + spectra[np.argmin(cost)]
-    if len(slow) and (second := costs(sums)).min() < cost.min() - _CLEAR:
+    if may_add and len(slow) and (second := costs(sums)).min() < cost.min() - _CLEAR:
         law, spectra, cost = law._replace(slower=_law(slow[np.argmin(second)])), sums, second
     near = np.flatnonzero(cost < cost.min() + _UNLIKELY)
     odds = np.exp(cost.min() - cost[near])

@@ -33,6 +33,7 @@ class Findings:
     aberrations: dict[str, float] | None = None
     led_array: dict[str, float] | None = None
     central_frame: NDArray[Any] | None = None
+    detector: dict[str, float] | None = None
 
     @property
     def trusted(self) -> bool:

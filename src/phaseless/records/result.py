@@ -65,6 +65,8 @@ class Result(Saveable):
         What light from outside the model adds to each reading of a detector that counts photons.
     brightness
         Each frame's illumination over the median frame's; None if they are all alike.
+    detector
+        What else the detector was found to do, by name. Its "blur" is a deviation in pixels.
     scan_transform
         If a scan's positions were changed, the 2×2 matrix that best takes the stated ones, about
         their mean, to those that were found.
@@ -121,6 +123,7 @@ class Result(Saveable):
     aberrations: dict[str, float] | None = None
     led_array: dict[str, float] | None = None
     central_frame: NDArray[Any] | None = None
+    detector: dict[str, float] | None = None
 
     @property
     def amplitude(self) -> NDArray[Any]:

@@ -19,7 +19,7 @@ def with_free_border(problem: Problem) -> Problem | None:
         return None
     images = {name: padded(vars(problem)[name], optics) for name in _IMAGES}
     return problem.changed(
-        model=replace(problem.model, optics=optics.moved(problem.valid)), **images
+        model=replace(problem.model, optics=optics.on_device_of(problem.valid)), **images
     )
 
 
@@ -28,7 +28,7 @@ def widened(fit: SmoothFit) -> SmoothFit | None:
     if (wide := with_free_border(fit.problem)) is None:
         return None
     coefficients = dct2(padded(dct2(fit.polar.coefficients, inverse=True), wide.optics))
-    return SmoothFit.resuming(wide, fit.polar.moved(coefficients), fit.laws)
+    return SmoothFit.resuming(wide, fit.polar.with_coefficients(coefficients), fit.laws)
 
 
 def framed(problem: Problem) -> Problem:
@@ -37,7 +37,7 @@ def framed(problem: Problem) -> Problem:
     for name in _IMAGES:
         images[name] = None if (image := vars(problem)[name]) is None else image[view]
     optics = problem.optics.framed()
-    optics = optics if optics is problem.optics else optics.moved(problem.valid)
+    optics = optics if optics is problem.optics else optics.on_device_of(problem.valid)
     return problem.changed(model=replace(problem.model, optics=optics), **images)
 
 

@@ -45,7 +45,7 @@ def descend(
         return xp.concat([flat, like(single(moves), flat)]) if unknowns.count else flat
 
     def objective(point: Array) -> tuple[float, Array]:
-        trial = polar.moved(point[:count].reshape(start.shape))
+        trial = polar.with_coefficients(point[:count].reshape(start.shape))
         moves = to_numpy(point[count:])
         values = unknowns.values(moves)
         slopes = likelihood(problem, in_support(problem, trial.field), values)
@@ -62,7 +62,7 @@ def descend(
 
     point = joined(start, np.zeros(unknowns.count))
     point = quasi_newton(objective, point, precondition, steps, is_near=is_near)
-    found = polar.moved(point[:count].reshape(start.shape))
+    found = polar.with_coefficients(point[:count].reshape(start.shape))
     model = unknowns.model(to_numpy(point[count:]))
     return found, model
 

@@ -62,13 +62,13 @@ class Polar:
         """Another `field` with the same phase, so that the envelope holds the difference."""
         turn = self._factors[1]
         envelope = field / turn if self.absorption else field * turn.conj()
-        polar = self.moved(
+        polar = self.with_coefficients(
             namespace(field).stack([dct2(envelope.real), dct2(envelope.imag), self.phase])
         )
         vars(polar).update(_factors=(envelope, turn), field=field)
         return polar
 
-    def moved(self, coefficients: Array) -> Self:
+    def with_coefficients(self, coefficients: Array) -> Self:
         return type(self)(coefficients, self.absorption)
 
     def without_envelope(self) -> Self:
@@ -80,7 +80,7 @@ class Polar:
         """The same envelope, and the nearest phase to this one that is that of `field`."""
         coefficients = self.coefficients + 0
         coefficients[2] += dct2(angle(field * self.field.conj()))
-        return self.moved(coefficients)
+        return self.with_coefficients(coefficients)
 
     def levelled(self, view: tuple[slice, ...]) -> tuple[np.ndarray, Self]:
         """The slopes of the plane that fits the phase in the `view`, and the field without it."""
@@ -94,7 +94,7 @@ class Polar:
     def less_phase(self, phase: np.ndarray) -> Self:
         coefficients = self.coefficients + 0
         coefficients[2] -= dct2(like(single(phase), coefficients))
-        return self.moved(coefficients)
+        return self.with_coefficients(coefficients)
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:

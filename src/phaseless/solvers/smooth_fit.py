@@ -52,6 +52,7 @@ _TRADED = 0.15  # the same where it trades with unknowns of the model, which nev
 _NEAR = 0.1  # a field that has moved this far has a curvature within a few percent
 _LARGEST_PATCH = 0.025  # cycles a pixel; slower phase is hidden from a prior on pixels or patches
 _BRIGHTER, _BRIGHT_SHARE = 1.05, 0.01  # than the usual amplitude, and of the frame
+_NEAR_NOISE = 4.0  # times its variance; pixels twice as large leave up to that
 _RINGING = 2.0  # pixels
 
 
@@ -98,7 +99,7 @@ class SmoothFit:
         return cls(problem, polar, laws)._rescattered()
 
     @cached_property
-    def surprise(self) -> float:
+    def negative_log_evidence(self) -> float:
         """Minus the logarithm of the evidence for this model and its priors, after Laplace."""
         problem, deviance = self.problem, self.problem.deviance
         measured, valid = problem.intensities, problem.valid
@@ -263,7 +264,10 @@ class SmoothFit:
         amplitude = dct2(exposure * (amplitude - (exposure * amplitude).sum() / exposure.sum()))
         phase = polar.phase + polar.coefficients[1] / problem.power**0.5
         estimates = (amplitude, slopes[0], curvature.amplitude), (phase, slopes[2], curvature.phase)
-        found = []
+        # Pictures measure slow phase so faintly that the prior decides it. So would a large misfit.
+        floor = problem.model.noise_floor.variance(problem.level)
+        is_near = problem.scatter.variance(problem.level) < _NEAR_NOISE * floor
+        may_add, found = problem.optics.is_bright_field and is_near, []
         for index, (estimate, slope, information) in enumerate(estimates):
             newton = to_numpy(estimate) - slope / rings.spread(single(information))
             measured, noise = rings.mean(newton**2) / share, 1 / information
@@ -271,7 +275,9 @@ class SmoothFit:
                 measured = np.minimum(
                     measured, _GROWTH * self.laws[index].spectrum(rings.centres) + 3 * noise
                 )
-            found.append(likeliest_law(rings, measured, noise, share * rings.counts))
+            found.append(
+                likeliest_law(rings, measured, noise, share * rings.counts, may_add=may_add)
+            )
         laws, allowed = zip(*found, strict=True)
         return replace(self, laws=laws, allowed=np.stack(allowed))
 

@@ -50,7 +50,7 @@ def sweeps(
             light, measured = traced.value, positive(problem.intensities[frames])
             pull = (measured - light) / (light + (light * measured) ** 0.5 + floor + 1e-20)
             slopes = gradients(traced, pull * problem.valid[frames] / 2, inputs)
-            step = part.evened(slopes["field"], modes, damping)
+            step = part.preconditioned(slopes["field"], modes, damping)
             if has_probe:
                 modes = modes + _PROBE_STEP * slopes["probe"] / part.windows_power(field).max()
             field = problem.constrain(field + step)

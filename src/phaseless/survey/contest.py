@@ -73,7 +73,7 @@ class Contest:
             if self._is_open(choice)
         }
         # Two errors can stand in for each other, so the one that explains more is mended first.
-        for choice in sorted(firsts, key=lambda one: firsts[one].surprise):
+        for choice in sorted(firsts, key=lambda one: firsts[one].negative_log_evidence):
             if len(self.free) == count:
                 self.race(choice, firsts.pop(choice))
             elif self._is_open(choice):
@@ -93,7 +93,7 @@ class Contest:
                 self.fit, self.free = rival, free
                 self.settle()
                 return True
-            last, lead = lead, self.fit.surprise - rival.surprise
+            last, lead = lead, self.fit.negative_log_evidence - rival.negative_log_evidence
             if (
                 lead < _GAINING * last
                 or advantage(rival.problem, rival.state, self.fit.state) < self.rule.least_lead - 1
@@ -117,14 +117,18 @@ class Contest:
                 fresh = tried(problem, self.free, absorbing=absorbing)
                 self.fit = fresh if beats(fresh, self.fit) else self.fit
                 if not self.rule.prefers(rival, fresh):
-                    self.ties += [rival] * (rival.surprise < fresh.surprise)
+                    self.ties += [rival] * (
+                        rival.negative_log_evidence < fresh.negative_log_evidence
+                    )
                     continue
             if not self.fit.has_converged and self.is_won_by(rival, choice):
                 self.fit = finished(converged(self.fit, TRIAL_ROUNDS, self.free))
             if self.is_won_by(rival, choice):
                 self.fit, self.free, has_won = rival, self._with(choice), True
             elif choice.is_discrete and self._differs(rival, choice):
-                self.ties += [rival] * (rival.surprise < self.fit.surprise)
+                self.ties += [rival] * (
+                    rival.negative_log_evidence < self.fit.negative_log_evidence
+                )
         return has_won
 
     def is_won_by(self, rival: SmoothFit, choice: Choice) -> bool:
@@ -170,7 +174,7 @@ def either_kind(problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
     if not problem.is_undetermined:
         return delaying, []
     absorbing = tried(problem, [], absorbing=True)
-    best, other = sorted((delaying, absorbing), key=lambda fit: fit.surprise)
+    best, other = sorted((delaying, absorbing), key=lambda fit: fit.negative_log_evidence)
     return best, [] if has_more_evidence(best, other) else [other]
 
 

@@ -13,6 +13,7 @@ from .ambiguity import contrast_doubts, hidden_error
 from .by_messages import surveyed_by_messages
 from .choices import Choice, detector_choices
 from .contest import Contest, either_kind
+from .effects import contest_of_effects, try_effects
 
 Stated = TypeVar("Stated", bound=Optics)
 
@@ -75,8 +76,13 @@ class Instrument(Generic[Stated]):
 def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, list[str]]:
     """The problem with all that was found, and any doubts."""
     if problem.scrambles:
-        return surveyed_by_messages(problem), []
-    contest = _from_the_smallest(instrument, instrument.started(problem))
+        problem = surveyed_by_messages(problem)
+        contest = contest_of_effects(problem)
+        if contest is None:
+            return problem, []
+    else:
+        contest = _from_the_smallest(instrument, instrument.started(problem))
+        try_effects(contest)
     of_instrument = instrument.concluded(contest)
     fit, smooth = contest.fit, contest.smooth or contest.fit
     doubts = [*contest.doubts, *contrast_doubts(smooth)]

@@ -40,7 +40,7 @@ beats = Rule().prefers
 def has_more_evidence(rival: SmoothFit, fit: SmoothFit) -> bool:
     """Clearly so: the evidence rests on a rough curvature, and counts shared errors too often."""
     margin = _LEAST_EVIDENCE + _EVIDENCE_ERROR * fit.freedom
-    gain = fit.surprise - rival.surprise
+    gain = fit.negative_log_evidence - rival.negative_log_evidence
     return gain > margin and gain > margin * redundancy(fit.problem, fit.state.light)
 
 

@@ -26,7 +26,7 @@ from phaseless.survey.trials import Trial, best_of
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
 from .frame_weights import evenly_noisy, exposed
 from .illumination import with_stated_array, without_curvature, without_tilt
-from .led_array import change_between, moved
+from .led_array import change_between, displaced
 from .middle import middle_of, under_model_of
 from .optics import FourierPtychography, fourier
 from .parameters import BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
@@ -101,7 +101,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
             fit = without_curvature(fit) if may_curve else fit
         found = fourier(fit.problem.model)
         change = change_between(optics.directions[frames], found.directions)
-        directions = moved(optics.directions, change) if free else optics.directions
+        directions = displaced(optics.directions, change) if free else optics.directions
         found = found.changed(directions=directions, stray_light=optics.stray_light)
         start = problem.start if problem.start_is_given else fit.polar.field
         return problem.under(found).changed(start=start)
@@ -165,4 +165,4 @@ def _shifted(
     if wrong[len(shifts) // 2] == wrong.min():
         return optics
     change = np.append(shifts[wrong == wrong.min()].mean(axis=0), [0, 0])
-    return optics.changed(directions=moved(optics.directions, change))
+    return optics.changed(directions=displaced(optics.directions, change))

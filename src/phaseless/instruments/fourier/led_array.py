@@ -46,7 +46,7 @@ def tangents(directions: np.ndarray) -> np.ndarray:
     return np.asarray(directions / np.sqrt(1 - np.sum(directions**2, axis=-1, keepdims=True)))
 
 
-def moved(directions: np.ndarray, change: np.ndarray) -> np.ndarray:
+def displaced(directions: np.ndarray, change: np.ndarray) -> np.ndarray:
     """After the array is shifted down and across, turned, and enlarged, by these four numbers."""
     places, factor = tangents(directions) @ [1j, 1], np.exp(change[3] + 1j * change[2])
     places = factor * places + 1j * change[0] + change[1]
@@ -54,7 +54,7 @@ def moved(directions: np.ndarray, change: np.ndarray) -> np.ndarray:
 
 
 def change_between(stated: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """The inverse of `moved`."""
+    """The inverse of `displaced`."""
     before, after = (tangents(one) @ [1j, 1] for one in (stated, found))
     factor, shift = np.linalg.lstsq(np.vander(before, 2), after - before, rcond=None)[0] + [1, 0]
     return np.array([shift.imag, shift.real, np.angle(factor), np.log(abs(factor))])

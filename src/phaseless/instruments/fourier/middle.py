@@ -40,4 +40,4 @@ def under_model_of(part: Problem, problem: Problem, *, has_pupil: bool) -> Probl
     found = found.framed().with_shape(problem.optics.frames_shape[1:])
     if not has_pupil:  # as stated, to the last bit
         found = found.changed(pupil=stated.pupil, probe_modes=stated.probe_modes)
-    return problem.changed(model=replace(part.model, optics=found.moved(problem.valid)))
+    return problem.changed(model=replace(part.model, optics=found.on_device_of(problem.valid)))

@@ -207,7 +207,7 @@ class FourierPtychography(Scanning):
         terms = self._terms(ones)
         return np.asarray(self._shifted.by_spectrum(self._shifted.passed(ones, terms), terms).real)
 
-    def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
+    def preconditioned(self, by_field: Array, modes: Array, damping: float) -> Array:
         coverage = resident(self.spectral_coverage, by_field)
         least = damping * coverage.max() / len(self.directions) ** 0.5
         return self._field(self._spectrum(by_field) / ((1 - damping) * coverage + least))

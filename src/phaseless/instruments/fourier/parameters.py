@@ -14,7 +14,7 @@ from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
-from .led_array import moved
+from .led_array import displaced
 from .optics import fourier
 from .pupils import ZERNIKES, aperture, zernikes
 
@@ -57,7 +57,9 @@ PUPIL = Parameter(
 def _array_basis(problem: Problem, state: State) -> Basis:
     """The array's shift, rotation and height."""
     optics = fourier(problem.model)
-    nearby = (optics.changed(directions=moved(optics.directions, one)) for one in 1e-6 * np.eye(4))
+    nearby = (
+        optics.changed(directions=displaced(optics.directions, one)) for one in 1e-6 * np.eye(4)
+    )
     directions = np.stack([(one.places - optics.places).ravel() / 1e-6 for one in nearby], axis=1)
     responses = responses_to(problem, state, "places", _STEP)
     return by_frame(problem, state, responses, directions, reach=len(optics.places) ** 0.5)

@@ -40,7 +40,7 @@ def refocus(contest: Contest, limits: tuple[float, float]) -> None:
         distances = np.outer([1 - step, 1 + step], problem.model.value("distances")).clip(*limits)
         models = (problem.model.with_value("distances", one) for one in distances)
         rivals = (tried(problem.changed(model=one), [], absorbing=absorbing) for one in models)
-        best, second, third = sorted([leader, *rivals], key=lambda fit: fit.surprise)
+        best, second, third = sorted([leader, *rivals], key=lambda fit: fit.negative_log_evidence)
         if step == _STEPS[0] and not has_more_evidence(best, third):
             contest.doubts.append(
                 "The frame fits about as well at other distances. State the distance."

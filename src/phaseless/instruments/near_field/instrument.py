@@ -139,11 +139,11 @@ class Holography(Instrument[NearField]):
             return mixed
         pure = problem.changed(material=Material())
         contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
-        focused = min(mixed, *contests, key=lambda one: one.fit.surprise)
+        focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
         if is_isolated and (material := likeliest_material(focused.stated)).absorption:
             contests.append(self._searched_as_stated(focused.stated.changed(material=material)))
             contests[-1].doubts += focused.doubts
-        tied = min(contests, key=lambda one: one.fit.surprise)
+        tied = min(contests, key=lambda one: one.fit.negative_log_evidence)
         if rules_out(mixed.fit, tied.fit):
             return mixed
         if not has_level_rim(tied.fit):
@@ -179,7 +179,9 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
         contest.fit = fit
         contest.refine()  # finer fringes show smaller errors of the planes
     # An offset shows in the noise, of which a small problem has few samples.
-    is_open = sample_step(coarse) == 1 and not (coarse.model.detector.background or whole.is_undetermined)
+    is_open = sample_step(coarse) == 1 and not (
+        coarse.model.detector.background or whole.is_undetermined
+    )
     if is_open and offset_in_noise(contest.fit.problem, contest.fit.state):
         contest.guess(FOR_BACKGROUND)
         contest.settle()

@@ -54,7 +54,7 @@ def halved(problem: Problem) -> Problem | None:
         problem,
         model=replace(
             problem.model,
-            optics=coarse.moved(usable),
+            optics=coarse.on_device_of(usable),
             detector=replace(detector, repeats=4 * detector.repeats),
         ),
         data=Data(readings, usable & ~validation, validation, none, none, none),
@@ -81,7 +81,7 @@ def doubled_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
     """With its power laws carried on to the finer detail."""
     images = doubled(dct2(fit.polar.coefficients, inverse=True), fit.problem.optics, whole.optics)
     laws = fit.laws and tuple(law.doubled() for law in fit.laws)
-    return SmoothFit(whole, fit.polar.moved(dct2(images)), laws)
+    return SmoothFit(whole, fit.polar.with_coefficients(dct2(images)), laws)
 
 
 def doubled(images: Array, coarse: Optics, fine: Optics) -> Array:

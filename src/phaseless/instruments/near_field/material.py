@@ -33,22 +33,35 @@ def likeliest_material(problem: Problem) -> Material:
         return Material(float(sign * _LEAST_RATIO * _FACTOR**rung) if rung >= 0 else 0.0)
 
     @cache
-    def surprise(rung: float) -> float:
+    def negative_log_evidence(rung: float) -> float:
         fit = SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
-        return finished(converged(fit, _ROUNDS)).surprise
+        return finished(converged(fit, _ROUNDS)).negative_log_evidence
 
     def refined(rung: float) -> float:
         for step in (0.5, 0.25, 0.125):
-            rung = min(rung - step, rung, rung + step, key=surprise)
+            rung = min(rung - step, rung, rung + step, key=negative_log_evidence)
         return rung
 
-    wells = [n for n in range(_RUNGS) if surprise(n) < min(surprise(n - 1), surprise(n + 1))]
-    return material(min([-1, *map(refined, sorted(wells, key=surprise)[:2])], key=surprise))
+    wells = [
+        n
+        for n in range(_RUNGS)
+        if negative_log_evidence(n)
+        < min(negative_log_evidence(n - 1), negative_log_evidence(n + 1))
+    ]
+    return material(
+        min(
+            [-1, *map(refined, sorted(wells, key=negative_log_evidence)[:2])],
+            key=negative_log_evidence,
+        )
+    )
 
 
 def rules_out(fit: SmoothFit, other: SmoothFit) -> bool:
     """Between materials, the evidence is rougher than between two fits of one."""
-    return other.surprise - fit.surprise > _BEHIND[fit.amplifies] * fit.freedom
+    return (
+        other.negative_log_evidence - fit.negative_log_evidence
+        > _BEHIND[fit.amplifies] * fit.freedom
+    )
 
 
 def has_level_rim(fit: SmoothFit) -> bool:

@@ -45,7 +45,7 @@ def try_total_variation(contest: Contest) -> None:
     fit = contest.fit
     problem, view = fit.problem, fit.problem.optics.view
     has_twin = problem.is_undetermined and _is_mixed(fit)
-    if problem.material or (_is_sound(fit) and not has_twin):
+    if problem.material or problem.model.detector.has_effect or (_is_sound(fit) and not has_twin):
         return
     pixels, best, least = problem.data.validation, None, inf
     to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)

@@ -55,7 +55,7 @@ def add_modes(contest: Contest, wanted: int | None) -> None:
         if has_faded := not _is_plausible(before, contest.fit.problem):
             contest.fit = _without_weakest_mode(contest.fit)
             contest.settle()
-        if contest.fit.surprise > last.surprise:  # the lead did not last
+        if contest.fit.negative_log_evidence > last.negative_log_evidence:  # the lead did not last
             contest.fit, contest.free = last, free
         if has_faded or contest.fit is last:
             return

@@ -228,7 +228,7 @@ class Ptychography(Scanning):
             self if self.stray_light is None else self.changed(stray_light=self.stray_light / unit)
         )
 
-    def evened(self, by_field: Array, modes: Array, damping: float) -> Array:
+    def preconditioned(self, by_field: Array, modes: Array, damping: float) -> Array:
         powers = namespace(modes).broadcast_to(power(modes).sum(axis=0), self.frames_shape)
         coverage = self._windows.add(powers)
         return by_field / ((1 - damping) * coverage + damping * coverage.max())

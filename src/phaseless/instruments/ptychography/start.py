@@ -12,11 +12,12 @@ from scipy import ndimage
 from phaseless.backend import to_numpy
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
-from phaseless.optics.orientation import AXES, curl_free_turn, snapped, turned
+from phaseless.optics.orientation import AXES, snapped
 from phaseless.survey.trials import Trial, best_of
 
 from .middle import middle_frames, within_reach
 from .optics import Ptychography, mean_frame, ptychography
+from .orientation import curl_free_turn, turned
 from .shadows import Shadow, find_shadow
 from .wavefronts import aimed_at, defocus_ladder, defocused, diverging, is_own_twin
 

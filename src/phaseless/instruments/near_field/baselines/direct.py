@@ -9,11 +9,11 @@ import numpy as np
 
 from phaseless.backend import like, single
 from phaseless.errors import InputError
-from phaseless.instruments import NearField
+from phaseless.instruments.near_field.optics import NearField
+from phaseless.methods import Method
 from phaseless.model.problem import Iterate, Problem
 from phaseless.solvers.border import padded
 
-from .method import Method
 from .stack import Stack, used_frames
 
 
