@@ -1,7 +1,6 @@
 """The detector's blur, whose variance in square pixels is found from the frames.
 
-The kernel is the discrete Gaussian (Lindeberg 1990), with the spectrum ``exp(v·(cos 2πf − 1))``
-along each axis. Unlike a Gaussian that is cut off in frequency, it makes no negative light.
+It is diffusion: each step adds ``v/2·∂²light`` along each axis, and so a variance v.
 """
 
 from dataclasses import replace
@@ -9,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, inner, irfft2, like, rfft2, single
-from phaseless.stages import Value, output, plain
+from phaseless.backend import Array, namespace
+from phaseless.stages import Value, add, linear, on_device, plain, product, reshaped, scaled
 
 from .basis import Basis, shared
 from .detector import Effect
@@ -18,6 +17,7 @@ from .parameters import Parameter
 from .problem import Problem
 from .state import State
 
+_STEP = 0.5  # square pixels; the kernel is then ¼, ½, ¼, and a longer step would ring
 _MOST = 4.0  # square pixels; a wider blur wants larger pixels
 
 
@@ -27,29 +27,29 @@ def blur_of(*, are_pictures: bool) -> Effect:
 
 
 def blurred(light: Value, variance: Value, *, wraps: bool) -> Value:
-    shape = tuple(plain(light).shape[-2:])
-    down, across = (np.cos((1 + wraps) * np.pi * np.arange(n) / n) - 1 for n in shape)
-    rate = np.add.outer(down, across[: shape[1] // 2 + 1] if wraps else across)
-    transfer = np.exp(float(plain(variance)) * rate)
+    count = int(np.clip(plain(variance), 0, _MOST) / _STEP)
+    rest = reshaped(add(variance, np.array(-count * _STEP)), (1,))
+    for step in (*[np.array([_STEP])] * count, rest):
+        share = on_device(scaled(step, 0.5), plain(light))
+        for axis in (-2, -1):
+            curvature = partial(_second_difference, axis=axis, wraps=wraps)
+            light = add(light, product(linear(light, curvature, curvature), share))
+    return light
 
-    def filtered(frames: Array, factors: np.ndarray) -> Array:
-        gains = like(single(factors), frames)
-        if wraps:
-            return irfft2(rfft2(frames, shape) * gains, shape)
-        return dct2(dct2(frames) * gains, inverse=True)
 
-    result = filtered(plain(light), transfer)
-    return output(
-        result,
-        (light, lambda by: filtered(by, transfer)),
-        (variance, lambda by: np.array(inner(by, filtered(result, rate)))),
-    )
+def _second_difference(frames: Array, *, axis: int, wraps: bool) -> Array:
+    """It is its own transpose."""
+    xp = namespace(frames)
+    rises = xp.roll(frames, -1, axis=axis) - frames
+    if not wraps:
+        xp.moveaxis(rises, axis, 0)[-1] = 0
+    return rises - xp.roll(rises, 1, axis=axis)
 
 
 def _basis(problem: Problem, state: State) -> Basis:
-    step, present = 0.01, float(problem.model.value("blur"))
-    wider = blurred(state.light, np.array(step), wraps=not problem.optics.is_bright_field)
-    basis = shared(problem, state, [(wider - state.light) / step], np.ones(1))
+    wraps, present = not problem.optics.is_bright_field, float(problem.model.value("blur"))
+    down, across = (_second_difference(state.light, axis=axis, wraps=wraps) for axis in (-2, -1))
+    basis = shared(problem, state, [(down + across) / 2], np.ones(1))
     return replace(basis, lowest=-present / (float(basis.spread(np.ones(1))) + 1e-30))
 
 

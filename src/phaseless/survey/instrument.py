@@ -81,8 +81,7 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
         if contest is None:
             return problem, []
     else:
-        contest = _from_the_smallest(instrument, instrument.started(problem))
-        try_effects(contest)
+        contest = _from_the_smallest(instrument, instrument.started(problem), has_pixels=True)
     of_instrument = instrument.concluded(contest)
     fit, smooth = contest.fit, contest.smooth or contest.fit
     doubts = [*contest.doubts, *contrast_doubts(smooth)]
@@ -95,7 +94,18 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
     ), doubts + of_instrument
 
 
-def _from_the_smallest(instrument: Instrument[Any], problem: Problem) -> Contest:
+def _from_the_smallest(
+    instrument: Instrument[Any], problem: Problem, *, has_pixels: bool
+) -> Contest:
+    """The detector is tried in the smallest problem that `has_pixels` as it read them."""
     if (reduction := instrument.smaller(problem)) is None:
-        return instrument.searched(problem)
-    return reduction.enlarged(_from_the_smallest(instrument, reduction.problem))
+        contest, is_last = instrument.searched(problem), True
+    else:
+        is_last = reduction.problem.model.detector.repeats > problem.model.detector.repeats
+        smaller = _from_the_smallest(
+            instrument, reduction.problem, has_pixels=has_pixels and not is_last
+        )
+        contest = reduction.enlarged(smaller)
+    if has_pixels and is_last:
+        try_effects(contest)
+    return contest

@@ -18,9 +18,10 @@ from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.orientation import AXES
 from phaseless.solvers.border import with_free_border
-from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.contest import Contest
 from phaseless.survey.instrument import Instrument, Reduction, Report
+from phaseless.survey.outliers import without_outliers
 from phaseless.survey.trials import Trial, best_of
 
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
@@ -33,6 +34,7 @@ from .parameters import BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
 from .report import fourier_report
 
 _SWEEPS, _ROUNDS = 4, 3
+_WHOLE_STEPS = 8  # in a round for the inner LEDs, once the middle has shown the lens
 _FIRST_GAIN = 1e-4  # as if bright frames had ten thousand photons a pixel
 # In apertures: the frames that show the slow phase, and which way round the array lies.
 _INNER, _TELLING = 1.25, 1.6
@@ -61,7 +63,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
             closed = (one for one in offered if one not in free)
             free = free + [one for one in closed if one.is_called_for(fit.problem, fit.state)]
             fit = evenly_noisy(self._untilted(fit.advanced(free)))
-        return _settled(problem, fit, free)
+        return _contest(problem, fit.advanced(free), free)
 
     def concluded(self, contest: Contest) -> list[str]:
         fit, stated = contest.fit, fourier(contest.stated.model)
@@ -85,7 +87,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
         fit = _swept(self._from_inner_leds(problem, free, may_curve=may_curve))
         if (exposures := fourier(middle.fit.problem.model).exposures) is not None:
             fit = exposed(fit, exposures)
-        return replace(_settled(whole, fit, []), free=middle.free)
+        return _contest(whole, fit.advanced(middle.free), middle.free)
 
     def _from_inner_leds(
         self, problem: Problem, free: Sequence[Parameter], *, may_curve: bool
@@ -97,7 +99,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
         frames = np.flatnonzero(np.hypot(*optics.directions.T) < _INNER * optics.numerical_aperture)
         fit = _swept(_of_frames(problem, frames))
         for _ in range(_ROUNDS):
-            fit = self._untilted(fit.advanced(free))
+            fit = self._untilted(fit.advanced(free, STEPS if PUPIL in free else _WHOLE_STEPS))
             fit = without_curvature(fit) if may_curve else fit
         found = fourier(fit.problem.model)
         change = change_between(optics.directions[frames], found.directions)
@@ -113,10 +115,9 @@ class LedMicroscope(Instrument[FourierPtychography]):
         return self.refine and self.stated.curvature is None and not problem.has_images
 
 
-def _settled(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:
-    contest = Contest(with_free_border(stated) or stated, fit, [], free=free, rounds=1)
-    contest.settle()
-    return contest
+def _contest(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:
+    fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
+    return Contest(with_free_border(stated) or stated, fit, [], free=free, rounds=_ROUNDS)
 
 
 def _of_frames(problem: Problem, frames: np.ndarray) -> Problem:

@@ -37,7 +37,7 @@ from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
 
 _FOR_DISTANCES = Choice(DISTANCES)
 # At each size above that of the search, rounds go on while they leave under this share of the
-# scatter, or move the field by more than its error.
+# scatter, or move the field by well over its error.
 _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
 # simulations, up to so many radians, it left about these shares: with several frames, and with one.
@@ -198,7 +198,7 @@ def _add_detail(contest: Contest, fit: SmoothFit) -> None:
     for _ in range(_DETAIL_ROUNDS):
         last, fit = fit, fit.advanced(contest.free, _DETAIL_STEPS)
         before, after = (one.problem.scatter.variance(whole.level) for one in (last, fit))
-        if after > _FALLING * before and fit.move**2 < sum(fit.variances):
+        if after > _FALLING * before and fit.move**2 < 2 * sum(fit.variances):
             break
     contest.fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
     # Under a large misfit, more rounds would only fit the model's errors.

@@ -120,6 +120,10 @@ class PtychographicScan(Instrument[Ptychography]):
         # The first round is without the probe, which an even field says nothing of.
         fit = SmoothFit.starting(problem, problem.start).advanced(steps=6)
         contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
+        if stated.optics.frames_shape != self.stated.frames_shape:  # all frames will go on with it
+            contest.fit = _roughly_converged(fit, TRIAL_ROUNDS, free)
+            _race(contest, choices)
+            return contest
         contest.settle()
         if not (_race(contest, choices) or contest.fit.has_converged):
             contest.settle()
@@ -129,17 +133,12 @@ class PtychographicScan(Instrument[Ptychography]):
         """With the model and the free parameters of the `middle`, which has those `frames`."""
         problem = under_model_of(middle.fit.problem, middle.stated, frames, whole)
         field = swept(problem, _SWEEPS // 2, with_probe=False).start
-        start = SmoothFit.starting(problem, field, absorbing=middle.fit.mostly_absorbs).advanced()
+        start = SmoothFit.starting(problem, field, absorbing=middle.fit.mostly_absorbs)
         choices = self.choices(whole)
         # The jitter has a number for each frame, so the middle's does not serve.
         own = [one.parameter for one in choices if is_jitter(one.parameter)]
         free = [own[0] if is_jitter(one) else one for one in middle.free]
-        # Each round moves the field about half as far as the last. So after a move that is within
-        # the field's posterior error, the method's own rounds do the rest.
-        for fit in converged(start, middle.rounds, free):
-            if fit.move**2 < sum(fit.variances):
-                break
-        fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
+        fit = _roughly_converged(start.advanced(), middle.rounds, free)
         contest = Contest(whole, fit, choices, _RULE, free, middle.rounds, errors=middle.errors)
         if not fits_as_well(contest.fit, frames):
             _race(contest, choices)
@@ -184,6 +183,15 @@ class PtychographicScan(Instrument[Ptychography]):
         )
 
 
+def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:
+    """Each round moves the field about half as far as the last, so one within its error will do."""
+    for _ in range(rounds):
+        fit = fit.advanced(free)
+        if fit.move**2 < sum(fit.variances):
+            break
+    return replace(fit, problem=without_outliers(fit.problem, fit.state))
+
+
 def _search(contest: Contest) -> None:
     """A smooth fit misses isolated specks, and would blame the optics. Sweeps find them."""
     if (problem := contest.fit.problem).has_misfit:
@@ -207,7 +215,7 @@ def _could_win(fit: SmoothFit, parameter: Parameter) -> bool:
     Where only noise is left, unseen pixels exceed their due χ² by the count of fitted numbers.
     """
     problem = fit.problem
-    if problem.has_misfit or parameter.name not in ("places", "brightness"):
+    if misfit_of(problem) or parameter.name not in ("places", "brightness"):
         return True
     basis = parameter.basis(problem, fit.state)
     gain = basis.newton @ basis.newton - basis.freedom

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.backend import Array, fft2, ifft2, inner, power, to_numpy
+from phaseless.checks.misfit import misfit_of
 from phaseless.model import Model, State
 from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
@@ -40,7 +41,7 @@ def add_modes(contest: Contest, wanted: int | None) -> None:
         last, free, before = contest.fit, contest.free, contest.fit.problem
         model, deviations = _with_another_mode(before, last.state)
         # A probe that was fitted has taken up most of what another mode would explain.
-        least = CLEARLY if PROBE not in free else -np.inf if before.has_misfit else 0
+        least = CLEARLY if PROBE not in free else -np.inf if misfit_of(before) else 0
         if not (wanted or deviations > least):
             return
         rival, with_probe = replace(last, problem=before.changed(model=model)), [*free, PROBE]
