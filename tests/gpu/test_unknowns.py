@@ -92,5 +92,5 @@ def test_the_pupil_the_array_and_stray_light(solved):
     true = microscope(1.05, pupil=np.exp(0.04j * RADII**2), stray_light=stray)
     result = solved(measured(texture((32, 32), 1.5), true), microscope(1.0))
     assert result.aberrations["defocus"] > 0.1
-    assert result.led_array["height"] == pytest.approx(1.05, abs=0.04)
+    assert result.led_array["height"] == pytest.approx(1.05, abs=0.03)
     assert result.optics.stray_light == pytest.approx(stray, abs=0.01)

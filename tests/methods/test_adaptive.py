@@ -17,10 +17,10 @@ def run(truth, photons, method="adaptive", **options):
     return result, pl.metrics.phase_rmse(result.field, truth, abs(truth) > 0)
 
 
-@pytest.mark.parametrize("photons", [1.2, 120])
-def test_beats_dlpr_and_knows_its_error(photons):
+@pytest.mark.parametrize(("photons", "share", "limit"), [(1.2, 0.9, 0.235), (120, 0.8, 0.03)])
+def test_beats_dlpr_and_knows_its_error(photons, share, limit):
     result, error = run(OCTANTS, photons)
-    assert error < 0.9 * run(OCTANTS, photons, "dlpr")[1]
+    assert error < min(limit, share * run(OCTANTS, photons, "dlpr")[1])
     assert result.trusted
     assert 1 / 1.6 < result.phase_error / error < 1.6
 

@@ -68,7 +68,7 @@ def test_a_blurring_detector_is_a_misfit_that_widens_the_error():
     result = pl.reconstruct(counts(TISSUE, blur=0.7), SCAN, refine=False)
     assert result.noise.gain == pytest.approx(1)
     assert result.misfit > 0.5
-    assert not result.trusted or error(result, TISSUE) < 3 * result.phase_error
+    assert not result.trusted or error(result, TISSUE) < 2 * result.phase_error
 
 
 def test_swapped_axes_that_are_to_be_kept_are_refused_with_a_scans_causes():
@@ -108,11 +108,11 @@ def test_the_support_holds_in_every_iteration(optics):
     assert error(result, truth, DOME > 0) < 0.07
 
 
-def test_a_support_helps_behind_two_weak_masks():
-    optics, truth = masks_of_depth(0.3).select(slice(2)), TISSUE * (DOME > 0)
-    frames = counts(truth, optics, photons=20)
+def test_a_support_helps_behind_one_weak_mask():
+    optics, truth = masks_of_depth(0.3).select(slice(1)), TISSUE * (DOME > 0)
+    frames = counts(truth, optics, photons=100)
     with_it, without = (pl.reconstruct(frames, optics, support=one) for one in (DOME > 0, None))
-    assert error(with_it, truth, DOME > 0) < min(0.06, 0.85 * error(without, truth, DOME > 0))
+    assert error(with_it, truth, DOME > 0) < error(without, truth, DOME > 0) / 3
 
 
 def test_a_users_denoiser_gets_the_complex_field_in_the_users_units_and_its_true_noise():

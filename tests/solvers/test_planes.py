@@ -60,7 +60,7 @@ def test_reconstruct_makes_all_corrections_and_names_them():
     result = pl.reconstruct(frames, optics_at([*(1.08 * DISTANCES), 60e-6]), "gs-f")
     for words in ("empty frame 5", "brightness", "drifted", "Refined the distances"):
         assert any(words in note for note in result.notes)
-    assert result.optics.distances[:5] == pytest.approx(DISTANCES, abs=3e-6)
+    assert result.optics.distances[:5] == pytest.approx(DISTANCES, abs=2e-6)
     clean = pl.reconstruct(stack(), optics_at(), "gs-f")
     # Once the planes have drifted, a tilt of the phase is not measured.
     phases = [

@@ -63,7 +63,10 @@ class LedMicroscope(Instrument[FourierPtychography]):
             closed = (one for one in offered if one not in free)
             free = free + [one for one in closed if one.is_called_for(fit.problem, fit.state)]
             fit = evenly_noisy(self._untilted(fit.advanced(free)))
-        return _contest(problem, fit.advanced(free), free)
+        contest = _contest(problem, fit.advanced(free), free)
+        if problem.optics.frames_shape == self.stated.frames_shape:  # no larger view follows
+            contest.settle()
+        return contest
 
     def concluded(self, contest: Contest) -> list[str]:
         fit, stated = contest.fit, fourier(contest.stated.model)
