@@ -94,3 +94,11 @@ def test_the_pupil_the_array_and_stray_light(solved):
     assert result.aberrations["defocus"] > 0.1
     assert result.led_array["height"] == pytest.approx(1.05, abs=0.03)
     assert result.optics.stray_light == pytest.approx(stray, abs=0.01)
+
+
+def test_a_blur_behind_masks(solved):
+    optics = pl.CodedDiffraction(pl.random_masks(9, (24, 24)), centered=False)
+    light = pl.simulate(texture((24, 24), 2), optics)
+    light = ndimage.gaussian_filter(light, 0.7, mode="wrap", axes=(1, 2))
+    result = solved(np.random.default_rng(0).poisson(300 * light).astype(np.float32), optics)
+    assert result.detector["blur"] == pytest.approx(0.7, rel=0.2)

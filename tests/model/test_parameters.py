@@ -1,5 +1,7 @@
 """The likelihood's gradient by every parameter of every instrument, against finite differences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -11,9 +13,10 @@ from phaseless.instruments.ptychography.positions import GEOMETRY, jitter
 from phaseless.instruments.ptychography.probe import PROBE
 from phaseless.model import Data, Model
 from phaseless.model.background import BACKGROUND
+from phaseless.model.blur import blur_of
 from phaseless.model.brightness import BRIGHTNESS
 from phaseless.model.detector import Detector
-from phaseless.model.likelihood import likelihood
+from phaseless.model.likelihood import Information, likelihood
 from phaseless.model.parameters import Coordinates
 from phaseless.model.problem import Problem
 
@@ -35,17 +38,21 @@ INSTRUMENTS = {
         [leds.PUPIL, leds.LED_ARRAY, leds.STRAY_LIGHT, leds.BRIGHT_LEDS, leds.DARK_LEDS],
     ),
 }
+BLUR = blur_of(are_pictures=True).parameter
+INSTRUMENTS = {name: (optics, [*free, BLUR]) for name, (optics, free) in INSTRUMENTS.items()}
 CASES = [(name, n) for name, (_, free) in INSTRUMENTS.items() for n in range(len(free))]
 
 
 def posed(optics):
     """A field, and the problem of frames that another one made."""
-    field, other = np.exp(0.4j * RNG.normal(size=(2, *optics.field_shape))).astype(np.complex64)
+    rng = np.random.default_rng(1)
+    field, other = np.exp(0.4j * rng.normal(size=(2, *optics.field_shape))).astype(np.complex64)
     frames = optics.light(optics.forward(1.1 * field * other**0.5))
     noise, none = pl.PoissonGaussian(1e-3, 3e-3), np.zeros(frames.shape, bool)
-    detector = Detector(brightness=RNG.uniform(0.9, 1.1, len(frames)))
+    blur = replace(blur_of(are_pictures=optics.is_bright_field), value=0.6)
+    detector = Detector(brightness=rng.uniform(0.9, 1.1, len(frames)), effects=(blur,))
     data = Data(frames, ~none, none, none, none, none)
-    return field, Problem(Model(optics, detector, noise, noise), data, RNG)
+    return field, Problem(Model(optics, detector, noise, noise), data, rng)
 
 
 @pytest.mark.parametrize(("name", "number"), CASES)
@@ -82,10 +89,24 @@ def test_a_value_in_the_stages_is_that_value_in_the_model(name, number):
     field, problem = posed(optics)
     parameter, present = free[number], problem.model.detector
     coordinates = Coordinates(problem, problem.state(field), [parameter])
-    values = coordinates.values(3 * RNG.random(coordinates.count))
+    values = coordinates.values(3 * problem.rng.random(coordinates.count))
     model = problem.model.with_value(parameter.name, values[parameter.name])
     frames = np.arange(optics.frames_shape[0])[:, None, None]
     expected = model.detector.readings(problem.changed(model=model).state(field).light, frames)
     found = present.readings(problem.light(field, values), frames)
     # The band limit of propagation moves with the distance only in the model.
     assert found == pytest.approx(expected, rel=3e-3, abs=1e-4 * expected.mean())
+
+
+@pytest.mark.parametrize("name", INSTRUMENTS)
+def test_the_information_is_that_of_the_light_after_the_detector(name):
+    field, problem = posed(INSTRUMENTS[name][0])
+    change = (problem.rng.normal(size=(*field.shape, 2)) @ [1, 1j]).astype(np.complex64)
+    more, light, less = (problem.state(field + step * change).light for step in (0.01, 0, -0.01))
+    precision = problem.weights(slice(None)) / problem.deviance.variance(light)
+    expected, information = (
+        np.sum(precision * (50 * (more - less)) ** 2),
+        Information(problem, field),
+    )
+    assert information.along(change)[0] == pytest.approx(expected, rel=0.01)
+    assert np.vdot(change, information(change)).real == pytest.approx(expected, rel=0.01)

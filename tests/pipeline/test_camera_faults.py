@@ -24,7 +24,7 @@ def noisy(light):
     return np.random.default_rng(0).poisson(light).astype(np.float32)
 
 
-def preconditioned(frames, optics=NEAR):
+def evened(frames, optics=NEAR):
     return Frames(frames, np.ones(frames.shape, bool)).without_bayer_filters(
         optics.sized(frames.shape)
     )

@@ -74,6 +74,7 @@ def test_both_minimisers_solve_a_linear_system():
 
     expected = pytest.approx(np.linalg.solve(matrix, target), abs=1e-3)
     assert quasi_newton(objective, np.zeros(8), lambda g: g, 30) == expected
+    assert quasi_newton(objective, np.zeros(8), lambda g: g, 30, is_near=True) == expected
     assert conjugate_gradients(matrix.__matmul__, target, lambda g: g, 10) == expected
 
 
@@ -86,7 +87,8 @@ def test_the_expected_error_is_that_of_the_inverse_information():
         np.reshape(changes, (2 * count, -1)).conj() @ np.reshape(responses, (2 * count, -1)).T
     )
     expected = np.mean(np.diag(np.linalg.pinv(matrix, rtol=1e-5))[count:]) ** 0.5
-    precision = np.zeros((3, *SHAPE), np.float32) + np.float32([0, 1e7, 0])[:, None, None]
-    found, detail = phase_errors(problem, polar, precision, Curvature.at(problem, FIELD))
+    curvature = Curvature.at(problem, FIELD)
+    faint = np.full((2, len(curvature.rings.counts)), 1e-3)
+    found, detail = phase_errors(problem, polar, faint, curvature)
     assert found == pytest.approx(expected, rel=0.15)
     assert detail <= found

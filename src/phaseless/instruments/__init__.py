@@ -1,4 +1,4 @@
-"""The instruments, one to a folder: each one's optics, parameters, choices, report and baselines."""
+"""The instruments, one to a folder: each one's optics, choices, report and baselines."""
 
 from typing import Any
 

@@ -96,7 +96,7 @@ class Curvature:
         return float(shares.sum(axis=0) @ self.rings.counts)
 
     def variances(self, precisions: np.ndarray, passed: Any = 1.0) -> list[float]:
-        """Of a well-lit pixel's amplitude and phase, of whose power a filter has `passed` shares."""
+        """Of a well-lit pixel's amplitude and phase, if each ring has `passed` that share."""
         variances, counts = passed / (self._information + precisions), self.rings.counts[1:]
         return list((variances[:, 1:] @ counts / counts.sum()).tolist())
 

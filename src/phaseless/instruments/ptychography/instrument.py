@@ -17,7 +17,7 @@ from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
-from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.choices import Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
@@ -126,6 +126,8 @@ class PtychographicScan(Instrument[Ptychography]):
             return contest
         contest.settle()
         if not (_race(contest, choices) or contest.fit.has_converged):
+            # Haze and probe trade along a narrow valley, which L-BFGS follows only in a long run.
+            contest.fit = contest.fit.advanced(contest.free, 3 * STEPS)
             contest.settle()
         return contest
 
