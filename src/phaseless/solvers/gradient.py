@@ -1,4 +1,14 @@
-"""The solver for all optics that do not scramble the object."""
+"""The solver for all optics that do not scramble the object.
+
+Over the field x and the free parameters θ, it minimises
+
+    Σₚ D(yₚ, μₚ(x, θ))  +  ½ Σₖ cₖ(x)² / S(fₖ)  +  R(x)  −  log p(θ).
+
+D is the `Deviance` of a reading y from its mean μ, which the optics and the detector give. The cₖ
+are the cosines of the amplitude and of the unwrapped phase, each with a learned `PowerLaw` S. R is
+minus the logarithm of the patch prior, and is known only by its denoiser. The first stage leaves R
+out. The second adds it, and keeps the power laws in full only for what is slower than a patch.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
