@@ -58,3 +58,13 @@ def test_a_blur_is_found_and_halves_the_error(optics, truth, photons, tmp_path):
     result.save(tmp_path / "result.h5")
     assert pl.load(tmp_path / "result.h5").detector == result.detector
     assert pl.reconstruct(read(truth, optics, photons, 0), optics).detector is None
+
+
+def test_a_wide_blur_is_found_in_a_stack_and_refused_behind_masks():
+    optics = pl.NearField([1e-5, 2.5e-5, 6e-5], **LIGHT)
+    truth = np.exp(0.7j * np.pad(hills(48, 1.2), 8))
+    result = pl.reconstruct(read(truth, optics, 1e4, 1.4), optics)
+    assert result.detector["blur"] == pytest.approx(1.4, rel=0.15)
+
+    masks = pl.CodedDiffraction(pl.random_masks(8, (48, 48)), centered=True)
+    assert not pl.reconstruct(read(np.exp(0.7j * hills(48, 2)), masks, 1e3, 2.5), masks).trusted

@@ -152,3 +152,18 @@ def test_a_spiral_goes_outward_by_single_steps():
     directions = pl.led_directions((5, 5), 1e-3, 1.0, "spiral") / -1e-3
     np.testing.assert_allclose(directions[:3], [[0, 0], [0, 1], [1, 1]], atol=1e-3)
     np.testing.assert_allclose(np.hypot(*np.diff(directions, axis=0).T), 1, atol=1e-3)
+
+
+def test_a_wide_view_whose_middle_is_masked(monkeypatch):
+    monkeypatch.setattr(middle, "_WIDTHS", 4)
+    valid = np.pad(np.zeros((14, 14), bool), 5, constant_values=True)
+    optics = pl.FourierPtychography(STATED, **LENGTHS, upsampling=FACTOR)
+    assert np.isfinite(pl.reconstruct(frames_of(STATED), optics, valid=valid).field).all()
+
+
+def test_an_exact_array_leaves_no_misfit():
+    optics = pl.FourierPtychography(STATED, **LENGTHS, shape=(SIDE, SIDE), upsampling=FACTOR)
+    truth = np.pad(TISSUE[:48, :48] ** np.outer(*[np.hanning(48)] * 2), 12, constant_values=1)
+    result = pl.reconstruct(pl.simulate(truth, optics, pl.Poisson(1e-4)), optics)
+    assert (result.misfit, result.trusted) == (0, True)
+    assert pl.metrics.phase_rmse(result.field, truth) < 0.02

@@ -132,3 +132,13 @@ def test_distances_are_refined_at_a_wavelength_far_below_the_pixel():
     stated = pl.NearField(true * [1, 1.15, 1, 0.92], **lengths)
     found = pl.reconstruct(frames, stated, pl.GS(iterations=1)).optics
     np.testing.assert_allclose(found.distances, true, rtol=0.03)
+
+
+def test_a_large_stack_of_which_every_second_row_is_read():
+    squares = np.sum((np.indices((131, 140)) - 66) ** 2, axis=0)
+    truth = np.exp(2j * np.sqrt(np.clip(1 - squares / 900, 0, None)))
+    optics = pl.NearField([4e-5, 7e-5, 12e-5], wavelength=5e-7, pixel_size=5e-7)
+    valid = np.indices(truth.shape)[0] % 2 == 0
+    result = pl.reconstruct(pl.simulate(truth, optics, pl.Poisson(1e-3)), optics, valid=valid)
+    assert result.trusted
+    assert pl.metrics.phase_rmse(result.field, truth) < 0.03

@@ -50,7 +50,7 @@ def doubts(problem: Problem, state: State) -> list[str]:
         ]
     found = [] if problem.optics.is_bright_field else _pattern_doubts(problem, prediction)
     light = state.light / prediction.brightness
-    if problem.scrambles:
+    if problem.optics.scrambles:
         return found or _speckle_doubts(problem, light)
     beam = _featureless(problem)
     return (
@@ -94,11 +94,11 @@ def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
     share, error = prediction.contrast_explained(problem)
     # The more light there is, the less is left to excuse.
     photons = problem.photons
-    if problem.scrambles:
+    if problem.optics.scrambles:
         # Misfit can pass for noise, but not in the contrast: speckle's is 2, noise the rest.
         photons = max(photons, problem.oversampling / max(contrast(problem) - 2, 0.1))
     needed = max(0.5, 0.9 - 3 / photons)
-    if not problem.scrambles and share + 2 * error >= needed:
+    if not problem.optics.scrambles and share + 2 * error >= needed:
         return []  # a few bright pixels make most of the contrast, and other tests follow
     if error > 1 or needed < share < _SIGNIFICANCE * error:
         return [f"Too few pixels or photons were held out to judge the field. {_causes(problem)}"]
@@ -109,7 +109,7 @@ def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
         ]
 
     strays, count = [], int(prediction.frames.max()) + 1
-    for frame in range(count if problem.scrambles else 0):
+    for frame in range(count if problem.optics.scrambles else 0):
         own = prediction.contrast_explained(problem, frame)
         # A frame with few photons understates its own error.
         margin = _FRAME_SIGNIFICANCE * max(own.error, error * count**0.5)

@@ -23,7 +23,7 @@ _MOST = 4.0  # square pixels; a wider blur wants larger pixels
 
 def blur_of(*, are_pictures: bool) -> Effect:
     """Pictures end at their edges. Patterns, with zero frequency at the corner, wrap around."""
-    return Effect(_BLUR, partial(blurred, wraps=not are_pictures), _report)
+    return Effect(_BLUR, partial(blurred, wraps=not are_pictures), _report, _MOST)
 
 
 def blurred(light: Value, variance: Value, *, wraps: bool) -> Value:

@@ -32,6 +32,8 @@ class Effect:
     """From the light and the number."""
     report: Callable[[float], tuple[float, str]]
     """The number as users know it, and a sentence about it."""
+    most: float
+    """A number that reaches this was not measured."""
     value: float = 0.0
 
 

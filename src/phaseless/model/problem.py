@@ -84,8 +84,8 @@ class Problem:
     """If not 0, total variation of this weight describes the object better than power laws."""
     free: tuple[Any, ...] = ()
     """The parameters that a method should go on refining with its own prior."""
-    measured: Any = None
-    """The likelihood's curvature near `start`, if the survey has measured it."""
+    curvature: Any = None
+    """The likelihood's near `start`, if the survey has measured it."""
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other fields, which does not work out again what depends on the optics."""

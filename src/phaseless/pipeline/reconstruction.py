@@ -75,7 +75,7 @@ def reconstruct(
         X-rays δ/β is positive, and the phase is negative where the object absorbs.
     refine : bool
         Whether the optics is a first guess, which the frames may correct. If not, it is kept
-        exactly as stated, and only what was left out is found.
+        exactly as stated, only what was left out is found, and the detector is taken to be sharp.
     prior : optional
         From `learn` or, for "adaptive", your own ``denoiser(image, sigma)``. Left out, the method
         learns its prior from the intensities.

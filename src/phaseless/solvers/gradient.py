@@ -43,7 +43,10 @@ class _Schedule(NamedTuple):
     steps: int
     """Of the likelihood in each round."""
     learning: int
-    """The first rounds, in which the denoiser has not learned enough to move any parameter."""
+    """The first rounds, in which the denoiser has not learned enough to move any parameter.
+
+    The shortest schedules are for problems that have none free.
+    """
 
 
 # For ever larger objects, which have patches enough to learn from ever sooner. With the first,
@@ -70,7 +73,7 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     if problem.variation_weight and problem.start_is_given:
         start, steps = fit_total_variation(problem, start, problem.variation_weight, TV_STEPS)[0], 0
     # The survey's field has converged, and only its priors are to be learned again.
-    measured = None if problem.start_is_given else problem.measured
+    measured = None if problem.start_is_given else problem.curvature
     smooth = replace(SmoothFit.starting(problem, start), measured=measured)
     smooth = smooth.advanced(steps=steps) if steps else smooth.with_priors_learned()
     if problem.variation_weight:  # the power laws must not pull the field back

@@ -1,30 +1,45 @@
 """The effects of the detector, which are tried last and alike for all instruments."""
 
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
+
+from phaseless.backend import inner
 from phaseless.checks.misfit import misfit_of, with_detector_noise
-from phaseless.model import State
+from phaseless.model import Model, State
 from phaseless.model.background import BACKGROUND
+from phaseless.model.detector import Effect
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
+from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .choices import Choice
 from .contest import Contest
-from .rule import Rule
+from .rule import Rule, beats
 
 # Under a misfit any freedom helps a little, so an effect must remove this share of it.
 _RULE = Rule(least_lead=1.0, least_share=0.4)
-# The field has taken up much of an effect. Of the misfit, a step at a fixed field removed at least
-# a few hundredths where one was simulated, and a thousandth in measured scans where none won.
-_LEAST_AT_ONCE = 0.01
+# The field has taken up much of an effect. Of the misfit, a step at a fixed field removed 0.008 or
+# more where one was simulated and found, and 0.002 in a measured scan where none won.
+_LEAST_AT_ONCE = 0.004
+_LARGE_MISFIT = 3.0  # times the noise's variance
+_LEAST_OVERLAP = 0.5  # of the power
 
 
 def try_effects(contest: Contest) -> None:
-    choices = _called_for(contest.fit.problem, contest.fit.state) if contest.smooth is None else []
-    trial = replace(contest, choices=choices, rule=_RULE)
-    if trial.race_choices():
-        contest.fit, contest.free = trial.fit, trial.free
+    """Each by small steps if the residuals call for it, or else from a guess if they may."""
+    if contest.smooth is not None:
+        return
+    problem, state = contest.fit.problem, contest.fit.state
+    trial = replace(contest, choices=_called_for(problem, state), rule=_RULE)
+    if not trial.race_choices() and not trial.choices:
+        for effect in problem.model.detector.effects:
+            choice = Choice(effect.parameter, partial(_strong, effect))
+            if _may_be_hidden(effect.parameter, problem, state) and trial.guess(choice):
+                trial.settle()
+    contest.fit, contest.free = trial.fit, trial.free
 
 
 def contest_of_effects(problem: Problem) -> Contest | None:
@@ -35,7 +50,31 @@ def contest_of_effects(problem: Problem) -> Contest | None:
     contest = Contest(problem, SmoothFit.starting(problem, problem.start), [], free=free)
     contest.settle()
     try_effects(contest)
-    return contest if contest.fit.problem.model.detector.has_effect else None
+    model = contest.fit.problem.model
+    if not (model.detector.has_effect and _keeps_the_start(contest)):
+        return None
+    if model.detector.background:  # it was never asked to win beside the effect
+        clear = contest.fit.problem.changed(model=model.with_value("background", np.array(0.0)))
+        others = [one for one in contest.free if one is not BACKGROUND]
+        rival = finished(converged(replace(contest.fit, problem=clear), TRIAL_ROUNDS, others))
+        if not beats(contest.fit, rival):
+            contest.fit, contest.free = rival, others
+    return contest
+
+
+def effect_doubts(problem: Problem) -> list[str]:
+    return [
+        f"The detector's {one.parameter.name} is more than can be fitted. Try binning the frames."
+        for one in problem.model.detector.effects
+        if one.value >= one.most
+    ]
+
+
+def _keeps_the_start(contest: Contest) -> bool:
+    """Gradients cannot find their way in speckle. If messages had not, the field is a false one."""
+    start, field = contest.stated.start, contest.fit.polar.field
+    overlap = abs(complex((start.conj() * field).sum())) ** 2
+    return overlap > _LEAST_OVERLAP * inner(start, start) * inner(field, field)
 
 
 def _called_for(problem: Problem, state: State) -> list[Choice]:
@@ -51,3 +90,14 @@ def _grows(parameter: Parameter, problem: Problem, state: State) -> bool:
     misfit = misfit_of(with_detector_noise(problem, state.light))
     excess = problem.valid_count * misfit / (1 + misfit)
     return bool(basis.newton @ basis.newton > _LEAST_AT_ONCE * excess)
+
+
+def _strong(effect: Effect, problem: Problem, _: State) -> list[Model]:
+    return [problem.model.with_value(effect.parameter.name, np.array(effect.most / 4))]
+
+
+def _may_be_hidden(parameter: Parameter, problem: Problem, state: State) -> bool:
+    """A field can take up so much of a strong effect that the residuals point neither way."""
+    if misfit_of(with_detector_noise(problem, state.light)) < _LARGE_MISFIT:
+        return False
+    return bool(parameter.basis(problem, state).beyond_noise.min() >= 0)

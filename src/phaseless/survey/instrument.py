@@ -13,7 +13,7 @@ from .ambiguity import contrast_doubts, hidden_error
 from .by_messages import surveyed_by_messages
 from .choices import Choice, detector_choices
 from .contest import Contest, either_kind
-from .effects import contest_of_effects, try_effects
+from .effects import contest_of_effects, effect_doubts, try_effects
 
 Stated = TypeVar("Stated", bound=Optics)
 
@@ -23,6 +23,7 @@ class Reduction(NamedTuple):
 
     problem: Problem
     enlarged: Callable[[Contest], Contest]
+    has_larger_pixels: bool = False
 
 
 class Report(NamedTuple):
@@ -90,8 +91,8 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
         start=fit.problem.confine(fit.polar.field),
         ambiguity=RANDOM_PHASE if doubts else ambiguity,
         free=tuple(one for one in contest.free if one.follows_the_prior),
-        measured=fit.measured and fit.measured._replace(drift=0.0),
-    ), doubts + of_instrument
+        curvature=fit.measured and fit.measured._replace(drift=0.0),
+    ), doubts + of_instrument + effect_doubts(fit.problem)
 
 
 def _from_the_smallest(
@@ -101,7 +102,7 @@ def _from_the_smallest(
     if (reduction := instrument.smaller(problem)) is None:
         contest, is_last = instrument.searched(problem), True
     else:
-        is_last = reduction.problem.model.detector.repeats > problem.model.detector.repeats
+        is_last = reduction.has_larger_pixels
         smaller = _from_the_smallest(
             instrument, reduction.problem, has_pixels=has_pixels and not is_last
         )

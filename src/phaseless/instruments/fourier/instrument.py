@@ -18,10 +18,12 @@ from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.orientation import AXES
 from phaseless.solvers.border import with_free_border
+from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.contest import Contest
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.outliers import without_outliers
+from phaseless.survey.rule import beats
 from phaseless.survey.trials import Trial, best_of
 
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
@@ -38,6 +40,7 @@ _WHOLE_STEPS = 8  # in a round for the inner LEDs, once the middle has shown the
 _FIRST_GAIN = 1e-4  # as if bright frames had ten thousand photons a pixel
 # In apertures: the frames that show the slow phase, and which way round the array lies.
 _INNER, _TELLING = 1.25, 1.6
+_NEAR = 3  # times what does no harm
 _DARK = 0.25  # of the bright frames' light
 
 
@@ -69,20 +72,32 @@ class LedMicroscope(Instrument[FourierPtychography]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        fit, stated = contest.fit, fourier(contest.stated.model)
-        fit = without_curvature(fit) if self._may_curve(fit.problem) else fit
+        if self._may_curve(contest.fit.problem):
+            contest.fit = without_curvature(contest.fit)
         if self.refine:
-            fit = with_stated_array(without_tilt(fit), self.stated.directions)
-        optics = fourier(fit.problem.model)
-        if PUPIL.change(contest.stated.model, fit.problem.model) < PUPIL.least:
-            optics = optics.changed(pupil=stated.pupil, probe_modes=stated.probe_modes)
-            fit, contest.free = replace(fit, problem=fit.problem.under(optics)), []
-        contest.fit, (is_bright, is_used, least) = fit, self._bright_field
+            contest.fit = without_tilt(contest.fit)
+            self._return_to_stated(contest)
+        optics, (is_bright, is_used, least) = fourier(contest.fit.problem.model), self._bright_field
         doubts = overlap_doubts(optics) + aperture_doubts(optics, is_bright, is_used)
         return doubts + stray_light_doubts(optics, least)
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return fourier_report(self.stated, fourier(problem.model), unit, frames)
+
+    def _return_to_stated(self, contest: Contest) -> None:
+        """The array and the pupil, if they were found near that and fit no worse there."""
+        found, stated = contest.fit, contest.stated.model
+        fit = with_stated_array(found, self.stated.directions)
+        held = [LED_ARRAY] * (fit is not found)
+        if PUPIL.change(stated, fit.problem.model) < _NEAR * PUPIL.least:
+            lens = {name: getattr(stated.optics, name) for name in ("pupil", "probe_modes")}
+            optics, held = fourier(fit.problem.model).changed(**lens), [*held, PUPIL]
+            fit = replace(fit, problem=fit.problem.under(optics))
+        if held:
+            free = [one for one in contest.free if one not in held]
+            fit = finished(converged(fit, _ROUNDS, free))
+            if not beats(found, fit):
+                contest.fit, contest.free = fit, free
 
     def _enlarged(self, whole: Problem, middle: Contest) -> Contest:
         problem = under_model_of(middle.fit.problem, whole, has_pupil=self.refine)

@@ -15,18 +15,20 @@ _WIDTHS = 16  # of the point-spread function, in the side of the part
 
 
 def middle_of(problem: Problem) -> Problem | None:
-    """The middle, unless the object shows far less there. None if a part would save little."""
+    """The middle, unless the object shows far less there. None if no part would serve."""
     optics, shape = fourier(problem.model), problem.optics.frames_shape[1:]
     side = ceil(_WIDTHS / optics.radius)
     if min(shape) < 1.5 * side or problem.has_images:
         return None
-    counts = to_numpy(problem.valid.sum(axis=0)).clip(min=1)
-    mean = to_numpy((problem.intensities * problem.valid).sum(axis=0)) / counts
-    contrast = abs(mean - np.median(mean))
+    counts = to_numpy(problem.valid.sum(axis=0))
+    mean = to_numpy((problem.intensities * problem.valid).sum(axis=0)) / counts.clip(min=1)
+    contrast = abs(mean - np.median(mean[counts > 0])) * counts
     corners = product(*(((n - side) // 2, 0, n - side) for n in shape))
     middle, *_ = parts = [np.s_[top : top + side, left : left + side] for top, left in corners]
     busiest = max(parts, key=lambda one: contrast[one].sum())
     window = middle if contrast[middle].sum() > contrast[busiest].sum() / 2 else busiest
+    if counts[window].mean() < counts.max() / 2:
+        return None
     part = replace(problem, data=problem.data.part((slice(None), *window)))
     part = part.under(optics.with_shape((side, side)))
     return part.changed(start=part.empty_beam)

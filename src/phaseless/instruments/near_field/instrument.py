@@ -63,7 +63,7 @@ class Holography(Instrument[NearField]):
     def smaller(self, problem: Problem) -> Reduction | None:
         if self.is_rough or (coarse := halved(problem)) is None:
             return None
-        return Reduction(coarse, partial(_enlarged, problem, self._plane_choices(problem)))
+        return Reduction(coarse, partial(_enlarged, problem, self._plane_choices(problem)), True)
 
     def searched(self, problem: Problem) -> Contest:
         """With what is stated of the object, and then without those parts that may mislead."""

@@ -44,7 +44,10 @@ def halved(problem: Problem) -> Problem | None:
     # Cutting the spectrum, unlike a mean over pixels, neither blurs the fringes nor aliases them.
     whole = filled(to_numpy(problem.data.readings), to_numpy(problem.valid))
     readings = _resampled(like(whole, problem.valid)[..., : 2 * shape[0], : 2 * shape[1]], shape)
-    usable = in_blocks(problem.valid).sum(axis=(2, 4)) > 2
+    # Most blocks have four readings, but fewer behind one colour of a camera's mosaic.
+    counts = to_numpy(in_blocks(problem.valid).sum(axis=(2, 4)))
+    usual = int(np.median(counts[counts > 0]))
+    usable = like(counts > usual / 2, problem.valid)
     validation = like(problem.rng.random(tuple(usable.shape)) < _VALIDATION, usable) & usable
     none, detector = usable & ~usable, problem.model.detector
     empty = (
@@ -55,7 +58,7 @@ def halved(problem: Problem) -> Problem | None:
         model=replace(
             problem.model,
             optics=coarse.on_device_of(usable),
-            detector=replace(detector, repeats=4 * detector.repeats),
+            detector=replace(detector, repeats=usual * detector.repeats),
         ),
         data=Data(readings, usable & ~validation, validation, none, none, none),
         start=padded(_resampled(problem.start[view], shape), coarse),

@@ -186,10 +186,10 @@ class PtychographicScan(Instrument[Ptychography]):
 
 
 def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:
-    """Each round moves the field about half as far as the last, so one within its error will do."""
+    """Each round moves the field about half as far as the last, so one near its error will do."""
     for _ in range(rounds):
         fit = fit.advanced(free)
-        if fit.move**2 < sum(fit.variances):
+        if fit.move**2 < 2 * sum(fit.variances):
             break
     return replace(fit, problem=without_outliers(fit.problem, fit.state))
 
