@@ -33,7 +33,7 @@ class Windows:
         total = zeros((*windows.shape[:-3], *self._shape), windows)
         if is_numpy(windows):
             flat = np.ascontiguousarray(windows).reshape(-1, *windows.shape[-3:])
-            _add(flat, self._rows, self._columns, total.reshape(-1, *self._shape))
+            _add(flat, self._rows, self._columns, self._is_run, total.reshape(-1, *self._shape))
         else:
             indices = self._indices(windows).reshape(-1)
             total.flatten(-2).index_add_(-1, indices, windows.flatten(-3))
@@ -78,11 +78,16 @@ def _cut(images: np.ndarray, rows: np.ndarray, columns: np.ndarray, windows: np.
 
 
 @kernel
-def _add(windows: np.ndarray, rows: np.ndarray, columns: np.ndarray, images: np.ndarray) -> None:
+def _add(windows: Array, rows: Array, columns: Array, is_run: Array, images: Array) -> None:
     for image, window, row in np.ndindex(windows.shape[:3]):
         source, target = windows[image, window, row], images[image, rows[window, row]]
-        for column in range(len(source)):
-            target[columns[window, column]] += source[column]
+        if is_run[window]:
+            run = target[columns[window, 0] :]
+            for n in range(len(source)):
+                run[n] += source[n]
+        else:
+            for n in range(len(source)):
+                target[columns[window, n]] += source[n]
 
 
 @kernel

@@ -8,7 +8,7 @@ Operator = Callable[[Array], Array]
 
 _MEMORY = 8  # Nocedal and Wright (2006) advise 3 to 20; each pair costs two images of memory
 _MOST_REJECTED = 8  # steps; so many fail only once rounding has ended the descent
-_NEGLIGIBLE = 0.003
+_NEGLIGIBLE = 0.01
 
 
 def quasi_newton(

@@ -193,16 +193,20 @@ def _add_detail(contest: Contest, fit: SmoothFit) -> None:
     whole, planes = contest.stated, contest.choices
     closed = (one for one in planes if one.parameter not in contest.free)
     contest.free += [one.parameter for one in closed if one.is_called_for(fit.problem, fit.state)]
+    after = fit.problem.scatter.variance(whole.level)
     if not whole.is_undetermined:  # an edge that was too steep for the large pixels has to turn
         fit = fit.without_priors(1, _DETAIL_STEPS)
     for _ in range(_DETAIL_ROUNDS):
-        last, fit = fit, fit.advanced(contest.free, _DETAIL_STEPS)
-        before, after = (one.problem.scatter.variance(whole.level) for one in (last, fit))
+        fit = fit.advanced(contest.free, _DETAIL_STEPS)
+        before, after = after, fit.problem.scatter.variance(whole.level)
         if after > _FALLING * before and fit.move**2 < 2 * sum(fit.variances):
             break
     contest.fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
-    # Under a large misfit, more rounds would only fit the model's errors.
-    if misfit_of(with_detector_noise(contest.fit.problem, fit.state.light)) < 1:
+    # Under a large misfit, more rounds would only fit the model's errors. One frame cannot tell it.
+    judged = contest.fit.problem
+    if not whole.is_undetermined:
+        judged = with_detector_noise(judged, fit.state.light)
+    if misfit_of(judged) < 1:
         contest.settle()
 
 
