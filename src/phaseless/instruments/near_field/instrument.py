@@ -35,10 +35,12 @@ from .planes import DISTANCES, DRIFT, without_stage_tilt
 from .report import plane_report
 from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
 
-_FOR_DISTANCES = Choice(DISTANCES)
+# Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
+_FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
 # At each size above that of the search, rounds go on while they leave under this share of the
 # scatter, or move the field by well over its error.
 _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
+_MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
 # simulations, up to so many radians, it left about these shares: with several frames, and with one.
 _LEFT_BY_BORDER, _MOST_MENDED = (0.09, 0.4), (0.5, 1.5)
@@ -103,9 +105,9 @@ class Holography(Instrument[NearField]):
         contest.search()
         # Under a level border, an object that crosses it can pass for drift and the like. So a
         # free border is tried with the model as stated first.
-        if _widen(contest, first, []) or (
-            contest.free and _widen(contest, contest.fit, contest.free)
-        ):
+        levels = [(first, []), *[(contest.fit, contest.free)] * bool(contest.free)]
+        level = next((fit for fit, free in levels if _widen(contest, fit, free)), None)
+        if level is not None:
             # Guesses are read from the fit, which may only now be sound.
             for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
                 is_open = choice.is_discrete or choice.parameter not in contest.free
@@ -113,6 +115,7 @@ class Holography(Instrument[NearField]):
                     contest.guess(choice)
             contest.fit = finished(escaped(contest.fit, restart=False))
             contest.refine()
+            contest.errors["border"] = _left_by_border(contest.fit, level)
         return contest
 
     def _try_without_empty_beam(self, contest: Contest) -> None:
@@ -135,7 +138,7 @@ class Holography(Instrument[NearField]):
     def _or_of_one_material(self, mixed: Contest, problem: Problem) -> Contest:
         """The likelier of `mixed` and a search under one material, which is then set free."""
         is_isolated = not mixed.fit.problem.optics.has_free_border
-        if not is_isolated and misfit_of(mixed.fit.problem):
+        if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
             return mixed
         pure = problem.changed(material=Material())
         contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
@@ -216,10 +219,14 @@ def _widen(contest: Contest, level: SmoothFit, free: list[Parameter]) -> bool:
         return False
     rival = finished(converged(wide, min(contest.rounds, 2 * TRIAL_ROUNDS), free))
     if wins := beats(rival, contest.fit):
-        contest.fit, contest.free, is_one = rival, list(free), rival.problem.is_undetermined
-        mended = phase_difference(rival.polar.field[rival.problem.optics.view], level.polar.field)
-        contest.errors["border"] = min(mended, _MOST_MENDED[is_one]) * _LEFT_BY_BORDER[is_one]
+        contest.fit, contest.free = rival, list(free)
     return wins
+
+
+def _left_by_border(fit: SmoothFit, level: SmoothFit) -> float:
+    mended = phase_difference(fit.polar.field[fit.problem.optics.view], level.polar.field)
+    is_one = fit.problem.is_undetermined
+    return min(mended, _MOST_MENDED[is_one]) * _LEFT_BY_BORDER[is_one]
 
 
 def _pin_empty_beam(contest: Contest) -> None:

@@ -33,27 +33,17 @@ def likeliest_material(problem: Problem) -> Material:
         return Material(float(sign * _LEAST_RATIO * _FACTOR**rung) if rung >= 0 else 0.0)
 
     @cache
-    def negative_log_evidence(rung: float) -> float:
+    def cost(rung: float) -> float:
         fit = SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
         return finished(converged(fit, _ROUNDS)).negative_log_evidence
 
     def refined(rung: float) -> float:
         for step in (0.5, 0.25, 0.125):
-            rung = min(rung - step, rung, rung + step, key=negative_log_evidence)
+            rung = min(rung - step, rung, rung + step, key=cost)
         return rung
 
-    wells = [
-        n
-        for n in range(_RUNGS)
-        if negative_log_evidence(n)
-        < min(negative_log_evidence(n - 1), negative_log_evidence(n + 1))
-    ]
-    return material(
-        min(
-            [-1, *map(refined, sorted(wells, key=negative_log_evidence)[:2])],
-            key=negative_log_evidence,
-        )
-    )
+    wells = [n for n in range(_RUNGS) if cost(n) < min(cost(n - 1), cost(n + 1))]
+    return material(min([-1, *map(refined, sorted(wells, key=cost)[:2])], key=cost))
 
 
 def rules_out(fit: SmoothFit, other: SmoothFit) -> bool:
