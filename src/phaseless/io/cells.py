@@ -35,7 +35,7 @@ class Table:
 
     path: Path
     separator: str
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
     headings: list[Heading]
     """One for each column, or none."""
     above: list[str]

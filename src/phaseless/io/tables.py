@@ -136,7 +136,7 @@ def _table(
     lines = [line for line in lines if not COMMENT.match(line)]
     while _is_sentence(lines[-1]):
         remarks.append(lines.pop())
-    rows = [split(line, separator) for line in lines]
+    rows = [tuple(split(line, separator)) for line in lines]  # the garbage collector skips tuples
     for line, row in zip(lines, rows, strict=True):
         if len(row) != len(rows[0]) or any(map(_SUMMARY.fullmatch, row)):
             raise unlike(line, path)
