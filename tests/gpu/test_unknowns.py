@@ -89,10 +89,12 @@ def test_the_pupil_the_array_and_stray_light(solved):
         )
 
     stray = 0.02 * ~microscope(1.0).bright_frames
-    true = microscope(1.05, pupil=np.exp(0.04j * RADII**2), stray_light=stray)
-    result = solved(measured(texture((32, 32), 1.5), true), microscope(1.0))
-    assert result.aberrations["defocus"] > 0.1
-    assert result.led_array["height"] == pytest.approx(1.05, abs=0.03)
+    # A part of a wider view. On 16 pixels the aperture's rim is so soft that the corner LEDs pass.
+    radii = np.hypot(*(np.indices((64, 64)) - 32)) / 4
+    true = microscope(1.05, pupil=np.exp(0.04j * radii**2), stray_light=stray)
+    result = solved(measured(texture((128, 128), 1.5), true)[:, :16, :16], microscope(1.0))
+    assert result.aberrations["defocus"] == pytest.approx(0.04 * 4.8**2 / 12**0.5, abs=0.02)
+    assert result.led_array["height"] == pytest.approx(1.05, abs=0.02)
     assert result.optics.stray_light == pytest.approx(stray, abs=0.01)
 
 
