@@ -33,15 +33,16 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Paramete
             (len(earlier) == 2 and _is_no_better(fit, earlier[0]))
             or (fit.move < _CREEPING and _scatter_change(fit, earlier[-1]) < _STALLED / 2)
         )
-        is_moving = any(
-            one.change(earlier[-1].problem.model, fit.problem.model) > one.least / 2
-            for one in free
-            if one.comes_to_rest
-        )
-        if (fit.has_converged or is_stalled) and not is_moving:
+        if (fit.has_converged or is_stalled) and moved_by(free, earlier[-1], fit) <= 0.5:
             break
         earlier.append(fit)
     return fit
+
+
+def moved_by(free: Sequence[Parameter], before: SmoothFit, after: SmoothFit) -> float:
+    """The largest change of a `free` parameter, in units of the least that does harm."""
+    models = before.problem.model, after.problem.model
+    return max((one.change(*models) / one.least for one in free if one.comes_to_rest), default=0)
 
 
 def contending(start: SmoothFit, leader: SmoothFit, free: Sequence[Parameter] = ()) -> Rounds:

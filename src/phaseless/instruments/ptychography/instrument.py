@@ -16,7 +16,7 @@ from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.polar import Polar
-from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
+from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished, moved_by
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.choices import Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind
@@ -188,8 +188,8 @@ class PtychographicScan(Instrument[Ptychography]):
 def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:
     """Each round moves the field about half as far as the last, so one near its error will do."""
     for _ in range(rounds):
-        fit = fit.advanced(free)
-        if fit.move**2 < 2 * sum(fit.variances):
+        last, fit = fit, fit.advanced(free)
+        if fit.move**2 < 2 * sum(fit.variances) and moved_by(free, last, fit) < 1:
             break
     return replace(fit, problem=without_outliers(fit.problem, fit.state))
 
