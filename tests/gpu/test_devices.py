@@ -28,6 +28,17 @@ def test_no_work_leaves_the_callers_thread(tensor, monkeypatch):
     assert threads.thread_count() == 4
 
 
+def test_a_callers_mixed_precision_changes_nothing(tensor):
+    optics = pl.NearField([1e-5, 3e-5, 7e-5], wavelength=5e-7, pixel_size=1e-6)
+    frames = tensor(pl.simulate(TRUTH, optics, pl.Poisson(0.001)))
+    method = pl.Adaptive(iterations=2, patches=(4,), gaussians=2)
+    expected = pl.reconstruct(frames, optics, method, refine=False).field
+    with torch.autocast(frames.device.type):
+        field = pl.reconstruct(frames, optics, method, refine=False).field
+        assert torch.is_autocast_enabled(frames.device.type)
+    assert pl.metrics.phase_rmse(field, expected) < 0.002
+
+
 @pytest.mark.parametrize(
     ("error", "seen"),
     [

@@ -19,6 +19,7 @@ def computing_on(reference: Array) -> Iterator[None]:
     """Keep work on tensors in the caller's thread, and report a full device as an `InputError`.
 
     Each thread has its own CUDA stream, and Apple's device aborts if two threads use it.
+    A caller's mixed precision is suspended, since sums over frames overflow in half precision.
     """
     if is_numpy(reference):
         yield
@@ -26,7 +27,7 @@ def computing_on(reference: Array) -> Iterator[None]:
     import torch
 
     try:
-        with this_thread_only():
+        with this_thread_only(), torch.autocast(reference.device.type, enabled=False):
             yield
     except RuntimeError as error:
         if not (isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error))):
