@@ -81,6 +81,10 @@ class Optics(ABC):
         """The diagonal of AᴴA, if AᴴA is diagonal. It broadcasts to `field_shape`."""
         return None
 
+    def coverage_on(self, reference: Array) -> Array | None:
+        """The `coverage`. One that takes transforms is worked out where `reference` lives."""
+        return self.coverage
+
     def gram(self, field: Array) -> Array:
         """AᴴA applied to `field`."""
         return self.adjoint(self.forward(field))

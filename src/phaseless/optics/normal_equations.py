@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from operator import add, attrgetter
+from operator import add
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class NormalEquations:
         self._gram = optics.gram
         ones = like(np.ones(optics.field_shape, np.float32), reference)
         parts = [part for _, part in groups] if optics.is_scanned and groups else [optics]
-        coverage = reduce(add, parallel_map(attrgetter("coverage"), parts))
+        coverage = reduce(add, parallel_map(lambda part: part.coverage_on(ones), parts))
         self.is_diagonal = coverage is not None
         if coverage is None:
             # A picture's light lies at low frequencies, and high ones may not even propagate.

@@ -169,12 +169,15 @@ class Ptychography(Scanning):
     @property
     def coverage(self) -> Array:
         """The diagonal of AᴴA: the probe's power summed over the scan."""
-        total, count = np.zeros(self.field_shape, np.float32), len(self.positions)
+        return self.coverage_on(np.empty(0, np.float32))
+
+    def coverage_on(self, reference: Array) -> Array:
+        total, count, xp = 0, len(self.positions), namespace(reference)
         step = -(-_MOST_SHIFTED // prod(self.frames_shape[1:]))
         for first in range(0, count, step):
             part = self.select(slice(first, first + step)) if count > step else self
-            light = power(part._probes(total)).sum(axis=0)
-            total += part._windows.add(np.broadcast_to(light, part.frames_shape))
+            light = power(part._probes(reference)).sum(axis=0)
+            total += part._windows.add(xp.broadcast_to(light, part.frames_shape))
         return total
 
     def forward(self, field: Array) -> Array:
