@@ -91,6 +91,15 @@ def test_transposed_directions_are_corrected():
     assert error(result) < 0.12
 
 
+@pytest.mark.parametrize("axes", [[0, 1], [1, 0]], ids=["as stated", "transposed"])
+def test_unequal_leds_off_the_axis_do_not_decide_which_way_round_they_lie(axes):
+    brightness = np.random.default_rng(3).uniform(0.75, 1.25, (len(STATED), 1, 1))
+    frames = frames_of(STATED + np.array([0.02, -0.007]), 0.3, 1e4 * brightness, TISSUE**0.15)
+    result = solve(frames, STATED[:, axes], pl.Adaptive(iterations=2))
+    assert result.trusted
+    assert np.std(result.optics.directions - STATED, axis=0).max() < 0.003
+
+
 def test_frames_merged_over_exposures_with_stray_light():
     exposures = np.where(np.hypot(*STATED.T) < 0.1, 1.0, 100.0)[:, None, None]
     counts = np.random.default_rng(2).poisson(

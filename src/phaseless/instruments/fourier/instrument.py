@@ -6,17 +6,14 @@ and the lens, and then to all. A wide view is surveyed after its middle.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from phaseless.backend import like
-from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
-from phaseless.optics.orientation import AXES
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
@@ -24,7 +21,7 @@ from phaseless.survey.contest import Contest
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import beats
-from phaseless.survey.trials import Trial, best_of
+from phaseless.survey.trials import Trial
 
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
 from .frame_weights import evenly_noisy, exposed
@@ -33,15 +30,14 @@ from .led_array import change_between, displaced
 from .middle import middle_of, under_model_of
 from .optics import FourierPtychography, fourier
 from .parameters import BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
+from .placement import SWEEPS, bright_field, of_frames, placements
 from .report import fourier_report
 
-_SWEEPS, _ROUNDS = 4, 3
+_ROUNDS = 3
 _WHOLE_STEPS = 8  # in a round for the inner LEDs, once the middle has shown the lens
 _FIRST_GAIN = 1e-4  # as if bright frames had ten thousand photons a pixel
-# In apertures: the frames that show the slow phase, and which way round the array lies.
-_INNER, _TELLING = 1.25, 1.6
+_INNER = 1.25  # apertures; the frames within show the slow phase
 _NEAR = 3  # times what does no harm
-_DARK = 0.25  # of the bright frames' light
 
 
 class LedMicroscope(Instrument[FourierPtychography]):
@@ -49,7 +45,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
         scatter = problem.model.noise_floor
         if not scatter.variance(problem.level):
             scatter = PoissonGaussian(_FIRST_GAIN * problem.power, 0.0)
-        self._bright_field = _bright_field(problem)
+        self._bright_field = bright_field(problem)
         return problem.changed(model=replace(problem.model, scatter=scatter))
 
     def smaller(self, problem: Problem) -> Reduction | None:
@@ -57,16 +53,14 @@ class LedMicroscope(Instrument[FourierPtychography]):
         return None if middle is None else Reduction(middle, partial(self._enlarged, problem))
 
     def searched(self, problem: Problem) -> Contest:
-        placed = _placed(problem, *_bright_field(problem)[:2]) if self.refine else problem
-        # A wrong pupil and a wrong array hide each other, so both are free from the start.
-        free = [LED_ARRAY, PUPIL] * self.refine
-        fit = _swept(self._from_inner_leds(placed, free, may_curve=False))
+        placed = placements(problem) if self.refine else [problem]
+        fits = map(self._first_fit, placed)
+        fit, free = reduce(lambda best, one: one if beats(one[0], best[0]) else best, fits)
         # A dark frame's brightness cannot be told until its stray light is known.
-        for offered in ([STRAY_LIGHT, BRIGHT_LEDS], [STRAY_LIGHT, BRIGHT_LEDS, DARK_LEDS]):
-            closed = (one for one in offered if one not in free)
-            free = free + [one for one in closed if one.is_called_for(fit.problem, fit.state)]
-            fit = evenly_noisy(self._untilted(fit.advanced(free)))
-        contest = _contest(problem, fit.advanced(free), free)
+        fit, free = self._with_those_called_for(
+            evenly_noisy(fit), free, [STRAY_LIGHT, BRIGHT_LEDS, DARK_LEDS]
+        )
+        contest = _contest(problem, evenly_noisy(fit).advanced(free), free)
         if problem.optics.frames_shape == self.stated.frames_shape:  # no larger view follows
             contest.settle()
         return contest
@@ -83,6 +77,20 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return fourier_report(self.stated, fourier(problem.model), unit, frames)
+
+    def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[Parameter]]:
+        # A wrong pupil and a wrong array hide each other, so both are free from the start.
+        free = [LED_ARRAY, PUPIL] * self.refine
+        fit = _swept(self._from_inner_leds(problem, free, may_curve=False))
+        return self._with_those_called_for(fit, free, [STRAY_LIGHT, BRIGHT_LEDS])
+
+    def _with_those_called_for(
+        self, fit: SmoothFit, free: list[Parameter], offered: list[Parameter]
+    ) -> tuple[SmoothFit, list[Parameter]]:
+        """After a round with the `free` parameters, and those `offered` that the residuals show."""
+        closed = (one for one in offered if one not in free)
+        free = free + [one for one in closed if one.is_called_for(fit.problem, fit.state)]
+        return self._untilted(fit.advanced(free)), free
 
     def _return_to_stated(self, contest: Contest) -> None:
         """The array and the pupil, if they were found near that and fit no worse there."""
@@ -115,7 +123,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
         problem = with_free_border(problem) or problem
         optics = fourier(problem.model)
         frames = np.flatnonzero(np.hypot(*optics.directions.T) < _INNER * optics.numerical_aperture)
-        fit = _swept(_of_frames(problem, frames))
+        fit = _swept(of_frames(problem, frames))
         for _ in range(_ROUNDS):
             fit = self._untilted(fit.advanced(free, STEPS if PUPIL in free else _WHOLE_STEPS))
             fit = without_curvature(fit) if may_curve else fit
@@ -138,50 +146,7 @@ def _contest(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:
     return Contest(with_free_border(stated) or stated, fit, [], free=free, rounds=_ROUNDS)
 
 
-def _of_frames(problem: Problem, frames: np.ndarray) -> Problem:
-    detector = problem.model.detector
-    if detector.brightness is not None:
-        detector = replace(detector, brightness=detector.brightness[frames])
-    model = replace(problem.model, optics=fourier(problem.model).select(frames), detector=detector)
-    return replace(problem, model=model, data=problem.data.part(like(frames, problem.valid)))
-
-
 def _swept(problem: Problem) -> SmoothFit:
     if not problem.start_is_given:
-        problem = Trial(problem, with_probe=False).advanced(_SWEEPS).problem
+        problem = Trial(problem, with_probe=False).advanced(SWEEPS).problem
     return SmoothFit.starting(problem, problem.start)
-
-
-def _bright_field(problem: Problem) -> tuple[np.ndarray, np.ndarray, float]:
-    """Which frames are bright, which have any pixel to fit, and the least light of a bright one."""
-    counts = frame_sums(problem.valid)
-    light = frame_sums(problem.intensities * problem.valid) / np.maximum(counts, 1)
-    least = _DARK * float(np.median(np.sort(light)[-3:]))
-    return light > least, counts > 0, least
-
-
-def _placed(problem: Problem, is_bright: np.ndarray, is_used: np.ndarray) -> Problem:
-    """With the array the right way round, and shifted so that the bright frames are its own."""
-    optics = fourier(problem.model)
-    # Negated directions fit as well, so half of the turns are all that differ.
-    turned = (optics.changed(directions=optics.directions @ turn.T) for turn in AXES[[0, 4, 5, 1]])
-    candidates = [_shifted(one, is_bright, is_used) for one in turned]
-    inner = np.flatnonzero(
-        np.hypot(*candidates[0].directions.T) < _TELLING * optics.numerical_aperture
-    )
-    best = best_of(problem, candidates, inner, with_probe=False)
-    return problem.under(optics.changed(directions=best.directions))
-
-
-def _shifted(
-    optics: FourierPtychography, is_bright: np.ndarray, is_used: np.ndarray
-) -> FourierPtychography:
-    """By the mean of the shifts that put most LEDs on their side of the aperture's edge."""
-    aperture = optics.numerical_aperture
-    shifts = (np.argwhere(np.ones((41, 41))) - 20) * aperture / 40
-    is_inside = np.linalg.norm(optics.directions + shifts[:, None], axis=-1) < aperture
-    wrong = ((is_inside != is_bright) & is_used).sum(axis=1)
-    if wrong[len(shifts) // 2] == wrong.min():
-        return optics
-    change = np.append(shifts[wrong == wrong.min()].mean(axis=0), [0, 0])
-    return optics.changed(directions=displaced(optics.directions, change))
