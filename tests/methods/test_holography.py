@@ -120,8 +120,8 @@ def test_the_steps_reach_the_minimum_that_a_general_minimiser_finds():
         misfit = np.sum((abs(optics.forward(field)) - frames**0.5) ** 2) / 12
         return misfit + 0.01 * np.sqrt(abs(down) ** 2 + abs(across) ** 2).sum()
 
-    field, value = fit_total_variation(posed(frames, optics), truth, 0.01, 200)
-    assert value == pytest.approx(objective(field.astype(complex).ravel().view(float)), rel=1e-4)
+    field = fit_total_variation(posed(frames, optics), truth, 0.01, 200)
+    value = objective(field.astype(complex).ravel().view(float))
     assert value == pytest.approx(minimize(objective, truth.ravel().view(float)).fun, rel=1e-3)
 
 

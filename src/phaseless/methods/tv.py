@@ -63,11 +63,11 @@ class TV(Method):
         field = best = wide.empty_beam if is_fresh else wide.start
         least, chosen = inf, weights[0]
         for weight in weights:
-            field, _ = fit_total_variation(wide, field, weight, self.steps)
+            field = fit_total_variation(wide, field, weight, self.steps)
             # With one weight no pixel is kept for validation, and each stage replaces the last.
             if (misfit := amplitude_misfit(wide, field, wide.data.validation)) <= least:
                 best, least, chosen = field, misfit, weight
             yield Iterate(best[view], figures={"weight": chosen})
         if self.iterations > 1:
-            field, _ = fit_total_variation(wide.with_all_pixels, best, chosen, self.steps)
+            field = fit_total_variation(wide.with_all_pixels, best, chosen, self.steps)
             yield Iterate(field[view], figures={"weight": chosen})

@@ -1,4 +1,4 @@
-"""An image's total variation, and its proximal step (Chambolle 2004)."""
+"""The proximal step of an image's total variation (Chambolle 2004)."""
 
 from functools import partial
 
@@ -9,11 +9,6 @@ from phaseless.backend import Array, is_numpy, kernel, namespace, parallel_map, 
 _STEP = 1 / 8  # one over ‖∇‖²
 _STEPS = 2
 _BAND = 256  # rows
-
-
-def variation(image: Array) -> float:
-    """The summed lengths of the image's gradient."""
-    return float(_lengths(_differences(image)).sum())
 
 
 def smoothed(image: Array, weight: float, dual: Array) -> Array:

@@ -71,13 +71,13 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     schedule = schedule._replace(rounds=rounds, averaged=min(schedule.averaged, rounds // 2))
     start, steps = problem.start, STEPS if problem.start_is_given else 0
     if problem.variation_weight and problem.start_is_given:
-        start, steps = fit_total_variation(problem, start, problem.variation_weight, TV_STEPS)[0], 0
+        start, steps = fit_total_variation(problem, start, problem.variation_weight, TV_STEPS), 0
     # The survey's field has converged, and only its priors are to be learned again.
     measured = None if problem.start_is_given else problem.curvature
     smooth = replace(SmoothFit.starting(problem, start), measured=measured)
     smooth = smooth.advanced(steps=steps) if steps else smooth.with_priors_learned()
     if problem.variation_weight:  # the power laws must not pull the field back
-        smooth = replace(smooth, laws=None)
+        smooth = smooth.without_laws()
     for leader in islice(_smooth_rounds(smooth), iterations - rounds):
         smooth = leader
         figures = {} if problem.bounds else {"phase_error": smooth.rough_phase_error}

@@ -167,6 +167,13 @@ class SmoothFit:
             freedom=share * curvature.freedom(precisions),
             measured=Measured(curvature, self.problem.deviance, drift),
         )
+        return self._hand_on(fit)
+
+    def without_laws(self) -> Self:
+        return self._hand_on(replace(self, laws=None))
+
+    def _hand_on(self, fit: Self) -> Self:
+        """`fit`, which has this field and this problem, with what was worked out from those."""
         vars(fit).update({name: vars(self)[name] for name in {"state", "by_field"} & {*vars(self)}})
         return fit
 

@@ -9,7 +9,7 @@ import numpy as np
 from phaseless.backend import Array, inner, normal, positive, to_numpy, zeros
 from phaseless.model.problem import Problem
 from phaseless.optics import Optics
-from phaseless.priors.variation import smoothed, variation
+from phaseless.priors.variation import smoothed
 
 STAGES, STEPS = 5, 80
 WEIGHTS = (0.03, 0.0003)
@@ -19,10 +19,8 @@ WEIGHTS = (0.03, 0.0003)
 _POWER_STEPS, _POWER_MARGIN = 12, 1.1
 
 
-def fit_total_variation(
-    problem: Problem, field: Array, weight: float, steps: int
-) -> tuple[Array, float]:
-    """The field after `steps` steps from `field`, within `problem.constrain`, and its objective."""
+def fit_total_variation(problem: Problem, field: Array, weight: float, steps: int) -> Array:
+    """The field after `steps` steps from `field`, within `problem.constrain`."""
     norm = _squared_norm(problem)
     amplitudes = positive(problem.intensities) ** 0.5
     weights = problem.valid * (0 * amplitudes + 1 / norm)
@@ -45,8 +43,7 @@ def fit_total_variation(
         ahead = field - last  # in place from here, since new arrays cost as much as the sums
         ahead *= step / (step + 3)
         ahead += field
-    misfit = amplitude_misfit(problem, field, problem.valid)
-    return field, misfit / norm + weight * variation(field)
+    return field
 
 
 def amplitude_misfit(problem: Problem, field: Array, pixels: Array) -> float:

@@ -21,8 +21,8 @@ def add(first: Value, second: Value) -> Value:
     one, other = plain(first), plain(second)
     return output(
         one + other,
-        (first, lambda by: _unbroadcast(by, one)),
-        (second, lambda by: _unbroadcast(by, other)),
+        (first, lambda by: unbroadcast(by, one)),
+        (second, lambda by: unbroadcast(by, other)),
     )
 
 
@@ -35,8 +35,8 @@ def product(first: Value, second: Value) -> Value:
     one, other = plain(first), plain(second)
     return output(
         one * other,
-        (first, lambda by: _unbroadcast(by * other.conj(), one)),
-        (second, lambda by: _unbroadcast(by * one.conj(), other)),
+        (first, lambda by: unbroadcast(by * other.conj(), one)),
+        (second, lambda by: unbroadcast(by * one.conj(), other)),
     )
 
 
@@ -69,7 +69,7 @@ def on_device(value: Value, reference: Array) -> Value:
     return output(moved, (value, lambda by: like(by, own).reshape(own.shape)))
 
 
-def _unbroadcast(gradient: Array, value: Array) -> Array:
+def unbroadcast(gradient: Array, value: Array) -> Array:
     """The transpose of broadcasting `value` to the shape and the type of `gradient`."""
     if is_complex(gradient) and not is_complex(value):
         gradient = gradient.real

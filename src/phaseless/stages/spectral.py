@@ -4,9 +4,20 @@ from functools import partial
 
 import numpy as np
 
-from phaseless.backend import Array, cropped_ifft2, fft2, ifft2, like, phasor, single, to_numpy
+from phaseless.backend import (
+    Array,
+    cropped_ifft2,
+    fft2,
+    ifft2,
+    is_numpy,
+    kernel,
+    like,
+    phasor,
+    single,
+    to_numpy,
+)
 
-from .pointwise import linear, product
+from .pointwise import linear, product, unbroadcast
 from .tape import Value, output, plain
 
 
@@ -28,15 +39,19 @@ def waves_of(spectra: Value, cropped: tuple[int, ...] | None = None) -> Value:
 
 def shifted(spectra: Value, shifts: Value) -> Value:
     """The spectra of waves that have moved by ``(S, 2)`` pixels, down and across."""
-    shape = tuple(plain(spectra).shape[-2:])
-    moved = product(spectra, shift_ramps(shape, plain(shifts), plain(spectra)))
+    values = plain(spectra)
+    down, across = _ramps(tuple(values.shape[-2:]), plain(shifts), values)
+    moved = _times_ramps(values, down, across)
+
+    def by_spectra(by_moved: Array) -> Array:
+        return unbroadcast(_times_ramps(by_moved, down.conj(), across.conj()), values)
 
     def by_shifts(by_moved: Array) -> np.ndarray:
-        by_phase = _by_phase(by_moved, plain(moved))
+        by_phase = _by_phase(by_moved, moved)
         profiles = (to_numpy(by_phase.sum(axis=axis)) for axis in (-1, -2))
         return -2 * np.pi * np.column_stack([p @ np.fft.fftfreq(p.shape[1]) for p in profiles])
 
-    return output(plain(moved), (moved, lambda by: by), (shifts, by_shifts))
+    return output(moved, (spectra, by_spectra), (shifts, by_shifts))
 
 
 def defocused(spectra: Value, distances: Value, rate: Array) -> Value:
@@ -51,14 +66,54 @@ def defocused(spectra: Value, distances: Value, rate: Array) -> Value:
 
 def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> Array:
     """What each of the ``(S, 2)`` shifts multiplies the spectrum by."""
-    down, across = (
-        like(single(np.exp(-2j * np.pi * np.outer(shift, np.fft.fftfreq(length)))), reference)
-        for shift, length in zip(shifts.T, shape, strict=True)
-    )
+    down, across = _ramps(shape, shifts, reference)
     return down[:, :, None] * across[:, None, :]
+
+
+def _ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> list[Array]:
+    """The factors of `shift_ramps`, down and across."""
+    lags = (np.outer(shift, np.fft.fftfreq(n)) for shift, n in zip(shifts.T, shape, strict=True))
+    return [like(single(phasor(-2 * np.pi * lag)), reference) for lag in lags]
+
+
+def _times_ramps(spectra: Array, down: Array, across: Array) -> Array:
+    """For one spectrum or one for each frame, after any modes."""
+    if not is_numpy(spectra):
+        return spectra * (down[:, :, None] * across[:, None, :])
+    shape = np.broadcast_shapes(spectra.shape, (len(down), 1, 1))
+    return _ramped(_by_mode(spectra), down, across).reshape(shape)
 
 
 def _by_phase(gradient: Array, values: Array) -> Array:
     """The gradient by the phase of each frame's `values`, summed over any modes."""
-    by_phase = (gradient * values.conj()).imag
-    return by_phase.sum(axis=0) if by_phase.ndim > 3 else by_phase
+    if is_numpy(values):
+        return _imaginary_products(_by_mode(gradient), _by_mode(values))
+    return (gradient * values.conj()).imag.reshape(-1, *values.shape[-3:]).sum(axis=0)
+
+
+def _by_mode(spectra: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(spectra).reshape(-1, *(1, *spectra.shape)[-3:])
+
+
+@kernel
+def _ramped(spectra: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    modes, count, height, width = spectra.shape
+    moved = np.empty((modes, len(down), height, width), spectra.dtype)
+    for mode, frame, row in np.ndindex(moved.shape[:3]):
+        source, target = spectra[mode, frame % count, row], moved[mode, frame, row]
+        factor, factors = down[frame, row], across[frame]
+        for n in range(width):
+            target[n] = source[n] * (factor * factors[n])
+    return moved
+
+
+@kernel
+def _imaginary_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """``Σ Im(left·conj(right))`` over the first axis."""
+    total = np.zeros(left.shape[1:], left.real.dtype)
+    sums = total.ravel()
+    for mode in range(len(left)):
+        one, other = left[mode].ravel(), right[mode].ravel()
+        for n in range(len(sums)):
+            sums[n] += one[n].imag * other[n].real - one[n].real * other[n].imag
+    return total

@@ -71,7 +71,7 @@ def doubled_sparse_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
         fit.problem.variation_weight,
         doubled(fit.polar.field, fit.problem.optics, whole.optics),
     )
-    field, _ = fit_total_variation(whole, start, weight, _DETAIL_STEPS)
+    field = fit_total_variation(whole, start, weight, _DETAIL_STEPS)
     return _fit_of(whole.changed(variation_weight=weight), field)
 
 
@@ -84,12 +84,12 @@ def _stages(problem: Problem) -> Iterator[tuple[float, Array]]:
     if near_field(problem.model).fringe < 2 * LEAST_FRINGE or (coarse := halved(problem)) is None:
         field = problem.empty_beam
         for weight in np.geomspace(*WEIGHTS, STAGES).tolist():
-            field, _ = fit_total_variation(problem, field, weight, STEPS)
+            field = fit_total_variation(problem, field, weight, STEPS)
             yield weight, field
         return
     for weight, small in _stages(coarse):
         start = doubled(small, coarse.optics, problem.optics)
-        yield weight, fit_total_variation(problem, start, weight, _DETAIL_STEPS)[0]
+        yield weight, fit_total_variation(problem, start, weight, _DETAIL_STEPS)
 
 
 def _is_sound(fit: SmoothFit) -> bool:
