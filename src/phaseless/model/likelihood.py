@@ -47,18 +47,23 @@ def likelihood(
 
 
 class Information:
-    """The Fisher information of the frames about small changes of `field`."""
+    """The Fisher information of the frames about small changes of `field`.
 
-    def __init__(self, problem: Problem, field: Array) -> None:
+    With a `stride`, it is estimated from every so many of the groups of frames.
+    """
+
+    def __init__(self, problem: Problem, field: Array, stride: int = 1) -> None:
+        groups = problem.groups[::stride]
+        share = sum(optics.frames_shape[0] for _, optics in groups) / problem.optics.frames_shape[0]
         self._affected = partial(problem.model.detector.affected, values=AS_STATED)
 
         def linearised(group: tuple[slice, Optics]) -> _Linearised:
             frames, optics = group
             waves = optics.forward(field)
             variance = problem.deviance.variance(self._affected(optics.light(waves)))
-            return optics, waves.conj(), 4 * problem.weights(frames) / variance
+            return optics, waves.conj(), 4 / share * problem.weights(frames) / variance
 
-        self._groups = list(parallel_map(linearised, problem.groups))
+        self._groups = list(parallel_map(linearised, groups))
 
     def __call__(self, change: Array) -> Array:
         """The information applied to `change`."""

@@ -19,6 +19,7 @@ _DIM = 0.03
 _DETAIL = 0.05  # cycles a pixel
 # Of the mean curvature, which outweighs the data on phase that is slower than a fringe.
 _PINNING = 0.02
+_SAMPLE = 4  # groups of frames; a scan's all say about as much
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Curvature:
     def at(cls, problem: Problem, field: Array) -> Self:
         """Measured with one random probe for each octave, and interpolated between those."""
         rings, brightness = rings_of(tuple(field.shape)), float(power(field).mean())
-        information = Information(problem, field)
+        stride = -(-len(problem.groups) // _SAMPLE) if problem.optics.is_scanned else 1
+        information = Information(problem, field, stride)
         direction = 1 + 0 * field if problem.is_real else field / brightness**0.5
         if problem.material is not None:  # a quarter turn of this is the material's own change
             direction = direction * (1 - 1j * problem.material.absorption)

@@ -37,6 +37,7 @@ from .report import scan_report
 from .start import started, swept
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
+_FIRST_STEPS = 6  # of a round without the probe, which an even field says nothing of
 _MIDDLE = 64  # frames, at least
 # The evidence is rough where most pixels are dark. And under a misfit any freedom helps a little:
 # on measured scans, needless parameters took up to 15% off it.
@@ -117,8 +118,7 @@ class PtychographicScan(Instrument[Ptychography]):
             problem, free = with_first_haze(problem), [*free, HAZE]
         free += [BACKGROUND] * bool(problem.model.detector.background)
         free += [self._geometry] * self._is_stretched  # the shadows have measured that only roughly
-        # The first round is without the probe, which an even field says nothing of.
-        fit = SmoothFit.starting(problem, problem.start).advanced(steps=6)
+        fit = SmoothFit.starting(problem, problem.start).advanced(steps=_FIRST_STEPS)
         contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
         if stated.optics.frames_shape != self.stated.frames_shape:  # all frames will go on with it
             contest.fit = _roughly_converged(fit, TRIAL_ROUNDS, free)
@@ -140,7 +140,7 @@ class PtychographicScan(Instrument[Ptychography]):
         # The jitter has a number for each frame, so the middle's does not serve.
         own = [one.parameter for one in choices if is_jitter(one.parameter)]
         free = [own[0] if is_jitter(one) else one for one in middle.free]
-        fit = _roughly_converged(start.advanced(), middle.rounds, free)
+        fit = _roughly_converged(start.advanced(steps=_FIRST_STEPS), middle.rounds, free)
         contest = Contest(whole, fit, choices, _RULE, free, middle.rounds, errors=middle.errors)
         if not fits_as_well(contest.fit, frames):
             _race(contest, choices)
