@@ -38,7 +38,7 @@ from .start import started, swept
 
 _SWEEPS, _SWEEPS_TO_FIT = 10, 60
 _FIRST_STEPS = 6  # of a round without the probe, which an even field says nothing of
-_MIDDLE = 64  # frames, at least
+_MIDDLE = 49  # frames, at least
 # The evidence is rough where most pixels are dark. And under a misfit any freedom helps a little:
 # on measured scans, needless parameters took up to 15% off it.
 _LEAST_SHARE = 0.2
