@@ -1,5 +1,7 @@
 """Compare the tensor path with NumPy's, and time it on any GPU."""
 
+import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,10 +16,13 @@ from common import (
     print_table,
     tiled_scan,
 )
+from long_runs import hologram, smear, star
+from threadpoolctl import threadpool_limits
 
 import phaseless as pl
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+CORES = 2
 
 
 def on_device(frames: np.ndarray) -> torch.Tensor:
@@ -47,21 +52,32 @@ def accuracy(data: Path, seeds: int) -> None:
     print_table(["Scan", "Method", *header], rows)
 
 
+def timed(name: str, frames: np.ndarray, optics: object, method: str = "adaptive") -> list[object]:
+    """The GPU's first run is left out, since it loads kernels and plans transforms."""
+    run = partial(pl.reconstruct, frames, optics, method)
+    torch.cuda.reset_peak_memory_stats()
+    on_gpu = best_time(partial(run, device=DEVICE), repeats=1)
+    with threadpool_limits(CORES):
+        start = time.perf_counter()
+        run()
+        on_cpu = time.perf_counter() - start
+    figures = on_cpu, on_gpu, on_cpu / on_gpu, torch.cuda.max_memory_allocated() / 1e9
+    return [name, method, *(f"{one:.1f}" for one in figures)]
+
+
+def cases(data: Path) -> Iterator[tuple]:
+    for side, methods in ((128, "adaptive dlpr"), (1024, "adaptive dlpr"), (2048, "adaptive")):
+        scan = tiled_scan(side)
+        for method in methods.split():
+            yield f"Masks, {side}×{side}, 12 frames", scan.intensities, scan.optics, method
+    for measured in (hologram, star, smear):
+        yield from measured(data)
+
+
 def times(data: Path, _: int) -> None:
-    if DEVICE != "cuda":
-        return
-    star = np.load(data / "measured" / "xray-far-field" / "scan.npz")
-    scans = {
-        "1024×1024, 12 frames": tiled_scan(1024),
-        "Far-field star, no probe": pl.Scan(
-            star["intensities"], pl.Ptychography(None, star["positions"])
-        ),
-    }
-    rows = (
-        [name, best_time(partial(pl.reconstruct, scan.intensities, scan.optics, device=DEVICE))]
-        for name, scan in scans.items()
-    )
-    print_table(["`adaptive`", "Seconds"], rows)
+    if DEVICE == "cuda":
+        rows = (timed(*case) for case in cases(data))
+        print_table(["Data", "Method", f"{CORES} cores, s", "GPU, s", "Ratio", "GPU, GB"], rows)
 
 
 if __name__ == "__main__":
