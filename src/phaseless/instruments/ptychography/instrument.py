@@ -12,18 +12,16 @@ from phaseless.model.background import BACKGROUND
 from phaseless.model.brightness import BRIGHTNESS
 from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter
-from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.polar import Polar
-from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished, moved_by
+from phaseless.solvers.search import TRIAL_ROUNDS, moved_by
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.choices import Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import Rule
-from phaseless.survey.trials import Trial
 
 from .doubts import diversity_doubts, link_doubts, position_doubts
 from .gauge import aligned_with, in_standard_form, orthogonal
@@ -34,9 +32,10 @@ from .optics import Ptychography, ptychography
 from .positions import DISTORTION, GEOMETRY, is_jitter, is_stretched, jitter
 from .probe import FOR_PROBE, PROBE
 from .report import scan_report
+from .specks import try_sweeps
 from .start import started, swept
 
-_SWEEPS, _SWEEPS_TO_FIT = 10, 60
+_SWEEPS = 10
 _FIRST_STEPS = 6  # of a round without the probe, which an even field says nothing of
 _MIDDLE = 49  # frames, at least
 # The evidence is rough where most pixels are dark. And under a misfit any freedom helps a little:
@@ -84,7 +83,8 @@ class PtychographicScan(Instrument[Ptychography]):
         else:
             fit, ties = either_kind(problem)
             contest = Contest(problem, fit, self.choices(problem), _RULE, ties=ties)
-            _search(contest)
+            try_sweeps(contest)
+            contest.search()
         self._free_geometry(contest)
         may_add_modes = (self.refine or self.stated.is_blind) and problem.optics.is_scanned
         if self.stated.modes or may_add_modes:
@@ -150,7 +150,8 @@ class PtychographicScan(Instrument[Ptychography]):
         is_worse = contest.fit.problem.has_misfit and not middle.fit.problem.has_misfit
         if is_worse and not self.stated.is_blind:
             contest.choices = choices
-            _search(contest)
+            try_sweeps(contest)
+            contest.search()
         self._free_geometry(contest)
         return contest
 
@@ -192,17 +193,6 @@ def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> Sm
         if fit.move**2 < 2 * sum(fit.variances) and moved_by(free, last, fit) < 1:
             break
     return replace(fit, problem=without_outliers(fit.problem, fit.state))
-
-
-def _search(contest: Contest) -> None:
-    """A smooth fit misses isolated specks, and would blame the optics. Sweeps find them."""
-    if (problem := contest.fit.problem).has_misfit:
-        trial = Trial(problem.changed(start=problem.empty_beam), with_probe=False)
-        start = SmoothFit.starting(problem, trial.advanced(_SWEEPS_TO_FIT).problem.start)
-        rival = finished(converged(start, TRIAL_ROUNDS))
-        if advantage(problem, rival.state, contest.fit.state) > CLEARLY:
-            contest.fit = rival
-    contest.search()
 
 
 def _race(contest: Contest, choices: list[Choice]) -> bool:
