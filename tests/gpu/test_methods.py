@@ -13,7 +13,6 @@ from phaseless.pipeline import preparation
 from phaseless.sparse import twins
 from phaseless.sparse.patches import PatchGrid
 from phaseless.sparse.pursuit import approximator
-from phaseless.sparse.shrinkage import lasso_rows
 
 SHAPE = (32, 37)
 TRUTH = np.exp(0.3j * pl.objects.surface("mountain", SHAPE))
@@ -89,7 +88,7 @@ def test_twins_match_their_kernels(tensor):
         single(pl.sparse.learn_dictionary(normal(16, 99), 40, batches=1).T),
     )
     grid = PatchGrid.covering(image.shape, 4, stride=3)
-    patches, gram = grid.extract(image), atoms @ atoms.conj().T
+    patches = grid.extract(image)
     np.testing.assert_array_equal(grid.extract(tensor(image)).cpu(), patches)
     np.testing.assert_allclose(grid.add_up(tensor(patches)).cpu(), grid.add_up(patches), atol=1e-5)
 
@@ -97,9 +96,6 @@ def test_twins_match_their_kernels(tensor):
     found, taken = twins.approximate(tensor(atoms), tensor(patches), 16, 9.0)
     np.testing.assert_allclose(found.cpu(), expected, atol=1e-3)
     assert taken == used
-
-    codes = lasso_rows(*map(tensor, (atoms, gram, patches)), 0.5, 1e-6).cpu()
-    np.testing.assert_allclose(codes, lasso_rows(atoms, gram, patches, 0.5, 1e-6), atol=2e-3)
 
 
 def test_an_absent_device_is_named():

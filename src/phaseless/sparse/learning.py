@@ -8,18 +8,16 @@ from scipy.linalg.blas import cherk
 
 from phaseless.backend import (
     Array,
-    is_numpy,
     kernel,
+    like,
     namespace,
     own_threads,
     parallel_map,
     single,
-    tensor_twin,
     to_numpy,
 )
 from phaseless.errors import InputError
 
-from . import twins
 from .atoms import as_rows, finite, squared
 from .shrinkage import lasso_rows
 
@@ -49,24 +47,20 @@ def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps:
     """Fit `atoms` to a stream of batches of signals. Both are rows; the new atoms have unit norm.
 
     Each batch is coded by the lasso and joins two running sums, codesᴴ·codes and codesᴴ·signals,
-    from which the atoms are updated.
+    from which the atoms are updated. The steps are small and sequential, so they run on the host.
     """
-    xp = namespace(atoms)
-    atoms = xp.asarray(atoms, copy=True)
-    usage = _ANCHOR * xp.eye(len(atoms), dtype=atoms.dtype, device=atoms.device)
-    evidence = _ANCHOR * atoms
-    for number, signals in enumerate(batches, start=1):
-        gram = _gram(atoms)
-        code = partial(lasso_rows, atoms, gram, penalty=penalty, accuracy=_LASSO_ACCURACY)
-        size = _LASSO_BLOCK if is_numpy(signals) else len(signals)
-        blocks = [signals[n : n + size] for n in range(0, len(signals), size)]
-        codes = xp.concat(list(parallel_map(code, blocks)))
+    start, atoms = atoms, to_numpy(atoms).copy()
+    usage, evidence = _ANCHOR * np.eye(len(atoms), dtype=atoms.dtype), _ANCHOR * atoms
+    for number, signals in enumerate(map(to_numpy, batches), start=1):
+        code = partial(lasso_rows, atoms, _gram(atoms), penalty=penalty, accuracy=_LASSO_ACCURACY)
+        blocks = [signals[n : n + _LASSO_BLOCK] for n in range(0, len(signals), _LASSO_BLOCK)]
+        codes = np.concatenate(list(parallel_map(code, blocks)))
         memory = (1 - 1 / number) ** 2 if number > 1 else 1.0
         _accumulate(usage, evidence, np.float32(memory), codes, signals)
         for _ in range(sweeps):
             if sweep_atoms(atoms, usage, evidence) < _SETTLED:
                 break
-    return unit_rows(atoms)
+    return like(unit_rows(atoms), start)
 
 
 def sweep_atoms(atoms: Array, usage: Array, evidence: Array) -> float:
@@ -137,7 +131,6 @@ def learn_dictionary(
     return learn_online(unit_rows(start), (draw() for _ in range(batches)), penalty).T
 
 
-@tensor_twin(lambda atoms: atoms @ atoms.conj().T)
 def _gram(atoms: Array) -> Array:
     """``atoms @ atomsᴴ``. NumPy sees the symmetry, and halves the work, only for real ones."""
     if not np.iscomplexobj(atoms):
@@ -153,7 +146,6 @@ def _mirrored(lower: Array) -> Array:
     return lower
 
 
-@tensor_twin(twins.accumulate)
 @kernel
 def _accumulate(usage: Array, evidence: Array, memory: float, codes: Array, signals: Array) -> None:
     """Fade the running sums and add a batch. Codes are sparse, so this beats a matrix product."""
@@ -171,7 +163,6 @@ def _accumulate(usage: Array, evidence: Array, memory: float, codes: Array, sign
                     seen[j] += weight * signal[j]
 
 
-@tensor_twin(twins.settle)
 @kernel
 def _settle(atoms: Array, usage: Array, first: int, pull: Array) -> float:
     count, length = atoms.shape

@@ -3,10 +3,9 @@
 import numpy as np
 import scipy.sparse
 
-from phaseless.backend import Array, inlined, kernel, own_threads, parallel_map, single, tensor_twin
+from phaseless.backend import Array, inlined, kernel, own_threads, parallel_map, single
 from phaseless.errors import InputError
 
-from . import twins
 from .atoms import as_rows, finite, squared, strongest
 
 _BLOCK_SIGNALS = 256
@@ -55,7 +54,6 @@ def lasso(
     return scipy.sparse.vstack(list(blocks), format="csr").T
 
 
-@tensor_twin(twins.lasso)
 @kernel
 def _descend(gram: Array, correlations: Array, penalty: float, accuracy: float) -> Array:
     count, atoms = correlations.shape

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from phaseless.backend import Array, like, namespace, power, to_numpy, zeros
-
-_LASSO_CHECK_EVERY, _MOST_LASSO_STEPS = 20, 400
-_THRESHOLD = 1 / 3  # the lasso's penalty over the stiffness of its splitting
-_RELAXATION = 1.7  # overshooting speeds it up
+from phaseless.backend import Array, like, namespace, power, zeros
 
 
 def cut(image: Array, rows: np.ndarray, columns: np.ndarray, size: int) -> Array:
@@ -47,32 +43,6 @@ def approximate(atoms: Array, signals: Array, most: int, tolerance: float) -> tu
     return signals - residuals, taken
 
 
-def lasso(gram: Array, correlations: Array, penalty: float, accuracy: float) -> Array:
-    """By the alternating direction method of multipliers, which coherent atoms do not slow.
-
-    In units of the threshold, a `target` splits into the `dual`, its nearest point in the unit
-    disc, and the codes. The next target is linear in the two, so a step takes five calls.
-    """
-    xp, stiffness = namespace(gram), float(penalty) / _THRESHOLD
-    identity = xp.eye(len(gram), dtype=gram.dtype, device=gram.device)
-    # On the host, since Apple's device inverts only real matrices.
-    inverse = like(np.linalg.inv(to_numpy(gram + stiffness * identity)), gram)
-    fixed = correlations @ inverse * (_RELAXATION / _THRESHOLD)
-    by_target = _RELAXATION * stiffness * inverse + (1 - _RELAXATION) * identity
-    by_dual = _RELAXATION * (identity - 2 * stiffness * inverse)
-    slack = float(accuracy) / _THRESHOLD * abs(correlations).max()
-    target = dual = 0 * correlations
-    for step in range(1, _MOST_LASSO_STEPS + 1):
-        last_target, last_dual = target, dual
-        target = fixed.addmm(target, by_target).addmm_(dual, by_dual)
-        dual = target / abs(target).clip(min=1)
-        if step % _LASSO_CHECK_EVERY == 0:
-            move = (target - dual) - (last_target - last_dual)
-            if abs(move).max() < slack / 4:
-                break
-    return _THRESHOLD * (target - dual)
-
-
 def shrink_sum(codes: Array, pull: Array, threshold: float) -> Array:
     codes += pull
     return codes - codes.clip(-float(threshold), float(threshold))
@@ -80,22 +50,3 @@ def shrink_sum(codes: Array, pull: Array, threshold: float) -> Array:
 
 def norms(codes: Array) -> tuple[float, int]:
     return float(abs(codes).sum()), int(codes.count_nonzero())
-
-
-def accumulate(usage: Array, evidence: Array, memory: float, codes: Array, signals: Array) -> None:
-    usage.addmm_(codes.conj().T, codes, beta=float(memory))
-    evidence.addmm_(codes.conj().T, signals, beta=float(memory))
-
-
-def settle(atoms: Array, usage: Array, first: int, pull: Array) -> float:
-    """Each pass moves all atoms at once, knowing how the earlier ones moved in the pass before."""
-    xp = namespace(atoms)
-    block = usage[:, first : first + len(atoms)]
-    inverse, earlier = 1 / block.diagonal().real.clip(min=1e-20)[:, None], xp.tril(block, k=-1)
-    alone, earlier, back = atoms + pull * inverse, earlier * inverse, -atoms
-    steps = 0 * atoms
-    for _ in range(12):
-        moved = alone.addmm(earlier, steps, alpha=-1)
-        steps = back.addcdiv(moved, xp.linalg.vector_norm(moved, axis=1, keepdims=True).clip(min=1))
-    atoms += steps
-    return xp.linalg.vector_norm(steps, axis=1).max()
