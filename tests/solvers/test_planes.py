@@ -142,3 +142,13 @@ def test_a_large_stack_of_which_every_second_row_is_read():
     result = pl.reconstruct(pl.simulate(truth, optics, pl.Poisson(1e-3)), optics, valid=valid)
     assert result.trusted
     assert pl.metrics.phase_rmse(result.field, truth) < 0.03
+
+
+def test_an_object_that_scatters_beyond_the_large_pixels_is_searched_in_small_ones():
+    inside = np.hypot(*(np.indices((128, 128)) - 64)) < 36
+    field = np.exp(3j * inside * _texture / _texture.std())
+    optics = pl.NearField(1e-6 * np.array([-25, 8, 20, 40]), wavelength=5e-7, pixel_size=5e-7)
+    frames = pl.simulate(field, optics, pl.Poisson(1e-3))
+    result = pl.reconstruct(frames, optics, pl.Adaptive(iterations=2))
+    assert result.trusted
+    assert pl.metrics.phase_rmse(result.field, field) < 0.02

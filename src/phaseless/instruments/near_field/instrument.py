@@ -1,7 +1,6 @@
 """The survey of pictures: their focus, their border, their empty beam and their material."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ from phaseless.survey.rule import beats, has_more_evidence
 from .drift import FOR_DRIFT
 from .empty_beam import find_empty_beam
 from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus, refocus
-from .ladder import doubled_fit, halved, under_model_of
+from .ladder import doubled_fit, halved, is_smallest, loses_light, under_model_of
 from .material import has_level_rim, likeliest_material, rules_out
 from .optics import NearField, near_field
 from .order import FOR_ORDER
@@ -65,7 +64,13 @@ class Holography(Instrument[NearField]):
     def smaller(self, problem: Problem) -> Reduction | None:
         if self.is_rough or (coarse := halved(problem)) is None:
             return None
-        return Reduction(coarse, partial(_enlarged, problem, self._plane_choices(problem)), True)
+
+        def enlarged(contest: Contest) -> Contest:
+            if is_smallest(coarse) and loses_light(contest.fit.problem):
+                return self.searched(problem)
+            return _enlarged(problem, self._plane_choices(problem), contest)
+
+        return Reduction(coarse, enlarged, has_larger_pixels=True)
 
     def searched(self, problem: Problem) -> Contest:
         """With what is stated of the object, and then without those parts that may mislead."""

@@ -22,18 +22,33 @@ from .optics import near_field
 _LEAST_SIDE = 64  # pixels; a cell and its fringes still show
 _LEAST_FRINGE = 3.0  # pixels; with narrower ones, the light that is lost biases the slow phase
 _LEAST_READINGS = 96 * 96  # fewer leave too few validation pixels to choose by
+_MOST_LEFT = 0.4  # of the contrast; measured stacks that came out right left up to 0.3
 _VALIDATION = 0.04  # of the pixels
+
+
+def is_smallest(problem: Problem) -> bool:
+    level = near_field(problem.model)
+    return (
+        min(level.field_shape) < 2 * _LEAST_SIDE
+        or prod(level.frames_shape) < 4 * _LEAST_READINGS
+        or level.fringe < 2 * _LEAST_FRINGE
+    )
+
+
+def loses_light(fitted: Problem) -> bool:
+    """Whether much of the frames' contrast is left unexplained.
+
+    A thick object scatters to angles that large pixels cannot hold, and no fit in them is sound.
+    """
+    noise = fitted.model.noise_floor.variance(fitted.level)
+    contrast = float(to_numpy(fitted.intensities).var(axis=(1, 2)).mean()) - noise
+    return bool(fitted.scatter.variance(fitted.level) - noise > _MOST_LEFT * max(contrast, 0))
 
 
 def halved(problem: Problem) -> Problem | None:
     """The problem at half the size; None if that would be too small, or has no meaning."""
     level = near_field(problem.model)
-    is_small = (
-        min(level.field_shape) < 2 * _LEAST_SIDE
-        or prod(level.frames_shape) < 4 * _LEAST_READINGS
-        or level.fringe < 2 * _LEAST_FRINGE
-    )
-    if is_small or problem.support is not None or (optics := level.binned(2)) is None:
+    if is_smallest(problem) or problem.support is not None or (optics := level.binned(2)) is None:
         return None
     wide = optics.widened() if problem.optics.has_free_border else None
     coarse, view, shape = wide or optics, problem.optics.view, optics.field_shape
