@@ -55,7 +55,7 @@ def test_the_middle_hands_on_the_probe_and_that_positions_are_off():
     stated = pl.Ptychography(None, PLACES + jitter, shape=(SIDE, SIDE))
     result = pl.reconstruct(counts(), stated, QUICK)
     assert result.trusted
-    assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.2
+    assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.1
 
 
 @pytest.mark.parametrize(("width", "is_tiled"), [(3, False), (20, False), (20, True)])

@@ -15,6 +15,7 @@ from .optics import ptychography
 
 _PIXELS = 1 << 19
 _CENTRES = 64
+_CHANCE = 13.3  # χ² of four numbers exceeds this once in a hundred times
 # Times the misfit of the middle's worst frame, and its mean misfit.
 _WORSE_FRAME, _WORSE_MEAN = 2.0, 1.5
 
@@ -65,7 +66,7 @@ def under_model_of(found: Problem, stated: Problem, frames: np.ndarray, whole: P
     optics, fitted = ptychography(whole.model), ptychography(found.model)
     shifts = fitted.positions - ptychography(stated.model).positions
     centred = optics.positions - optics.positions[frames].mean(axis=0)
-    moves = centred @ np.linalg.lstsq(centred[frames], shifts, rcond=1e-3)[0]
+    moves = centred @ _distortion(centred[frames], shifts)
     moves[frames] = shifts
     optics = optics.changed(probe=fitted.probe, stray_light=fitted.stray_light)
     model = replace(found.model, optics=optics.with_places(optics.positions + moves))
@@ -75,6 +76,17 @@ def under_model_of(found: Problem, stated: Problem, frames: np.ndarray, whole: P
         model = replace(model, detector=replace(model.detector, brightness=brightness))
     whole = within_reach(whole.changed(model=model).under(model.optics))
     return whole.changed(start=whole.empty_beam)
+
+
+def _distortion(places: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The linear map from centred `places` to their `shifts`, less what jitter gives by chance.
+
+    Carried on to the rim of the scan, that would put whole corners a pixel off.
+    """
+    matrix = np.linalg.lstsq(places, shifts, rcond=1e-3)[0]
+    explained = places @ matrix
+    chance = _CHANCE * np.var(shifts - explained, axis=0).mean()
+    return np.asarray(matrix * max(1 - chance / (np.sum(explained**2) + 1e-30), 0))
 
 
 def fits_as_well(fit: SmoothFit, frames: np.ndarray) -> bool:
