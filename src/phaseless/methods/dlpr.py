@@ -159,9 +159,7 @@ class DLPR(Method):
         """Algorithm 2, with one batch of patches from each of `images`."""
         batches = (sample_patches(image, self.patch, self.batch_size, rng) for image in images)
         batches = (unit_rows(batch) if self.normalize else batch for batch in batches)
-        atoms = learn_online(
-            like(single(dictionary.atoms.T), images[0]), batches, self.penalty, self.sweeps
-        )
+        atoms = learn_online(single(dictionary.atoms.T), batches, self.penalty, self.sweeps)
         return Dictionary(atoms.T)
 
 

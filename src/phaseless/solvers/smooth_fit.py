@@ -135,6 +135,11 @@ class SmoothFit:
         )
 
     @property
+    def has_roughly_converged(self) -> bool:
+        """Each round moves the field half as far as the last, so one near its error will do."""
+        return self.move**2 < 2 * sum(self.variances)
+
+    @property
     def mostly_absorbs(self) -> bool:
         """Whether the amplitude varies more than the phase does."""
         amplitude, _, phase = (

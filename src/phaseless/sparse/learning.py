@@ -9,7 +9,6 @@ from scipy.linalg.blas import cherk
 from phaseless.backend import (
     Array,
     kernel,
-    like,
     namespace,
     own_threads,
     parallel_map,
@@ -43,13 +42,15 @@ def unit_rows(rows: Array) -> Array:
     return rows * (1 / xp.where(norms > 0, norms, 1.0))
 
 
-def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps: int = 1) -> Array:
+def learn_online(
+    atoms: np.ndarray, batches: Iterable[Array], penalty: float, sweeps: int = 1
+) -> np.ndarray:
     """Fit `atoms` to a stream of batches of signals. Both are rows; the new atoms have unit norm.
 
     Each batch is coded by the lasso and joins two running sums, codesᴴ·codes and codesᴴ·signals,
     from which the atoms are updated. The steps are small and sequential, so they run on the host.
     """
-    start, atoms = atoms, to_numpy(atoms).copy()
+    atoms = atoms.copy()
     usage, evidence = _ANCHOR * np.eye(len(atoms), dtype=atoms.dtype), _ANCHOR * atoms
     for number, signals in enumerate(map(to_numpy, batches), start=1):
         code = partial(lasso_rows, atoms, _gram(atoms), penalty=penalty, accuracy=_LASSO_ACCURACY)
@@ -60,7 +61,7 @@ def learn_online(atoms: Array, batches: Iterable[Array], penalty: float, sweeps:
         for _ in range(sweeps):
             if sweep_atoms(atoms, usage, evidence) < _SETTLED:
                 break
-    return like(unit_rows(atoms), start)
+    return unit_rows(atoms)
 
 
 def sweep_atoms(atoms: Array, usage: Array, evidence: Array) -> float:

@@ -58,7 +58,7 @@ class Contest:
             self.refine()
 
     def settle(self) -> None:
-        self.fit = _without_outliers(finished(converged(self.fit, self.rounds, self.free)))
+        self.fit = cleared_of_outliers(finished(converged(self.fit, self.rounds, self.free)))
 
     def refine(self) -> bool:
         """Settle, and race each choice that the residuals call for. Whether any was taken."""
@@ -162,7 +162,7 @@ def tried(
     # The first round is without the unknowns, which an even field says nothing of.
     fit = fit.advanced()
     rounds = contending(fit, leader, free) if leader else converged(fit, TRIAL_ROUNDS, free)
-    return _without_outliers(finished(rounds))
+    return cleared_of_outliers(finished(rounds))
 
 
 def either_kind(problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
@@ -178,5 +178,5 @@ def either_kind(problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
     return best, [] if has_more_evidence(best, other) else [other]
 
 
-def _without_outliers(fit: SmoothFit) -> SmoothFit:
+def cleared_of_outliers(fit: SmoothFit) -> SmoothFit:
     return replace(fit, problem=without_outliers(fit.problem, fit.state))

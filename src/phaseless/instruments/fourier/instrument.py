@@ -17,9 +17,8 @@ from phaseless.noise import PoissonGaussian
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
-from phaseless.survey.contest import Contest
+from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
-from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import beats
 from phaseless.survey.trials import Trial
 
@@ -142,7 +141,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
 
 def _contest(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:
-    fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
+    fit = cleared_of_outliers(fit)
     return Contest(with_free_border(stated) or stated, fit, [], free=free, rounds=_ROUNDS)
 
 

@@ -18,9 +18,8 @@ from phaseless.solvers.search import TRIAL_ROUNDS, converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
-from phaseless.survey.contest import Contest, either_kind
+from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
-from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import beats, has_more_evidence
 
 from .drift import FOR_DRIFT
@@ -207,9 +206,9 @@ def _add_detail(contest: Contest, fit: SmoothFit) -> None:
     for _ in range(_DETAIL_ROUNDS):
         fit = fit.advanced(contest.free, _DETAIL_STEPS)
         before, after = after, fit.problem.scatter.variance(whole.level)
-        if after > _FALLING * before and fit.move**2 < 2 * sum(fit.variances):
+        if after > _FALLING * before and fit.has_roughly_converged:
             break
-    contest.fit = replace(fit, problem=without_outliers(fit.problem, fit.state))
+    contest.fit = cleared_of_outliers(fit)
     # Under a large misfit, more rounds would only fit the model's errors. One frame cannot tell it.
     judged = contest.fit.problem
     if not whole.is_undetermined:

@@ -18,9 +18,8 @@ from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import TRIAL_ROUNDS, moved_by
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.choices import Choice, detector_choices
-from phaseless.survey.contest import Contest, either_kind
+from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
-from phaseless.survey.outliers import without_outliers
 from phaseless.survey.rule import Rule
 
 from .doubts import diversity_doubts, link_doubts, position_doubts
@@ -187,12 +186,11 @@ class PtychographicScan(Instrument[Ptychography]):
 
 
 def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:
-    """Each round moves the field about half as far as the last, so one near its error will do."""
     for _ in range(rounds):
         last, fit = fit, fit.advanced(free)
-        if fit.move**2 < 2 * sum(fit.variances) and moved_by(free, last, fit) < 1:
+        if fit.has_roughly_converged and moved_by(free, last, fit) < 1:
             break
-    return replace(fit, problem=without_outliers(fit.problem, fit.state))
+    return cleared_of_outliers(fit)
 
 
 def _race(contest: Contest, choices: list[Choice]) -> bool:
