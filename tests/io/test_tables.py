@@ -90,6 +90,7 @@ def test_numbers_in_any_locale(text, table):
         ("x;y\n7;1\n#NV;2\n9;4", "#NV"),
         ("x,y\n#####,2" + ROWS, "#####"),
         ("x,-y" + ROWS, "'-y'"),
+        ("x (um),y up (um)" + ROWS, "y up"),
         ("-x (um),y (um)" + ROWS, "no factor"),
         ("x diff (um),y diff (um)" + ROWS, "plainly y"),
         ("# units: encoder counts\nx,y" + ROWS, "leaves the unit"),

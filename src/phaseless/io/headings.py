@@ -17,11 +17,12 @@ _PLAIN = {
     *("offset", "shift", "value", "values", "scan", "direction", "directions", "sin", "sine", "na"),
     *("set", "setpoint", "target", "actual", "measured", "read", "readback"),
 }
-# Quantities that have an axis and are no coordinate.
+# Quantities that have an axis and are no coordinate, or run against the rows and columns.
 _DERIVED = {
     *("d", "δ", "delta", "step", "increment", "move", "size", "width", "pitch", "range"),
     *("incremental", "diff", "difference"),
     *("err", "error", "std", "sigma", "speed", "velocity", "per", "inv", "inverse"),
+    *("up", "upward", "upwards", "left", "leftward", "leftwards"),
 }
 _AFFIX = "|".join(sorted(_PLAIN | _DERIVED | {"sam", "sample", "stage", "motor", "theta", "k"}))
 _JOINED = re.compile(rf"({_AFFIX})?([xyz]|xy|yx|xyz)({_AFFIX})?([nuμm]m|px)?")
