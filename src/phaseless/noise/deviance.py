@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from phaseless.backend import Array, is_numpy, kernel, namespace
+from phaseless.backend import Array, inlined, is_numpy, kernel, namespace, single
 
 from .model import Noise
 
@@ -12,6 +12,7 @@ from .model import Noise
 # Otherwise one focus or zero order would set the length of every step.
 _BRIGHT = 10.0
 _PRECISION = 1e-10  # of single-precision intensities, as a relative variance
+_BITS_OF_ROOT_HALF = np.float32(0.5**0.5).view(np.int32)
 
 
 class Deviance(NamedTuple):
@@ -50,41 +51,34 @@ class Deviance(NamedTuple):
             light = light.clip(min=-self.shift / 2)
             slopes = (light - measured) * weights / self.variance(light)
             return float((self(light, measured) * weights).sum()), slopes
-        shift, inverse_gain = np.float32(self.shift), np.float32(1 / self.gain)
-        flat = light.ravel(), measured.ravel()
-        ratios = _ratios(*flat, shift)
-        # NumPy's logarithm is vectorised, and a kernel's is not. The slopes then take its place.
-        slopes = np.log(ratios)
-        total = _total(*flat, weights.ravel(), ratios, slopes, shift, inverse_gain)
-        return total / self.gain, slopes.reshape(light.shape)
+        slopes, constants = np.empty(light.shape, light.dtype), single([self.shift, 1 / self.gain])
+        flat = (one.ravel() for one in (light, measured, weights, slopes))
+        return float(_terms(*flat, *constants).sum()) / self.gain, slopes
 
 
 @kernel
-def _ratios(light: Array, measured: Array, shift: float) -> Array:
-    ratios = np.empty_like(light)
-    for n in range(len(light)):
-        reference = max(measured[n], np.float32(0)) + shift
-        ratios[n] = max(
-            max(light[n] + shift, np.float32(0.5) * shift) / reference, np.float32(1e-7)
-        )
-    return ratios
-
-
-@kernel
-def _total(
-    light: Array,
-    measured: Array,
-    weights: Array,
-    ratios: Array,
-    logarithms: Array,
-    shift: float,
-    inverse_gain: float,
-) -> float:
-    total = 0.0
+def _terms(
+    light: Array, measured: Array, weights: Array, slopes: Array, shift: float, inverse_gain: float
+) -> Array:
+    terms = np.empty_like(light)
     for n in range(len(light)):
         reference, weight = max(measured[n], np.float32(0)) + shift, np.float32(weights[n])
-        excess = np.float64(ratios[n]) - 1
-        total += weight * (reference * excess - np.float64(measured[n] + shift) * logarithms[n])
         mean = max(light[n], np.float32(-0.5) * shift)
-        logarithms[n] = (mean - measured[n]) * weight * inverse_gain / (mean + shift)
-    return total
+        ratio = max(np.float32((mean + shift) / reference), np.float32(1e-7))
+        excess = reference * (ratio - np.float32(1))
+        terms[n] = weight * (excess - (measured[n] + shift) * _logarithm(ratio))
+        slopes[n] = (mean - measured[n]) * weight * inverse_gain / (mean + shift)
+    return terms
+
+
+@inlined
+def _logarithm(value: np.float32) -> np.float32:
+    """Numba's own does not vectorise. With ``value = 2ᵉ·m``, ``log m = 2·artanh((m−1)/(m+1))``."""
+    bits, one = np.float32(value).view(np.int32), np.float32(1)
+    exponent = np.int32(np.int32(bits - _BITS_OF_ROOT_HALF) >> 23)
+    mantissa = np.int32(bits - np.int32(exponent << 23)).view(np.float32)
+    argument = (mantissa - one) / (mantissa + one)
+    square = argument * argument
+    series = np.float32(2 / 5) + square * (np.float32(2 / 7) + square * np.float32(2 / 9))
+    series = np.float32(2) + square * (np.float32(2 / 3) + square * series)
+    return np.float32(exponent) * np.float32(np.log(2)) + argument * series
