@@ -91,3 +91,8 @@ class Information:
 
 def frame_sums(values: Array) -> np.ndarray:
     return to_numpy(values.reshape(len(values), -1).sum(axis=1)).astype(float)
+
+
+def frame_means(problem: Problem, values: Array) -> np.ndarray:
+    """Over the fitted pixels; 0 for a frame that has none."""
+    return np.asarray(frame_sums(values * problem.valid) / frame_sums(problem.valid).clip(min=1))

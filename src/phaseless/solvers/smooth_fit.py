@@ -4,7 +4,7 @@ In a picture, a faint ripple of the amplitude can stand in for a strong one of t
 of the two priors starts narrow, by default the amplitude's. The data can overrule that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, log, prod
@@ -173,6 +173,11 @@ class SmoothFit:
             measured=Measured(curvature, self.problem.deviance, drift),
         )
         return self._hand_on(fit)
+
+    def called_for(self, offered: Iterable[Parameter], free: list[Parameter]) -> list[Parameter]:
+        """The `free` parameters, and those `offered` in which the residuals show an error."""
+        closed = (one for one in offered if one not in free)
+        return free + [one for one in closed if one.is_called_for(self.problem, self.state)]
 
     def without_laws(self) -> Self:
         return self._hand_on(replace(self, laws=None))

@@ -87,8 +87,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
         self, fit: SmoothFit, free: list[Parameter], offered: list[Parameter]
     ) -> tuple[SmoothFit, list[Parameter]]:
         """After a round with the `free` parameters, and those `offered` that the residuals show."""
-        closed = (one for one in offered if one not in free)
-        free = free + [one for one in closed if one.is_called_for(fit.problem, fit.state)]
+        free = fit.called_for(offered, free)
         return self._untilted(fit.advanced(free)), free
 
     def _return_to_stated(self, contest: Contest) -> None:

@@ -10,7 +10,7 @@ from phaseless.backend import like, power, single, to_numpy
 from phaseless.model import Model, State
 from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.brightness import BRIGHTNESS, brightness_basis
-from phaseless.model.likelihood import frame_sums
+from phaseless.model.likelihood import frame_means, frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
@@ -93,7 +93,8 @@ DARK_LEDS = replace(BRIGHTNESS, basis=partial(_leds_basis, is_dark=True))
 
 def _has_direct_beam(problem: Problem) -> np.ndarray:
     """The frames that it lights, at least in part."""
-    light = _mean_light(problem)
+    light, exposures = frame_means(problem, problem.data.readings), fourier(problem.model).exposures
+    light = light if exposures is None else light / exposures
     return np.asarray(light > _PARTLY_BRIGHT * light[problem.optics.bright_frames].max())
 
 
@@ -102,10 +103,3 @@ def _dark_and_telling(problem: Problem, state: State) -> np.ndarray:
     stray = optics.value("stray_light") * (1 if optics.exposures is None else optics.exposures)
     light = frame_sums(state.light) / np.prod(optics.frames_shape[1:]) - stray
     return np.asarray((light > stray + problem.deviance.gain) & ~_has_direct_beam(problem))
-
-
-def _mean_light(problem: Problem) -> np.ndarray:
-    """Of each frame, as it was read and before any weights."""
-    counts, exposures = frame_sums(problem.valid).clip(min=1), fourier(problem.model).exposures
-    light = frame_sums(problem.data.readings * problem.valid) / counts
-    return np.asarray(light if exposures is None else light / exposures)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.backend import like
-from phaseless.model.likelihood import frame_sums
+from phaseless.model.likelihood import frame_means, frame_sums
 from phaseless.model.problem import Problem
 from phaseless.optics.orientation import AXES
 from phaseless.solvers.border import with_free_border
@@ -23,7 +23,7 @@ _TELLING, _RIM = 2.2, 0.15
 
 def bright_field(problem: Problem) -> tuple[np.ndarray, np.ndarray, float]:
     """Which frames are bright, which have any pixel to fit, and the least light of a bright one."""
-    light = _mean_light(problem)
+    light = frame_means(problem, problem.intensities)
     least = _DARK * float(np.median(np.sort(light)[-3:]))
     return light > least, frame_sums(problem.valid) > 0, least
 
@@ -40,7 +40,7 @@ def placements(problem: Problem) -> list[Problem]:
     reach = np.hypot(*stated.directions.T) / optics.numerical_aperture
     frames = np.flatnonzero((reach < _TELLING) & (abs(reach - 1) > _RIM))
     # Unequal LEDs would outweigh the contrast by which the turns differ.
-    light = _mean_light(problem)
+    light = frame_means(problem, problem.intensities)
     brightness = np.where(is_bright, light / np.median(light[is_bright]), 1)
     detector = replace(problem.model.detector, brightness=brightness)
     even = replace(problem, model=replace(problem.model, detector=detector))
@@ -61,11 +61,6 @@ def _trial(problem: Problem) -> Trial:
     problem = problem.under(fourier(problem.model).compact())
     problem = with_free_border(problem) or problem
     return Trial(problem.changed(start=problem.empty_beam), with_probe=False).advanced(SWEEPS)
-
-
-def _mean_light(problem: Problem) -> np.ndarray:
-    counts = frame_sums(problem.valid).clip(min=1)
-    return np.asarray(frame_sums(problem.intensities * problem.valid) / counts)
 
 
 def _shifted(

@@ -197,9 +197,8 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
 
 def _add_detail(contest: Contest, fit: SmoothFit) -> None:
     """Go on from a `fit` that has just been enlarged, and leaves more than noise."""
-    whole, planes = contest.stated, contest.choices
-    closed = (one for one in planes if one.parameter not in contest.free)
-    contest.free += [one.parameter for one in closed if one.is_called_for(fit.problem, fit.state)]
+    whole = contest.stated
+    contest.free = fit.called_for((one.parameter for one in contest.choices), contest.free)
     after = fit.problem.scatter.variance(whole.level)
     if not whole.is_undetermined:  # an edge that was too steep for the large pixels has to turn
         fit = fit.without_priors(1, _DETAIL_STEPS)

@@ -121,8 +121,9 @@ class PtychographicScan(Instrument[Ptychography]):
         contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
         if stated.optics.frames_shape != self.stated.frames_shape:  # all frames will go on with it
             contest.fit = _roughly_converged(fit, TRIAL_ROUNDS, free)
-            _race(contest, choices)
-            return contest
+            brief = replace(contest, rounds=1)
+            _race(brief, choices)
+            return replace(brief, rounds=TRIAL_ROUNDS)
         contest.settle()
         if not (_race(contest, choices) or contest.fit.has_converged):
             # Haze and probe trade along a narrow valley, which L-BFGS follows only in a long run.
@@ -186,9 +187,10 @@ class PtychographicScan(Instrument[Ptychography]):
 
 
 def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:
+    """Each round about halves the change, so what is left after the last is harmless."""
     for _ in range(rounds):
         last, fit = fit, fit.advanced(free)
-        if fit.has_roughly_converged and moved_by(free, last, fit) < 1:
+        if fit.has_roughly_converged and moved_by(free, last, fit) < 2:
             break
     return cleared_of_outliers(fit)
 

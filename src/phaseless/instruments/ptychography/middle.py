@@ -7,7 +7,7 @@ import numpy as np
 
 from phaseless.backend import like, to_numpy
 from phaseless.checks.knowledge import checked_support
-from phaseless.model.likelihood import frame_sums
+from phaseless.model.likelihood import frame_means, frame_sums
 from phaseless.model.problem import Problem
 from phaseless.solvers.smooth_fit import SmoothFit
 
@@ -92,8 +92,7 @@ def _distortion(places: np.ndarray, shifts: np.ndarray) -> np.ndarray:
 def fits_as_well(fit: SmoothFit, frames: np.ndarray) -> bool:
     """Whether the other frames scatter about the `fit` no more than those `frames` do."""
     problem = fit.problem
-    terms = problem.deviance(fit.state.light, problem.intensities) * problem.valid
-    misfits = frame_sums(terms) / frame_sums(problem.valid).clip(min=1)
+    misfits = frame_means(problem, problem.deviance(fit.state.light, problem.intensities))
     return bool(
         misfits.max() < _WORSE_FRAME * misfits[frames].max()
         and misfits.mean() < _WORSE_MEAN * misfits[frames].mean()

@@ -5,17 +5,18 @@ The shadows propose, and sweeps over a part of the scan decide, by its validatio
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage
 
-from phaseless.backend import to_numpy
+from phaseless.backend import like, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.orientation import AXES, snapped
-from phaseless.survey.trials import Trial, best_of
+from phaseless.survey.trials import Trial
 
-from .middle import middle_frames, within_reach
+from .middle import middle_frames, part_of, within_reach
 from .optics import Ptychography, mean_frame, ptychography
 from .orientation import curl_free_turn, turned
 from .shadows import Shadow, find_shadow
@@ -24,6 +25,7 @@ from .wavefronts import aimed_at, defocus_ladder, defocused, diverging, is_own_t
 _LEAST_BACKGROUND = 0.02
 _DIM = 100.0  # photons a pixel
 _LEAST_TO_TURN, _LEAST_FRAMES = 9, 36  # frames
+_FIRST_SWEEPS, _FINALISTS, _MORE_SWEEPS = 6, 3, 18
 
 
 def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
@@ -49,8 +51,7 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     shadow = find_shadow(frames, valid, optics.positions, may_turn=may_turn)
     candidates = list(_candidates(problem, shadow, is_blind=is_blind, may_turn=may_turn))
     if len(candidates) > 1 and not (is_blind and _is_dim(problem) and shadow.is_clear):
-        chosen = middle_frames(problem, _LEAST_FRAMES)
-        optics = best_of(problem, candidates, chosen, with_probe=is_blind)
+        optics = _best_of(problem, candidates, with_probe=is_blind)
     else:
         optics = candidates[0]
     problem = within_reach(problem.under(optics))
@@ -61,7 +62,30 @@ def swept(problem: Problem, count: int, *, with_probe: bool) -> Problem:
     """The problem with the field, and perhaps the probe, of that many sweeps as its start."""
     if _is_dim(problem):
         return problem
-    return Trial(problem, with_probe=with_probe).advanced(count).problem
+    problem = Trial(problem, with_probe=with_probe).advanced(count).problem
+    if problem.support is None:
+        return problem
+    # Beyond the support the field only serves its prior, which would take many steps to fill it.
+    nearest = ndimage.distance_transform_edt(
+        ~to_numpy(problem.support), return_distances=False, return_indices=True
+    )
+    return problem.changed(start=like(to_numpy(problem.start)[*nearest], problem.start))
+
+
+def _best_of(problem: Problem, candidates: list[Ptychography], *, with_probe: bool) -> Ptychography:
+    """The first candidate that no later one clearly beats in the scan's middle, as it ended."""
+    frames = middle_frames(problem, _LEAST_FRAMES)
+    parts = (part_of(problem.under(one), frames) for one in candidates)
+    trials = [Trial(one, with_probe=with_probe).advanced(_FIRST_SWEEPS) for one in parts]
+    ranked = sorted(trials, key=Trial.loss)
+    # If the likeliest candidate leads already, no other needs more sweeps.
+    leading = trials[:1] if ranked[0] is trials[0] else [trials[0], *ranked[:_FINALISTS]]
+    finalists = [
+        one.advanced(_MORE_SWEEPS) if with_probe else one for one in trials if one in leading
+    ]
+    best = reduce(lambda best, one: one if one.beats(best) else best, finalists)
+    winner = candidates[trials.index(best)]
+    return winner.with_probe(best.modes) if with_probe else winner
 
 
 def _with_background(problem: Problem, frames: np.ndarray, valid: np.ndarray) -> Problem:
