@@ -60,4 +60,5 @@ def _clean_intensities(field: Array, optics: Optics) -> np.ndarray:
     values = single(to_numpy(field), 1j)
     if not np.isfinite(values).all():
         raise InputError("The object holds NaN or infinite values. Put 0 where it is opaque.")
-    return wrapped(optics).light(optics.forward(values))
+    sized = wrapped(optics).sized(values.shape)
+    return sized.light(sized.forward(values))

@@ -7,7 +7,6 @@ import pytest
 
 import phaseless as pl
 from phaseless.instruments.fourier import parameters as leds
-from phaseless.instruments.near_field.planes import DISTANCES, DRIFT
 from phaseless.instruments.ptychography.haze import HAZE
 from phaseless.instruments.ptychography.positions import GEOMETRY, jitter
 from phaseless.instruments.ptychography.probe import PROBE
@@ -19,6 +18,7 @@ from phaseless.model.detector import Detector
 from phaseless.model.likelihood import Information, likelihood
 from phaseless.model.parameters import Coordinates
 from phaseless.model.problem import Problem
+from phaseless.stacks.planes import DISTANCES, DRIFT
 
 RNG = np.random.default_rng(0)
 LENGTHS = {"wavelength": 5e-7, "pixel_size": 1e-6}

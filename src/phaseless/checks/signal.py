@@ -30,7 +30,7 @@ def shows_an_object(problem: Problem) -> bool:
             light = scale * optics.light(waves)
             departure = (problem.intensities[frames] - light) * problem.valid[frames]
             departure = departure * (1 - 2 * flipped[frames]) / problem.deviance.variance(light)
-            return optics.adjoint(waves * departure)
+            return optics.adjoint(optics.weighted(waves, departure))
 
         score = problem.sum_over_frames(work)
         return np.stack(

@@ -27,6 +27,7 @@ _MOST_SMOOTH = 0.05
 _MOST_MISFIT = 0.7  # the same for any misfit, of which those masks leave 0.15
 # A phase with a larger error than this wraps often, and its linearised error means little.
 _LARGEST_ERROR = 0.75
+_SAME = 0.05  # deviations of the noise; a thousand pixels can hardly tell frames that near
 
 TOO_LITTLE_LIGHT = (
     "Too little light for this method: the field is no better than an empty beam. Expose for "
@@ -185,7 +186,7 @@ def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
         if abs(complex((twin.conj() * field).sum())) >= 0.99 * inner(field, field):
             continue
         other = problem.light_in(frames, optics, twin + 0j, {})
-        if float((abs(other - light) / deviation).mean()) < 0.01 * shown:
+        if float((abs(other - light) / deviation).mean()) < min(0.01 * shown, _SAME):
             return [
                 "The conjugate of this field makes the same frames, so the sign of the phase is "
                 "not measured. A complex mask or matrix would tell them apart. For a real object, "

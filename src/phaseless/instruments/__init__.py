@@ -10,6 +10,9 @@ from .fourier.instrument import LedMicroscope
 from .fourier.led_array import led_directions
 from .fourier.optics import FourierPtychography
 from .matrix import MatrixOptics
+from .microscope.baseline import WOTF
+from .microscope.instrument import BrightField
+from .microscope.optics import Microscope
 from .near_field.baselines import CTF, TIE, Backpropagation, Paganin
 from .near_field.instrument import Holography
 from .near_field.optics import NearField
@@ -18,10 +21,11 @@ from .ptychography.optics import Ptychography
 
 _INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
     NearField: Holography,
+    Microscope: BrightField,
     Ptychography: PtychographicScan,
     FourierPtychography: LedMicroscope,
 }
-BASELINES = Backpropagation, TIE, Paganin, CTF
+BASELINES = Backpropagation, TIE, Paganin, CTF, WOTF
 
 
 def instrument_of(optics: Optics, *, refine: bool) -> Instrument[Any]:
@@ -34,10 +38,12 @@ __all__ = [
     "BASELINES",
     "CTF",
     "TIE",
+    "WOTF",
     "Backpropagation",
     "CodedDiffraction",
     "FourierPtychography",
     "MatrixOptics",
+    "Microscope",
     "NearField",
     "Paganin",
     "Ptychography",

@@ -24,7 +24,7 @@ def light_factor(problem: Problem, field: Array) -> float:
 
     def light(frames: slice, optics: Optics) -> float:
         waves = optics.forward(field + 0j)
-        return inner(waves, waves * problem.valid[frames])
+        return inner(waves, optics.weighted(waves, problem.valid[frames]))
 
     if not (predicted := problem.sum_over_frames(light)):
         return 1.0

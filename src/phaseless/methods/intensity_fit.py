@@ -50,7 +50,8 @@ class IntensityFit:
 
         def work(index: int) -> Array:
             waves, residual, _ = self._states[index]
-            return self._parts[index][0].adjoint(waves * residual)
+            optics = self._parts[index][0]
+            return optics.adjoint(optics.weighted(waves, residual))
 
         self.misfit(field)
         slope: Array = sum(parallel_map(work, range(len(self._parts))))

@@ -120,7 +120,7 @@ class TWF(Method):
             weight = 1.0 if weights is None else weights[frames]
             waves = optics.forward(field)
             score = self._score(optics.light(waves), intensities, valid, weight)
-            return optics.adjoint(waves * score)
+            return optics.adjoint(optics.weighted(waves, score))
 
         return problem.sum_over_frames(work)
 

@@ -73,7 +73,7 @@ class Information:
             light = Traced(optics.summed((conjugates * optics.forward(change)).real))
             read = self._affected(light)
             (by_light,) = gradients(read, precision * read.value, {"light": light}).values()
-            return optics.adjoint(conjugates.conj() * by_light)
+            return optics.adjoint(optics.weighted(conjugates.conj(), by_light))
 
         return sum(parallel_map(work, self._groups))
 
@@ -82,8 +82,8 @@ class Information:
 
         def work(group: _Linearised) -> list[float]:
             optics, conjugates, precision = group
-            light = optics.summed(conjugates * optics.forward(change))
-            read = (self._affected(part) for part in (light.real, light.imag))
+            products = conjugates * optics.forward(change)
+            read = (self._affected(optics.summed(one)) for one in (products.real, products.imag))
             return [inner(one, precision * one) for one in read]
 
         return [sum(one) for one in zip(*parallel_map(work, self._groups), strict=True)]

@@ -9,6 +9,7 @@ from operator import add
 from typing import Any, Self
 
 import numpy as np
+from scipy import ndimage
 
 from phaseless.backend import (
     Array,
@@ -17,6 +18,7 @@ from phaseless.backend import (
     like,
     namespace,
     parallel_map,
+    power,
     single,
     to_numpy,
     total,
@@ -24,8 +26,11 @@ from phaseless.backend import (
 from phaseless.model import Data, Model, State
 from phaseless.noise import Deviance, Noise, PoissonGaussian
 from phaseless.optics import NormalEquations, Optics
+from phaseless.optics.base import SCATTERED
 from phaseless.priors import Material
 from phaseless.stages import Value, Values, of_frames
+
+from .empty_beam import EmptyBeam
 
 RANDOM_PHASE = pi / 3**0.5
 """The `ambiguity` of a phase of which nothing is known. A doubt then says why."""
@@ -209,7 +214,18 @@ class Problem:
             else 0 * self.normal.coverage + like(single(to_numpy(stated)), self.valid)
         )
         coverage = coverage * (1 if self.support is None else self.support)
+        if stated is not None and (hidden := self._hidden(stated)) is not None:
+            coverage[self.optics.view] *= like(hidden, coverage)
         return coverage * (coverage.mean() / (coverage * coverage).mean())
+
+    def _hidden(self, stated: Array) -> np.ndarray | None:
+        """The share of its exposure that a picture has where no frame has any pixel nearby."""
+        is_seen = to_numpy((self.valid | self.data.validation | self.data.test).any(axis=0))
+        if not self.optics.is_bright_field or is_seen.shape != stated[self.optics.view].shape:
+            return None
+        if is_seen.all() or (is_near := ndimage.maximum_filter(is_seen, 5)).all():
+            return None
+        return single(np.where(is_near, 1, SCATTERED))
 
     @cached_property
     def mean_exposure(self) -> float:
@@ -266,18 +282,25 @@ class Problem:
     @cached_property
     def unobstructed(self) -> State:
         """The state of the `empty_beam`, within all that is known of the object."""
-        return self.state(self.constrain(self.empty_beam))
+        field = self.constrain(self.empty_beam)
+        return self.even_state(field) if self.support is None else self.state(field)
+
+    def even_state(self, field: Array) -> State:
+        """`state` for a field that has one value."""
+        if not self.optics.is_transparent:
+            return self.state(field)
+        return State(field, self.model, 0 * self.data.readings + float(power(field).max()))
 
     def constrain(self, field: Array) -> Array:
         """The nearest field within all that is known of the object."""
         if self.empty is not None:
-            field = namespace(field).where(self.empty, self.mean_where_empty(field), field)
+            mean = (field * self.empty).sum() / total(self.empty)
+            field = namespace(field).where(self.empty, mean, field)
         return self.confine(field)
 
-    def mean_where_empty(self, field: Array) -> Array:
-        """The mean of `field` where the beam passes untouched."""
-        assert self.empty is not None
-        return (field * self.empty).sum() / total(self.empty)
+    @cached_property
+    def beam(self) -> EmptyBeam:
+        return EmptyBeam(self.empty)
 
     def confine(self, field: Array) -> Array:
         """The same but for the empty beam, for a solver that allows a real one its ripples."""
@@ -308,12 +331,13 @@ class Problem:
         """The sum of ``work(frames, optics)`` over the groups of frames, done in parallel."""
         return reduce(add, parallel_map(lambda group: work(*group), self.groups))
 
-    def backproject(self, field: Array, detector: Callable[[Array, Array, Array], Array]) -> Array:
-        """``Aᴴ detector(A field, intensities, valid)``, computed for a few frames at a time."""
+    def backproject(self, field: Array, weigh: Callable[[Array, Array], Array]) -> Array:
+        """``Aᴴ (A field · weigh(light, intensities))`` over the valid pixels."""
 
         def work(frames: slice, optics: Optics) -> Array:
             waves = optics.forward(field)
-            return optics.adjoint(detector(waves, self.intensities[frames], self.valid[frames]))
+            weights = weigh(optics.light(waves), self.intensities[frames]) * self.valid[frames]
+            return optics.adjoint(optics.weighted(waves, weights))
 
         return self.sum_over_frames(work)
 
@@ -333,7 +357,7 @@ class Problem:
         def work(frames: slice, optics: Optics) -> Array:
             waves = optics.forward(field) + 1e-18  # gives a wave of exactly zero a phase
             arrays = optics.modulus(waves), self.intensities[frames], self.valid[frames]
-            return optics.adjoint(waves * blockwise(stretch, *arrays))
+            return optics.adjoint(optics.weighted(waves, blockwise(stretch, *arrays)))
 
         pull = self.sum_over_frames(work) + inertia * field
         return self.normal.solve(pull, inertia, field)

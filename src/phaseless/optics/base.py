@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 AS_STATED: Values = MappingProxyType({})
 WELL_LIT = 0.2
 """Of the greatest exposure. Dimmer pixels count in no score and in no expected error."""
+SCATTERED = 0.05
+"""Of a picture's exposure: what a place has that is seen only by the light that it scatters."""
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
 _TENSOR_GROUP_PIXELS = 1 << 25
@@ -72,6 +74,10 @@ class Optics(ABC):
         """`values` of the waves, added over incoherent modes if the waves have an axis for them."""
         return values
 
+    def weighted(self, waves: Array, weights: Array) -> Array:
+        """`waves` times the transpose of `summed` of `weights`, which have the frames' shape."""
+        return waves * weights
+
     def modulus(self, waves: Array) -> Array:
         """The square root of `light`."""
         return abs(waves) if waves.ndim == len(self.frames_shape) else self.light(waves) ** 0.5
@@ -120,6 +126,11 @@ class Optics(ABC):
         return False
 
     @property
+    def is_transparent(self) -> bool:
+        """Whether an even field makes even frames of its own power."""
+        return False
+
+    @property
     def is_scanned(self) -> bool:
         """Whether the object moves through a fixed beam, so that no fixed pattern is its own."""
         return False
@@ -165,10 +176,10 @@ class Optics(ABC):
 
     def due_light(self, light: np.ndarray) -> np.ndarray:
         """The mean intensity to expect of each frame, to judge by that of all the frames."""
-        beam = np.ones(self.field_shape, np.complex64)
-        passed = np.concatenate(
-            [part.light(part.forward(beam)).sum(axis=(1, 2)) for _, part in self.groups(beam)]
-        )
+        beam, passed = np.ones(self.field_shape, np.complex64), np.ones(len(light))
+        if not self.is_transparent:
+            frames = (part.light(part.forward(beam)) for _, part in self.groups(beam))
+            passed = np.concatenate([one.sum(axis=(1, 2)) for one in frames])
         return np.asarray(passed * np.nanquantile(light / np.where(passed, passed, np.nan), 0.75))
 
     @property

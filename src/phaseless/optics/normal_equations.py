@@ -2,11 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from math import prod
 from operator import add
 
 import numpy as np
 
-from phaseless.backend import Array, inner, is_complex, like, namespace, normal, parallel_map
+from phaseless.backend import (
+    Array,
+    inner,
+    is_complex,
+    like,
+    namespace,
+    normal,
+    parallel_map,
+    power,
+    total,
+)
 
 from .base import Optics
 
@@ -25,15 +36,16 @@ class NormalEquations:
         parts = [part for _, part in groups] if optics.is_scanned and groups else [optics]
         coverage = reduce(add, parallel_map(lambda part: part.coverage_on(ones), parts))
         self.is_diagonal = coverage is not None
-        if coverage is None:
+        if coverage is None and optics.is_transparent:
+            coverage = prod(optics.frames_shape) / prod(optics.field_shape)
+        elif coverage is None:
             # A picture's light lies at low frequencies, and high ones may not even propagate.
             probe = ones + 0j
             if not optics.is_bright_field:
                 probe = normal(np.random.default_rng(0), probe)
             if (scan := optics.scan) is not None and scan.bright_frames is not None:
                 optics = scan.select(scan.bright_frames)  # the others get none of an even field
-            waves = optics.forward(probe)
-            coverage = inner(waves, waves) / inner(probe, probe)
+            coverage = total(optics.summed(power(optics.forward(probe)))) / inner(probe, probe)
         xp = namespace(ones)
         self.coverage: Array = ones * xp.astype(like(coverage, ones), xp.float32)
         """The diagonal of AᴴA, or its mean everywhere if the optics does not state it."""

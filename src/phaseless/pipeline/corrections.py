@@ -37,7 +37,7 @@ class Frames:
         if not (clipped := self.valid & (readings >= level)).any():
             return self
         note = f"Left out {clipped.sum()} saturated pixels, which read {level:g} or more."
-        return self._without(clipped, note)
+        return self.without(clipped, note)
 
     def over_flat(self, flat: Array | None, dark: Array | None) -> Self:
         if flat is None:
@@ -87,9 +87,9 @@ class Frames:
             light -= max(self.values.min(where=self.valid, initial=np.inf), 0)
         if not (empty := empty_frames(light, optics)).any():
             return self
-        return self._without(empty[:, None, None], empty_frames_note(empty, numbers))
+        return self.without(empty[:, None, None], empty_frames_note(empty, numbers))
 
-    def _without(self, pixels: np.ndarray, note: str) -> Self:
+    def without(self, pixels: np.ndarray, note: str) -> Self:
         valid = self.valid & ~pixels
         if not ((values := self.values * valid) > 0).any():
             raise InputError(f"No light is left to reconstruct from. {note}")

@@ -15,6 +15,8 @@ from .corrections import empty_frames_note
 from .preparation import Prepared
 from .request import Request
 
+_WORTH_NAMING = 0.01  # of the light
+
 
 def survey_findings(scan: Prepared, state: State) -> Findings:
     """All findings but the verdict and the errors, for the `state` that is judged."""
@@ -44,6 +46,7 @@ def _detector_notes(found: Findings, request: Request) -> Iterator[str]:
             yield empty_frames_note(empty, request.numbers)
         shares = np.where(empty, 1, found.brightness)
         numbers = np.arange(len(shares)) if request.numbers is None else request.numbers
+    if found.brightness is not None and np.ptp(shares) > _WORTH_NAMING:
         yield (
             f"Evened out the frames' brightness, which ran from {shares.min():.2f} (frame "
             f"{numbers[shares.argmin()]}) to {shares.max():.2f} (frame "

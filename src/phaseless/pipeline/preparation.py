@@ -81,6 +81,8 @@ def prepare(request: Request, method: Method) -> Prepared:
 
 def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     instrument = instrument_of(request.optics, refine=request.refine)
+    if unusable := instrument.unusable(frames.values, frames.valid):
+        frames = frames.without(*unusable)
     optics = instrument.completed(frames.values, frames.valid)
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)

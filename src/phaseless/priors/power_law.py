@@ -14,7 +14,7 @@ _CLEAR = 10  # nats that a second law must gain; choosing among a thousand gains
 _APART, _STEEP = 3.0, 2.0  # the least ratio of the two knees, and the second law's least slope
 # The laws on offer, close enough that the nearest one is within a factor 2 of any other.
 _SLOPES = (1.0, 1.5, 2.0, 2.5, 3.0)  # of the amplitude spectrum
-_KNEES = 0.004 * 2.0 ** np.arange(0, 7.5, 0.5)  # cycles a pixel
+_KNEES = 0.004 * 2.0 ** np.r_[-2, -1, 0:7.5:0.5]  # cycles a pixel
 _HEIGHTS = np.geomspace(1e-8, 1e7, 100)
 _LAWS = np.array(np.meshgrid(_HEIGHTS, _KNEES, _SLOPES)).reshape(3, -1, 1)
 

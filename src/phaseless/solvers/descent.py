@@ -104,15 +104,10 @@ def _with_knowledge(
             by_field + stiffness * beyond,
         )
     if problem.empty is not None:
-        ripple = unevenness_of_empty_beam(problem, field)
+        ripple = problem.beam.unevenness(field, field)
         value = value + curvature.pinning * inner(ripple, ripple) / 2
         by_field = by_field + curvature.pinning * ripple
     return value, by_field
-
-
-def unevenness_of_empty_beam(problem: Problem, field: Array) -> Array:
-    """The field less its mean where the beam is known to be empty, and zero elsewhere."""
-    return (field - problem.mean_where_empty(field)) * problem.empty
 
 
 def in_support(problem: Problem, field: Array) -> Array:

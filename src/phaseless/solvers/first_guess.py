@@ -14,6 +14,8 @@ def first_guess(problem: Problem, *, either: bool) -> tuple[Array, float]:
 
     With `either`, it is not known where the frames have their zero frequency.
     """
+    if problem.optics.is_transparent and problem.start is None:  # no other guess is on offer
+        return real_start(1 + 0j * problem.normal.coverage, problem.bounds), 1.0
     tried = []
     for field in _candidates(problem, either):
         field = real_start(field, problem.bounds)

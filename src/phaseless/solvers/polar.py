@@ -6,7 +6,7 @@ The envelope is nearly real. Its imaginary part holds what no phase can: zeros a
 
 from functools import cached_property
 from math import prod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -82,13 +82,12 @@ class Polar:
         coefficients[2] += dct2(angle(field * self.field.conj()))
         return self.with_coefficients(coefficients)
 
-    def levelled(self, view: tuple[slice, ...]) -> tuple[np.ndarray, Self]:
-        """The slopes of the plane that fits the phase in the `view`, and the field without it."""
+    def levelled(self, where: Any) -> tuple[np.ndarray, Self]:
+        """The slopes of the plane that fits the phase at that index, and the field without it."""
         phase = to_numpy(dct2(self.phase, inverse=True))
-        places = [axis - axis[view].mean() for axis in np.array(np.indices(phase.shape), float)]
-        slopes = np.array(
-            [np.sum((axis * phase)[view]) / np.sum(axis[view] ** 2) for axis in places]
-        )
+        places = np.array([axis - axis[where].mean() for axis in np.indices(phase.shape, float)])
+        chosen = np.array([axis[where].ravel() for axis in places])
+        slopes = np.linalg.pinv(chosen @ chosen.T) @ (chosen @ phase[where].ravel())
         return slopes, self.less_phase(np.tensordot(slopes, places, 1))
 
     def less_phase(self, phase: np.ndarray) -> Self:
@@ -113,6 +112,11 @@ class Polar:
     def phase(self) -> Array:
         """The phase's coefficients."""
         return self.coefficients[2]
+
+    @property
+    def unwrapped(self) -> Array:
+        """The field's whole phase, with that of the envelope."""
+        return dct2(self.phase, inverse=True) + angle(self._factors[0])
 
     def change(self, coefficients: Array) -> Array:
         """What a small change of the coefficients does to the field."""

@@ -281,10 +281,10 @@ class SmoothFit:
         amplitude = dct2(exposure * (amplitude - (exposure * amplitude).sum() / exposure.sum()))
         phase = polar.phase + polar.coefficients[1] / problem.power**0.5
         estimates = (amplitude, slopes[0], curvature.amplitude), (phase, slopes[2], curvature.phase)
-        # A second law would let a large misfit, or an error of a free parameter, into slow phase.
+        # A second law would let a large misfit, or an error of a scan's optics, into slow phase.
         floor = problem.model.noise_floor.variance(problem.level)
         is_near = problem.scatter.variance(problem.level) < _NEAR_NOISE * floor
-        may_add, found = is_near and not problem.model.freedom, []
+        may_add, found = is_near and not (problem.model.freedom and problem.optics.scan), []
         for index, (estimate, slope, information) in enumerate(estimates):
             newton = to_numpy(estimate) - slope / rings.spread(single(information))
             measured, noise = rings.mean(newton**2) / share, 1 / information

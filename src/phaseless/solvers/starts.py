@@ -42,8 +42,8 @@ def spectral_start(
     whiten = xp.where(coverage > 0, coverage, xp.inf) ** -0.5
     middle = float((brightness(problem.intensities) * problem.valid).sum() / problem.valid.sum())
 
-    def emphasise(waves: Array, intensities: Array, valid: Array) -> Array:
-        return waves * ((brightness(intensities) - middle) * valid)
+    def emphasise(_: Array, intensities: Array) -> Array:
+        return brightness(intensities) - middle
 
     def limit(field: Array) -> Array:
         return field if band is None else ifft2(band * fft2(field))

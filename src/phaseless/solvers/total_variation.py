@@ -30,7 +30,7 @@ def fit_total_variation(problem: Problem, field: Array, weight: float, steps: in
     def correction(frames: slice, optics: Optics) -> Array:
         waves = optics.forward(ahead if problem.bounds is None else ahead + 0j)
         lack = amplitudes[frames] / (optics.modulus(waves) + 1e-12) - 1
-        return optics.adjoint(waves * (lack * weights[frames]))
+        return optics.adjoint(optics.weighted(waves, lack * weights[frames]))
 
     for step in range(steps):
         moved = problem.sum_over_frames(correction)

@@ -8,7 +8,7 @@ from phaseless.model.problem import Problem
 from phaseless.optics.base import WELL_LIT
 
 from .curvature import Curvature
-from .descent import in_support, unevenness_of_empty_beam
+from .descent import in_support
 from .minimisers import conjugate_gradients
 from .polar import Polar, polar_precision
 
@@ -47,8 +47,8 @@ def phase_errors(
     def apply(change: Array) -> Array:
         by_field = information(in_support(problem, polar.change(change)))
         if problem.empty is not None:
-            by_field = by_field + curvature.pinning * unevenness_of_empty_beam(
-                problem, polar.change(change)
+            by_field = by_field + curvature.pinning * problem.beam.unevenness(
+                polar.change(change), field
             )
         return polar.gradient(in_support(problem, by_field)) + precision * change
 

@@ -43,6 +43,10 @@ class Instrument(Generic[Stated]):
         self.is_rough = False
         """Whether that estimate is too rough to use, even for a preview, until it is surveyed."""
 
+    def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
+        """Any pixels of which the optics has no model, and a note on them."""
+        return None
+
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Optics:
         """The stated optics, with a direct estimate of any part that was left out."""
         return self.stated

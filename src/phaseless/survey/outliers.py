@@ -20,7 +20,7 @@ _NEIGHBOURS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if
 
 def beam_peaks(problem: Problem) -> Array:
     """Where the optics puts a sharp peak with no object in the beam, such as a zero order."""
-    beam = problem.state(problem.empty_beam).light
+    beam = problem.even_state(problem.empty_beam).light
     return beam > _PEAK * beam.mean()
 
 

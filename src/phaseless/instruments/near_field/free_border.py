@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
-from phaseless.optics.base import AS_STATED, Optics
+from phaseless.optics.base import AS_STATED, SCATTERED, Optics
 from phaseless.optics.checks import require_shape
 from phaseless.stages import Value, Values, plain, product, shift_ramps, spectrum, waves_of
 
 if TYPE_CHECKING:
     from .optics import NearField
-
-_SCATTERED = 0.05  # of the frame's exposure: little, so that the border is not taken to be lit
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +22,7 @@ class FreeBorder(Optics):
     level: "NearField"
 
     is_bright_field: ClassVar[bool] = True
+    is_transparent: ClassVar[bool] = True
     by_frame: ClassVar = ("drift", "distances")
     operands: ClassVar = ("_transfer",)
 
@@ -56,7 +55,7 @@ class FreeBorder(Optics):
     @cached_property
     def exposure(self) -> np.ndarray:
         """Only a part of the light that the border scatters reaches the detector."""
-        exposure = np.full(self.field_shape, _SCATTERED, np.float32)
+        exposure = np.full(self.field_shape, SCATTERED, np.float32)
         exposure[self.view] = 1
         return len(self.level.distances) * exposure
 

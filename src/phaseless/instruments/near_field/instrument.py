@@ -8,7 +8,6 @@ import numpy as np
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.background import offset_in_noise
 from phaseless.model.parameters import Parameter
-from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import sample_step
 from phaseless.priors import Material
@@ -16,20 +15,20 @@ from phaseless.solvers.border import padded, widened
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.drift import FOR_DRIFT
+from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
+from phaseless.stacks.planes import DISTANCES, DRIFT, without_stage_tilt
 from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats, has_more_evidence
 
-from .drift import FOR_DRIFT
-from .empty_beam import find_empty_beam
 from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus, refocus
 from .ladder import doubled_fit, halved, is_smallest, loses_light, under_model_of
 from .material import has_level_rim, likeliest_material, rules_out
 from .optics import NearField, near_field
 from .order import FOR_ORDER
-from .planes import DISTANCES, DRIFT, without_stage_tilt
 from .report import plane_report
 from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
 
@@ -84,7 +83,8 @@ class Holography(Instrument[NearField]):
 
     def concluded(self, contest: Contest) -> list[str]:
         if contest.smooth is None:
-            _pin_empty_beam(contest)
+            if (empty := find_empty_beam(contest.fit)) is not None:
+                pin_empty_beam(contest, empty)
             contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
             try_total_variation(contest)
         return []
@@ -230,17 +230,3 @@ def _left_by_border(fit: SmoothFit, level: SmoothFit) -> float:
     mended = phase_difference(fit.polar.field[fit.problem.optics.view], level.polar.field)
     is_one = fit.problem.is_undetermined
     return min(mended, _MOST_MENDED[is_one]) * _LEFT_BY_BORDER[is_one]
-
-
-def _pin_empty_beam(contest: Contest) -> None:
-    """If that fits about as well. Under a misfit, the beam's ripples would mislead."""
-    fit, problem = contest.fit, contest.fit.problem
-    is_open = problem.optics.has_free_border and problem.empty is None and not problem.has_misfit
-    if not is_open or (empty := find_empty_beam(fit)) is None:
-        return
-    pinned = finished(
-        converged(replace(fit, problem=problem.changed(empty=empty)), contest.rounds, contest.free)
-    )
-    if advantage(problem, fit.state, pinned.state) < CLEARLY:
-        contest.fit = pinned
-        contest.errors.pop("border", None)

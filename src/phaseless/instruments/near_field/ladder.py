@@ -15,8 +15,8 @@ from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.gaps import filled
 
-from .gaps import filled
 from .optics import near_field
 
 _LEAST_SIDE = 64  # pixels; a cell and its fringes still show

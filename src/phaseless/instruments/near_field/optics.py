@@ -21,7 +21,7 @@ from phaseless.backend import (
 )
 from phaseless.errors import InputError
 from phaseless.optics.base import AS_STATED, Optics
-from phaseless.optics.checks import complex_array, require_shape, unmasked
+from phaseless.optics.checks import complex_array, require_shape
 from phaseless.optics.propagation import (
     check_geometry,
     checked_length,
@@ -30,6 +30,7 @@ from phaseless.optics.propagation import (
     transfer_function,
 )
 from phaseless.records import storable
+from phaseless.stacks.geometry import checked_distances, checked_drift
 from phaseless.stages import (
     Value,
     Values,
@@ -96,11 +97,7 @@ class NearField(Optics):
             "wavelength": checked_length(self.wavelength, "wavelength"),
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
         }
-        distances = np.array(
-            unmasked(0 if self.distances is None else self.distances, "distances"), float, ndmin=1
-        )
-        if distances.ndim != 1 or not distances.size or not np.isfinite(distances).all():
-            raise InputError(f"The distances must be lengths in metres, not {self.distances}.")
+        distances = checked_distances(0 if self.distances is None else self.distances)
         if self.distances is not None:
             fields["distances"] = distances
         elif self.masks is not None:
@@ -126,9 +123,7 @@ class NearField(Optics):
             distances = np.resize(distances, max(len(masks), len(distances)))
             fields |= {"distances": distances, "masks": masks, "shape": tuple(masks.shape[1:])}
         if self.drift is not None:
-            fields["drift"] = drift = to_numpy(self.drift).astype(float)
-            if drift.shape != (len(distances), 2) or not np.isfinite(drift).all():
-                raise InputError(f"The drift must be ({len(distances)}, 2) numbers of pixels.")
+            fields["drift"] = checked_drift(self.drift, len(distances))
         for name, value in fields.items():
             object.__setattr__(self, name, value)
 
@@ -209,6 +204,10 @@ class NearField(Optics):
     @property
     def field_pixel(self) -> float:
         return self.pixel_size
+
+    @property
+    def is_transparent(self) -> bool:
+        return self.masks is None
 
     @property
     def is_complete(self) -> bool:

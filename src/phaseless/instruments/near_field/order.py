@@ -7,9 +7,8 @@ import numpy as np
 
 from phaseless.model import Model, State
 from phaseless.model.problem import Problem
+from phaseless.stacks.planes import DISTANCES
 from phaseless.survey.choices import Choice
-
-from .planes import DISTANCES
 
 _MOST_PLANES = 8  # to swap neighbours among; each swap takes a fit
 _POOR = 0.07  # of the frames' variance; measured stacks in the right order leave less

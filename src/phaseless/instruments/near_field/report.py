@@ -7,6 +7,7 @@ import numpy as np
 
 from phaseless.model import Model
 from phaseless.records.findings import listed
+from phaseless.stacks.planes import drift_notes
 from phaseless.survey.instrument import Report
 
 from .optics import NearField, near_field
@@ -27,8 +28,6 @@ def _notes(stated: NearField, found: NearField) -> Iterator[str]:
     if (abs(np.sort(before)[ranks] - before) > 1e-6).any():
         numbers = listed([str(number) for number in np.argsort(before)[ranks]])
         yield f"The frames are in another order. Their distances are numbers {numbers} (from 0)."
-    if not np.array_equal(stated.value("drift"), drift := found.value("drift")):
-        moves = listed([f"({down:.1f}, {across:.1f})" for down, across in drift + 0])
-        yield f"The planes drifted, by {moves} pixels (down, right)."
+    yield from drift_notes(stated, found)
     if largest := abs(after - np.sort(before)[ranks]).round(6).max() * found.pixel_size:
         yield f"Refined the distances by up to {largest:.2g} m; the result's optics has them."

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
 
 from phaseless.backend import to_numpy
-from phaseless.instruments.near_field.gaps import filled
 from phaseless.instruments.near_field.optics import near_field
 from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
+from phaseless.stacks.gaps import aligned, filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +29,8 @@ class Stack:
         """With the pixels that are not fitted filled in, and each frame's drift undone."""
         optics, used = near_field(problem.model), used_frames(problem)
         arrays = (to_numpy(array)[used] for array in (problem.intensities, problem.valid))
-        pairs = zip(filled(*arrays), optics.value("drift")[used], strict=True)
-        frames = [_aligned(frame, drift) for frame, drift in pairs]
-        return cls(np.stack(frames), optics.value("distances")[used], optics.wavelength_in_pixels)
+        frames = aligned(filled(*arrays), optics.value("drift")[used])
+        return cls(frames, optics.value("distances")[used], optics.wavelength_in_pixels)
 
     @property
     def squared_frequencies(self) -> np.ndarray:
@@ -51,7 +49,3 @@ class Stack:
 def used_frames(problem: Problem) -> np.ndarray:
     """True for each frame that has a pixel to fit."""
     return np.asarray(to_numpy(problem.valid).any(axis=(1, 2)))
-
-
-def _aligned(frame: np.ndarray, drift: np.ndarray) -> np.ndarray:
-    return ndimage.shift(frame, -drift, mode="nearest") if drift.any() else frame

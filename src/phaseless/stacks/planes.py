@@ -5,6 +5,8 @@ each correction is zero at distance 0, interpolated between the planes on either
 the nearest plane if all lie on one side. Planes that show nothing do not count.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from phaseless.backend import dct2, to_numpy
@@ -12,9 +14,12 @@ from phaseless.model import State
 from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
+from phaseless.optics import Optics
+from phaseless.records.findings import listed
+from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 
-from .optics import near_field
+from .geometry import wavelength_of
 
 _STEP = 0.05  # pixels sideways; along the axis, it turns the finest waves about as far
 
@@ -25,7 +30,7 @@ def _drift_basis(problem: Problem, state: State) -> Basis:
 
 
 def _distances_basis(problem: Problem, state: State) -> Basis:
-    step = _STEP / near_field(problem.model).wavelength_in_pixels
+    step = _STEP / wavelength_of(problem.optics)
     responses = responses_to(problem, state, "distances", step)
     return by_frame(problem, state, responses, anchored(problem))
 
@@ -59,9 +64,23 @@ def without_stage_tilt(fit: SmoothFit, *, has_drifted: bool) -> SmoothFit:
     before, after = (dct2(one.phase, inverse=True)[optics.view] for one in (fit.polar, polar))
     if not has_drifted and float((before - after).var()) < 4 * float(after.var()):
         return fit
-    angles = slopes * near_field(problem.model).wavelength_in_pixels / (2 * np.pi)
+    return with_tilt_as_drift(fit, slopes, polar)
+
+
+def with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> SmoothFit:
+    """The `levelled` field, in planes that have moved as the `slopes` of its phase moved them."""
+    optics = fit.problem.optics
+    angles = slopes * wavelength_of(optics) / (2 * np.pi)
     drift = optics.value("drift") + np.outer(optics.value("distances"), angles)
-    return SmoothFit.resuming(problem.under(optics.with_value("drift", drift)), polar, fit.laws)
+    problem = fit.problem.under(optics.with_value("drift", drift))
+    return replace(fit, problem=problem, polar=levelled)
+
+
+def drift_notes(stated: Optics, found: Optics) -> list[str]:
+    if abs((drift := found.value("drift")) - stated.value("drift")).max() < DRIFT.least / 2:
+        return []
+    moves = listed([f"({down:.1f}, {across:.1f})" for down, across in drift + 0])
+    return [f"The planes drifted, by {moves} pixels (down, right)."]
 
 
 def contrasts(problem: Problem) -> np.ndarray:

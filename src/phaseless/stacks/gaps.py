@@ -29,3 +29,11 @@ def filled(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:
         for _ in range(_SWEEPS):
             frame[at] = frame.take(beside).mean(axis=1)
     return frames
+
+
+def aligned(frames: np.ndarray, drift: np.ndarray) -> np.ndarray:
+    """With each frame's `drift` undone, and its edges drawn into the gaps that this leaves."""
+    if not drift.any():
+        return frames
+    pairs = zip(frames, drift, strict=True)
+    return np.stack([ndimage.shift(frame, -move, mode="nearest") for frame, move in pairs])

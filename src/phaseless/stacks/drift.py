@@ -21,16 +21,22 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
     """Drifts of over a pixel, which lie beyond the reach of small steps."""
     if not problem.has_misfit:
         return
-    distances, anchor = problem.model.value("distances"), anchored(problem)
-    shows = anchor.any(axis=1) | (anchor.sum(axis=0) != 0)
-    drift = np.zeros((len(distances), 2))
-    drift[shows] = _correlated(contrasts(problem)[shows], distances[shows])
-    for guess in (anchor @ drift, _best_tilt(problem, anchor @ distances)):
+    heights = anchored(problem) @ problem.model.value("distances")
+    for guess in (correlated_drift(problem), _best_tilt(problem, heights)):
         if abs(guess).max() > 1:
             yield problem.model.with_value("drift", guess)
 
 
 FOR_DRIFT = Choice(DRIFT, _guesses)
+
+
+def correlated_drift(problem: Problem) -> np.ndarray:
+    """To half a pixel, from the frames alone."""
+    distances, anchor = problem.model.value("distances"), anchored(problem)
+    shows = anchor.any(axis=1) | (anchor.sum(axis=0) != 0)
+    drift = np.zeros((len(distances), 2))
+    drift[shows] = _correlated(contrasts(problem)[shows], distances[shows])
+    return np.asarray(anchor @ drift)
 
 
 def _correlated(contrast: np.ndarray, distances: np.ndarray) -> np.ndarray:
@@ -73,8 +79,8 @@ def _best_tilt(problem: Problem, heights: np.ndarray) -> np.ndarray:
 
 
 def _misfit_of_short_fit(problem: Problem) -> float:
-    def amplitude_error(waves: Array, intensities: Array, valid: Array) -> Array:
-        return waves * (positive(intensities) ** 0.5 / (abs(waves) + 1e-12) - 1) * valid
+    def amplitude_error(light: Array, intensities: Array) -> Array:
+        return (positive(intensities) / (light + 1e-24)) ** 0.5 - 1
 
     field = problem.empty_beam
     for _ in range(_TRIAL_STEPS):

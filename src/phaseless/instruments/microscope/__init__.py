@@ -1,0 +1,1 @@
+"""A bright-field microscope in partially coherent light, and differential phase contrast."""

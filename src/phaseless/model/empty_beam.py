@@ -1,0 +1,32 @@
+"""The beam where it passes untouched: its phase is even, and its brightness changes slowly."""
+
+import numpy as np
+
+from phaseless.backend import Array, angle, like, phasor, single, to_numpy, total
+
+_COSINES = 5  # each way; a lamp or a laser's beam has no finer structure that is not dust
+
+
+class EmptyBeam:
+    def __init__(self, empty: Array) -> None:
+        self._empty = empty
+        down, across = (
+            np.cos(np.pi * np.outer(np.arange(_COSINES), np.arange(n) + 0.5) / n)
+            for n in empty.shape
+        )
+        pairs = (one[:, None] * one for one in (down, across))
+        gram = np.einsum(
+            "iky,yx,jlx->ijkl", next(pairs), to_numpy(empty), next(pairs), optimize=True
+        )
+        inverse = np.linalg.pinv(gram.reshape(_COSINES**2, -1), rtol=1e-4, hermitian=True)
+        self._down, self._across, self._inverse = (
+            like(single(one), empty) for one in (down, across, inverse)
+        )
+
+    def unevenness(self, change: Array, field: Array) -> Array:
+        """What `change` has in the empty places beyond such a beam, of the phase of `field`."""
+        empty, turn = self._empty, phasor(angle((field * self._empty).sum()))
+        ripple = (change - (change * empty).sum() / total(empty)) * empty
+        cosines = self._down @ (ripple * turn.conj()).real @ self._across.T
+        cosines = (self._inverse @ cosines.reshape(-1)).reshape(_COSINES, _COSINES)
+        return ripple - turn * (empty * (self._down.T @ cosines @ self._across))

@@ -1,0 +1,68 @@
+"""Find where the beam passes untouched."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.checks.misfit import misfit_of
+from phaseless.model.prediction import CLEARLY, advantage
+from phaseless.solvers.search import converged, finished
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.survey.contest import Contest
+
+_BLURS = (2.0, 3.5)  # pixels; the wider is for a faint object
+_SAME_STEP = 0.15  # of the object's depth
+_MARGIN = 4  # pixels; a texture's curvature passes through zero in narrower lanes
+_FLAT = 0.1  # of the object's own curvature or absorption
+_LEAST_SHARE = 0.25  # of the frame
+
+
+def pin_empty_beam(contest: Contest, empty: Array) -> None:
+    """If that fits about as well."""
+    fit, problem = contest.fit, contest.fit.problem
+    pinned = finished(
+        converged(replace(fit, problem=problem.changed(empty=empty)), contest.rounds, contest.free)
+    )
+    if advantage(problem, fit.state, pinned.state) < CLEARLY:
+        contest.fit = pinned
+        contest.errors.pop("border", None)
+
+
+def find_empty_beam(fit: SmoothFit) -> Array | None:
+    """Wide places where the phase does not curve and the amplitude is even; None if few.
+
+    Frames measure the phase's curvature well, even where they miss its slow changes.
+    """
+    problem, view = fit.problem, fit.problem.optics.view
+    # Under a misfit, the beam's ripples would mislead.
+    if misfit_of(problem) or problem.empty is not None or not problem.optics.has_free_border:
+        return None
+    phase, amplitude = to_numpy(dct2(fit.polar.phase, inverse=True)), to_numpy(abs(fit.polar.field))
+    for width in _BLURS:
+        flat = _flat_places(phase - phase.mean(), amplitude, view, width)
+        if flat.mean() > _LEAST_SHARE:
+            empty = np.zeros(phase.shape, bool)
+            empty[view] = flat
+            return like(empty, fit.polar.phase)
+    return None
+
+
+def _flat_places(
+    phase: np.ndarray, amplitude: np.ndarray, view: tuple[slice, ...], width: float
+) -> np.ndarray:
+    amplitude = ndimage.gaussian_filter(amplitude, width)[view]
+    curvature = abs(ndimage.gaussian_laplace(phase, width, truncate=6))[view]
+    is_flat = curvature < _FLAT * np.quantile(curvature, 0.95)
+    is_flat &= abs(amplitude / np.median(amplitude) - 1) < _FLAT
+    labels, count = ndimage.label(
+        ndimage.binary_erosion(is_flat, iterations=_MARGIN, border_value=1)
+    )
+    if not count:
+        return labels > 0
+    # Places apart may lie on different steps of the object, and then differ by much of its depth.
+    levels = ndimage.mean(phase[view], labels, np.arange(count + 1))
+    level = levels[1 + np.argmax(np.bincount(labels.ravel())[1:])]
+    is_level = abs(levels - level) < _SAME_STEP * np.quantile(abs(phase[view] - level), 0.99)
+    return np.asarray((labels > 0) & is_level[labels])
