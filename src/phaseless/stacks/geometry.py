@@ -31,3 +31,11 @@ def checked_drift(drift: Array, count: int) -> np.ndarray:
     if values.shape != (count, 2) or not np.isfinite(values).all():
         raise InputError(f"The drift must be ({count}, 2) numbers of pixels.")
     return values
+
+
+def outer_eighth(shape: tuple[int, ...]) -> np.ndarray:
+    """True along the edges of a frame."""
+    rim = np.ones(shape, bool)
+    down, across = (max(length // 8, 1) for length in shape)
+    rim[down:-down, across:-across] = False
+    return rim

@@ -6,6 +6,7 @@ import numpy as np
 
 from phaseless.backend import dct2, power, to_numpy
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
+from phaseless.stacks.geometry import outer_eighth
 from phaseless.stacks.planes import DRIFT, with_tilt_as_drift
 from phaseless.survey.contest import Contest
 
@@ -25,20 +26,25 @@ def settle_slow_phase(contest: Contest, *, may_tilt: bool) -> None:
         if contest.fit.problem.empty is None:
             contest.fit = before
     fit, optics = contest.fit, microscope(contest.fit.problem.model)
-    if fit.problem.empty is not None or fit.problem.is_real:
+    if fit.problem.is_real:
         return
-    # Variances of the phase over the frame.
-    is_lit = to_numpy(fit.problem.exposure > 0.5) & (
-        lit_weights(to_numpy(power(fit.polar.field))) > 0.1
-    )
-    spreads = np.argwhere(is_lit).var(axis=0)
+    is_lit = lit_weights(to_numpy(power(fit.polar.field))) > 0.1
+    is_lit &= to_numpy(fit.problem.exposure) > 0.5
     slopes, levelled = fit.polar.levelled(is_lit)
+    # These are variances of the phase over the frame.
     of_object = _slow_variance(to_numpy(levelled.unwrapped)[optics.view], is_lit[optics.view])
-    slope = 2 * pi * _CENTRED * optics.condenser * optics.pixel_size / optics.wavelength
-    of_light, seen = slope**2 * spreads.sum(), slopes**2 @ spreads
+    if fit.problem.empty is not None:
+        is_open = ~to_numpy(fit.problem.empty)[optics.view]
+        contest.errors["tilt"] = is_open[outer_eighth(is_open.shape)].mean() * of_object**0.5 / 2
+        return
+    spreads = np.argwhere(is_lit).var(axis=0)
+    of_light = (2 * pi * _CENTRED * optics.lens.condenser) ** 2 * spreads.sum()
+    seen = slopes**2 @ spreads
     is_off_centre = DRIFT in contest.free or seen > 4 * (of_object + of_light)
     share = 1.0 if is_off_centre else float(of_light / (of_light + of_object))
-    contest.errors["tilt"] = (share * of_object) ** 0.5
+    # Both variances are rough, so half of what is taken out may have been the object's.
+    doubtful = 0 if is_off_centre else share**2 * seen / 4
+    contest.errors["tilt"] = (share * of_object + doubtful) ** 0.5
     if may_tilt and not fit.polar.absorption:
         between = fit.polar.coefficients + share * (levelled.coefficients - fit.polar.coefficients)
         contest.fit = with_tilt_as_drift(fit, share * slopes, fit.polar.with_coefficients(between))

@@ -1,7 +1,8 @@
 """The survey of a microscope: its focus, its condenser, its objective, and drift and flicker."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,16 @@ from phaseless.backend import like, to_numpy
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
+from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.drift import FOR_DRIFT, correlated_drift
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.planes import DRIFT
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
+from phaseless.survey.rule import beats, has_more_evidence
 
-from .calibration import HARMLESS, calibrated, departures, likeliest, rough_focuses, with_condenser
+from .calibration import HARMLESS, calibrated, departures, first_guess, rough_rivals
 from .field_stop import fixed_stop
 from .illumination import settle_slow_phase
 from .linear_filter import LinearFilter
@@ -37,29 +40,33 @@ class BrightField(Instrument[Microscope]):
         return stop, f"Left out the {stop.mean():.0%} of the view that lies behind a field stop."
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Microscope:
-        if self.stated.is_complete:
-            return self.stated
-        window = (slice(None), *busiest_window(self.stated, frames, valid))
+        stated = self.stated
+        finds_focus = self.refine and self._may_calibrate and not stated.spans_focus
+        if stated.is_complete and not finds_focus:
+            return stated
+        window = (slice(None), *busiest_window(stated, frames, valid))
         part = filled(frames[window], valid[window])
-        found = with_condenser(replace(self.stated, shape=part.shape[1:]), part)
-        return replace(self.stated, condenser_aperture=found.condenser)
+        found = first_guess(replace(stated, shape=part.shape[1:]), part, finds_focus=finds_focus)
+        return replace(found, shape=stated.shape)
 
     def smaller(self, problem: Problem) -> Reduction | None:
         middle = middle_of(problem)
         return None if middle is None else Reduction(middle, partial(_enlarged, problem))
 
     def searched(self, problem: Problem) -> Contest:
-        problem, stated = _evenly_lit(problem), microscope(problem.model)
+        stated = replace(microscope(problem.model), distances=self.stated.distances)
+        problem = _evenly_lit(problem)
         may_drift = self.refine and stated.sources is None and len(set(stated.distances)) > 1
-        if self.refine:
-            problem = problem.under(_roughly_placed(problem, may_drift=may_drift))
-        # A flicker of a thousandth is a bowl of phase, so the brightness is always fitted.
-        free = [BRIGHTNESS, *[DRIFT] * (microscope(problem.model).drift is not stated.drift)]
-        problem = _from_linear_filter(problem)
-        fit = SmoothFit.starting(problem, problem.start).advanced(free)
-        contest = Contest(problem, fit, [FOR_DRIFT] * may_drift, free=free, rounds=_ROUNDS)
+        rivals = [stated]
+        if self.refine and self._may_calibrate:
+            drift = correlated_drift(problem) if may_drift else np.zeros(1)
+            rivals = rough_rivals(stated, _frames(problem), drift * (abs(drift).max() >= _FAR))
+        contests = (_first_contest(problem.under(one), stated, len(rivals)) for one in rivals)
+        contest = reduce(lambda best, one: one if beats(one.fit, best.fit) else best, contests)
+        contest.choices = [FOR_DRIFT] * may_drift
         contest.race_choices()
-        self._calibrate(contest, stated)
+        if self._may_calibrate:
+            self._calibrate(contest, stated)
         contest.refine()
         return contest
 
@@ -70,18 +77,34 @@ class BrightField(Instrument[Microscope]):
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return microscope_report(self.stated, microscope(problem.model))
 
+    @property
+    def _may_calibrate(self) -> bool:
+        """Some object fits two planes under any optics."""
+        return len(set(self.stated.distances)) > 2
+
     def _calibrate(self, contest: Contest, stated: Microscope) -> None:
         """The optics and the field in turn."""
-        # Some object fits two planes under any optics.
         is_open = np.array([self.refine, self.refine or not self.stated.is_complete, self.refine])
-        is_open &= len(set(stated.distances)) > 2
         for _ in range(_ROUNDS * is_open.any()):
             fit = contest.fit
             before = microscope(fit.problem.model)
             found = calibrated(fit, stated, is_open)
             if (abs(departures(found, before)) <= HARMLESS / 3).all():
                 break
-            contest.fit = replace(fit, problem=fit.problem.under(found)).advanced(contest.free)
+            # The priors stay for that round, or they would take the change for the object's.
+            rival = replace(fit, problem=fit.problem.under(found), move=inf).advanced(contest.free)
+            if has_more_evidence(fit, rival):
+                break
+            contest.fit = rival
+
+
+def _first_contest(problem: Problem, stated: Microscope, rounds: int) -> Contest:
+    has_drifted = not np.array_equal(problem.model.value("drift"), stated.value("drift"))
+    # A flicker of a thousandth is a bowl of phase, so the brightness is always fitted.
+    free = [BRIGHTNESS, *[DRIFT] * has_drifted]
+    problem = _from_linear_filter(problem)
+    fit = finished(converged(SmoothFit.starting(problem, problem.start), rounds, free))
+    return Contest(problem, fit, [], free=free, rounds=_ROUNDS)
 
 
 def _enlarged(whole: Problem, middle: Contest) -> Contest:
@@ -90,16 +113,6 @@ def _enlarged(whole: Problem, middle: Contest) -> Contest:
     problem = _from_linear_filter(_evenly_lit(whole.changed(model=found).under(optics)))
     fit = SmoothFit.starting(problem, problem.start).advanced([BRIGHTNESS])
     return Contest(problem, cleared_of_outliers(fit), [], free=middle.free, rounds=1)
-
-
-def _roughly_placed(problem: Problem, *, may_drift: bool) -> Microscope:
-    """With any focus and drift that are beyond the reach of small steps."""
-    rivals = [microscope(problem.model)]
-    if len(set(rivals[0].distances)) < 3:
-        return rivals[0]
-    if may_drift and abs(drift := correlated_drift(problem)).max() >= _FAR:
-        rivals.append(rivals[0].with_value("drift", drift))
-    return likeliest([one for rival in rivals for one in rough_focuses(rival)], _frames(problem))
 
 
 def _evenly_lit(problem: Problem) -> Problem:

@@ -8,12 +8,10 @@ from phaseless.priors import Material
 
 from .field_stop import lit_weights
 from .optics import Microscope
-from .weak_object import Knots, NormalEquations, noise_and_misfit, radii, responses
+from .weak_object import RAW, Knots, NormalEquations, noise_and_misfit, radii, responses
 
 _LONGEST = 2 / 3  # of the frame; slower phase cannot be told from what lies beyond its edges
 _SAMPLE = 96  # frequencies each way, at least, from which the spectra are learned
-# Of a ring's power. A real object is not weak, and the frames' edges are not mirrors.
-_NONLINEAR = 0.03
 
 
 class LinearFilter:
@@ -33,9 +31,9 @@ class LinearFilter:
         self._dark = np.pad(dark, _margins(light.shape, self._shape), "edge")
         self._frames, self._own_spectra = frames, self._spectra(frames)
         transfer, sample = responses(optics.mean_filter(self._shape)), _sample(self._shape)
-        radius, band = radii(self._shape), passband(optics)
+        radius, band = radii(self._shape), optics.passband
         few, spectra = Knots(radius[sample], band), self._own_spectra[..., *sample]
-        noise = noise_and_misfit(spectra, few, _NONLINEAR)
+        noise = noise_and_misfit(spectra, few, RAW)
         scale = few.spread(noise) ** -0.5
         equations = NormalEquations.of(transfer[..., *sample] * scale, spectra * scale)
         variances = equations.likeliest_variances(few)
@@ -66,12 +64,6 @@ class LinearFilter:
     def _spectra(self, frames: np.ndarray) -> np.ndarray:
         contrast = single((frames / self._level - 1) * self._weights)
         return np.asarray(fft.rfft2(_mirrored(contrast, self._shape), norm="ortho"))
-
-
-def passband(optics: Microscope) -> float:
-    """The finest detail that the direct light carries to the camera, in cycles a pixel."""
-    apertures = optics.numerical_aperture + min(optics.condenser, optics.numerical_aperture)
-    return min(apertures * optics.pixel_size / optics.wavelength, 0.5)
 
 
 def _sample(shape: tuple[int, ...]) -> tuple[slice, ...]:

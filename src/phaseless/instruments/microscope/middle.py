@@ -16,7 +16,8 @@ _TRIALS = 5  # windows each way
 
 def busiest_window(optics: Microscope, frames: np.ndarray, valid: np.ndarray) -> tuple[slice, ...]:
     """Where the frames differ most, away from any field stop. All of a view that is small."""
-    side, shape = max(_SIDE, ceil(4 * optics.reach)), frames.shape[1:]
+    centred = replace(optics, distances=optics.distances - optics.distances.mean())
+    side, shape = max(_SIDE, ceil(4 * centred.reach)), frames.shape[1:]
     if shape[0] * shape[1] < 3 * side**2:
         return tuple(map(slice, shape))
     starts = [np.linspace(0, max(n - side, 0), _TRIALS).astype(int).tolist() for n in shape]

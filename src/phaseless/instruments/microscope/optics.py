@@ -284,6 +284,11 @@ class Microscope(Optics):
         return self.refractive_index * self.wavelength / self.numerical_aperture**2
 
     @property
+    def spans_focus(self) -> bool:
+        """If not, the distances may be counted from the first plane, or by a stage."""
+        return bool(self.distances.min() < 0 < self.distances.max())
+
+    @property
     def fringe(self) -> float:
         """The width √(λz) in pixels, for the distance between the first plane and the last."""
         return float(self.wavelength_in_pixels * np.ptp(self.value("distances"))) ** 0.5
@@ -316,13 +321,22 @@ class Microscope(Optics):
         side = next_fast_len((256 if self._is_wide else 64) + ceil(3 * self.reach), real=True)
         return tuple(n if n < 2 * side else side for n in self.padded_shape)
 
+    @property
+    def lens(self) -> Lens:
+        scale = self.pixel_size / self.wavelength
+        condenser = max(scale * self.condenser, 1e-6)  # a point still has to light one frequency
+        aperture = scale * self.numerical_aperture
+        return Lens(self.wavelength_in_pixels, aperture, condenser, self.spherical_aberration)
+
+    @property
+    def passband(self) -> float:
+        """The finest detail that the direct light carries to the camera, in cycles a pixel."""
+        _, aperture, condenser, _ = self.lens
+        return min(aperture + min(condenser, aperture), 0.5)
+
     def transfer(self, shape: tuple[int, ...]) -> Transfer:
         """The planes' filters on a periodic grid, without the drift."""
-        scale = self.pixel_size / self.wavelength
-        apertures = (scale * one for one in (self.numerical_aperture, self.condenser))
-        lens = Lens(self.wavelength_in_pixels, *apertures, self.spherical_aberration)
-        lens = lens._replace(condenser=max(lens.condenser, 1e-3 / max(shape)))
-        return Transfer(lens, self.value("distances"), patterns_of(self.sources), shape)
+        return Transfer(self.lens, self.value("distances"), patterns_of(self.sources), shape)
 
     def mean_filter(self, shape: tuple[int, ...]) -> np.ndarray:
         """C on any periodic grid, with the drift."""

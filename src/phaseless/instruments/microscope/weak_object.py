@@ -13,6 +13,8 @@ from scipy import fft
 
 from phaseless.backend import power
 
+RAW = 0.03
+"""Of the power of raw frames, which this model misses: no object is weak, and none ends there."""
 _KNOTS = 24
 _UPDATES = 8  # of MacKay's; the evidence then changes by under a nat in ten thousand
 

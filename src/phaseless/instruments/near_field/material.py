@@ -13,8 +13,7 @@ from phaseless.model.problem import Problem
 from phaseless.priors import Material
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
-
-from .optics import outer_eighth
+from phaseless.stacks.geometry import outer_eighth
 
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
 _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11

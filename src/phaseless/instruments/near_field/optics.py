@@ -30,7 +30,7 @@ from phaseless.optics.propagation import (
     transfer_function,
 )
 from phaseless.records import storable
-from phaseless.stacks.geometry import checked_distances, checked_drift
+from phaseless.stacks.geometry import checked_distances, checked_drift, outer_eighth
 from phaseless.stages import (
     Value,
     Values,
@@ -322,11 +322,3 @@ class NearField(Optics):
 def near_field(model: "Model") -> NearField:
     """The optics of a model of this instrument, without any free border."""
     return cast(NearField, model.optics.framed())
-
-
-def outer_eighth(shape: tuple[int, ...]) -> np.ndarray:
-    """True along the edges of a frame, where a level border takes its value."""
-    rim = np.ones(shape, bool)
-    down, across = (max(length // 8, 1) for length in shape)
-    rim[down:-down, across:-across] = False
-    return rim
