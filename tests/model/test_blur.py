@@ -25,7 +25,7 @@ def read(truth, optics, photons, width):
 def test_a_point_spreads_by_that_variance_and_keeps_its_light(variance):
     point = np.zeros((1, 15, 15), np.float32)
     point[0, 7, 7] = 1
-    spread = blurred(point, np.array(variance), wraps=False)[0]
+    spread = blurred(point, np.array(variance), slice(None), wraps=False)[0]
     assert (spread.sum(), spread.min()) == (pytest.approx(1), 0)
     for axis in (0, 1):
         assert spread.sum(axis) @ (np.arange(15) - 7) ** 2 == pytest.approx(variance, rel=1e-5)
@@ -35,7 +35,9 @@ def test_a_point_spreads_by_that_variance_and_keeps_its_light(variance):
 def test_the_edges_are_scipys(wraps, mode):
     light = RNG.random((2, 6, 9), np.float32)
     expected = ndimage.convolve(light, np.outer(*[[0.15, 0.7, 0.15]] * 2)[None], mode=mode)
-    assert blurred(light, np.array(0.3), wraps=wraps) == pytest.approx(expected, abs=1e-6)
+    assert blurred(light, np.array(0.3), slice(None), wraps=wraps) == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def relative_to_median(problem: Problem, brightness: np.ndarray) -> np.ndarray:
 BRIGHTNESS = Parameter("brightness", brightness_basis, _LEAST, confined=relative_to_median)
 
 
-def shows_flicker(problem: Problem) -> bool:
+def shows_flicker(problem: Problem, least: float = _LEAST) -> bool:
     """Whether some frame's total is not as expected. If none is, brightness is left alone."""
     if len(problem.optics.frames_shape) != 3 or problem.optics.frames_shape[0] == 1:
         return False
@@ -50,7 +50,7 @@ def shows_flicker(problem: Problem) -> bool:
     due = problem.optics.due_light(light)
     shares = (light / np.where(due > 0, due, np.nan))[(counts > 0) & (due > 0)]
     return shares.size > 1 and bool(
-        (abs(shares - np.median(shares)) > _LEAST * abs(np.median(shares))).any()
+        (abs(shares - np.median(shares)) > least * abs(np.median(shares))).any()
     )
 
 

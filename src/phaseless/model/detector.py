@@ -28,8 +28,8 @@ class Effect:
     """A linear map of each frame's light, which has one number and does nothing while that is 0."""
 
     parameter: "Parameter"
-    stage: Callable[[Value, Value], Value]
-    """From the light and the number."""
+    stage: Callable[[Value, Value, slice], Value]
+    """From the light of some frames, the number, and which frames those are."""
     report: Callable[[float], tuple[float, str]]
     """The number as users know it, and a sentence about it."""
     most: float
@@ -80,11 +80,12 @@ class Detector:
         )
         return replace(self, effects=tuple(effects))
 
-    def affected(self, light: Value, values: Values) -> Value:
-        """`light` after the `effects`, with `values` in place of their own."""
+    def affected(self, light: Value, values: Values, frames: slice) -> Value:
+        """The `light` of some `frames` after the `effects`, with `values` in place of their own."""
         for one in self.effects:
             if one.value or one.parameter.name in values:
-                light = one.stage(light, values.get(one.parameter.name, np.array(one.value)))
+                number = values.get(one.parameter.name, np.array(one.value))
+                light = one.stage(light, number, frames)
         return light
 
     def recorded(self, light: Value, values: Values, frames: slice) -> Value:
@@ -92,7 +93,7 @@ class Detector:
 
         The result is in the units of `light`, so that the data need not change with the values.
         """
-        light = self.affected(light, values)
+        light = self.affected(light, values, frames)
         shape = (-1, *[1] * (plain(light).ndim - 1))
         own = np.ones(1) if self.brightness is None else self.brightness[frames]
         if "brightness" in values:

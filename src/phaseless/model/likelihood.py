@@ -1,20 +1,27 @@
 """How unlikely the frames are for a field: the value, its gradient and its curvature."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, inner, parallel_map, to_numpy
+from phaseless.backend import Array, inner, namespace, parallel_map, to_numpy
 from phaseless.optics import Optics
 from phaseless.optics.base import AS_STATED
-from phaseless.stages import Traced, gradients
+from phaseless.stages import Traced, Value, gradients
 
 from .problem import Problem
 
-_Linearised: TypeAlias = tuple[Optics, Array, Array]
-"""Some frames' optics, the conjugates of their waves w, and the precision of ``Re(w̄·δw)``."""
+
+class _Linearised(NamedTuple):
+    frames: slice
+    optics: Optics
+    affected: Callable[[Value], Value]
+    conjugates: Array
+    """Of the waves w."""
+    precision: Array
+    """Of ``Re(w̄·δw)``."""
 
 
 class Likelihood(NamedTuple):
@@ -55,35 +62,46 @@ class Information:
     def __init__(self, problem: Problem, field: Array, stride: int = 1) -> None:
         groups = problem.groups[::stride]
         share = sum(optics.frames_shape[0] for _, optics in groups) / problem.optics.frames_shape[0]
-        self._affected = partial(problem.model.detector.affected, values=AS_STATED)
 
         def linearised(group: tuple[slice, Optics]) -> _Linearised:
             frames, optics = group
             waves = optics.forward(field)
-            variance = problem.deviance.variance(self._affected(optics.light(waves)))
-            return optics, waves.conj(), 4 / share * problem.weights(frames) / variance
+            affected = partial(problem.model.detector.affected, values=AS_STATED, frames=frames)
+            variance = problem.deviance.variance(affected(optics.light(waves)))
+            precision = problem.weights(frames) / variance * (4 / share)
+            return _Linearised(frames, optics, affected, waves.conj(), precision)
 
         self._groups = list(parallel_map(linearised, groups))
 
-    def __call__(self, change: Array) -> Array:
-        """The information applied to `change`."""
+    def __call__(self, change: Array, light: Array = None) -> Array:
+        """The information applied to `change`, beside any other change of all frames' `light`."""
 
         def work(group: _Linearised) -> Array:
-            optics, conjugates, precision = group
-            light = Traced(optics.summed((conjugates * optics.forward(change)).real))
-            read = self._affected(light)
-            (by_light,) = gradients(read, precision * read.value, {"light": light}).values()
+            frames, optics, affected, conjugates, precision = group
+            half = Traced(optics.summed((conjugates * optics.forward(change)).real))
+            read = affected(half)
+            whole = read.value if light is None else read.value + light[frames] / 2
+            (by_light,) = gradients(read, precision * whole, {"light": half}).values()
             return optics.adjoint(optics.weighted(conjugates.conj(), by_light))
 
         return sum(parallel_map(work, self._groups))
+
+    def response(self, change: Array) -> Array:
+        """What `change` does to the light."""
+
+        def work(group: _Linearised) -> Array:
+            products = (group.conjugates * group.optics.forward(change)).real
+            return 2 * group.affected(group.optics.summed(products))
+
+        return namespace(change).concat(list(parallel_map(work, self._groups)))
 
     def along(self, change: Array) -> list[float]:
         """The information about the sizes of `change` and of ``1j * change``."""
 
         def work(group: _Linearised) -> list[float]:
-            optics, conjugates, precision = group
+            _, optics, affected, conjugates, precision = group
             products = conjugates * optics.forward(change)
-            read = (self._affected(optics.summed(one)) for one in (products.real, products.imag))
+            read = (affected(optics.summed(one)) for one in (products.real, products.imag))
             return [inner(one, precision * one) for one in read]
 
         return [sum(one) for one in zip(*parallel_map(work, self._groups), strict=True)]

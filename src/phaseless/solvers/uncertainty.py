@@ -21,6 +21,31 @@ _OUTWEIGHED = 6.0
 _BRIGHT = 0.1  # of the mean brightness
 
 
+class Posterior:
+    """Of the `Polar` coefficients near a field, under a prior with those `precisions` by ring."""
+
+    def __init__(
+        self, problem: Problem, polar: Polar, precisions: np.ndarray, curvature: Curvature
+    ) -> None:
+        self._problem, self._polar, self._curvature = problem, polar, curvature
+        self._precision = polar_precision(curvature.rings.spread(single(precisions)), polar.phase)
+        self.information = Information(problem, in_support(problem, polar.field))
+
+    def solved(self, by_field: Array, beside: float = 0.0, steps: int = _STEPS) -> Array:
+        """The covariance times a gradient, to a percent of their product plus `beside`."""
+        precondition = self._curvature.preconditioner(self._problem, self._precision)
+        target = self._polar.gradient(by_field)
+        return conjugate_gradients(self._apply, target, precondition, steps, beside)
+
+    def _apply(self, coefficients: Array) -> Array:
+        problem, polar = self._problem, self._polar
+        change = polar.change(coefficients)
+        by_field = self.information(in_support(problem, change))
+        if problem.empty is not None:
+            by_field += self._curvature.pinning * problem.beam.unevenness(change, polar.field)
+        return polar.gradient(in_support(problem, by_field)) + self._precision * coefficients
+
+
 def phase_errors(
     problem: Problem, polar: Polar, precisions: np.ndarray, curvature: Curvature
 ) -> tuple[float, float]:
@@ -34,9 +59,9 @@ def phase_errors(
     total, detail = (curvature.variances(precisions, one)[1] ** 0.5 for one in (1.0, passed))
     if problem.ambiguity > _OUTWEIGHED * total:
         return total, detail
-    precision = polar_precision(rings.spread(single(precisions)), polar.phase)
+    posterior = Posterior(problem, polar, precisions, curvature)
     field, exposure = in_support(problem, polar.field), problem.exposure
-    brightness, information = power(field), Information(problem, field)
+    brightness = power(field)
     lit = (exposure > WELL_LIT * exposure.max()) & (brightness > _BRIGHT * brightness.mean())
     count = max(int(lit.sum()), 1)
     signs = like(problem.rng.choice(single([-1, 1]), field.shape), field)
@@ -44,17 +69,7 @@ def phase_errors(
     probe = (probe - probe.sum() / count) * lit  # a constant phase is no error
     turn = 1j * field * lit / (brightness + 1e-30)
 
-    def apply(change: Array) -> Array:
-        by_field = information(in_support(problem, polar.change(change)))
-        if problem.empty is not None:
-            by_field = by_field + curvature.pinning * problem.beam.unevenness(
-                polar.change(change), field
-            )
-        return polar.gradient(in_support(problem, by_field)) + precision * change
-
-    precondition = curvature.preconditioner(problem, precision)
-    target, beside = polar.gradient(turn * probe), count * problem.ambiguity**2
-    solution = conjugate_gradients(apply, target, precondition, _STEPS, beside)
+    solution = posterior.solved(turn * probe, count * problem.ambiguity**2)
     response = (turn.conj() * polar.change(solution)).real
     response = (response - response.sum() / count) * lit
     by_cosine = dct2(response) * signs / count

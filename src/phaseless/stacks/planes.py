@@ -5,19 +5,15 @@ each correction is zero at distance 0, interpolated between the planes on either
 the nearest plane if all lie on one side. Planes that show nothing do not count.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from phaseless.backend import dct2, to_numpy
+from phaseless.backend import to_numpy
 from phaseless.model import State
 from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.records.findings import listed
-from phaseless.solvers.polar import Polar
-from phaseless.solvers.smooth_fit import SmoothFit
 
 from .geometry import wavelength_of
 
@@ -47,33 +43,6 @@ def anchored(problem: Problem) -> np.ndarray:
     identity = np.eye(len(distances))
     at_zero = [np.interp(0, distances[order], row[order]) for row in identity]
     return np.asarray((identity - at_zero) * np.outer(shows, shows))
-
-
-def without_stage_tilt(fit: SmoothFit, *, has_drifted: bool) -> SmoothFit:
-    """With a tilt of the phase turned into a drift of the planes, where that is the likelier.
-
-    Under a free border the two make the same frames. A drift of a tenth of a pixel can be worth
-    radians, so no tilt is believed once the planes have drifted, or if it outweighs the object.
-    """
-    problem, optics = fit.problem, fit.problem.optics
-    if not optics.has_free_border or optics.frames_shape[0] < 2:
-        return fit
-    if fit.polar.absorption or problem.empty is not None:  # these measure the tilt
-        return fit
-    slopes, polar = fit.polar.levelled(optics.view)
-    before, after = (dct2(one.phase, inverse=True)[optics.view] for one in (fit.polar, polar))
-    if not has_drifted and float((before - after).var()) < 4 * float(after.var()):
-        return fit
-    return with_tilt_as_drift(fit, slopes, polar)
-
-
-def with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> SmoothFit:
-    """The `levelled` field, in planes that have moved as the `slopes` of its phase moved them."""
-    optics = fit.problem.optics
-    angles = slopes * wavelength_of(optics) / (2 * np.pi)
-    drift = optics.value("drift") + np.outer(optics.value("distances"), angles)
-    problem = fit.problem.under(optics.with_value("drift", drift))
-    return replace(fit, problem=problem, polar=levelled)
 
 
 def drift_notes(stated: Optics, found: Optics) -> list[str]:

@@ -8,8 +8,8 @@ from scipy import fft
 
 from phaseless.backend import blur, power, single, taper, to_numpy
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.field_stop import lit_weights
 
-from .field_stop import lit_weights
 from .optics import Microscope, microscope
 from .weak_object import RAW, Knots, NormalEquations, noise_and_misfit, radii, responses
 

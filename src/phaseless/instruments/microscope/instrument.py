@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial, reduce
-from math import inf
+from math import inf, pi
 from typing import Any
 
 import numpy as np
@@ -13,22 +13,24 @@ from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT, correlated_drift
+from phaseless.stacks.field_stop import fixed_stop
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.planes import DRIFT
+from phaseless.stacks.tilt import settle_slow_phase
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats, has_more_evidence
 
 from .calibration import HARMLESS, calibrated, departures, first_guess, rough_rivals
-from .field_stop import fixed_stop
-from .illumination import settle_slow_phase
 from .linear_filter import LinearFilter
 from .middle import busiest_window, middle_of
 from .optics import Microscope, microscope
 from .report import microscope_report
 
 _ROUNDS = 5  # at most, to calibrate and again to settle
+_CENTRED = 0.005  # of the condenser's aperture, each way; no better can be set by eye
 _FAR = 1.0  # pixels of drift, beyond the reach of small steps
 
 
@@ -68,10 +70,13 @@ class BrightField(Instrument[Microscope]):
         if self._may_calibrate:
             self._calibrate(contest, stated)
         contest.refine()
+        restore_contrast(contest, ["background"])
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        settle_slow_phase(contest, may_tilt=self.refine and self.stated.sources is None)
+        slope = 2 * pi * _CENTRED * microscope(contest.fit.problem.model).lens.condenser
+        may_drift = self.refine and self.stated.sources is None
+        settle_slow_phase(contest, may_drift=may_drift, beam_slope=slope)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
@@ -112,7 +117,9 @@ def _enlarged(whole: Problem, middle: Contest) -> Contest:
     optics = replace(microscope(found), shape=whole.optics.field_shape)
     problem = _from_linear_filter(_evenly_lit(whole.changed(model=found).under(optics)))
     fit = SmoothFit.starting(problem, problem.start).advanced([BRIGHTNESS])
-    return Contest(problem, cleared_of_outliers(fit), [], free=middle.free, rounds=1)
+    return Contest(
+        problem, cleared_of_outliers(fit), [], free=middle.free, rounds=1, errors=middle.errors
+    )
 
 
 def _evenly_lit(problem: Problem) -> Problem:

@@ -5,8 +5,8 @@ from scipy import fft
 
 from phaseless.backend import phasor, single
 from phaseless.priors import Material
+from phaseless.stacks.field_stop import lit_weights
 
-from .field_stop import lit_weights
 from .optics import Microscope
 from .weak_object import RAW, Knots, NormalEquations, noise_and_misfit, radii, responses
 

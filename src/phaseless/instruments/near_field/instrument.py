@@ -7,6 +7,8 @@ import numpy as np
 
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.background import offset_in_noise
+from phaseless.model.blur import source_blur_of
+from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_flicker
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import sample_step
@@ -15,9 +17,10 @@ from phaseless.solvers.border import padded, widened
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT
-from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
-from phaseless.stacks.planes import DISTANCES, DRIFT, without_stage_tilt
+from phaseless.stacks.planes import DISTANCES
+from phaseless.stacks.tilt import settle_slow_phase, share_tilt
 from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
@@ -37,6 +40,7 @@ _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_mis
 # At each size above that of the search, rounds go on while they leave under this share of the
 # scatter, or move the field by well over its error.
 _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
+_SLIGHT = 0.005  # of the light; as much crosses the edges of a small frame
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
 # simulations, up to so many radians, it left about these shares: with several frames, and with one.
@@ -54,6 +58,12 @@ class Holography(Instrument[NearField]):
                 "The frame's spectrum has too few rings to show the focus. State the distance."
             )
         return focused
+
+    def started(self, problem: Problem) -> Problem:
+        """Left to the field, even a slight flicker would be a lens."""
+        if self.stated.masks is None and shows_flicker(problem, _SLIGHT):
+            return problem.changed(model=next(guessed_brightness(problem)))
+        return problem
 
     def choices(self, problem: Problem) -> list[Choice]:
         planes = self._plane_choices(problem)
@@ -83,14 +93,22 @@ class Holography(Instrument[NearField]):
 
     def concluded(self, contest: Contest) -> list[str]:
         if contest.smooth is None:
-            if (empty := find_empty_beam(contest.fit)) is not None:
-                pin_empty_beam(contest, empty)
-            contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
+            self._restore_contrast(contest)
+            settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
             try_total_variation(contest)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return plane_report(self.stated, problem.model)
+
+    def _restore_contrast(self, contest: Contest) -> None:
+        model = contest.fit.problem.model
+        effects, distances = model.detector.effects, model.value("distances")
+        if effects and np.ptp(abs(distances)):
+            effects += (source_blur_of(distances),)
+            model = replace(model, detector=replace(model.detector, effects=effects))
+            contest.fit = replace(contest.fit, problem=contest.fit.problem.changed(model=model))
+        restore_contrast(contest, ["background", *(one.parameter.name for one in effects)])
 
     def _plane_choices(self, problem: Problem) -> list[Choice]:
         """Some field fits two planes at any distance, so the distances take three."""
@@ -102,15 +120,16 @@ class Holography(Instrument[NearField]):
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
         fit, ties = either_kind(problem)
-        contest = Contest(problem, fit, self.choices(problem), ties=ties)
+        free = [BRIGHTNESS] * (problem.model.detector.brightness is not None)
+        contest = Contest(problem, fit, self.choices(problem), free=free, ties=ties)
         if not is_focused:
             refocus(contest, self.stated.focus_range)
         first = contest.fit
         contest.search()
         # Under a level border, an object that crosses it can pass for drift and the like. So a
         # free border is tried with the model as stated first.
-        levels = [(first, []), *[(contest.fit, contest.free)] * bool(contest.free)]
-        level = next((fit for fit, free in levels if _widen(contest, fit, free)), None)
+        levels = [(first, free), *[(contest.fit, contest.free)] * (contest.free != free)]
+        level = next((fit for fit, own in levels if _widen(contest, fit, own)), None)
         if level is not None:
             # Guesses are read from the fit, which may only now be sound.
             for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
@@ -169,7 +188,7 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
     # A known noise lets the full size tell whether the fit is sound. Else the trial is due anyway.
     is_due = whole.is_undetermined or not whole.model.noise_floor.variance(whole.level)
     if contest.smooth is None:
-        contest.fit = without_stage_tilt(contest.fit, has_drifted=DRIFT in contest.free)
+        share_tilt(contest, may_drift=whole.optics.frames_shape[0] > 1)
         if is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
             try_total_variation(contest)
     if contest.smooth is not None:

@@ -1,0 +1,143 @@
+"""What lowers a picture's contrast: a background, the detector's blur, and the source's width.
+
+A weak object that is fainter or smoother makes the same frames, so a prior on the object would
+decide these unknowns, and wrongly. Each is therefore changed together with the object that makes up
+for it to first order. Only what then still changes in the frames measures it, and what that leaves
+uncertain is an error of the phase.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from phaseless.backend import Array, dct2, inner, like, single
+from phaseless.checks.misfit import misfit_of
+from phaseless.model.blur import derivative
+from phaseless.model.prediction import CLEARLY, advantage
+from phaseless.solvers.descent import in_support
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.solvers.uncertainty import Posterior
+from phaseless.survey.contest import Contest
+
+# The background is a share of the light, and the blurs are variances in square pixels.
+_WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
+_HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
+_UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
+_MOST_MISFIT = 2.0  # times the noise; a larger one has other causes, which would bias these
+_ROUNDS, _STEPS = 3, 8
+
+
+class _Estimate(NamedTuple):
+    """Each array has a row for each unknown."""
+
+    scores: np.ndarray
+    information: np.ndarray
+    makeups: list[Array]
+    """The changes of the `Polar` coefficients that go with them."""
+
+
+def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
+    """By Newton's steps in those unknowns of which the frames clearly show some."""
+    problem = contest.fit.problem
+    if problem.is_undetermined or misfit_of(problem) > _MOST_MISFIT:
+        return
+    widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
+    for number in range(_ROUNDS + 1):
+        fit = contest.fit
+        estimate, present = _estimated(fit, names), _present(fit, names)
+        precision = estimate.information / _UNDERSTATED**2 + np.diag(widths**-2)
+        pull = estimate.scores / _UNDERSTATED**2 + (precision - np.diag(widths**-2)) @ present
+        errors = np.diag(np.linalg.inv(precision)) ** 0.5
+        found = likeliest = _least_positive(precision, pull, np.ones(len(names), bool))
+        is_clear = (found > np.maximum(2 * errors, harmless)) | (present > 0)
+        found = _least_positive(precision, pull, is_clear)
+        if number == _ROUNDS or (abs(found - present) < np.maximum(errors, harmless / 2)).all():
+            break
+        rival = _changed(fit, names, found - present, estimate).advanced(contest.free)
+        if advantage(fit.problem, fit.state, rival.state) > CLEARLY:
+            break
+        contest.fit = rival
+    view = problem.optics.view
+    sizes = [float(dct2(one[2], inverse=True)[view].std()) for one in estimate.makeups]
+    # None is negative, so one that seems absent is off by about half its standard error.
+    left = np.hypot(likeliest - present, errors * np.where(likeliest > 0, 1, 0.5))
+    contest.errors["contrast"] = float(np.linalg.norm(sizes * left))
+
+
+def _least_positive(precision: np.ndarray, pull: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """The minimum of ``x·precision·x/2 − pull·x`` where x ≥ 0, and is 0 unless it `is_open`."""
+    found = np.zeros(len(pull))
+    if is_open.any():
+        root = np.linalg.cholesky(precision[np.ix_(is_open, is_open)])
+        found[is_open] = nnls(root.T, np.linalg.solve(root, pull[is_open]))[0]
+    return found
+
+
+def _present(fit: SmoothFit, names: Sequence[str]) -> np.ndarray:
+    units = [fit.problem.level if one == "background" else 1 for one in names]
+    return np.array([max(float(fit.problem.model.value(one)), 0) for one in names]) / units
+
+
+def _changed(
+    fit: SmoothFit, names: Sequence[str], changes: np.ndarray, estimate: _Estimate
+) -> SmoothFit:
+    model, coefficients, kept = fit.problem.model, fit.polar.coefficients, 1.0
+    for name, change, makeup in zip(names, changes.tolist(), estimate.makeups, strict=True):
+        if name == "background":
+            change = min(change, 0.5)
+            kept = 1 - change
+        unit = fit.problem.level if name == "background" else 1
+        model = model.with_value(name, np.maximum(model.value(name) + unit * change, 0))
+        coefficients = coefficients + change * makeup
+    scales = like(single([kept**0.5, kept**0.5, 1]), coefficients)[:, None, None]
+    polar = fit.polar.with_coefficients(scales * coefficients)
+    return replace(fit, problem=fit.problem.changed(model=model), polar=polar)
+
+
+def _estimated(fit: SmoothFit, names: Sequence[str]) -> _Estimate:
+    fit = fit.with_priors_learned()
+    problem, polar, light = fit.problem, fit.polar, fit.state.light
+    curvature = fit.curvature_and_drift()[0]
+    precisions = curvature.precisions(fit.spectra(curvature.rings.centres))
+    posterior = Posterior(problem, polar, precisions, curvature)
+    weights = problem.weights(slice(None)) / problem.deviance.variance(light)
+
+    def response(coefficients: Array) -> Array:
+        return posterior.information.response(in_support(problem, polar.change(coefficients)))
+
+    effects, unexplained, makeups = [], [], []
+    for name in names:
+        loss, makeup = _loss_and_makeup(fit, name)
+        effect = loss + response(makeup)
+        if problem.model.detector.brightness is not None:  # it would take up each frame's mean
+            along, own = ((weights * light * one).sum(axis=(1, 2)) for one in (effect, light))
+            effect -= light * (along / (own + 1e-30))[:, None, None]
+        by_field = in_support(problem, posterior.information(0 * polar.field, effect))
+        other = posterior.solved(by_field, steps=_STEPS)
+        effects.append(weights * effect)
+        unexplained.append(effect - response(other))
+        makeups.append(makeup - other)
+    products = np.array([[inner(one, other) for one in effects] for other in unexplained])
+    values, vectors = np.linalg.eigh(products + products.T)
+    residuals = weights * (problem.intensities - light)
+    scores = np.array([inner(one, residuals) for one in unexplained])
+    return _Estimate(scores, vectors * values.clip(min=0) / 2 @ vectors.T, makeups)
+
+
+def _loss_and_makeup(fit: SmoothFit, name: str) -> tuple[Array, Array]:
+    """The light's derivative, and the change of a weak object that undoes it in the mean frame."""
+    problem, light, detail = fit.problem, fit.state.light, fit.polar.coefficients + 0
+    detail[:, 0, 0] = 0
+    if name == "background":
+        return problem.level - light, detail
+    (stage,) = (one.stage for one in problem.model.detector.effects if one.parameter.name == name)
+    # A blur of variance v multiplies a cosine by 1 − v·Σ 2·sin²(πf).
+    down, across = (2 * np.sin(np.pi * np.arange(n) / (2 * n)) ** 2 for n in detail.shape[1:])
+    distances = problem.model.value("distances")
+    share = np.mean(distances**2) / np.max(distances**2) if name == "source" else 1
+    return derivative(stage, light), detail * like(
+        single(share * np.add.outer(down, across)), detail
+    )

@@ -1,0 +1,76 @@
+"""A tilt of the phase makes the same frames as planes that move sideways in proportion to z.
+
+The stage may not run along the beam, and a condenser is never quite centred. A tenth of a pixel can
+be worth radians, so the frames measure the object's tilt only as well as those are known.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phaseless.backend import dct2, power, to_numpy
+from phaseless.solvers.polar import Polar
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.survey.contest import Contest
+
+from .empty_beam import find_empty_beam, pin_empty_beam
+from .field_stop import lit_weights
+from .geometry import outer_eighth, wavelength_of
+from .planes import DRIFT
+
+
+def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
+    """By the empty beam, if there is any. Else the tilt is shared by the object and the beam.
+
+    The beam's own slope is expected to be `beam_slope` each way, in radians a pixel.
+    """
+    if (empty := find_empty_beam(before := contest.fit)) is not None:
+        if may_drift and (beam_slope or DRIFT in contest.free):
+            contest.fit = _with_tilt_as_drift(before, *before.polar.levelled(to_numpy(empty)))
+        pin_empty_beam(contest, empty)
+        contest.fit = before if contest.fit.problem.empty is None else contest.fit
+    share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)
+
+
+def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
+    """In proportion to the variances that they are expected to give the phase over the frame."""
+    fit, view = contest.fit, contest.fit.problem.optics.view
+    problem, polar = fit.problem, fit.polar
+    if problem.is_real or polar.absorption or not problem.optics.has_free_border:
+        return
+    is_lit = lit_weights(to_numpy(power(polar.field))) > 0.1
+    is_lit &= to_numpy(problem.exposure) > 0.5
+    slopes, levelled = polar.levelled(is_lit)
+    of_object = _slow_variance(to_numpy(levelled.unwrapped)[view], is_lit[view])
+    if problem.empty is not None:  # it holds the phase only where it reaches the edges
+        is_open = ~to_numpy(problem.empty)[view]
+        contest.errors["tilt"] = is_open[outer_eighth(is_open.shape)].mean() * of_object**0.5 / 2
+        return
+    spreads = np.argwhere(is_lit).var(axis=0)
+    of_beam, seen = beam_slope**2 * spreads.sum(), slopes**2 @ spreads
+    whole = float(np.var(to_numpy(levelled.unwrapped)[is_lit]))
+    is_askew = DRIFT in contest.free or seen > 4 * (of_beam + (of_object if beam_slope else whole))
+    if not (share := 1.0 if is_askew else float(of_beam / (of_beam + of_object))):
+        return
+    # Both variances are rough, so half of what is taken out may have been the object's.
+    doubtful = 0 if is_askew else share**2 * seen / 4
+    contest.errors["tilt"] = (share * of_object + doubtful) ** 0.5
+    if may_drift:
+        between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)
+        contest.fit = _with_tilt_as_drift(fit, share * slopes, polar.with_coefficients(between))
+
+
+def _with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> SmoothFit:
+    """The `levelled` field, in planes that have moved as the `slopes` of its phase moved them."""
+    optics = fit.problem.optics
+    angles = slopes * wavelength_of(optics) / (2 * np.pi)
+    drift = optics.value("drift") + np.outer(optics.value("distances"), angles)
+    return replace(
+        fit, problem=fit.problem.under(optics.with_value("drift", drift)), polar=levelled
+    )
+
+
+def _slow_variance(phase: np.ndarray, is_lit: np.ndarray) -> float:
+    """Of the slowest cosines beside the tilt. In a 1/f² spectrum, the tilt has about as much."""
+    cosines = dct2((phase - phase[is_lit].mean()) * is_lit)[:4, :4]
+    return float(np.sum(cosines**2) / is_lit.sum()) + 1e-12
