@@ -10,6 +10,7 @@ from phaseless.model import State
 from phaseless.model.prediction import CLEARLY, Prediction, advantage
 from phaseless.model.problem import RANDOM_PHASE, Problem
 from phaseless.model.residuals import information_weights, shared_residual
+from phaseless.optics import Optics
 
 from .error_estimate import Errors
 from .held_out import contrast
@@ -27,6 +28,7 @@ _MOST_SMOOTH = 0.05
 _MOST_MISFIT = 0.7  # the same for any misfit, of which those masks leave 0.15
 # A phase with a larger error than this wraps often, and its linearised error means little.
 _LARGEST_ERROR = 0.75
+_MOST_OVER_STATED = 500.0  # times a stated noise's variance; then that or the optics is wrong
 _SAME = 0.05  # deviations of the noise; a thousand pixels can hardly tell frames that near
 
 TOO_LITTLE_LIGHT = (
@@ -49,6 +51,8 @@ def doubts(problem: Problem, state: State) -> list[str]:
             f"The field makes {prediction.brightness:.2g} times the measured light. Check the "
             f"bounds, the support and any denoiser. {_causes(problem)}"
         ]
+    if problem.model.noise_is_stated and (misfit := misfit_of(problem)) > _MOST_OVER_STATED:
+        return [f"The misfit is {misfit:.0f} times the noise's variance. {_causes(problem)}"]
     found = [] if problem.optics.is_bright_field else _pattern_doubts(problem, prediction)
     light = state.light / prediction.brightness
     if problem.optics.scrambles:
@@ -178,15 +182,21 @@ def _misfit_doubts(
 
 def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
     """Some optics make the same frames of an object and of its conjugate, flipped or not."""
-    (frames, optics), field = problem.groups[0], state.field  # any few frames would tell
-    light = state.light[frames]
-    deviation = problem.deviance.variance(light) ** 0.5
-    shown = float((abs(light - beam.light[frames]) / deviation).mean())
+    field = state.field
+
+    def is_same(twin: Array, frames: slice, optics: Optics) -> bool:
+        light = state.light[frames]
+        deviation = problem.deviance.variance(light) ** 0.5
+        shown, differs = (
+            float((abs(other - light) / deviation).mean())
+            for other in (beam.light[frames], problem.light_in(frames, optics, twin + 0j, {}))
+        )
+        return differs < min(0.01 * shown, _SAME)
+
     for twin in (field.conj(), namespace(field).flip(field, axis=(0, 1)).conj()):
         if abs(complex((twin.conj() * field).sum())) >= 0.99 * inner(field, field):
             continue
-        other = problem.light_in(frames, optics, twin + 0j, {})
-        if float((abs(other - light) / deviation).mean()) < min(0.01 * shown, _SAME):
+        if all(is_same(twin, *group) for group in problem.groups):
             return [
                 "The conjugate of this field makes the same frames, so the sign of the phase is "
                 "not measured. A complex mask or matrix would tell them apart. For a real object, "

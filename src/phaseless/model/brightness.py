@@ -57,6 +57,7 @@ def shows_flicker(problem: Problem, least: float = _LEAST) -> bool:
 def guessed_brightness(problem: Problem, _: State | None = None) -> Iterator[Model]:
     """Pictures each hold about the whole beam. Left to the field, a lens would explain them."""
     if problem.optics.is_bright_field:
+        problem = problem.with_all_pixels
         due = frame_sums(problem.even_state(problem.empty_beam).light * problem.valid)
         shares = frame_sums(problem.intensities * problem.valid) / np.maximum(due, 1e-30)
         brightness = relative_to_median(problem, shares * problem.model.value("brightness"))

@@ -87,6 +87,8 @@ class Problem:
     """The RMS difference in phase between `start` and another field that fits about as well."""
     variation_weight: float = 0.0
     """If not 0, total variation of this weight describes the object better than power laws."""
+    keeps_slow_phase: bool = False
+    """Smooth priors would spoil that of `start`, so a method should only refine its detail."""
     free: tuple[Any, ...] = ()
     """The parameters that a method should go on refining with its own prior."""
     curvature: Any = None

@@ -12,7 +12,6 @@ from phaseless.checks.verdict import doubts
 from phaseless.errors import InputError
 from phaseless.instruments import instrument_of
 from phaseless.methods import Method
-from phaseless.model.brightness import guessed_brightness, shows_flicker
 from phaseless.model.problem import Iterate, Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
@@ -41,6 +40,9 @@ class Prepared:
     def in_user_units(self, iterate: Iterate) -> Iterate:
         """The iterate at the scale of the intensities, with its global phase fixed."""
         field = iterate.field[self.problem.optics.view]
+        stated = knowledge.checked_material(self.request.material, self.request.bounds)
+        if stated is not None and self.problem.material is None:  # it was set aside for the fit
+            field = stated.nearest(field)
         factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(field))
         patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
         return replace(iterate, field=factor * field, patch_image=patch_image)
@@ -96,7 +98,7 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     problem = problem.changed(model=replace(problem.model, scatter=scatter, detector=detector))
     left_open: list[str] = []
     if method.is_preview and not instrument.is_rough:
-        problem = _evenly_lit(problem)
+        problem = instrument.started(problem)
     else:
         start, variance = first_guess(problem, either=request.optics.is_centered is None)
         problem, left_open = surveyed(
@@ -120,13 +122,6 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     return Prepared(
         request, instrument, problem, unit, frames.notes, (*instrument.doubts, *left_open)
     )
-
-
-def _evenly_lit(problem: Problem) -> Problem:
-    """With any flicker that the frames' totals show. A preview would take it for a lens."""
-    if not shows_flicker(problem):
-        return problem
-    return problem.changed(model=next(guessed_brightness(problem)))
 
 
 def _upright(field: Array) -> Array:

@@ -76,7 +76,7 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     measured = None if problem.start_is_given else problem.curvature
     smooth = replace(SmoothFit.starting(problem, start), measured=measured)
     smooth = smooth.advanced(steps=steps) if steps else smooth.with_priors_learned()
-    if problem.variation_weight:  # the power laws must not pull the field back
+    if problem.keeps_slow_phase:
         smooth = smooth.without_laws()
     for leader in islice(_smooth_rounds(smooth), iterations - rounds):
         smooth = leader
@@ -95,7 +95,7 @@ def _schedule_for(problem: Problem) -> _Schedule:
     if not is_large(problem):
         return _SCHEDULES[0]
     is_very_large = is_large(problem, _VERY_LARGE) and not problem.free
-    return _SCHEDULES[1 + is_very_large + bool(problem.variation_weight)]
+    return _SCHEDULES[1 + is_very_large + problem.keeps_slow_phase]
 
 
 def _smooth_rounds(fit: SmoothFit) -> Iterator[SmoothFit]:

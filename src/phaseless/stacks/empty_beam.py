@@ -37,7 +37,7 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
     """
     problem, view = fit.problem, fit.problem.optics.view
     # Under a misfit, the beam's ripples would mislead.
-    if misfit_of(problem) or problem.empty is not None or not problem.optics.has_free_border:
+    if misfit_of(problem) or problem.empty is not None:
         return None
     phase, amplitude = to_numpy(dct2(fit.polar.phase, inverse=True)), to_numpy(abs(fit.polar.field))
     for width in _BLURS:

@@ -7,7 +7,8 @@ _DARK = 0.2  # of the bright pixels' light
 _WIDE = 9  # pixels
 _NEAR = 4  # pixels on either side of its edge
 _SAME = 0.03  # of the light, by which the planes may differ there if it does not defocus
-_LEAST_FRINGE = 2.0  # pixels; under that, nothing is seen to defocus
+LEAST_FRINGE = 2.0
+"""In pixels. With narrower fringes between the planes, an edge is not seen to defocus."""
 
 
 def dark_places(light: np.ndarray) -> np.ndarray:
@@ -24,17 +25,22 @@ def lit_weights(light: np.ndarray) -> np.ndarray:
     return np.asarray(np.sin(np.pi / 2 * beyond.clip(0, 1)) ** 2 + 1e-6, np.float32)
 
 
+def stop_in_view(light: np.ndarray) -> np.ndarray | None:
+    """Those of the `dark_places` that reach the edge, if any."""
+    labels, _ = ndimage.label(dark_places(light))
+    at_edge = np.concatenate([labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
+    return np.isin(labels, at_edge[at_edge > 0]) if at_edge.any() else None
+
+
 def fixed_stop(frames: np.ndarray, fringe: float) -> np.ndarray | None:
     """The pixels that a stop dims, if it is as sharp in all planes. Else it is like the object.
 
     It stays in focus if it is the stage that moves, or if it lies in front of the camera.
     """
     light = frames.mean(axis=0)
-    labels, _ = ndimage.label(dark_places(light))
-    at_edge = np.concatenate([labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
-    if fringe < _LEAST_FRINGE or not at_edge.any():
+    if 0 < fringe < LEAST_FRINGE or (stop := stop_in_view(light)) is None:
         return None
-    distance = ndimage.distance_transform_edt(~np.isin(labels, at_edge[at_edge > 0]))
+    distance = ndimage.distance_transform_edt(~stop)
     level = np.quantile(light[::4, ::4], 0.9)
     is_dim = (distance < _WIDE + 2 * _NEAR) & (light < level / 2)
     shadow = is_dim & ndimage.binary_dilation(~is_dim, iterations=_NEAR)

@@ -5,15 +5,19 @@ each correction is zero at distance 0, interpolated between the planes on either
 the nearest plane if all lie on one side. Planes that show nothing do not count.
 """
 
-import numpy as np
+from dataclasses import replace
 
-from phaseless.backend import to_numpy
+import numpy as np
+from scipy import ndimage
+
+from phaseless.backend import dct2, like, to_numpy
 from phaseless.model import State
 from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.records.findings import listed
+from phaseless.solvers.smooth_fit import SmoothFit
 
 from .geometry import wavelength_of
 
@@ -43,6 +47,21 @@ def anchored(problem: Problem) -> np.ndarray:
     identity = np.eye(len(distances))
     at_zero = [np.interp(0, distances[order], row[order]) for row in identity]
     return np.asarray((identity - at_zero) * np.outer(shows, shows))
+
+
+def anchor_drift(fit: SmoothFit) -> SmoothFit:
+    """With no drift at distance 0. There is some if the planes' order changed after the drift."""
+    problem, drift = fit.problem, fit.problem.model.value("drift")
+    anchor = anchored(problem)
+    common = (
+        (drift - anchor @ drift)[anchor.any(axis=1)].mean(axis=0) if anchor.any() else 0 * drift[0]
+    )
+    if abs(common).max() < DRIFT.least:
+        return fit
+    images = to_numpy(dct2(fit.polar.coefficients, inverse=True))
+    moved = like(ndimage.shift(images, (0, *common), mode="nearest"), fit.polar.phase)
+    problem = problem.under(problem.optics.with_value("drift", drift - common))
+    return replace(fit, problem=problem, polar=fit.polar.with_coefficients(dct2(moved)))
 
 
 def drift_notes(stated: Optics, found: Optics) -> list[str]:

@@ -24,6 +24,8 @@ def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 
 
     The beam's own slope is expected to be `beam_slope` each way, in radians a pixel.
     """
+    if contest.fit.problem.keeps_slow_phase:
+        return
     if (empty := find_empty_beam(before := contest.fit)) is not None:
         if may_drift and (beam_slope or DRIFT in contest.free):
             contest.fit = _with_tilt_as_drift(before, *before.polar.levelled(to_numpy(empty)))
@@ -41,7 +43,7 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     is_lit = lit_weights(to_numpy(power(polar.field))) > 0.1
     is_lit &= to_numpy(problem.exposure) > 0.5
     slopes, levelled = polar.levelled(is_lit)
-    of_object = _slow_variance(to_numpy(levelled.unwrapped)[view], is_lit[view])
+    of_object = slow_variance(to_numpy(levelled.unwrapped)[view], is_lit[view])
     if problem.empty is not None:  # it holds the phase only where it reaches the edges
         is_open = ~to_numpy(problem.empty)[view]
         contest.errors["tilt"] = is_open[outer_eighth(is_open.shape)].mean() * of_object**0.5 / 2
@@ -70,7 +72,7 @@ def _with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> 
     )
 
 
-def _slow_variance(phase: np.ndarray, is_lit: np.ndarray) -> float:
+def slow_variance(phase: np.ndarray, is_lit: np.ndarray) -> float:
     """Of the slowest cosines beside the tilt. In a 1/f² spectrum, the tilt has about as much."""
     cosines = dct2((phase - phase[is_lit].mean()) * is_lit)[:4, :4]
     return float(np.sum(cosines**2) / is_lit.sum()) + 1e-12

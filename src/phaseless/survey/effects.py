@@ -30,7 +30,7 @@ _LEAST_OVERLAP = 0.5  # of the power
 
 def try_effects(contest: Contest) -> None:
     """Each by small steps if the residuals call for it, or else from a guess if they may."""
-    if contest.smooth is not None:
+    if contest.fit.problem.keeps_slow_phase:
         return
     problem, state = contest.fit.problem, contest.fit.state
     trial = replace(contest, choices=_called_for(problem, state), rule=_RULE)

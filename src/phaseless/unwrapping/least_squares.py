@@ -1,31 +1,19 @@
 """Unwrapping by least squares (Ghiglia and Romero 1994): quick, and blind to vortices."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from phaseless.backend import Array, angle, dct2, like, power, single
 
-Index = tuple[slice, slice]
 _DARK = 0.1  # of the mean brightness; darker pixels have less say
 
 
 def unwrapped_cosines(field: Array) -> Array:
     """The cosine transform of the phase, of mean 0, whose steps are nearest to the field's."""
     dark = _DARK * float(power(field).mean()) + 1e-30
-
-    def step(ahead: Index, behind: Index) -> Array:
-        product = field[ahead] * field[behind].conj()
-        return angle(product) * (abs(product) / dark).clip(max=1)
-
-    return integrated_cosines(step, field.real)
-
-
-def integrated_cosines(step: Callable[[Index, Index], Array], reference: Array) -> Array:
-    """The same for any `step` between the pixels of two indices, in an image like `reference`."""
-    sources = 0 * reference
+    sources = 0 * field.real
     for ahead, behind in ((np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1])):
-        steps = step(ahead, behind)
+        product = field[ahead] * field[behind].conj()
+        steps = angle(product) * (abs(product) / dark).clip(max=1)
         sources[ahead] += steps
         sources[behind] -= steps
     down, across = np.ix_(*(2 - 2 * np.cos(np.pi * np.arange(n) / n) for n in sources.shape))

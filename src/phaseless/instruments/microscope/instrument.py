@@ -13,10 +13,12 @@ from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT, correlated_drift
 from phaseless.stacks.field_stop import fixed_stop
 from phaseless.stacks.gaps import filled
+from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DRIFT
 from phaseless.stacks.tilt import settle_slow_phase
 from phaseless.survey.contest import Contest, cleared_of_outliers
@@ -31,6 +33,7 @@ from .report import microscope_report
 
 _ROUNDS = 5  # at most, to calibrate and again to settle
 _CENTRED = 0.005  # of the condenser's aperture, each way; no better can be set by eye
+_USUAL = 0.4  # of the objective's aperture: a condenser that is stopped down for contrast
 _FAR = 1.0  # pixels of drift, beyond the reach of small steps
 
 
@@ -46,18 +49,26 @@ class BrightField(Instrument[Microscope]):
         finds_focus = self.refine and self._may_calibrate and not stated.spans_focus
         if stated.is_complete and not finds_focus:
             return stated
+        if not self._may_calibrate:
+            return replace(stated, condenser_aperture=_USUAL * stated.numerical_aperture)
         window = (slice(None), *busiest_window(stated, frames, valid))
         part = filled(frames[window], valid[window])
         found = first_guess(replace(stated, shape=part.shape[1:]), part, finds_focus=finds_focus)
         return replace(found, shape=stated.shape)
 
+    def started(self, problem: Problem) -> Problem:
+        problem = _evenly_lit(problem)
+        return without_holes(problem) if self.stated.sources is None else problem
+
     def smaller(self, problem: Problem) -> Reduction | None:
-        middle = middle_of(problem)
+        self._direct = by_transport(problem) if self.stated.sources is None else None
+        middle = None if self._direct else middle_of(problem)
         return None if middle is None else Reduction(middle, partial(_enlarged, problem))
 
     def searched(self, problem: Problem) -> Contest:
+        if self._direct:
+            return self._direct
         stated = replace(microscope(problem.model), distances=self.stated.distances)
-        problem = _evenly_lit(problem)
         may_drift = self.refine and stated.sources is None and len(set(stated.distances)) > 1
         rivals = [stated]
         if self.refine and self._may_calibrate:

@@ -17,7 +17,11 @@ def microscope_report(stated: Microscope, found: Microscope) -> Report:
             f"The object is in focus at {shift * 1e6:.3g} µm of the stated distances. The result's "
             "optics counts them from there."
         )
-    if not stated.is_complete:
+    if not stated.is_complete and len(set(stated.distances)) < 3:
+        notes.append(
+            f"Two planes cannot show the condenser's aperture. Took {found.condenser:.2f}."
+        )
+    elif not stated.is_complete:
         notes.append(f"Found a condenser's aperture of {found.condenser:.2f}.")
     elif abs(found.condenser - stated.condenser) > 1e-6:
         notes.append(

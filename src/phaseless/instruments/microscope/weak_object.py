@@ -63,8 +63,8 @@ class Knots:
 
 
 def noise_and_misfit(spectra: np.ndarray, knots: Knots, share: float) -> np.ndarray:
-    """By knot: the frames' least power anywhere, plus that `share` of their power there."""
-    powers = knots.means(power(spectra).mean(axis=0))
+    """By knot: the least variance between the frames anywhere, plus a `share` of that there."""
+    powers = knots.means(power(spectra - spectra.mean(axis=0)).sum(axis=0)) / (len(spectra) - 1)
     bounds = np.where(knots.counts > 9, powers * (1 + 3 / (knots.counts + 1) ** 0.5), np.inf)
     return np.asarray(
         max(min(bounds.min(), powers.max()), 1e-7 * powers.max(), 1e-12) + share * powers

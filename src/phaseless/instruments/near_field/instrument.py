@@ -17,16 +17,19 @@ from phaseless.solvers.border import padded, widened
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT
-from phaseless.stacks.planes import DISTANCES
+from phaseless.stacks.pairs import without_holes
+from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase, share_tilt
 from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
-from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
+from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind, tried
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats, has_more_evidence
 
+from .direct_start import direct_field
 from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus, refocus
 from .ladder import doubled_fit, halved, is_smallest, loses_light, under_model_of
 from .material import has_level_rim, likeliest_material, rules_out
@@ -60,10 +63,11 @@ class Holography(Instrument[NearField]):
         return focused
 
     def started(self, problem: Problem) -> Problem:
-        """Left to the field, even a slight flicker would be a lens."""
-        if self.stated.masks is None and shows_flicker(problem, _SLIGHT):
-            return problem.changed(model=next(guessed_brightness(problem)))
-        return problem
+        if self.stated.masks is not None:
+            return problem
+        if shows_flicker(problem, _SLIGHT):  # left to the field, it would be a lens
+            problem = problem.changed(model=next(guessed_brightness(problem)))
+        return without_holes(problem)
 
     def choices(self, problem: Problem) -> list[Choice]:
         planes = self._plane_choices(problem)
@@ -82,6 +86,8 @@ class Holography(Instrument[NearField]):
 
     def searched(self, problem: Problem) -> Contest:
         """With what is stated of the object, and then without those parts that may mislead."""
+        if self.stated.masks is None and (direct := by_transport(problem)):
+            return direct
         contest = self._searched_as_stated(problem, is_focused=not self.is_rough)
         if problem.empty is not None and contest.fit.problem.has_misfit:
             self._try_without_empty_beam(contest)
@@ -92,7 +98,9 @@ class Holography(Instrument[NearField]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        if contest.smooth is None:
+        if not contest.fit.problem.keeps_slow_phase:
+            if DRIFT in contest.free:
+                contest.fit = anchor_drift(contest.fit)
             self._restore_contrast(contest)
             settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
             try_total_variation(contest)
@@ -119,8 +127,8 @@ class Holography(Instrument[NearField]):
         return [FOR_DRIFT, _FOR_DISTANCES][: count - 1] if is_open else []
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
-        fit, ties = either_kind(problem)
         free = [BRIGHTNESS] * (problem.model.detector.brightness is not None)
+        fit, ties = self._first_fit(problem)
         contest = Contest(problem, fit, self.choices(problem), free=free, ties=ties)
         if not is_focused:
             refocus(contest, self.stated.focus_range)
@@ -134,12 +142,22 @@ class Holography(Instrument[NearField]):
             # Guesses are read from the fit, which may only now be sound.
             for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
                 is_open = choice.is_discrete or choice.parameter not in contest.free
+                # Two planes fit as well in either order, and a free border only blurs the evidence.
+                is_open &= choice is not FOR_ORDER or problem.optics.frames_shape[0] > 2
                 if choice in contest.choices and is_open:
                     contest.guess(choice)
             contest.fit = finished(escaped(contest.fit, restart=False))
             contest.refine()
             contest.errors["border"] = _left_by_border(contest.fit, level)
         return contest
+
+    def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
+        """From an empty beam and, if that leaves more than noise, from the direct method."""
+        fit, ties = either_kind(problem)
+        if fit.problem.has_misfit and self.stated.masks is None and not problem.is_real:
+            rival = tried(problem.changed(start=direct_field(problem)), [], fit)
+            fit = rival if beats(rival, fit) else fit
+        return fit, ties
 
     def _try_without_empty_beam(self, contest: Contest) -> None:
         """Held even, the empty beam can trap a thick object's vortices."""

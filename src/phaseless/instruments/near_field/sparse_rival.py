@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from math import inf
 
 import numpy as np
+from scipy import ndimage
 
-from phaseless.backend import Array, blur, dct2, inner
+from phaseless.backend import Array, blur, dct2, inner, to_numpy
 from phaseless.checks.misfit import with_detector_noise
 from phaseless.model.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
@@ -30,6 +31,7 @@ from .optics import near_field
 # In simulations, a pure object's weaker part stays under a tenth of the stronger, and a twin's is
 # about as strong.
 _PURE = 0.25
+_SPARSE = 12.0  # the greatest curvature over the median; a normal distribution gives 5
 _DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
 _GAIN = 0.15  # of the validation misfit; after a stage that gains less, the next only fits noise
 # Held-out pixels favour the smoother field, and cannot see slow phase, which under a free border
@@ -44,8 +46,13 @@ def try_total_variation(contest: Contest) -> None:
     """It takes the lead if a twin is left, or if it predicts about as well as an unsound fit."""
     fit = contest.fit
     problem, view = fit.problem, fit.problem.optics.view
-    has_twin = problem.is_undetermined and _is_mixed(fit)
-    if problem.material or problem.model.detector.has_effect or (_is_sound(fit) and not has_twin):
+    material = problem.material
+    if material is not None and not (material.absorption or material.is_absorbing):
+        # The amplitude then takes up an uneven beam, and is evened in the end.
+        problem = problem.changed(material=None)
+    has_twin = problem.is_undetermined and (_has_lost_fringes(fit) or _is_mixed(fit))
+    is_settled = material is not None or problem.model.detector.has_effect or _is_sound(fit)
+    if is_settled and not has_twin:
         return
     pixels, best, least = problem.data.validation, None, inf
     to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)
@@ -67,16 +74,14 @@ def try_total_variation(contest: Contest) -> None:
 
 def doubled_sparse_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
     """A fit under total variation, carried on to the `whole` problem."""
-    weight, start = (
-        fit.problem.variation_weight,
-        doubled(fit.polar.field, fit.problem.optics, whole.optics),
-    )
+    weight, whole = fit.problem.variation_weight, whole.changed(material=fit.problem.material)
+    start = doubled(fit.polar.field, fit.problem.optics, whole.optics)
     field = fit_total_variation(whole, start, weight, _DETAIL_STEPS)
     return _fit_of(whole.changed(variation_weight=weight), field)
 
 
 def _fit_of(problem: Problem, field: Array) -> SmoothFit:
-    return SmoothFit.resuming(problem, Polar.of_envelope(field))
+    return SmoothFit.resuming(problem.changed(keeps_slow_phase=True), Polar.of_envelope(field))
 
 
 def _stages(problem: Problem) -> Iterator[tuple[float, Array]]:
@@ -107,6 +112,16 @@ def _has_fitted_noise(problem: Problem, field: Array) -> bool:
     """Whether the fitted pixels are left with under half of their noise."""
     noise = problem.model.noise_floor.variance(problem.level) / (4 * problem.level)
     return amplitude_misfit(problem, field, problem.valid) < noise * float(problem.valid_count) / 4
+
+
+def _has_lost_fringes(fit: SmoothFit) -> bool:
+    """Whether the object is a few particles, whose twins stay as their fringes leave the frame."""
+    if not fit.problem.optics.has_free_border:
+        return False
+    phase = to_numpy(fit.polar.unwrapped)[fit.problem.optics.view]
+    width = near_field(fit.problem.model).fringe / 10
+    curvature = abs(ndimage.gaussian_laplace(phase - phase.mean(), max(width, 1)))
+    return bool(np.quantile(curvature, 0.999) > _SPARSE * np.median(curvature))
 
 
 def _is_mixed(fit: SmoothFit) -> bool:

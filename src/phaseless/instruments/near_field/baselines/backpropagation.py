@@ -9,9 +9,9 @@ from phaseless.backend import cropped_ifft2, fft2, positive, to_numpy
 from phaseless.instruments.near_field.optics import near_field
 from phaseless.model.problem import Problem
 from phaseless.records import storable
+from phaseless.stacks.stack import Stack, used_frames
 
 from .direct import Direct
-from .stack import Stack, used_frames
 
 
 @storable

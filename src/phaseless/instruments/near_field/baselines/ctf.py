@@ -8,9 +8,9 @@ import numpy as np
 from phaseless.backend import dct2
 from phaseless.model.problem import Problem
 from phaseless.records import storable
+from phaseless.stacks.stack import Stack
 
 from .direct import Direct
-from .stack import Stack
 
 
 @storable

@@ -13,8 +13,7 @@ from phaseless.instruments.near_field.optics import NearField
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate, Problem
 from phaseless.solvers.border import padded
-
-from .stack import Stack, used_frames
+from phaseless.stacks.stack import Stack, used_frames
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +21,8 @@ class Direct(Method):
     """The formula is applied twice: without the held-out pixels, to be judged, and with them."""
 
     is_preview: ClassVar[bool] = True
+    is_coherent: ClassVar[bool] = True
+    """If not, the formula also holds for a microscope's stack."""
     iterations: int = 2
 
     @abstractmethod
@@ -31,7 +32,8 @@ class Direct(Method):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         optics = problem.optics.framed()
-        if not isinstance(optics, NearField) or optics.masks is not None:
+        is_near_field = isinstance(optics, NearField) and optics.masks is None
+        if not (is_near_field or (optics.is_transparent and not self.is_coherent)):
             raise InputError(
                 f"Method {self.name} is for holograms and defocus stacks: near-field frames "
                 "without masks or a probe. Choose another method, such as tv."

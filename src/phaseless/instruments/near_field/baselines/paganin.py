@@ -9,9 +9,9 @@ from phaseless.backend import dct2
 from phaseless.errors import InputError
 from phaseless.model.problem import Problem
 from phaseless.records import storable
+from phaseless.stacks.stack import Stack
 
 from .direct import Direct, stated_distances
-from .stack import Stack
 
 # Noise can push the filtered light below zero. No 16-bit detector tells less than this from none.
 _DARKEST = 2.0**-16

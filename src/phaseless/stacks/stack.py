@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 
 from phaseless.backend import to_numpy
-from phaseless.instruments.near_field.optics import near_field
 from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
-from phaseless.stacks.gaps import aligned, filled
+
+from .gaps import aligned, filled
+from .geometry import wavelength_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,15 @@ class Stack:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """With the pixels that are not fitted filled in, and each frame's drift undone."""
-        optics, used = near_field(problem.model), used_frames(problem)
+        optics, used = problem.optics, used_frames(problem)
         arrays = (to_numpy(array)[used] for array in (problem.intensities, problem.valid))
         frames = aligned(filled(*arrays), optics.value("drift")[used])
-        return cls(frames, optics.value("distances")[used], optics.wavelength_in_pixels)
+        return cls(frames, optics.value("distances")[used], wavelength_of(optics))
+
+    @property
+    def fringe(self) -> float:
+        """The width √(λz), for the distance between the first plane and the last."""
+        return float(self.wavelength * np.ptp(self.distances)) ** 0.5
 
     @property
     def squared_frequencies(self) -> np.ndarray:
