@@ -164,13 +164,13 @@ class Problem:
     @property
     def has_envelope(self) -> bool:
         """Whether the amplitude is free, rather than tied to the phase by the material."""
-        return self.material is None or self.material.is_absorbing
+        return self.material is None or self.material.is_absorbing or self.material.is_rough
 
     @property
     def is_undetermined(self) -> bool:
         """Whether each pixel has an amplitude and a phase to find, and only about one reading."""
         is_few = prod(self.optics.frames_shape) < 1.5 * float(self.exposure[self.optics.view].sum())
-        return is_few and not self.is_real and self.material is None
+        return is_few and not self.is_real and self.has_envelope
 
     @property
     def scrambles(self) -> bool:

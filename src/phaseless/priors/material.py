@@ -19,6 +19,8 @@ class Material:
 
     absorption: float = 0.0
     is_absorbing: bool = False
+    is_rough: bool = False
+    """It was found and not stated, so the amplitude may depart from it where the frames ask."""
 
     @classmethod
     def named(cls, material: Any) -> Self:
@@ -38,6 +40,8 @@ class Material:
 
     def nearest(self, field: Array) -> Array:
         """A field of this material with the same phase or, if it only absorbs, amplitude."""
+        if self.is_rough:
+            return field
         amplitude = abs(field)
         if self.is_absorbing:
             return amplitude + 0j

@@ -257,10 +257,10 @@ class SmoothFit:
         return self.resuming(self.problem, polar, (_NARROW, self.laws[1]))
 
     def with_free_amplitude(self) -> Self:
-        """The same field, which was fitted under a material, without that."""
-        problem = self.problem.changed(material=None)
-        phase_alone = Polar(self.polar.coefficients).at(self.polar.field)
-        return self.resuming(problem, phase_alone)
+        """The same field, which was fitted under a material, with that as a mere tendency."""
+        assert self.problem.material is not None
+        material = replace(self.problem.material, is_rough=True)
+        return self.resuming(self.problem.changed(material=material), self.polar)
 
     def precision(self, spectra: np.ndarray, curvature: Curvature) -> Array:
         """Of the polar coefficients, for these spectra of the amplitude and the phase."""

@@ -42,7 +42,7 @@ class _Estimate(NamedTuple):
 def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     """By Newton's steps in those unknowns of which the frames clearly show some."""
     problem = contest.fit.problem
-    if problem.is_undetermined or misfit_of(problem) > _MOST_MISFIT:
+    if (problem.is_undetermined and problem.empty is None) or misfit_of(problem) > _MOST_MISFIT:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
     for number in range(_ROUNDS + 1):

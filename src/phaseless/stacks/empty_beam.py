@@ -52,10 +52,13 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
 def _flat_places(
     phase: np.ndarray, amplitude: np.ndarray, view: tuple[slice, ...], width: float
 ) -> np.ndarray:
-    amplitude = ndimage.gaussian_filter(amplitude, width)[view]
-    curvature = abs(ndimage.gaussian_laplace(phase, width, truncate=6))[view]
-    is_flat = curvature < _FLAT * np.quantile(curvature, 0.95)
-    is_flat &= abs(amplitude / np.median(amplitude) - 1) < _FLAT
+    amplitude = amplitude / np.median(amplitude[view]) - 1
+    curvature = np.hypot(
+        *(ndimage.gaussian_laplace(one, width, truncate=6)[view] for one in (phase, amplitude))
+    )
+    # The second is for a few particles, which the first would miss.
+    is_flat = curvature < _FLAT * max(np.quantile(curvature, [0.95, 0.995]) * [1, 0.6])
+    is_flat &= abs(ndimage.gaussian_filter(amplitude, width)[view]) < _FLAT
     labels, count = ndimage.label(
         ndimage.binary_erosion(is_flat, iterations=_MARGIN, border_value=1)
     )
@@ -63,6 +66,10 @@ def _flat_places(
         return labels > 0
     # Places apart may lie on different steps of the object, and then differ by much of its depth.
     levels = ndimage.mean(phase[view], labels, np.arange(count + 1))
-    level = levels[1 + np.argmax(np.bincount(labels.ravel())[1:])]
+    largest = 1 + np.argmax(np.bincount(labels.ravel())[1:])
+    level = levels[largest]
     is_level = abs(levels - level) < _SAME_STEP * np.quantile(abs(phase[view] - level), 0.99)
-    return np.asarray((labels > 0) & is_level[labels])
+    # One that is enclosed may be the top of a cell, whose slow phase the fit has missed.
+    is_open = np.isin(np.arange(count + 1), [*labels[[0, -1]].flat, *labels[:, [0, -1]].flat])
+    is_open[largest] = True
+    return np.asarray((labels > 0) & (is_level & is_open)[labels])

@@ -8,15 +8,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import dct2, power, to_numpy
+from phaseless.backend import blur, dct2, power, to_numpy
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
+from .absorption import try_tied_absorption
 from .empty_beam import find_empty_beam, pin_empty_beam
 from .field_stop import lit_weights
 from .geometry import outer_eighth, wavelength_of
 from .planes import DRIFT
+
+# The object beyond the frame bends the phase within. In simulated holograms, that was this share of
+# the phase that is smoother than a sixteenth of the frame.
+_BEYOND = 0.3
 
 
 def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
@@ -31,6 +36,7 @@ def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 
             contest.fit = _with_tilt_as_drift(before, *before.polar.levelled(to_numpy(empty)))
         pin_empty_beam(contest, empty)
         contest.fit = before if contest.fit.problem.empty is None else contest.fit
+    try_tied_absorption(contest)
     share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)
 
 
@@ -48,6 +54,10 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
         is_open = ~to_numpy(problem.empty)[view]
         contest.errors["tilt"] = is_open[outer_eighth(is_open.shape)].mean() * of_object**0.5 / 2
         return
+    if not beam_slope and DRIFT not in contest.free:
+        contest.errors["beyond"] = _BEYOND * float(
+            np.std(blur(levelled.unwrapped, max(polar.phase.shape) / 32)[view])
+        )
     spreads = np.argwhere(is_lit).var(axis=0)
     of_beam, seen = beam_slope**2 * spreads.sum(), slopes**2 @ spreads
     whole = float(np.var(to_numpy(levelled.unwrapped)[is_lit]))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.background import offset_in_noise
 from phaseless.model.blur import source_blur_of
@@ -20,6 +21,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT
+from phaseless.stacks.empty_beam import find_empty_beam
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase, share_tilt
@@ -44,6 +46,7 @@ _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_mis
 # scatter, or move the field by well over its error.
 _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
 _SLIGHT = 0.005  # of the light; as much crosses the edges of a small frame
+_RATIO_ERROR = 0.15  # of a material that was found, whose rungs are that far apart
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
 # simulations, up to so many radians, it left about these shares: with several frames, and with one.
@@ -101,8 +104,13 @@ class Holography(Instrument[NearField]):
         if not contest.fit.problem.keeps_slow_phase:
             if DRIFT in contest.free:
                 contest.fit = anchor_drift(contest.fit)
-            self._restore_contrast(contest)
+            # One frame has readings to spare only once its empty beam is held.
+            is_one = contest.fit.problem.is_undetermined
+            if not is_one:
+                self._restore_contrast(contest)
             settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
+            if is_one:
+                self._restore_contrast(contest)
             try_total_variation(contest)
         return []
 
@@ -181,6 +189,12 @@ class Holography(Instrument[NearField]):
         is_isolated = not mixed.fit.problem.optics.has_free_border
         if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
             return mixed
+        if problem.empty is None and (empty := find_empty_beam(mixed.fit)) is not None:
+            # One material fits any frame, unless the slow phase is held.
+            problem = problem.changed(
+                empty=padded(empty[mixed.fit.problem.optics.view], problem.optics)
+            )
+            is_isolated = True
         pure = problem.changed(material=Material())
         contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
         focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
@@ -191,11 +205,18 @@ class Holography(Instrument[NearField]):
         if rules_out(mixed.fit, tied.fit):
             return mixed
         if not has_level_rim(tied.fit):
-            mixed.ties.append(tied.fit)
+            # It is off by its own slow phase, and the other by no more than the object holds.
+            field = mixed.fit.polar.field[mixed.fit.problem.optics.view]
+            contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
+            tie = error_from_ties(mixed.fit, [tied.fit])
+            mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
             return mixed
         for other in (mixed, *contests):
             if other is not tied and not (other.fit.amplifies or rules_out(tied.fit, other.fit)):
                 tied.ties += [other.fit, *other.ties]
+        if tied.fit.polar.absorption:
+            field = tied.fit.polar.field[tied.fit.problem.optics.view]
+            tied.errors["material"] = _RATIO_ERROR * phase_difference(field, 1 + 0 * field)
         tied.fit = tied.fit.with_free_amplitude().advanced().advanced()
         return tied
 

@@ -56,4 +56,6 @@ def rules_out(fit: SmoothFit, other: SmoothFit) -> bool:
 def has_level_rim(fit: SmoothFit) -> bool:
     """If not, slow phase may stand in for an uneven beam: one material then fits any frame."""
     phase = to_numpy(dct2(fit.polar.phase, inverse=True))[fit.problem.optics.view]
-    return bool(phase[outer_eighth(phase.shape)].std() < _LEVEL)
+    empty = fit.problem.empty
+    rim = outer_eighth(phase.shape) if empty is None else to_numpy(empty)[fit.problem.optics.view]
+    return bool(phase[rim].std() < _LEVEL)

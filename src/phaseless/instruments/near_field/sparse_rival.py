@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 from scipy import ndimage
 
-from phaseless.backend import Array, blur, dct2, inner, to_numpy
+from phaseless.backend import Array, angle, blur, dct2, inner, to_numpy
 from phaseless.checks.misfit import with_detector_noise
 from phaseless.model.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
@@ -32,6 +32,7 @@ from .optics import near_field
 # about as strong.
 _PURE = 0.25
 _SPARSE = 12.0  # the greatest curvature over the median; a normal distribution gives 5
+_KEPT = 0.85  # of their phase
 _DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
 _GAIN = 0.15  # of the validation misfit; after a stage that gains less, the next only fits noise
 # Held-out pixels favour the smoother field, and cannot see slow phase, which under a free border
@@ -50,7 +51,8 @@ def try_total_variation(contest: Contest) -> None:
     if material is not None and not (material.absorption or material.is_absorbing):
         # The amplitude then takes up an uneven beam, and is evened in the end.
         problem = problem.changed(material=None)
-    has_twin = problem.is_undetermined and (_has_lost_fringes(fit) or _is_mixed(fit))
+    is_mixed = problem.is_undetermined and material is None and _is_mixed(fit)
+    has_twin = is_mixed or (problem.is_undetermined and _has_lost_fringes(fit))
     is_settled = material is not None or problem.model.detector.has_effect or _is_sound(fit)
     if is_settled and not has_twin:
         return
@@ -63,7 +65,8 @@ def try_total_variation(contest: Contest) -> None:
         if misfit > (1 - _GAIN * (best is not None)) * least or _has_fitted_noise(problem, field):
             break
         least = misfit
-    if best is not None:
+    # It would flatten particles that are larger than the fringes.
+    if best is not None and not (is_settled and not is_mixed and _is_flatter(best[1], fit)):
         # Both fields fit the frames, so their difference is what the frames cannot tell.
         contest.errors["twin"] = phase_difference(best[1][view], fit.polar.field[view]) / 2
         contest.smooth, contest.fit = (
@@ -122,6 +125,15 @@ def _has_lost_fringes(fit: SmoothFit) -> bool:
     width = near_field(fit.problem.model).fringe / 10
     curvature = abs(ndimage.gaussian_laplace(phase - phase.mean(), max(width, 1)))
     return bool(np.quantile(curvature, 0.999) > _SPARSE * np.median(curvature))
+
+
+def _is_flatter(field: Array, fit: SmoothFit) -> bool:
+    phases = (
+        to_numpy(angle(one * one.mean().conj()))[fit.problem.optics.view]
+        for one in (field, fit.polar.field)
+    )
+    own, other = (np.quantile(abs(one - np.median(one)), 0.999) for one in phases)
+    return bool(own < _KEPT * other)
 
 
 def _is_mixed(fit: SmoothFit) -> bool:
