@@ -42,4 +42,5 @@ def try_tied_absorption(contest: Contest) -> None:
     # A greater change is more likely a lamp that is dimmer towards the edges.
     if np.std(after - before) < _MOST_MOVED * before.std() and beats(rival, fit):
         left = blur(logarithm - ratio * to_numpy(rival.polar.unwrapped), _BAND[1])[view].std()
+        contest.forget("beyond", "tilt")
         contest.fit, contest.errors["beam"] = rival, float(np.hypot(_UNEVEN, left) / abs(ratio))

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from phaseless.backend import Array, dct2, inner, like, single
-from phaseless.checks.misfit import misfit_of
+from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.blur import derivative
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.solvers.descent import in_support
@@ -26,7 +26,7 @@ from phaseless.survey.contest import Contest
 _WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
 _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
-_MOST_MISFIT = 2.0  # times the noise; a larger one has other causes, which would bias these
+_MOST_MISFIT = 4.0  # times the noise; a larger one has other causes, which would bias these
 _ROUNDS, _STEPS = 3, 8
 
 
@@ -42,7 +42,9 @@ class _Estimate(NamedTuple):
 def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     """By Newton's steps in those unknowns of which the frames clearly show some."""
     problem = contest.fit.problem
-    if (problem.is_undetermined and problem.empty is None) or misfit_of(problem) > _MOST_MISFIT:
+    if problem.is_undetermined and problem.empty is None:
+        return
+    if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
     for number in range(_ROUNDS + 1):

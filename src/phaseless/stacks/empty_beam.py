@@ -27,7 +27,7 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
     )
     if advantage(problem, fit.state, pinned.state) < CLEARLY:
         contest.fit = pinned
-        contest.errors.pop("border", None)
+        contest.forget("border", "beyond", "tilt")
 
 
 def find_empty_beam(fit: SmoothFit) -> Array | None:

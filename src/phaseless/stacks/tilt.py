@@ -5,6 +5,7 @@ be worth radians, so the frames measure the object's tilt only as well as those 
 """
 
 from dataclasses import replace
+from math import hypot
 
 import numpy as np
 
@@ -21,7 +22,9 @@ from .planes import DRIFT
 
 # The object beyond the frame bends the phase within. In simulated holograms, that was this share of
 # the phase that is smoother than a sixteenth of the frame.
-_BEYOND = 0.3
+_BEYOND = 0.4
+_CLEAR = 10.0  # times the noise
+_RISE = 2.0  # the exponent of the power, as in photographs
 
 
 def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
@@ -54,10 +57,9 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
         is_open = ~to_numpy(problem.empty)[view]
         contest.errors["tilt"] = is_open[outer_eighth(is_open.shape)].mean() * of_object**0.5 / 2
         return
-    if not beam_slope and DRIFT not in contest.free:
-        contest.errors["beyond"] = _BEYOND * float(
-            np.std(blur(levelled.unwrapped, max(polar.phase.shape) / 32)[view])
-        )
+    if not beam_slope:
+        smooth = blur(levelled.unwrapped, max(polar.phase.shape) / 32)[view]
+        contest.errors["beyond"] = hypot(_BEYOND * float(smooth.std()), _unseen(fit))
     spreads = np.argwhere(is_lit).var(axis=0)
     of_beam, seen = beam_slope**2 * spreads.sum(), slopes**2 @ spreads
     whole = float(np.var(to_numpy(levelled.unwrapped)[is_lit]))
@@ -80,6 +82,22 @@ def _with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> 
     return replace(
         fit, problem=fit.problem.under(optics.with_value("drift", drift)), polar=levelled
     )
+
+
+def _unseen(fit: SmoothFit) -> float:
+    """The error that is added if the spectrum goes on rising where the frames cannot follow it."""
+    if fit.laws is None:
+        return 0.0
+    curvature = fit.curvature_and_drift()[0]
+    frequencies = curvature.rings.centres.clip(min=1e-6)
+    spectra = fit.spectra(frequencies)
+    signal = (spectra[1] * curvature.phase)[1:]
+    seen = 1 + int(np.argmax(signal >= min(_CLEAR, signal.max())))
+    rising = spectra.copy()
+    risen = spectra[1, seen] * (frequencies[seen] / frequencies[:seen]) ** _RISE
+    rising[1, :seen] = np.maximum(spectra[1, :seen], risen)
+    before, after = (curvature.variances(curvature.precisions(one))[1] for one in (spectra, rising))
+    return float(max(after - before, 0) ** 0.5)
 
 
 def slow_variance(phase: np.ndarray, is_lit: np.ndarray) -> float:

@@ -57,6 +57,10 @@ class Contest:
             self.fit = finished(escaped(self.fit))
             self.refine()
 
+    def forget(self, *causes: str) -> None:
+        """Those `errors`, which the fit no longer has."""
+        self.errors = {cause: one for cause, one in self.errors.items() if cause not in causes}
+
     def settle(self) -> None:
         self.fit = cleared_of_outliers(finished(converged(self.fit, self.rounds, self.free)))
 
@@ -139,7 +143,8 @@ class Contest:
         return not is_free and choice.is_called_for(self.fit.problem, self.fit.state)
 
     def _differs(self, rival: SmoothFit, choice: Choice) -> bool:
-        change = choice.parameter.change(self.stated.model, rival.problem.model)
+        other = self.fit.problem if choice.is_discrete else self.stated
+        change = choice.parameter.change(other.model, rival.problem.model)
         return change > choice.parameter.least and choice.is_plausible(
             self.fit.problem, rival.problem
         )

@@ -45,7 +45,7 @@ _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_mis
 # At each size above that of the search, rounds go on while they leave under this share of the
 # scatter, or move the field by well over its error.
 _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
-_SLIGHT = 0.005  # of the light; as much crosses the edges of a small frame
+_SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
 _RATIO_ERROR = 0.15  # of a material that was found, whose rungs are that far apart
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 # What lies beyond the frame is seen only in part. Of the error that a free border mended in
@@ -156,6 +156,7 @@ class Holography(Instrument[NearField]):
                     contest.guess(choice)
             contest.fit = finished(escaped(contest.fit, restart=False))
             contest.refine()
+            _start_afresh(contest)
             contest.errors["border"] = _left_by_border(contest.fit, level)
         return contest
 
@@ -282,6 +283,17 @@ def _widen(contest: Contest, level: SmoothFit, free: list[Parameter]) -> bool:
     if wins := beats(rival, contest.fit):
         contest.fit, contest.free = rival, list(free)
     return wins
+
+
+def _start_afresh(contest: Contest) -> None:
+    """What stood in for a drift or for the object beyond the rim stays, and the prior learns it."""
+    if contest.fit.problem.optics.frames_shape[0] > 1:
+        share_tilt(contest, may_drift=True)
+    leader = contest.fit
+    fresh = tried(leader.problem, contest.free, leader, absorbing=leader.mostly_absorbs)
+    if not beats(leader, fresh):
+        contest.fit = fresh
+        contest.settle()
 
 
 def _left_by_border(fit: SmoothFit, level: SmoothFit) -> float:
