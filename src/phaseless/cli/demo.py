@@ -18,6 +18,7 @@ class Instrument(StrEnum):
 
     CODED_DIFFRACTION = "coded-diffraction"
     HOLOGRAM = "hologram"
+    MICROSCOPE = "microscope"
     PTYCHOGRAPHY = "ptychography"
     FOURIER_PTYCHOGRAPHY = "fourier-ptychography"
 

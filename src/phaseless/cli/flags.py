@@ -6,7 +6,7 @@ import shlex
 
 _CODE = re.compile(r"`([^`\n]+)`")
 # Every other argument has its flag's name.
-_RENAMED = {"overwrite": "force", "numerical_aperture": "na"}
+_RENAMED = {"overwrite": "force", "numerical_aperture": "na", "condenser_aperture": "condenser_na"}
 
 
 def with_flags(message: str) -> str:

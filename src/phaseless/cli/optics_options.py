@@ -58,7 +58,10 @@ class OpticsOptions:
         ),
     ] = None
     wavelength: Annotated[
-        str | None, typer.Option(metavar="LENGTH", help="In the medium, such as 532nm.")
+        str | None,
+        typer.Option(
+            metavar="LENGTH", help="Such as 532nm: in the medium, but in vacuum with --na."
+        ),
     ] = None
     energy: Annotated[
         str | None,
@@ -128,7 +131,33 @@ class OpticsOptions:
     ] = None
 
     na: Annotated[
-        float | None, typer.Option(help="Fourier ptychography: the lens's numerical aperture.")
+        float | None,
+        typer.Option(
+            help="A microscope, or Fourier ptychography: the objective's numerical aperture."
+        ),
+    ] = None
+    z_step: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="A microscope: from each plane to the next, in place of --distances.",
+        ),
+    ] = None
+    condenser_na: Annotated[
+        float | None,
+        typer.Option(
+            help="A microscope: the condenser's numerical aperture. By default it is found."
+        ),
+    ] = None
+    refractive_index: Annotated[
+        float | None, typer.Option(help="A microscope: that of the immersion; 1 by default.")
+    ] = None
+    sources: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HALF,...",
+            help="Differential phase contrast: each frame's light, such as top,bottom,left,right.",
+        ),
     ] = None
     directions: Annotated[
         str | None,
@@ -184,6 +213,10 @@ class OpticsOptions:
             length(self.led_pitch, "--led-pitch"),
             length(self.led_height, "--led-height"),
             self.led_order.value,
+            length(self.z_step, "--z-step"),
+            self.condenser_na,
+            self.refractive_index,
+            None if self.sources is None else [one.strip() for one in self.sources.split(",")],
         )
 
     @property

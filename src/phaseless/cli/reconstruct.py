@@ -25,6 +25,9 @@ def reconstruct(
     unwrap: Annotated[
         bool, typer.Option("--unwrap", help="Store the unwrapped phase too.")
     ] = False,
+    optical_path: Annotated[
+        bool, typer.Option("--optical-path", help="Store the optical path too, in nanometres.")
+    ] = False,
     options: ScanOptions,
     force: Force = False,
 ) -> None:
@@ -34,19 +37,23 @@ def reconstruct(
     """
     from phaseless import io
     from phaseless.catalogue import method_from
+    from phaseless.io.results import NO_WAVELENGTH
     from phaseless.jobs import with_unwrapped
     from phaseless.scoring import comparable, score
 
     check_destination(output, io.RESULT_SUFFIXES, inputs=[frames, *options.files], force=force)
-    if unwrap and options.bounds is not None:
-        raise InputError("--bounds makes the object real, with no phase to --unwrap; drop one.")
+    if (unwrap or optical_path) and options.bounds is not None:
+        option = "--unwrap" if unwrap else "give an --optical-path"
+        raise InputError(f"--bounds makes the object real, with no phase to {option}; drop one.")
     chosen = None if method is None else method_from(method)
     job = read_job(frames, options)
+    if optical_path and getattr(job.scan.optics, "wavelength", None) is None:
+        raise InputError(NO_WAVELENGTH)
     with explain_compilation():
         result = job.run(chosen or job.default_method)
-        if unwrap:
+        if unwrap or optical_path:
             result = with_unwrapped(result)
-    io.write_result(result, output, overwrite=force)
+    io.write_result(result, output, overwrite=force, optical_path=optical_path)
 
     for note in result.notes:
         say(note)

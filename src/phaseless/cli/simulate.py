@@ -32,7 +32,7 @@ def simulate(
         int | None,
         typer.Option(
             min=1,
-            help="Random masks, a frame each: 12, or none in the near field.",
+            help="Random masks, a frame each: 12, or none in the near field. Or planes: 5.",
         ),
     ] = None,
     photons: Annotated[
@@ -60,7 +60,7 @@ def simulate(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Simulate a noisy scan: coded diffraction, the near field, or (Fourier) ptychography."""
+    """Simulate a noisy scan: masks, the near field, a microscope, or (Fourier) ptychography."""
     from phaseless.io.setup import Setup
     from phaseless.jobs import read_object, simulated_optics
     from phaseless.simulation import noise_for

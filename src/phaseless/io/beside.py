@@ -91,15 +91,17 @@ def with_lengths(
     instrument: Instrument, file: ArrayFile, unit: str | None, report: Callable[[str], object]
 ) -> Instrument:
     """With those lengths beside the frames that were not stated and that the instrument can use."""
+    found: dict[str, Any] = _of_microscope(instrument, file)
+    instrument = replace(instrument, geometry=replace(instrument.geometry, **found))
     geometry = instrument.geometry
-    found: dict[str, Any] = {}
     if (
         geometry.distances is None
-        and not instrument.is_fourier
+        and geometry.z_step is None
+        and not instrument.has_leds
         and (name := file.only("distances"))
     ):
         found["distances"] = read_distances(file.at(name), unit)
-    is_near = geometry.distances is not None or "distances" in found
+    is_near = geometry.distances is not None or "distances" in found or instrument.is_microscope
     if geometry.wavelength is None and (is_near or instrument.is_fourier or instrument.is_scanned):
         found["wavelength"] = stated_number(file, "wavelength") or stated_number(
             file, "incident_wavelength"
@@ -112,6 +114,28 @@ def with_lengths(
         parts = (f"{name} {listed_lengths(value)}" for name, value in found.items())
         report(f"Took from {file.path}, with lengths in metres: {'; '.join(parts)}.")
     return replace(instrument, geometry=replace(geometry, **found))
+
+
+def _of_microscope(instrument: Instrument, file: ArrayFile) -> dict[str, Any]:
+    """What the file says of a bright-field microscope, unless the frames are something else."""
+    geometry = instrument.geometry
+    roles = {
+        name: name
+        for name in ("z_step", "numerical_aperture", "condenser_aperture", "refractive_index")
+    }
+    roles["wavelength"] = "vacuum_wavelength"
+    found = {
+        name: stated_number(file, role)
+        for name, role in roles.items()
+        if vars(geometry)[name] is None
+    }
+    if geometry.distances is not None or geometry.sources is not None:
+        found.pop("z_step", None)
+    found = {name: value for name, value in found.items() if value is not None}
+    has_lens = "numerical_aperture" in found or geometry.numerical_aperture is not None
+    is_other = instrument.has_leds or instrument.is_scanned or instrument.masks is not None
+    is_stack = geometry.is_of_microscope or (has_lens and "z_step" in found)
+    return found if is_stack and not is_other else {}
 
 
 def _in_order(values: Any, table: ArrayFile, frames: ArrayFile | None) -> NDArray[Any]:

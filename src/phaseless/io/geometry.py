@@ -22,7 +22,7 @@ class Geometry:
         From the object to each frame, or one for all; positive is downstream. "auto" stands for
         one hologram whose distance is to be found.
     wavelength
-        In the medium.
+        In the medium; but in vacuum for a microscope.
     pixel_size
         At the object; but on the detector with `focus_distance`, and in a scan that has a distance.
     focus_distance
@@ -36,9 +36,13 @@ class Geometry:
     pixel_angle
         What a pixel of a far-field detector spans, in radians. It gives the object's pixel.
     numerical_aperture
-        Of the lens in Fourier ptychography.
+        Of a microscope's objective. With LEDs, the frames are Fourier ptychography.
     leds, led_pitch, led_height, led_order
-        Its array, as for `phaseless.led_directions`.
+        Their array, as for `phaseless.led_directions`.
+    z_step
+        From each plane of a microscope's stack to the next, in place of the `distances`.
+    condenser_aperture, refractive_index, sources
+        As for `phaseless.Microscope`; the sources by name.
     """
 
     distances: Sequence[float] | Literal["auto"] | None = None
@@ -54,6 +58,10 @@ class Geometry:
     led_pitch: float | None = None
     led_height: float | None = None
     led_order: Literal["rows", "spiral"] = "rows"
+    z_step: float | None = None
+    condenser_aperture: float | None = None
+    refractive_index: float | None = None
+    sources: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for name, length in (
@@ -71,6 +79,11 @@ class Geometry:
                     "A range of distances is two positive lengths in rising order, and stands in "
                     f"for the distances. It cannot be {span}, in metres."
                 )
+        if self.z_step is not None and not (0 < abs(self.z_step) < inf and self.distances is None):
+            raise InputError(
+                "`Geometry(z_step=...)` is a length other than 0, and stands in for "
+                "`Geometry(distances=...)`."
+            )
         if isinstance(self.distances, str) and self.distances != "auto":
             raise InputError(f"The distances are lengths or 'auto', not {self.distances!r}.")
 
@@ -83,8 +96,8 @@ class Geometry:
         """The distances, for a use that cannot find them."""
         if isinstance(self.distances, str):
             raise InputError(
-                "The distance can be found only for one measured hologram in a parallel beam, "
-                "without masks or a probe. State it in `Geometry(distances=...)`."
+                "The distance can be found only for one measured hologram, without a lens, "
+                "masks or a probe. State it in `Geometry(distances=...)`."
             )
         return self.distances
 
@@ -136,6 +149,20 @@ class Geometry:
             )
         return self.step * np.indices((rows, columns)).reshape(2, -1).T
 
+    @property
+    def is_of_microscope(self) -> bool:
+        """Whether it has anything that only a bright-field microscope has."""
+        own = self.z_step, self.condenser_aperture, self.refractive_index, self.sources
+        has_lens_and_planes = self.numerical_aperture is not None and self.distances is not None
+        return has_lens_and_planes or any(one is not None for one in own)
+
+    def planes(self, count: int) -> NDArray[Any] | None:
+        """The distances of a microscope's frames, from the first if only their step is stated."""
+        if self.z_step is not None:
+            return self.z_step * np.arange(count)
+        distances = self.stated_distances()
+        return None if distances is None else np.asarray(distances)
+
     def led_directions(self) -> NDArray[Any] | None:
         """Those of the LED array, if one is stated."""
         if self.leds is None and self.led_pitch is None and self.led_height is None:
@@ -148,7 +175,7 @@ class Geometry:
 
     def parallel(self) -> Self:
         """The parallel beam that gives the same frames, by the Fresnel scaling theorem."""
-        if self.focus_distance is None:
+        if self.focus_distance is None or self.is_auto:  # the optics then scales what it finds
             return self
         distances, _, pixel_size = self.near_field()
         self.one_distance()  # or each frame would have a magnification of its own

@@ -1,13 +1,19 @@
 """From what is known of an instrument to its optics."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.instruments import CodedDiffraction, FourierPtychography, NearField, Ptychography
+from phaseless.instruments import (
+    CodedDiffraction,
+    FourierPtychography,
+    Microscope,
+    NearField,
+    Ptychography,
+)
 from phaseless.instruments.ptychography.optics import MOST_MODES
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape, Stack
@@ -41,8 +47,16 @@ class Instrument:
 
     @property
     def is_fourier(self) -> bool:
-        parts = self.directions, self.geometry.leds, self.geometry.numerical_aperture
-        return any(one is not None for one in parts)
+        has_lens = self.geometry.numerical_aperture is not None
+        return self.has_leds or (has_lens and not self.geometry.is_of_microscope)
+
+    @property
+    def has_leds(self) -> bool:
+        return self.directions is not None or self.geometry.leds is not None
+
+    @property
+    def is_microscope(self) -> bool:
+        return self.geometry.is_of_microscope and not self.has_leds
 
     def at_lengths(self, positions: NDArray[Any]) -> Self:
         """With the positions in metres that a scan's file records."""
@@ -57,6 +71,8 @@ class Instrument:
         """The optics that make frames of this shape."""
         if self.is_fourier:
             return self._fourier(shape)
+        if self.is_microscope:
+            return self._microscope(shape)
         if self.centered is not None and self.geometry.distances is not None:
             raise InputError("Near-field frames have no zero frequency; leave out `centered=...`.")
         if self.modes is not None and not self.is_scanned:
@@ -69,7 +85,7 @@ class Instrument:
     def makes_one_hologram(self) -> bool:
         """Whether it is a near-field instrument with one distance, and no masks or probe."""
         distances = self.geometry.distances
-        if distances is None or self.masks is not None or self.is_scanned:
+        if distances is None or self.masks is not None or self.is_scanned or self.is_microscope:
             return False
         return self.geometry.is_auto or len(distances) == 1
 
@@ -94,12 +110,15 @@ class Instrument:
             "directions": self._directions(),
             "numerical_aperture": geometry.numerical_aperture,
             "centered": self.centered,
-            "distances": geometry.distances,
+            "distances": geometry.planes(shape[0]) if geometry.z_step else geometry.distances,
+            "condenser_aperture": geometry.condenser_aperture,
+            "refractive_index": geometry.refractive_index,
+            "sources": geometry.sources,
             "wavelength": geometry.wavelength,
             "pixel_size": pixel,
         }
         changes = {name: value for name, value in stated.items() if value is not None}
-        if isinstance(optics, Ptychography) and changes.pop("distances", None):
+        if isinstance(optics, Ptychography) and changes.pop("distances", None) is not None:
             changes["distance"] = geometry.one_distance()
         if "positions" in changes:
             changes["shape"] = None
@@ -112,7 +131,7 @@ class Instrument:
             changes["distance_range"] = geometry.distance_range
             if geometry.is_auto:
                 _require_one_frame(shape)
-                changes["distances"] = None
+                changes.update(distances=None, focus_distance=geometry.focus_distance)
         if self.masks is not None:
             counts = (shape[0], 1) if isinstance(optics, NearField) else shape[:1]
             changes["masks"] = _aligned(self.masks, [(n, *optics.field_shape) for n in counts])
@@ -149,6 +168,7 @@ class Instrument:
                 pixel_size=pixel_size,
                 shape=(shape[1], shape[2]),
                 distance_range=self.geometry.distance_range,
+                focus_distance=self.geometry.focus_distance,
             )
         distances, wavelength, pixel_size = self.geometry.near_field()
         masks = _aligned(self.masks, [shape, (1, *shape[1:])]) if self.masks else None
@@ -187,14 +207,17 @@ class Instrument:
 
     def _fourier(self, shape: Shape) -> FourierPtychography:
         geometry, directions = self.geometry, self._directions()
-        if self.is_scanned or self.masks is not None or geometry.distances is not None:
-            raise InputError("Fourier ptychography takes no masks, positions, probe or distances.")
+        if self.is_scanned or self.masks or geometry.distances or geometry.is_of_microscope:
+            raise InputError(
+                "Fourier ptychography takes no masks, positions, probe, distances or condenser."
+            )
         if directions is None or not (
             geometry.wavelength and geometry.pixel_size and geometry.numerical_aperture
         ):
             raise InputError(
                 "Fourier ptychography needs `Geometry(numerical_aperture=..., wavelength=..., "
-                "pixel_size=...)`, and `directions=...` or `Geometry(leds=...)`."
+                "pixel_size=...)`, and `directions=...` or `Geometry(leds=...)`. For a stack "
+                "through focus, give `Geometry(z_step=...)`."
             )
         if len(directions) != shape[0]:
             raise InputError(f"There are {len(directions)} directions for {_frames(shape)}.")
@@ -206,6 +229,34 @@ class Instrument:
             shape=(shape[1], shape[2]),
         )
         check_size("The object under this aperture", optics.field_shape, itemsize=8)
+        return optics
+
+    def _microscope(self, shape: Shape) -> Microscope:
+        geometry = self.geometry
+        others = self.masks, self.centered, self.modes, geometry.focus_distance
+        if self.is_scanned or any(one is not None for one in others):
+            raise InputError("A microscope takes no masks, positions, probe or focus distance.")
+        distances = geometry.planes(shape[0])
+        needed = {
+            "numerical_aperture": geometry.numerical_aperture,
+            "wavelength": geometry.wavelength,
+            "pixel_size": geometry.pixel_size,
+        }
+        lacking = [name for name, value in needed.items() if value is None]
+        if lacking := lacking + ["z_step"] * (distances is None and geometry.sources is None):
+            arguments = ", ".join(f"{name}=..." for name in lacking)
+            raise InputError(f"A microscope also needs `Geometry({arguments})`.")
+        optics = Microscope(
+            0.0 if distances is None else distances,
+            **cast(dict[str, Any], needed),
+            condenser_aperture=geometry.condenser_aperture,
+            refractive_index=geometry.refractive_index or 1.0,
+            sources=geometry.sources,
+            shape=(shape[1], shape[2]),
+        )
+        if (count := len(optics.distances)) != shape[0]:
+            kind = "distances" if geometry.sources is None else "sources"
+            raise InputError(f"There are {count} {kind} for {_frames(shape)}.")
         return optics
 
     def _directions(self) -> NDArray[Any] | None:

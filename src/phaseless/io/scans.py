@@ -185,13 +185,17 @@ def _measured(
 
 def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
     """The instrument, if it is any, with the zero frequency that the frames' file records."""
-    if instrument.geometry.distances is not None or instrument.is_fourier:
+    if (
+        instrument.geometry.distances is not None
+        or instrument.is_fourier
+        or instrument.is_microscope
+    ):
         return instrument
     if instrument.masks is None and not instrument.is_scanned:
         raise InputError(
             f"Found no optics for the frames in {file.path}; give `masks=...`, "
-            "`Geometry(distances=...)` for the near field, or `positions=...` for ptychography. "
-            f"{file.listing()}"
+            "`Geometry(distances=...)` for the near field, `Geometry(z_step=...)` for a "
+            f"microscope, or `positions=...` for ptychography. {file.listing()}"
         )
     centered = file.find("centered")
     if instrument.centered is None and centered is not None and centered.size == 1:

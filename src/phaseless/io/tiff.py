@@ -42,6 +42,8 @@ def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
                 "pixel_size": _pixel_size(file),
                 "no_data": file.pages.first.tags.valueof(_NO_DATA),
             }
+            with suppress(ValueError, ElementTree.ParseError):
+                facts |= ome.microscope_facts(file.ome_metadata or "<none/>")
     arrays = {f"series{index}": one for index, one in enumerate(series)}
     # Pages that were written one at a time, or beside one stack of the others.
     shapes = [one.grey_shape for one in series]

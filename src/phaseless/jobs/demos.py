@@ -11,6 +11,7 @@ from phaseless import objects
 from phaseless.instruments import (
     CodedDiffraction,
     FourierPtychography,
+    Microscope,
     NearField,
     Ptychography,
     led_directions,
@@ -50,6 +51,27 @@ def hologram() -> Demo:
     return Demo(description, _scan(truth, optics, Poisson(1e-3)), "backpropagation")
 
 
+def microscope() -> Demo:
+    rows, columns = np.indices((96, 96))
+    cells = [(34, 36, 20, 14), (66, 60, 13, 21), (26, 74, 9, 9)]
+    thickness = sum(
+        np.maximum(1 - ((rows - row) / height) ** 2 - ((columns - column) / width) ** 2, 0) ** 1.5
+        for row, column, height, width in cells
+    )
+    grain = gaussian_filter(np.random.default_rng(0).normal(size=rows.shape), 1.5)
+    truth = np.exp(2j * thickness * (1 + 0.7 * grain))
+    optics = Microscope(
+        np.array([-12, -4, 0, 4, 12]) * 1e-6,
+        wavelength=550e-9,
+        pixel_size=0.325e-6,
+        numerical_aperture=0.4,
+        condenser_aperture=0.2,
+        shape=truth.shape,
+    )
+    description = "clear cells in five planes of a bright-field microscope, with 3,000 photons"
+    return Demo(description, _scan(truth, optics, Poisson(1 / 3000)), "wotf")
+
+
 def ptychography() -> Demo:
     rng = np.random.default_rng(0)
     radius = np.hypot(*np.mgrid[-16:16, -16:16])
@@ -81,6 +103,7 @@ def fourier_ptychography() -> Demo:
 DEMOS = {
     "coded-diffraction": coded_diffraction,
     "hologram": hologram,
+    "microscope": microscope,
     "ptychography": ptychography,
     "fourier-ptychography": fourier_ptychography,
 }

@@ -16,7 +16,7 @@ from phaseless.io.setup import Setup
 from phaseless.jobs.probes import check_probe_source
 from phaseless.records.sizes import check_size
 
-_DEFAULT_FRAMES = 12
+_DEFAULT_FRAMES, _DEFAULT_PLANES = 12, 5
 
 
 def simulated_optics(
@@ -31,7 +31,7 @@ def simulated_optics(
     geometry = with_distances(
         setup.geometry or Geometry(), setup.distances, setup.unit, None
     ).parallel()
-    is_near = geometry.stated_distances() is not None
+    is_near = geometry.stated_distances() is not None or geometry.is_of_microscope
     is_scanned = setup.probe is not None or setup.positions is not None
     if detector_shape is not None and (is_near or is_scanned):
         raise InputError("`detector_shape=...` is for coded diffraction in the far field.")
@@ -48,7 +48,9 @@ def simulated_optics(
         instrument = replace(instrument, masks=masks)
     if setup.directions is not None:
         instrument = replace(instrument, directions=read_directions(ArrayFile(setup.directions)))
-    if instrument.is_fourier:
+    if instrument.is_microscope:
+        optics = _through_focus(instrument, shape, frames)
+    elif instrument.is_fourier:
         optics = _through_a_lens(instrument, shape, frames, detector_shape)
     elif is_scanned:
         optics = _scanned(instrument, setup, shape)
@@ -83,6 +85,15 @@ def _randomly_masked(
         return CodedDiffraction(masks, instrument.centered, pixel_size=geometry.pixel_size)
     distances, wavelength, pixel_size = geometry.near_field()
     return NearField(distances, wavelength=wavelength, pixel_size=pixel_size, masks=masks)
+
+
+def _through_focus(instrument: Instrument, shape: tuple[int, int], frames: int | None) -> Any:
+    """Planes that are stated by their step lie on both sides of the focus."""
+    geometry = instrument.geometry
+    count = frames or len(geometry.sources or geometry.distances or ()) or _DEFAULT_PLANES
+    optics: Any = instrument.optics((count, *shape))
+    middle = optics.distances.mean() if geometry.z_step else 0
+    return replace(optics, distances=optics.distances - middle)
 
 
 def _through_a_lens(instrument: Instrument, shape: tuple[int, int], *of_masks: Any) -> Any:

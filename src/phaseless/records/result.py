@@ -2,7 +2,8 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from math import pi
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from numpy.typing import NDArray
 
@@ -66,7 +67,8 @@ class Result(Saveable):
     brightness
         Each frame's illumination over the median frame's; None if they are all alike.
     detector
-        What else the detector was found to do, by name. Its "blur" is a deviation in pixels.
+        What else the detector was found to do, by name. Its "blur" is a deviation in pixels,
+        and so is the blur by the "source" in a stack's farthest plane.
     scan_transform
         If a scan's positions were changed, the 2×2 matrix that best takes the stated ones, about
         their mean, to those that were found.
@@ -75,7 +77,7 @@ class Result(Saveable):
     beam_centre
         In far-field ptychography, the row and column of the bare beam's centre on the detector.
     aberrations
-        In Fourier ptychography, Zernike's terms of the pupil that was found, in radians RMS.
+        Through a lens, Zernike's terms of the pupil that was found, in radians RMS.
     led_array
         How the array differs from the stated one: its shift in units of its height, its rotation
         in radians, and its height as a multiple.
@@ -135,6 +137,20 @@ class Result(Saveable):
         """The field's phase in radians, wrapped to [−π, π]."""
         xp = namespace(self.field)
         return xp.atan2((self.field + 0j).imag, self.field.real)
+
+    @property
+    def optical_path(self) -> NDArray[Any] | None:
+        """The unwrapped phase times λ/2π, in metres; None if the wavelength is not known.
+
+        Its zero is arbitrary. In a medium, a `NearField` knows only the medium's wavelength, so
+        multiply by the medium's index. It is NaN where the field is zero.
+        """
+        from phaseless.unwrapping import unwrap  # a later layer
+
+        if (wavelength := getattr(self.optics, "wavelength", None)) is None:
+            return None
+        phase = unwrap(self.field + 0j) if self.unwrapped is None else self.unwrapped
+        return cast(NDArray[Any], phase * (wavelength / (2 * pi)))
 
     @property
     def is_mostly_slow(self) -> bool:

@@ -125,7 +125,7 @@ def _first_contest(problem: Problem, stated: Microscope, rounds: int) -> Contest
 
 def _enlarged(whole: Problem, middle: Contest) -> Contest:
     found = middle.fit.problem.model
-    optics = replace(microscope(found), shape=whole.optics.field_shape)
+    optics = replace(microscope(found), shape=microscope(whole.model).shape)
     problem = _from_linear_filter(_evenly_lit(whole.changed(model=found).under(optics)))
     fit = SmoothFit.starting(problem, problem.start).advanced([BRIGHTNESS])
     return Contest(

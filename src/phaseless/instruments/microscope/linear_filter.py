@@ -1,5 +1,7 @@
 """The object by Wiener's filter, with its spectra and the noise taken from the frames."""
 
+from typing import Any
+
 import numpy as np
 from scipy import fft
 
@@ -32,10 +34,10 @@ class LinearFilter:
         self._frames, self._own_spectra = frames, self._spectra(frames)
         transfer, sample = responses(optics.mean_filter(self._shape)), _sample(self._shape)
         radius, band = radii(self._shape), optics.passband
-        few, spectra = Knots(radius[sample], band), self._own_spectra[..., *sample]
+        few, spectra = Knots(radius[sample], band), self._own_spectra[sample]
         noise = noise_and_misfit(spectra, few, RAW)
         scale = few.spread(noise) ** -0.5
-        equations = NormalEquations.of(transfer[..., *sample] * scale, spectra * scale)
+        equations = NormalEquations.of(transfer[sample] * scale, spectra * scale)
         variances = equations.likeliest_variances(few)
         longest_period = longest_period or _LONGEST * max(light.shape)
         slowest = int(Knots(np.array([1 / longest_period]), band).counts.argmax())
@@ -66,8 +68,9 @@ class LinearFilter:
         return np.asarray(fft.rfft2(_mirrored(contrast, self._shape), norm="ortho"))
 
 
-def _sample(shape: tuple[int, ...]) -> tuple[slice, ...]:
-    return tuple(slice(None, None, max(n // (2 * _SAMPLE), 1)) for n in shape)
+def _sample(shape: tuple[int, ...]) -> Any:
+    down, across = (max(n // (2 * _SAMPLE), 1) for n in shape)
+    return np.s_[..., ::down, ::across]
 
 
 def _mirrored(contrast: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -81,11 +81,13 @@ class Transfer:
     @cached_property
     def blur(self) -> np.ndarray:
         """B, from the whole pixels by which the rays stray from their mean."""
-        lit = np.nonzero((direct := self._sources * self._passed**2).any(axis=0))
-        weights = np.broadcast_to(direct, self._wavefront.shape)[:, *lit]
+        rows, columns = np.nonzero((direct := self._sources * self._passed**2).any(axis=0))
+        weights = np.broadcast_to(direct, self._wavefront.shape)[:, rows, columns]
         places = []
         for axis, length in enumerate(self._shape, start=1):
-            ahead, behind = (np.roll(self._wavefront, step, axis)[:, *lit] for step in (-1, 1))
+            ahead, behind = (
+                np.roll(self._wavefront, step, axis)[:, rows, columns] for step in (-1, 1)
+            )
             moves = (behind - ahead) * length / (4 * np.pi)
             moves -= (moves * weights).sum(axis=1, keepdims=True)
             places.append(np.rint(moves).astype(int) % length)

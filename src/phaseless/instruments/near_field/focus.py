@@ -1,7 +1,6 @@
 """The distance of a single hologram."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy import fft
@@ -28,7 +27,7 @@ def in_focus(optics: NearField, frame: np.ndarray, valid: np.ndarray) -> tuple[N
     strength = _ring_strength(filled, optics.wavelength_in_pixels)
     least, greatest = optics.focus_range
     distance = max(np.geomspace(least, greatest, _TRIALS), key=strength)
-    focused = replace(optics, distances=distance * optics.pixel_size, distance_range=None)
+    focused = optics.at(distance * optics.pixel_size)
     return focused, strength(distance) ** 2
 
 

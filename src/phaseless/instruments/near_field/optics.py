@@ -77,6 +77,9 @@ class NearField(Optics):
         How far each frame's picture has moved down and across, in pixels.
     distance_range : (least, greatest), optional
         Where to look for a distance that is None, in metres. Left out, wherever fringes fit.
+    focus_distance : float, optional
+        From a point source to the object, for a distance that is None. The `pixel_size` is then the
+        camera's, and the result's optics has the parallel beam that makes the same frame.
     """
 
     distances: Array
@@ -87,6 +90,7 @@ class NearField(Optics):
     shape: tuple[int, int] | None = None
     drift: Array | None = None
     distance_range: tuple[float, float] | None = None
+    focus_distance: float | None = None
 
     is_bright_field: ClassVar[bool] = True
     by_frame: ClassVar = ("drift", "distances")
@@ -113,6 +117,10 @@ class NearField(Optics):
                     f"order, not {span}."
                 )
             fields["distance_range"] = float(span[0]), float(span[1])
+        if (focus := self.focus_distance) is not None and not (
+            self.distances is None and focus > 0
+        ):
+            raise InputError("A `focus_distance` is positive, and goes with a distance of None.")
         if self.masks is not None:
             masks = complex_array(self.masks, "masks", (2, 3))
             masks = masks.reshape(-1, *masks.shape[-2:])
@@ -242,14 +250,22 @@ class NearField(Optics):
     def focus_range(self) -> Any:
         """The least and greatest that a distance which is to be found may be, in pixels."""
         if self.distance_range is not None:
-            return tuple(length / self.pixel_size for length in self.distance_range)
+            # In the camera's pixels, a point source's fringes are those of a longer distance.
+            lengths = (
+                one * (1 + one / (self.focus_distance or inf)) for one in self.distance_range
+            )
+            return tuple(length / self.pixel_size for length in lengths)
         # The first fringe, √(λz) wide, lies between 1.5 pixels and a quarter of the frame.
         return tuple(n**2 / self.wavelength_in_pixels for n in (1.5, min(self.field_shape) / 4))
+
+    def at(self, distance: float) -> Self:
+        """With the distance that was left open, for a parallel beam and the stated pixel."""
+        return replace(self, distances=distance, distance_range=None, focus_distance=None)
 
     def widened(self) -> Optics | None:
         if self.distances is None:  # as wide as it may become
             farthest = self.focus_range[1] * self.pixel_size
-            return FreeBorder(replace(self, distances=farthest, distance_range=None))
+            return FreeBorder(self.at(farthest))
         return FreeBorder(self) if self.masks is None else None
 
     def refocused(self, field: Array, distance: float) -> Array:

@@ -15,7 +15,15 @@ from .optics import NearField, near_field
 
 def plane_report(stated: NearField, model: Model) -> Report:
     found = near_field(model)
-    if not stated.is_complete:
+    if stated.focus_distance is not None:
+        # The fringes are those of z·M in the camera's pixels, and M = 1 + z/focus.
+        seen = float(found.distances[0])
+        scale = 0.5 + (0.25 + seen / stated.focus_distance) ** 0.5
+        found = replace(found, distances=seen / scale**2, pixel_size=found.pixel_size / scale)
+        notes = [
+            f"Found a distance of {seen / scale:.4g} m, and so a magnification of {scale:.3g}."
+        ]
+    elif not stated.is_complete:
         notes = [f"Found a distance of {found.distances[0]:.4g} m."]
     elif not (notes := list(_notes(stated, found))):
         return Report({}, [])
