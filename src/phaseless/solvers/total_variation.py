@@ -9,6 +9,7 @@ import numpy as np
 from phaseless.backend import Array, inner, normal, positive, to_numpy, zeros
 from phaseless.model.problem import Problem
 from phaseless.optics import Optics
+from phaseless.optics.base import AS_STATED
 from phaseless.priors.variation import smoothed
 
 STAGES, STEPS = 5, 80
@@ -29,8 +30,10 @@ def fit_total_variation(problem: Problem, field: Array, weight: float, steps: in
 
     def correction(frames: slice, optics: Optics) -> Array:
         waves = optics.forward(ahead if problem.bounds is None else ahead + 0j)
-        lack = amplitudes[frames] / (optics.modulus(waves) + 1e-12) - 1
-        return optics.adjoint(optics.weighted(waves, lack * weights[frames]))
+        lack = amplitudes[frames] / (_modulus(problem, frames, optics, waves) + 1e-12) - 1
+        # A blur is its own transpose.
+        lack = problem.model.detector.affected(lack * weights[frames], AS_STATED, frames)
+        return optics.adjoint(optics.weighted(waves, lack))
 
     for step in range(steps):
         moved = problem.sum_over_frames(correction)
@@ -50,11 +53,17 @@ def amplitude_misfit(problem: Problem, field: Array, pixels: Array) -> float:
     """Half the sum over `pixels` of the squared errors of the amplitudes that `field` predicts."""
 
     def misfit(frames: slice, optics: Optics) -> float:
-        modulus = optics.modulus(optics.forward(field + 0j))
+        modulus = _modulus(problem, frames, optics, optics.forward(field + 0j))
         errors = modulus - positive(problem.intensities[frames]) ** 0.5
         return inner(errors, errors * pixels[frames]) / 2
 
     return float(problem.sum_over_frames(misfit))
+
+
+def _modulus(problem: Problem, frames: slice, optics: Optics, waves: Array) -> Array:
+    if not (detector := problem.model.detector).has_effect:
+        return optics.modulus(waves)
+    return detector.affected(optics.light(waves), AS_STATED, frames) ** 0.5
 
 
 def _squared_norm(problem: Problem) -> float:

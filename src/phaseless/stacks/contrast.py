@@ -8,6 +8,7 @@ uncertain is an error of the phase.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,9 @@ from phaseless.survey.contest import Contest
 _WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
 _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
-_MOST_MISFIT = 4.0  # times the noise; a larger one has other causes, which would bias these
+# Times the noise. A larger misfit has other causes, which would bias these. In a large frame the
+# steps take as long as all the rest, and are spent only on a fit that is nearly sound.
+_MOST_MISFIT, _LARGE = (4.0, 1.0), 160 * 160
 _ROUNDS, _STEPS = 3, 8
 
 
@@ -44,7 +47,8 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     problem = contest.fit.problem
     if problem.is_undetermined and problem.empty is None:
         return
-    if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT:
+    is_large = prod(problem.optics.frames_shape[1:]) > _LARGE
+    if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT[is_large]:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
     for number in range(_ROUNDS + 1):

@@ -287,8 +287,9 @@ def _widen(contest: Contest, level: SmoothFit, free: list[Parameter]) -> bool:
 
 def _start_afresh(contest: Contest) -> None:
     """What stood in for a drift or for the object beyond the rim stays, and the prior learns it."""
-    if contest.fit.problem.optics.frames_shape[0] > 1:
-        share_tilt(contest, may_drift=True)
+    if contest.fit.problem.optics.frames_shape[0] == 1:  # it would take an uneven beam for phase
+        return
+    share_tilt(contest, may_drift=True)
     leader = contest.fit
     fresh = tried(leader.problem, contest.free, leader, absorbing=leader.mostly_absorbs)
     if not beats(leader, fresh):

@@ -65,6 +65,7 @@ def halved(problem: Problem) -> Problem | None:
     usable = like(counts > usual / 2, problem.valid)
     validation = like(problem.rng.random(tuple(usable.shape)) < _VALIDATION, usable) & usable
     none, detector = usable & ~usable, problem.model.detector
+    effects = tuple(replace(one, value=one.value / 4) for one in detector.effects)  # of variance
     empty = (
         None if problem.empty is None else in_blocks(problem.empty[view]).sum(axis=(2, 4))[0] == 4
     )
@@ -73,7 +74,7 @@ def halved(problem: Problem) -> Problem | None:
         model=replace(
             problem.model,
             optics=coarse.on_device_of(usable),
-            detector=replace(detector, repeats=usual * detector.repeats),
+            detector=replace(detector, repeats=usual * detector.repeats, effects=effects),
         ),
         data=Data(readings, usable & ~validation, validation, none, none, none),
         start=padded(_resampled(problem.start[view], shape), coarse),

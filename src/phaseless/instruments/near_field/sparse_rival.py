@@ -53,7 +53,7 @@ def try_total_variation(contest: Contest) -> None:
         problem = problem.changed(material=None)
     is_mixed = problem.is_undetermined and material is None and _is_mixed(fit)
     has_twin = is_mixed or (problem.is_undetermined and _has_lost_fringes(fit))
-    is_settled = material is not None or problem.model.detector.has_effect or _is_sound(fit)
+    is_settled = material is not None or _is_sound(fit)
     if is_settled and not has_twin:
         return
     pixels, best, least = problem.data.validation, None, inf
