@@ -60,5 +60,7 @@ def _clean_intensities(field: Array, optics: Optics) -> np.ndarray:
     values = single(to_numpy(field), 1j)
     if not np.isfinite(values).all():
         raise InputError("The object holds NaN or infinite values. Put 0 where it is opaque.")
-    sized = wrapped(optics).sized(values.shape)
-    return sized.light(sized.forward(values))
+    optics = wrapped(optics)
+    if optics.is_transparent:  # the frames have the field's shape
+        optics = optics.sized(values.shape)
+    return optics.light(optics.forward(values))

@@ -1,5 +1,6 @@
 """Half of each pattern, which is all that a real image behind real masks has to say."""
 
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ class HalfSpectrum:
         self.repeats = like(repeats, self._masks)
         """How often each column occurs in a whole frame."""
 
-    light = staticmethod(power)
+    light, weighted = staticmethod(power), staticmethod(mul)
 
     def forward(self, image: Array) -> Array:
         return rfft2(self._masks * image, self._frame)

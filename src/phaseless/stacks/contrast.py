@@ -26,6 +26,7 @@ from phaseless.survey.contest import Contest
 # The background is a share of the light, and the blurs are variances in square pixels.
 _WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
+_OFFSET_ERROR = 0.3  # of an offset that the noise has shown, on which the prior is then centred
 _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
 # Times the noise. A larger misfit has other causes, which would bias these. In a large frame the
 # steps take as long as all the rest, and are spent only on a fit that is nearly sound.
@@ -51,11 +52,15 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT[is_large]:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
+    centres = _present(contest.fit, names) * problem.model.detector.has_offset
+    centres *= np.array(names) == "background"
+    widths = np.hypot(widths, _OFFSET_ERROR * centres)
     for number in range(_ROUNDS + 1):
         fit = contest.fit
         estimate, present = _estimated(fit, names), _present(fit, names)
         precision = estimate.information / _UNDERSTATED**2 + np.diag(widths**-2)
         pull = estimate.scores / _UNDERSTATED**2 + (precision - np.diag(widths**-2)) @ present
+        pull += centres / widths**2
         errors = np.diag(np.linalg.inv(precision)) ** 0.5
         found = likeliest = _least_positive(precision, pull, np.ones(len(names), bool))
         is_clear = (found > np.maximum(2 * errors, harmless)) | (present > 0)

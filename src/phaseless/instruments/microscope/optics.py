@@ -125,7 +125,7 @@ class Microscope(Optics):
                 f"`condenser_aperture=...` must be from 0 to {index:g}, not {condenser}."
             )
         if not np.isfinite(self.spherical_aberration):
-            raise InputError("`spherical_aberration=...` must be a number of radians.")
+            raise InputError("The spherical aberration must be a number of radians.")
         if self.sources is not None:
             values["sources"] = sources = checked_sources(self.sources)
             if (count := len(values["distances"])) not in (1, len(sources)):

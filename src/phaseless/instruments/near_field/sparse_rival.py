@@ -6,6 +6,7 @@ a power law would follow the errors of a real instrument's model.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -47,6 +48,9 @@ def try_total_variation(contest: Contest) -> None:
     """It takes the lead if a twin is left, or if it predicts about as well as an unsound fit."""
     fit = contest.fit
     problem, view = fit.problem, fit.problem.optics.view
+    if problem.material is not None and problem.material.is_rough:  # it was found, not stated
+        problem = problem.changed(material=None)
+        fit = replace(fit, problem=problem)
     material = problem.material
     if material is not None and not (material.absorption or material.is_absorbing):
         # The amplitude then takes up an uneven beam, and is evened in the end.
