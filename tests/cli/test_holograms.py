@@ -178,7 +178,6 @@ def test_each_option_makes_a_batch_result_stale():
         (f"two.npy {NEAR} --distance auto", "one frame"),
         (f"two.npy {NEAR} --distance auto,5mm", "list"),
         (f"two.npy {NEAR} --distance auto --masks masks.npy", "State it"),
-        (f"frame.npy {NEAR} --distance auto --focus-distance 1mm", "parallel beam"),
         ("frame.npy --distance auto", "--wavelength"),
         (f"frame.npy {ONE} --material glass", "--material phase"),
         (f"frame.npy {ONE} --crop 30 0 20 20", "past the frames"),

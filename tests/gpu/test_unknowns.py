@@ -104,3 +104,12 @@ def test_a_blur_behind_masks(solved):
     light = ndimage.gaussian_filter(light, 0.7, mode="wrap", axes=(1, 2))
     result = solved(np.random.default_rng(0).poisson(300 * light).astype(np.float32), optics)
     assert result.detector["blur"] == pytest.approx(0.7, rel=0.2)
+
+
+def test_the_focus_and_the_condenser_of_a_microscope(solved):
+    lens = {"wavelength": 5e-7, "pixel_size": 3e-7, "numerical_aperture": 0.4}
+    true = pl.Microscope(DISTANCES / 5, **lens, condenser_aperture=0.2)
+    frames = measured(texture((64, 64), 1.5), true)[:, 12:52, 12:52]
+    found = solved(frames, pl.Microscope(true.distances + 6e-6, **lens)).optics
+    assert found.distances == pytest.approx(true.distances, abs=5e-7)
+    assert found.condenser_aperture == pytest.approx(0.2, abs=0.03)

@@ -65,7 +65,7 @@ def test_hio_recovers_an_object_from_one_pattern_and_its_support():
 
 
 @pytest.mark.parametrize(
-    "method", [n for n in METHODS if not issubclass(METHODS[n], Direct | pl.RPIE)]
+    "method", [n for n in METHODS if not issubclass(METHODS[n], Direct | pl.RPIE | pl.WOTF)]
 )
 def test_frames_that_are_mostly_zero_stay_finite(method):
     frames = pl.simulate(np.ones(SHAPE), OPTICS, pl.Poisson(10))

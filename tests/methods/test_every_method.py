@@ -36,7 +36,7 @@ OPTICS = {
     "own": Blurred(),
 }
 NEED_BOUNDS, REFUSE_BOUNDS = {"dolphin", "hio"}, {"spar"}
-NEED_OTHER_OPTICS = {"backpropagation", "tie", "paganin", "ctf", "rpie"}
+NEED_OTHER_OPTICS = {"backpropagation", "tie", "paganin", "ctf", "rpie", "wotf"}
 
 
 def run(truth, optics, method, light, **options):

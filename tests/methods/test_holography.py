@@ -55,10 +55,14 @@ def test_tie_finds_a_thick_object_that_also_absorbs(drift):
 
 
 def test_tie_halves_a_wave_of_the_longest_period():
-    phase = 0.1 * np.cos(np.pi * (ROWS + 0.5) / 12)
-    slope = 2 * np.pi * (532e-9 / 0.5e-6) / 24**2 * phase  # −(λ/2π) ∇²phase
+    down, across = 2 / np.array(ROWS.shape)  # a wave that is level along the edges
+    phase = (
+        0.1 * np.sin(2 * np.pi * down * (ROWS + 0.5)) * np.sin(2 * np.pi * across * (COLUMNS + 0.5))
+    )
+    own = 1 / np.hypot(down, across)
+    slope = 2 * np.pi * (532e-9 / 0.5e-6) / own**2 * phase  # −(λ/2π) ∇²phase
     problem = posed(1 + np.multiply.outer([-2, 2], slope), replace(CLOSE, distances=[-1e-6, 1e-6]))
-    for period, share in ((None, 1), (24, 0.5)):
+    for period, share in ((None, 1), (own, 0.5)):
         *_, last = pl.TIE(longest_period=period).run(problem)
         np.testing.assert_allclose(np.angle(last.field), share * phase, atol=1e-3)
 

@@ -7,7 +7,6 @@ import pytest
 
 import phaseless as pl
 from phaseless.catalogue import METHODS
-from phaseless.instruments.near_field.baselines.direct import Direct
 
 SHAPE = (48, 52)
 ROWS, COLUMNS = np.indices(SHAPE)
@@ -23,7 +22,7 @@ OPTICS = {
     "near ptychography": pl.Ptychography(PROBE, CORNERS, 10e-6, 532e-9, 0.5e-6),
     "oversampled": pl.CodedDiffraction(pl.random_masks(3, SHAPE), True, (80, 75)),
 }
-ITERATIVE = {name for name, method in METHODS.items() if not issubclass(method, Direct)}
+ITERATIVE = {name for name, method in METHODS.items() if not method.is_preview}
 
 
 def run(optics, told=None, method="adaptive", truth=TRUTH, **options):

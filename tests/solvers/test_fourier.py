@@ -149,7 +149,7 @@ def test_every_method_runs_or_refuses_by_name(method):
     optics = pl.FourierPtychography(STATED[np.hypot(*STATED.T) < 0.14], **LENGTHS, shape=(16, 16))
     truth = np.exp(0.3j * np.sin(np.indices(optics.field_shape).sum(axis=0) * np.pi / 8))
     frames = pl.simulate(truth, optics, pl.Poisson(1e-3))
-    if method in ("hio", "dolphin", "backpropagation", "tie", "paganin", "ctf"):
+    if method in ("hio", "dolphin", "backpropagation", "tie", "paganin", "ctf", "wotf"):
         with pytest.raises(pl.InputError, match=method):
             pl.reconstruct(frames, optics, method)
     else:

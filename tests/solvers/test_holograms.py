@@ -77,6 +77,32 @@ def test_one_frame_under_a_wrong_material_admits_its_error():
     assert 0.2 < error(result, field) < 3 * result.phase_error
 
 
+def test_a_material_that_one_frame_cannot_confirm_does_not_lower_the_expected_error():
+    tissue = np.exp(0.3j * HILLS)
+    result = solve(holograms(tissue, [25], 2000), [25], material=20)
+    assert error(result, tissue) < 2 * result.phase_error
+
+
+def test_a_thick_bead_at_a_false_focus_is_not_trusted():
+    bead = np.exp((5j - 1) * np.clip(1 - (RADII / 13) ** 2, 0, None) ** 0.5)
+    result = solve(holograms(bead, [40], 2000), None)
+    assert not result.trusted or error(result, bead) < 0.2
+
+
+def test_a_misfit_of_thousands_of_times_the_stated_noise_is_not_trusted():
+    planes = [8, 20, 45]
+    result = solve(holograms(np.exp(0.6j * HILLS), planes), planes, noise=pl.Gaussian(0.3))
+    assert "times the noise" in result.doubts[0]
+
+
+def test_the_distance_is_found_under_a_point_source():
+    """From 50 µm away it magnifies twice, and 50 µm behind the object then act as 25."""
+    optics = pl.NearField(None, wavelength=500e-9, pixel_size=1e-6, focus_distance=50e-6)
+    found = pl.reconstruct(holograms(np.exp(1j * DOTS), [25], 2000), optics).optics
+    assert found.distances == pytest.approx([25e-6], rel=0.08)
+    assert found.pixel_size == pytest.approx(0.5e-6, rel=0.08)
+
+
 def test_the_distance_is_found_and_the_field_refocuses():
     frame = holograms(np.exp(1j * DOTS), [25], 2000)
     result = solve(frame, None)

@@ -15,7 +15,7 @@ from .corrections import empty_frames_note
 from .preparation import Prepared
 from .request import Request
 
-_WORTH_NAMING = 0.01  # of the light
+_ALIKE = 0.01  # of the light
 
 
 def survey_findings(scan: Prepared, state: State) -> Findings:
@@ -23,6 +23,7 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
     request, problem, unit = scan.request, scan.problem, scan.unit
     detector, optics = problem.model.detector, request.optics
     effects = {one.parameter.name: one.report(one.value) for one in detector.effects if one.value}
+    is_even = detector.brightness is None or np.ptp(detector.brightness) <= _ALIKE
     findings = Findings(
         detector={name: value for name, (value, _) in effects.items()} or None,
         optics=as_given(optics),
@@ -30,7 +31,7 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
         misfit=final_misfit(problem, state),
         offset=unit * detector.offset,
         stray_light=unit * detector.stray_light,
-        brightness=detector.brightness,
+        brightness=None if is_even else detector.brightness,
         outliers=-(-int(problem.data.outliers.sum()) // detector.repeats),
     )
     values, notes = scan.instrument.report(problem, unit, request.intensities)
@@ -46,12 +47,12 @@ def _detector_notes(found: Findings, request: Request) -> Iterator[str]:
             yield empty_frames_note(empty, request.numbers)
         shares = np.where(empty, 1, found.brightness)
         numbers = np.arange(len(shares)) if request.numbers is None else request.numbers
-    if found.brightness is not None and np.ptp(shares) > _WORTH_NAMING:
-        yield (
-            f"Evened out the frames' brightness, which ran from {shares.min():.2f} (frame "
-            f"{numbers[shares.argmin()]}) to {shares.max():.2f} (frame "
-            f"{numbers[shares.argmax()]}) times the median."
-        )
+        if np.ptp(shares) > _ALIKE:
+            yield (
+                f"Evened out the frames' brightness, which ran from {shares.min():.2f} (frame "
+                f"{numbers[shares.argmin()]}) to {shares.max():.2f} (frame "
+                f"{numbers[shares.argmax()]}) times the median."
+            )
     if request.noise is None:
         noise = found.noise
         yield f"Estimated a gain of {noise.gain:.3g} and a read noise of {noise.sigma:.3g}."

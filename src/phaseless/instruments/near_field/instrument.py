@@ -1,6 +1,7 @@
 """The survey of pictures: their focus, their border, their empty beam and their material."""
 
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from phaseless.model.background import offset_in_noise
 from phaseless.model.blur import source_blur_of
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_flicker
 from phaseless.model.parameters import Parameter
+from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import sample_step
 from phaseless.priors import Material
@@ -68,7 +70,9 @@ class Holography(Instrument[NearField]):
     def started(self, problem: Problem) -> Problem:
         if self.stated.masks is not None:
             return problem
-        if shows_flicker(problem, _SLIGHT):  # left to the field, it would be a lens
+        variance = problem.model.noise_floor.variance(problem.level)
+        noise = float(variance / prod(problem.optics.frames_shape[1:])) ** 0.5 / problem.level
+        if shows_flicker(problem, max(_SLIGHT, CLEARLY * noise)):  # else it would pass for a lens
             problem = problem.changed(model=next(guessed_brightness(problem)))
         return without_holes(problem)
 
@@ -111,6 +115,12 @@ class Holography(Instrument[NearField]):
             settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
             if is_one:
                 self._restore_contrast(contest)
+            # A free field fits one frame at any distance, but only at the right one is it matter.
+            if self.is_rough and contest.fit.problem.material is None and contest.fit.amplifies:
+                contest.doubts.append(
+                    "At the distance that was found, the field is brighter than the beam. State "
+                    "the distance."
+                )
             try_total_variation(contest)
         return []
 
@@ -181,9 +191,11 @@ class Holography(Instrument[NearField]):
         """The object may be of another: one frame fits any material, and more leave a misfit."""
         problem = contest.stated.changed(material=None)
         if problem.is_undetermined or misfit_of(contest.fit.problem):
-            other = Holography(self.stated, refine=self.refine).searched(problem).fit
-            if not (contrast_doubts(other) or has_more_evidence(contest.fit, other)):
-                contest.ties.append(other)
+            other = Holography(self.stated, refine=self.refine).searched(problem)
+            if not (contrast_doubts(other.fit) or has_more_evidence(contest.fit, other.fit)):
+                contest.ties.append(other.fit)
+                for name, error in other.errors.items():  # what that leaves open stays open
+                    contest.errors[name] = max(error, contest.errors.get(name, 0))
 
     def _or_of_one_material(self, mixed: Contest, problem: Problem) -> Contest:
         """The likelier of `mixed` and a search under one material, which is then set free."""
@@ -200,7 +212,10 @@ class Holography(Instrument[NearField]):
         contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
         focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
         if is_isolated and (material := likeliest_material(focused.stated)).absorption:
-            contests.append(self._searched_as_stated(focused.stated.changed(material=material)))
+            # What mostly absorbs has been focused as such; a thick delay has misled the focus.
+            is_focused = not self.is_rough or abs(material.absorption) > 1
+            stated = focused.stated.changed(material=material)
+            contests.append(self._searched_as_stated(stated, is_focused=is_focused))
             contests[-1].doubts += focused.doubts
         tied = min(contests, key=lambda one: one.fit.negative_log_evidence)
         if rules_out(mixed.fit, tied.fit):
