@@ -1,10 +1,12 @@
-"""Draw the README's measured hologram and point-spread stack: `python measured.py DATA`.
+"""Draw the README's measured cells, hologram and point-spread stack: `python measured.py DATA`.
 
 DATA is the benchmarks' folder of data. `benchmarks/ptychography.py --figure` draws the star.
 """
 
 import sys
 from pathlib import Path
+from subprocess import run
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import tifffile
@@ -56,6 +58,15 @@ def pupil(data: Path) -> None:
     draw("pupil.png", frames[2][middle], "One of 13 planes", fields, 130e-9)
 
 
+def hela(data: Path) -> None:
+    """By the README's command."""
+    with TemporaryDirectory() as folder:
+        stack, picture = Path(folder, "hela.tif"), Path(__file__).with_name("hela.png")
+        tifffile.imwrite(stack, np.load(data / "bright-field" / "hela.npz")["intensities"])
+        lengths = ["--distances", "0um,2.5um", "--wavelength", "550nm", "--pixel-size", "1.395um"]
+        run(["phaseless", "reconstruct", stack, *lengths, "-o", picture, "--force"], check=True)
+
+
 if __name__ == "__main__":
-    for picture in (pupil, beads):
+    for picture in (pupil, beads, hela):
         picture(Path(sys.argv[1]) / "measured")

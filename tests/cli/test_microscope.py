@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tifffile
@@ -26,6 +28,11 @@ def test_from_a_tiff_to_the_optical_path_in_nanometres(run, frames):
     assert "in focus at" in done.out
     path = tifffile.imread("result.tif")[-1]
     assert path.max() - np.median(path) == pytest.approx(0.5 * 550 / (2 * np.pi), rel=0.15)
+
+
+def test_from_a_stack_straight_to_a_figure(run, frames):
+    assert not run("reconstruct scan.h5 --method wotf -o figure.png").status
+    assert Path("figure.png").read_bytes()[1:4] == b"PNG"
 
 
 def test_ome_metadata_states_the_microscope(run, frames):

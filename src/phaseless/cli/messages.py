@@ -31,7 +31,11 @@ def explain_compilation() -> AbstractContextManager[object]:
 
 def print_verdict(result: "pl.Result") -> None:
     """Say whether to believe a result, and how far. The doubts go to standard error."""
-    if result.trusted:
+    from phaseless.pipeline.findings import NONE_TO_SPARE
+
+    if result.trusted and NONE_TO_SPARE in result.notes:
+        typer.echo("Trusted: the field fits the frames.")
+    elif result.trusted:
         typer.echo("Trusted: the field predicts detector pixels that it had not seen.")
     else:
         typer.echo("NOT TRUSTED.")

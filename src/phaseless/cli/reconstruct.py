@@ -9,7 +9,7 @@ from phaseless.cli.groups import with_groups
 from phaseless.cli.job import read_job
 from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdict, say
 from phaseless.cli.options import Force, Frames, MethodName
-from phaseless.cli.outputs import check_destination
+from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.scan_options import ScanOptions
 from phaseless.errors import InputError
 
@@ -19,7 +19,12 @@ def reconstruct(
     frames: Frames,
     *,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The result: .h5, .npz, .mat or .tif.")
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help="The result: .h5, .npz, .mat or .tif. Or only its figure: .png, .pdf or .svg.",
+        ),
     ],
     method: MethodName = None,
     unwrap: Annotated[
@@ -41,7 +46,8 @@ def reconstruct(
     from phaseless.jobs import with_unwrapped
     from phaseless.scoring import comparable, score
 
-    check_destination(output, io.RESULT_SUFFIXES, inputs=[frames, *options.files], force=force)
+    suffixes = (*io.RESULT_SUFFIXES, *FIGURE_SUFFIXES)
+    check_destination(output, suffixes, inputs=[frames, *options.files], force=force)
     if (unwrap or optical_path) and options.bounds is not None:
         option = "--unwrap" if unwrap else "give an --optical-path"
         raise InputError(f"--bounds makes the object real, with no phase to {option}; drop one.")
@@ -53,7 +59,12 @@ def reconstruct(
         result = job.run(chosen or job.default_method)
         if unwrap or optical_path:
             result = with_unwrapped(result)
-    io.write_result(result, output, overwrite=force, optical_path=optical_path)
+    if output.suffix.lower() in FIGURE_SUFFIXES:
+        from phaseless import plots
+
+        plots.save(result.plot(), output, overwrite=force)
+    else:
+        io.write_result(result, output, overwrite=force, optical_path=optical_path)
 
     for note in result.notes:
         say(note)

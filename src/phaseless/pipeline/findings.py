@@ -15,6 +15,7 @@ from .corrections import empty_frames_note
 from .preparation import Prepared
 from .request import Request
 
+NONE_TO_SPARE = "The frames have no reading to spare, so none was held out to test the field."
 _ALIKE = 0.01  # of the light
 
 
@@ -38,6 +39,7 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
     findings = replace(findings, **values)
     notes += [note for _, note in effects.values()]
     notes += _detector_notes(findings, request)
+    notes += [NONE_TO_SPARE] * (optics.is_bright_field and not problem.data.test.any())
     return replace(findings, notes=(*scan.notes, *notes))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from phaseless.backend import Array, angle, namespace, phasor, power, to_numpy
+from phaseless.backend import Array, angle, like, namespace, phasor, power, to_numpy
 from phaseless.checks import knowledge
 from phaseless.checks.held_out import contrast
 from phaseless.checks.inputs import check_noise, checked_frames
@@ -43,6 +43,8 @@ class Prepared:
         stated = knowledge.checked_material(self.request.material, self.request.bounds)
         if stated is not None and self.problem.material is None:  # it was set aside for the fit
             field = stated.nearest(field)
+        if (unlit := self.instrument.unlit) is not None:
+            field = field * like(~unlit, self.problem.valid)
         factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(field))
         patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
         return replace(iterate, field=factor * field, patch_image=patch_image)

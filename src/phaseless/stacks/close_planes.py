@@ -15,7 +15,7 @@ from phaseless.solvers.descent import descend_near
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.contest import Contest
 
-from .field_stop import lit_weights, stop_in_view
+from .field_stop import behind_stop, lit_weights, stop_in_view
 from .pairs import are_close
 from .stack import Stack
 from .tilt import slow_variance
@@ -49,7 +49,7 @@ def by_transport(problem: Problem) -> Contest | None:
     if not has_stop:  # the phase is not level along the edges
         phase = to_numpy(fit.polar.unwrapped)
         errors["border"] = slow_variance(phase, np.ones(phase.shape, bool)) ** 0.5
-    return Contest(problem, fit, [], errors=errors)
+    return Contest(problem, fit, [], errors=errors, unlit=behind_stop(light))
 
 
 def _refined(problem: Problem, field: np.ndarray) -> SmoothFit:

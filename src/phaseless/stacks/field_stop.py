@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-_DARK = 0.2  # of the bright pixels' light
+_DARK, _BLACK = 0.2, 0.05  # of the bright pixels' light
 _WIDE = 9  # pixels
 _NEAR = 4  # pixels on either side of its edge
 _SAME = 0.03  # of the light, by which the planes may differ there if it does not defocus
@@ -30,6 +30,14 @@ def stop_in_view(light: np.ndarray) -> np.ndarray | None:
     labels, _ = ndimage.label(dark_places(light))
     at_edge = np.concatenate([labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
     return np.isin(labels, at_edge[at_edge > 0]) if at_edge.any() else None
+
+
+def behind_stop(light: np.ndarray) -> np.ndarray | None:
+    """Any `stop_in_view`, up to where the light begins."""
+    if (stop := stop_in_view(light)) is None:
+        return None
+    is_black = light < _BLACK * np.quantile(light[::4, ::4], 0.9)
+    return np.asarray(ndimage.binary_propagation(stop & is_black, mask=is_black))
 
 
 def fixed_stop(frames: np.ndarray, fringe: float) -> np.ndarray | None:

@@ -42,6 +42,7 @@ class BrightField(Instrument[Microscope]):
         light = np.where(valid.any(axis=0), frames, frames.max())  # a mask is no stop
         if (stop := fixed_stop(light, self.stated.fringe)) is None:
             return None
+        self.unlit = stop
         return stop, f"Left out the {stop.mean():.0%} of the view that lies behind a field stop."
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Microscope:

@@ -147,7 +147,10 @@ class Holography(Instrument[NearField]):
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
         free = [BRIGHTNESS] * (problem.model.detector.brightness is not None)
         fit, ties = self._first_fit(problem)
-        contest = Contest(problem, fit, self.choices(problem), free=free, ties=ties)
+        choices = self.choices(problem)
+        # Two planes fit as well in either order. Only the prior tells, once all else is right.
+        is_order_last = FOR_ORDER in choices and problem.optics.frames_shape[0] == 2
+        contest = Contest(problem, fit, choices[is_order_last:], free=free, ties=ties)
         if not is_focused:
             refocus(contest, self.stated.focus_range)
         first = contest.fit
@@ -160,14 +163,14 @@ class Holography(Instrument[NearField]):
             # Guesses are read from the fit, which may only now be sound.
             for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
                 is_open = choice.is_discrete or choice.parameter not in contest.free
-                # Two planes fit as well in either order, and a free border only blurs the evidence.
-                is_open &= choice is not FOR_ORDER or problem.optics.frames_shape[0] > 2
                 if choice in contest.choices and is_open:
                     contest.guess(choice)
             contest.fit = finished(escaped(contest.fit, restart=False))
             contest.refine()
             _start_afresh(contest)
             contest.errors["border"] = _left_by_border(contest.fit, level)
+        if is_order_last and contest.guess(FOR_ORDER):
+            contest.settle()
         return contest
 
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
