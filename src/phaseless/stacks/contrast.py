@@ -31,7 +31,7 @@ _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of the
 # Times the noise. A larger misfit has other causes, which would bias these. In a large frame the
 # steps take as long as all the rest, and are spent only on a fit that is nearly sound.
 _MOST_MISFIT, _LARGE = (4.0, 1.0), 160 * 160
-_ROUNDS, _STEPS = 3, 8
+_ROUNDS, _STEPS = 6, 8
 
 
 class _Estimate(NamedTuple):

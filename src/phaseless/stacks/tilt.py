@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import hypot
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from phaseless.backend import blur, dct2, power, to_numpy
 from phaseless.solvers.polar import Polar
@@ -17,7 +18,7 @@ from phaseless.survey.contest import Contest
 from .absorption import try_tied_absorption
 from .empty_beam import find_empty_beam, pin_empty_beam
 from .field_stop import lit_weights
-from .geometry import outer_eighth, wavelength_of
+from .geometry import wavelength_of
 from .planes import DRIFT
 
 # The object beyond the frame bends the phase within. In simulated holograms, that was this share of
@@ -53,9 +54,8 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     is_lit &= to_numpy(problem.exposure) > 0.5
     slopes, levelled = polar.levelled(is_lit)
     of_object = slow_variance(to_numpy(levelled.unwrapped)[view], is_lit[view])
-    if problem.empty is not None:  # it holds the phase only where it reaches the edges
-        is_open = ~to_numpy(problem.empty)[view]
-        contest.errors["tilt"] = is_open[outer_eighth(is_open.shape)].mean() * of_object**0.5 / 2
+    if problem.empty is not None:  # it holds the phase only between its places
+        contest.errors["tilt"] = _extrapolation(to_numpy(problem.empty)[view]) * of_object**0.5
         return
     if not beam_slope:
         smooth = blur(levelled.unwrapped, max(polar.phase.shape) / 32)[view]
@@ -72,6 +72,17 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     if may_drift:
         between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)
         contest.fit = _with_tilt_as_drift(fit, share * slopes, polar.with_coefficients(between))
+
+
+def _extrapolation(empty: np.ndarray) -> float:
+    """How far the pixels lie outside the hull of the `empty` ones: RMS, over a tilt's own lever."""
+    rows = np.flatnonzero(empty.any(axis=1))
+    ends = empty[rows].argmax(axis=1), empty.shape[1] - empty[rows, ::-1].argmax(axis=1)
+    corners = np.hstack([(rows + step, end) for step in (0, 1) for end in ends]).T
+    faces = ConvexHull(corners / empty.shape).equations
+    places = (np.argwhere(np.ones((32, 32))) + 0.5) / 32
+    outside = (places @ faces[:, :2].T + faces[:, 2]).max(axis=1).clip(min=0)
+    return float(np.mean(outside**2) ** 0.5 / places[:, 0].std())
 
 
 def _with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> SmoothFit:
