@@ -49,6 +49,8 @@ def test_ome_metadata_states_the_microscope(run, frames):
     assert (optics.numerical_aperture, optics.wavelength) == pytest.approx((0.4, 550e-9))
     assert np.diff(optics.distances) == pytest.approx([3e-6] * 4)
     assert "aperture" in done.out
+    run("reconstruct stack.ome.tif --distances -6um,-3um,0um,3um,6um --method wotf -o listed.h5")
+    assert pl.load("listed.h5").optics.numerical_aperture == 0.4
 
 
 @pytest.mark.parametrize(

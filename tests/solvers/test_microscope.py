@@ -45,6 +45,17 @@ def test_the_focus_the_condenser_and_the_aberration_are_found():
     assert error(result) < 0.08
 
 
+def test_two_planes_that_are_counted_from_the_first():
+    true = replace(STACK, distances=[-6e-6, 6e-6])
+    result = pl.reconstruct(counts(true), replace(STACK, distances=[0, 12e-6]))
+    assert result.optics.distances == pytest.approx(true.distances, abs=1e-6)
+
+
+def test_a_stage_that_did_not_move_is_not_trusted():
+    frames = counts(replace(STACK, distances=[1e-6] * 5))
+    assert "nothing but noise" in pl.reconstruct(frames, STACK, "wotf").doubts[0]
+
+
 def test_drift_and_flicker_are_found():
     drift = np.array([[1.5, -1], [-0.6, 0.8], [0, 0], [0.9, 0.4], [-1, 2]])
     lamp = np.array([1.05, 0.97, 1, 1.02, 0.94])

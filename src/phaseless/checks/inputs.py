@@ -42,7 +42,7 @@ def usable_frames(
         raise InputError(
             f"The frames{'' if dark is None else ' or `dark`'} hold NaN or infinite values in "
             f"{broken} valid pixels. "
-            "Mark those as not valid."
+            "Mark those as not valid, with `valid=...`."
         )
     return values, usable
 

@@ -31,7 +31,10 @@ def reconstruct(
         bool, typer.Option("--unwrap", help="Store the unwrapped phase too.")
     ] = False,
     optical_path: Annotated[
-        bool, typer.Option("--optical-path", help="Store the optical path too, in nanometres.")
+        bool,
+        typer.Option(
+            "--optical-path", help="Add the optical path in nanometres to a .tif, .npz or .mat."
+        ),
     ] = False,
     options: ScanOptions,
     force: Force = False,

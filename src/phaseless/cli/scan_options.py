@@ -81,13 +81,13 @@ class ScanOptions(OpticsOptions):
     crop: Annotated[
         tuple[int, int, int, int] | None,
         typer.Option(
-            metavar="TOP LEFT HEIGHT WIDTH", help="Near field: use this window, in stored pixels."
+            metavar="TOP LEFT HEIGHT WIDTH", help="Pictures: use this window, in stored pixels."
         ),
     ] = None
     bin: Annotated[
         int,
         typer.Option(
-            min=1, metavar="N", help="Near field: average squares of NxN pixels, after any --crop."
+            min=1, metavar="N", help="Pictures: average squares of NxN pixels, after any --crop."
         ),
     ] = 1
     bounds: Annotated[

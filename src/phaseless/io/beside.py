@@ -92,6 +92,9 @@ def with_lengths(
 ) -> Instrument:
     """With those lengths beside the frames that were not stated and that the instrument can use."""
     found: dict[str, Any] = _of_microscope(instrument, file)
+    is_plain = instrument.geometry.distances and not (found or instrument.is_microscope)
+    if is_plain and (aperture := stated_number(file, "numerical_aperture")):
+        report(f"Took the frames as holograms. For the lens, give `numerical_aperture={aperture}`.")
     instrument = replace(instrument, geometry=replace(instrument.geometry, **found))
     geometry = instrument.geometry
     if (
@@ -134,7 +137,9 @@ def _of_microscope(instrument: Instrument, file: ArrayFile) -> dict[str, Any]:
     found = {name: value for name, value in found.items() if value is not None}
     has_lens = "numerical_aperture" in found or geometry.numerical_aperture is not None
     is_other = instrument.has_leds or instrument.is_scanned or instrument.masks is not None
-    is_stack = geometry.is_of_microscope or (has_lens and "z_step" in found)
+    # Distances with a wavelength are all that holograms need.
+    has_planes = "z_step" in found or bool(geometry.distances and geometry.wavelength is None)
+    is_stack = geometry.is_of_microscope or (has_lens and has_planes)
     return found if is_stack and not is_other else {}
 
 

@@ -215,9 +215,9 @@ class Instrument:
             geometry.wavelength and geometry.pixel_size and geometry.numerical_aperture
         ):
             raise InputError(
-                "Fourier ptychography needs `Geometry(numerical_aperture=..., wavelength=..., "
-                "pixel_size=...)`, and `directions=...` or `Geometry(leds=...)`. For a stack "
-                "through focus, give `Geometry(z_step=...)`."
+                "A lens needs `Geometry(numerical_aperture=..., wavelength=..., pixel_size=...)`. "
+                "Add `Geometry(z_step=...)` for a stack through focus, or for Fourier ptychography "
+                "`directions=...` or `Geometry(leds=...)`."
             )
         if len(directions) != shape[0]:
             raise InputError(f"There are {len(directions)} directions for {_frames(shape)}.")

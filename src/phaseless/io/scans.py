@@ -194,8 +194,9 @@ def _completed(instrument: Instrument, file: ArrayFile) -> Instrument:
     if instrument.masks is None and not instrument.is_scanned:
         raise InputError(
             f"Found no optics for the frames in {file.path}; give `masks=...`, "
-            "`Geometry(distances=...)` for the near field, `Geometry(z_step=...)` for a "
-            f"microscope, or `positions=...` for ptychography. {file.listing()}"
+            "`Geometry(distances=...)` for the near field, `Geometry(numerical_aperture=..., "
+            "z_step=...)` for a microscope, or `positions=...` for ptychography. "
+            f"{file.listing()}"
         )
     centered = file.find("centered")
     if instrument.centered is None and centered is not None and centered.size == 1:

@@ -22,8 +22,8 @@ from .geometry import wavelength_of
 from .planes import DRIFT
 
 # The object beyond the frame bends the phase within. In simulated holograms, that was this share of
-# the phase that is smoother than a sixteenth of the frame.
-_BEYOND = 0.4
+# the phase that is smoother than a sixteenth of the frame, and seldom under this share of all.
+_BEYOND, _LEAST_BEYOND = 0.4, 0.3
 _CLEAR = 10.0  # times the noise
 _RISE = 2.0  # the exponent of the power, as in photographs
 
@@ -59,7 +59,8 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
         return
     if not beam_slope:
         smooth = blur(levelled.unwrapped, max(polar.phase.shape) / 32)[view]
-        contest.errors["beyond"] = hypot(_BEYOND * float(smooth.std()), _unseen(fit))
+        least = _LEAST_BEYOND * float(levelled.unwrapped[view].std())
+        contest.errors["beyond"] = max(hypot(_BEYOND * float(smooth.std()), _unseen(fit)), least)
     spreads = np.argwhere(is_lit).var(axis=0)
     of_beam, seen = beam_slope**2 * spreads.sum(), slopes**2 @ spreads
     whole = float(np.var(to_numpy(levelled.unwrapped)[is_lit]))

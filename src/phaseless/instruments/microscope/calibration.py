@@ -109,6 +109,6 @@ def departures(optics: Microscope, stated: Microscope) -> np.ndarray:
 def _focuses(optics: Microscope) -> list[Microscope]:
     """All over the stack, where that is too far from the present focus for small steps."""
     planes = optics.distances / optics.depth_of_focus
-    count = min(int(np.ptp(planes)) + 2, _MOST_FOCUSES)
+    count = min(int(np.ptp(planes)) + 2, _MOST_FOCUSES) | 1  # so that the middle is one
     focuses = -np.linspace(planes.min(), planes.max(), count)
     return [adjusted(optics, np.array([one, 0, 0])) for one in focuses if abs(one) > 0.9]

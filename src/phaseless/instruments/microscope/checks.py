@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from phaseless.backend import single
 from phaseless.errors import InputError
 
 from .sources import patterns_of
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _FINEST, _COARSEST = 0.01, 5.0  # the pixel over λ/NA; cameras have 0.1 to 1
 _LEAST_FRINGE = 0.2  # pixels
+_ROWS, _CHANCE = 256, 6.0  # rows that are looked at; standard errors
 _LEAST_DIRECT = 0.02  # of a source's light
 
 
@@ -39,6 +41,17 @@ def check_geometry(optics: "Microscope") -> None:
         _check_sources(optics)
     elif optics.fringe < _LEAST_FRINGE:
         raise InputError(f"Check the units of the {stated}: the planes are too close to differ.")
+
+
+def are_alike(frames: np.ndarray, valid: np.ndarray) -> bool:
+    """Whether the frames' differences are white, as those of a time series in one plane are."""
+    step = frames.shape[1] // _ROWS + 1
+    is_valid = valid[:, ::step].all(axis=0)
+    rows = single(np.where(is_valid, frames[:, ::step], 0))
+    rows /= rows.mean(axis=(1, 2), keepdims=True) + 1e-30
+    rows -= rows.mean(axis=0)
+    products = [rows[..., lag:] * rows[..., :-lag] for lag in (1, 2, 4)]
+    return all(abs(one.sum()) <= _CHANCE * np.sum(one**2) ** 0.5 for one in products)
 
 
 def _check_sources(optics: "Microscope") -> None:

@@ -26,6 +26,7 @@ from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats, has_more_evidence
 
 from .calibration import HARMLESS, calibrated, departures, first_guess, rough_rivals
+from .checks import are_alike
 from .linear_filter import LinearFilter
 from .middle import busiest_window, middle_of
 from .optics import Microscope, microscope
@@ -47,11 +48,13 @@ class BrightField(Instrument[Microscope]):
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Microscope:
         stated = self.stated
-        finds_focus = self.refine and self._may_calibrate and not stated.spans_focus
+        if are_alike(frames, valid):
+            self.doubts.append("The frames differ by nothing but noise. Did the stage move?")
+        finds_focus = self.refine and np.ptp(stated.distances) > 0 and not stated.spans_focus
+        if not (stated.is_complete or self._may_calibrate):
+            stated = replace(stated, condenser_aperture=_USUAL * stated.numerical_aperture)
         if stated.is_complete and not finds_focus:
             return stated
-        if not self._may_calibrate:
-            return replace(stated, condenser_aperture=_USUAL * stated.numerical_aperture)
         window = (slice(None), *busiest_window(stated, frames, valid))
         part = filled(frames[window], valid[window])
         found = first_guess(replace(stated, shape=part.shape[1:]), part, finds_focus=finds_focus)
@@ -69,7 +72,9 @@ class BrightField(Instrument[Microscope]):
     def searched(self, problem: Problem) -> Contest:
         if self._direct:
             return self._direct
-        stated = replace(microscope(problem.model), distances=self.stated.distances)
+        stated = microscope(problem.model)
+        if self._may_calibrate:
+            stated = replace(stated, distances=self.stated.distances)
         may_drift = self.refine and stated.sources is None and len(set(stated.distances)) > 1
         rivals = [stated]
         if self.refine and self._may_calibrate:

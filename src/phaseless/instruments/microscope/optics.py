@@ -264,8 +264,9 @@ class Microscope(Optics):
 
     @property
     def causes(self) -> str:
+        own = "step, focus or order of the planes" if self.sources is None else "order of sources"
         return (
-            "a wrong wavelength, pixel size, aperture, refractive index or step between planes; a "
+            f"a wrong wavelength, pixel size, aperture, refractive index, or {own}; a "
             "specimen that moved, or is far deeper than the focus; dust that needs a flat"
         )
 

@@ -14,7 +14,7 @@ def microscope_report(stated: Microscope, found: Microscope) -> Report:
     notes = []
     if abs(shift := stated.distances[0] - found.distances[0]) > 1e-6 * found.depth_of_focus:
         notes.append(
-            f"The object is in focus at {shift * 1e6:.3g} µm of the stated distances. The result's "
+            f"The object is in focus at {shift * 1e6:.1f} µm of the stated distances. The result's "
             "optics counts them from there."
         )
     if not stated.is_complete and len(set(stated.distances)) < 3:
@@ -30,4 +30,6 @@ def microscope_report(stated: Microscope, found: Microscope) -> Report:
     if abs(found.spherical_aberration - stated.spherical_aberration) > 1e-6:
         values["aberrations"] = {"spherical": found.spherical_aberration}
         notes.append(f"Found {found.spherical_aberration:.2f} rad RMS of spherical aberration.")
+    if notes and len(set(stated.distances)) == 3:
+        notes.append("Three planes show the optics only roughly. Other values may fit as well.")
     return Report(values, notes + drift_notes(stated, found))
