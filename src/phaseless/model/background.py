@@ -13,6 +13,7 @@ from .scatter import sample_scatter, sample_step
 from .state import Model, State
 
 _MOST = 0.999  # of the mean reading; single precision needs the rest for the light
+_DEEP = 0.25  # of the mean; among fringes so deep, some would be black but for a background
 
 
 def _basis(problem: Problem, state: State) -> Basis:
@@ -38,11 +39,12 @@ def shows_background(problem: Problem) -> bool:
 
 
 def guessed_backgrounds(problem: Problem, state: State | None) -> Iterator[Model]:
-    """A pattern's darkest pixels read it. A picture has none, but may show it in its noise."""
+    """A pattern's darkest pixels read it. Most pictures have none, but may show it in noise."""
     guess = darkest(problem)
     if problem.optics.is_bright_field and state is not None:
         # Stray light has photon noise like any other, and only a fit that is sound can show it.
-        guess = min(offset_in_noise(problem, state), guess) or guess / 4 * (not problem.has_misfit)
+        stray = guess if guess < _DEEP * problem.level else guess / 4 * (not problem.has_misfit)
+        guess = min(offset_in_noise(problem, state), guess) or stray
     if guess > 0:
         yield problem.model.with_value("background", problem.model.value("background") + guess)
 

@@ -18,13 +18,15 @@ _TRIAL_STEPS = 6
 
 
 def _guesses(problem: Problem, _: State) -> Iterator[Model]:
-    """Drifts of over a pixel, which lie beyond the reach of small steps."""
+    """Drifts of over a pixel. They can be false, so small steps from none are tried first."""
     if not problem.has_misfit:
         return
     heights = anchored(problem) @ problem.model.value("distances")
-    for guess in (correlated_drift(problem), _best_tilt(problem, heights)):
-        if abs(guess).max() > 1:
-            yield problem.model.with_value("drift", guess)
+    guesses = correlated_drift(problem), _best_tilt(problem, heights)
+    far = [problem.model.with_value("drift", one) for one in guesses if abs(one).max() > 1]
+    if far and not problem.model.value("drift").any():
+        yield problem.model
+    yield from far
 
 
 FOR_DRIFT = Choice(DRIFT, _guesses)

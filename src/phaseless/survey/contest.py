@@ -113,7 +113,8 @@ class Contest:
         before, problem, has_won = self.fit, self.fit.problem, False
         absorbing, parameter = before.mostly_absorbs, choice.parameter
         for model in choice.guesses(problem, before.state):
-            if parameter.change(problem.model, model) <= _FAR * parameter.least:
+            is_near = parameter.change(problem.model, model) <= _FAR * parameter.least
+            if is_near and model is not problem.model:
                 continue
             rival = tried(
                 problem.changed(model=model), self._with(choice), self.fit, absorbing=absorbing

@@ -1,13 +1,12 @@
 """The effects of the detector, which are tried last and alike for all instruments."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from phaseless.backend import inner
 from phaseless.checks.misfit import misfit_of, with_detector_noise
-from phaseless.model import Model, State
+from phaseless.model import State
 from phaseless.model.background import BACKGROUND
 from phaseless.model.detector import Effect
 from phaseless.model.parameters import Parameter
@@ -29,16 +28,15 @@ _LEAST_OVERLAP = 0.5  # of the power
 
 
 def try_effects(contest: Contest) -> None:
-    """Each by small steps if the residuals call for it, or else from a guess if they may."""
+    """Each by small steps if the residuals call for it, or from a large value if they may."""
     if contest.fit.problem.keeps_slow_phase:
         return
     problem, state = contest.fit.problem, contest.fit.state
     trial = replace(contest, choices=_called_for(problem, state), rule=_RULE)
     if not trial.race_choices() and not trial.choices:
         for effect in problem.model.detector.effects:
-            choice = Choice(effect.parameter, partial(_strong, effect))
-            if _may_be_hidden(effect.parameter, problem, state) and trial.guess(choice):
-                trial.settle()
+            if _may_be_hidden(effect.parameter, problem, state):
+                trial.race(Choice(effect.parameter), _with_strong(effect, trial))
     contest.fit, contest.free = trial.fit, trial.free
 
 
@@ -92,8 +90,11 @@ def _grows(parameter: Parameter, problem: Problem, state: State) -> bool:
     return bool(basis.newton @ basis.newton > _LEAST_AT_ONCE * excess)
 
 
-def _strong(effect: Effect, problem: Problem, _: State) -> list[Model]:
-    return [problem.model.with_value(effect.parameter.name, np.array(effect.most / 4))]
+def _with_strong(effect: Effect, contest: Contest) -> SmoothFit:
+    problem, parameter = contest.fit.problem, effect.parameter
+    model = problem.model.with_value(parameter.name, np.array(effect.most / 4))
+    fit = replace(contest.fit, problem=problem.changed(model=model)).advanced(contest.free)
+    return fit.advanced([*contest.free, parameter])
 
 
 def _may_be_hidden(parameter: Parameter, problem: Problem, state: State) -> bool:

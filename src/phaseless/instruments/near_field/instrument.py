@@ -169,9 +169,19 @@ class Holography(Instrument[NearField]):
             contest.refine()
             _start_afresh(contest)
             contest.errors["border"] = _left_by_border(contest.fit, level)
-        if is_order_last and contest.guess(FOR_ORDER):
-            contest.settle()
-        return contest
+        return self._in_either_order(contest) if is_order_last else contest
+
+    def _in_either_order(self, contest: Contest) -> Contest:
+        """A wide source blurs the farther of two planes, which can then pass for the nearer."""
+        other = replace(contest, errors=dict(contest.errors))
+        if not other.guess(FOR_ORDER):
+            return contest
+        other.settle()
+        rivals = [replace(one, errors={}) for one in (other, contest)]
+        for one in rivals:
+            self._restore_contrast(one)
+            one.settle()
+        return other if beats(*(one.fit for one in rivals)) else contest
 
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
         """From an empty beam and, if that leaves more than noise, from the direct method."""
@@ -262,12 +272,14 @@ def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest
     else:
         contest.fit = fit
         contest.refine()  # finer fringes show smaller errors of the planes
-    # An offset shows in the noise, of which a small problem has few samples.
+    # An offset shows in the noise, of which a small problem has few samples. Stray light shows in
+    # the darkest fringes, which large pixels fill in.
     is_open = sample_step(coarse) == 1 and not (
         coarse.model.detector.background or whole.is_undetermined
     )
-    if is_open and offset_in_noise(contest.fit.problem, contest.fit.state):
-        contest.guess(FOR_BACKGROUND)
+    problem = contest.fit.problem
+    is_shown = is_open and (problem.has_misfit or offset_in_noise(problem, contest.fit.state))
+    if is_shown and contest.guess(FOR_BACKGROUND):
         contest.settle()
     return contest
 

@@ -40,8 +40,6 @@ def loses_light(fitted: Problem) -> bool:
 
     A thick object scatters to angles that large pixels cannot hold, and no fit in them is sound.
     """
-    if fitted.model.detector.background and fitted.has_misfit:  # the lost light passes for one
-        return True
     noise = fitted.model.noise_floor.variance(fitted.level)
     contrast = float(to_numpy(fitted.intensities).var(axis=(1, 2)).mean()) - noise
     return bool(fitted.scatter.variance(fitted.level) - noise > _MOST_LEFT * max(contrast, 0))

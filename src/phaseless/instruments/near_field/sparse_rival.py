@@ -110,9 +110,9 @@ def _is_sound(fit: SmoothFit) -> bool:
         return True
     problem = with_detector_noise(fit.problem, fit.state.light)
     floor = problem.model.noise_floor.variance(problem.level)
-    return (
-        problem.scatter.variance(problem.level) < 1.5 * floor and not problem.model.noise_is_fitted
-    )
+    # In large pixels a misfit is as white as noise, and so passes for it.
+    may_hide = problem.model.noise_is_fitted and problem.model.detector.repeats > 1
+    return problem.scatter.variance(problem.level) < 1.5 * floor and not may_hide
 
 
 def _has_fitted_noise(problem: Problem, field: Array) -> bool:
