@@ -182,6 +182,8 @@ def _misfit_doubts(
 
 def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
     """Some optics make the same frames of an object and of its conjugate, flipped or not."""
+    if problem.optics.is_transparent:  # their `check` has refused the planes that would
+        return []
     field = state.field
 
     def is_same(twin: Array, frames: slice, optics: Optics) -> bool:

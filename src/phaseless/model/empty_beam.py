@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phaseless.backend import Array, angle, like, phasor, single, to_numpy, total
+from phaseless.backend import Array, angle, blur, inner, like, phasor, single, to_numpy, total
 
 _COSINES = 5  # each way; a lamp or a laser's beam has no finer structure that is not dust
 
@@ -22,6 +22,14 @@ class EmptyBeam:
         self._down, self._across, self._inverse = (
             like(single(one), empty) for one in (down, across, inverse)
         )
+
+    def continued(self, image: Array) -> Array:
+        """The beam's own part of a real `image`, carried on from ever nearer empty places."""
+        weights = 0 * image + self._empty
+        beam = 0 * image + inner(image, weights) / total(weights)
+        for width in max(image.shape) / np.array([1, 2, 2, 2, 2]) / _COSINES:
+            beam = beam + blur((image - beam) * weights, width) / (abs(blur(weights, width)) + 0.02)
+        return beam
 
     def unevenness(self, change: Array, field: Array) -> Array:
         """What `change` has in the empty places beyond such a beam, of the phase of `field`."""

@@ -82,6 +82,8 @@ class Problem:
     """The object is real and lies in this range."""
     empty: Array | None = None
     """True where the beam passes untouched, so that the field has one value there."""
+    filling: float = 1.0
+    """The share of the view that holds all of the object, where a prior is that much wider."""
     material: Material | None = None
     ambiguity: float = 0.0
     """The RMS difference in phase between `start` and another field that fits about as well."""

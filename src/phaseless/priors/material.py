@@ -21,6 +21,8 @@ class Material:
     is_absorbing: bool = False
     is_rough: bool = False
     """It was found and not stated, so the amplitude may depart from it where the frames ask."""
+    beam_cosines: int = 1
+    """The beam's own amplitude is a sum of so many cosines each way, and so by default even."""
 
     @classmethod
     def named(cls, material: Any) -> Self:

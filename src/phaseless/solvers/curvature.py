@@ -125,8 +125,9 @@ class Curvature:
         inverse[1:, 0, 0] = 0  # the global phase
         if problem.is_real:
             inverse[1:] = 0
-        elif not problem.has_envelope:
-            inverse[:2, 1:] = inverse[:2, :, 1:] = 0
+        elif problem.material is not None and not problem.has_envelope:
+            count = problem.material.beam_cosines
+            inverse[0, count:] = inverse[0, :, count:] = inverse[1] = 0
         if problem.is_evenly_lit:
             return lambda gradient: inverse * gradient
 

@@ -49,7 +49,9 @@ class Polar:
                 envelope = field * phasor(-dct2(phase, inverse=True))
             phase[0, 0] = np.angle(complex(envelope.sum())) * prod(phase.shape) ** 0.5
         polar = cls(namespace(field).stack([0 * phase, 0 * phase, phase]), absorption)
-        return polar.at(field) if problem.has_envelope else polar.at(field).without_envelope()
+        if problem.material is None or problem.has_envelope:
+            return polar.at(field)
+        return polar.at(field).without_envelope(problem.material.beam_cosines)
 
     @classmethod
     def of_envelope(cls, field: Array) -> Self:
@@ -71,10 +73,14 @@ class Polar:
     def with_coefficients(self, coefficients: Array) -> Self:
         return type(self)(coefficients, self.absorption)
 
-    def without_envelope(self) -> Self:
-        """The field of an even envelope and this phase, which has no vortices."""
-        envelope, turn = self._factors
-        return self.at(turn * (inner(envelope, envelope) / prod(envelope.shape)) ** 0.5)
+    def without_envelope(self, kept: int = 1) -> Self:
+        """With an envelope that is even but for its first cosines. The field has no vortices."""
+        envelope, coefficients = self._factors[0], self.coefficients + 0
+        coefficients[0, kept:] = coefficients[0, :, kept:] = coefficients[:2, 0, 0] = 0
+        coefficients[1] = 0
+        rest = inner(envelope, envelope) - inner(coefficients[0], coefficients[0])
+        coefficients[0, 0, 0] = max(rest, 0) ** 0.5
+        return self.with_coefficients(coefficients)
 
     def with_phase_of(self, field: Array) -> Self:
         """The same envelope, and the nearest phase to this one that is that of `field`."""

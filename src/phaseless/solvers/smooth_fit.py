@@ -150,7 +150,10 @@ class SmoothFit:
     @property
     def amplifies(self) -> bool:
         """Whether a part is brighter than the beam. A thick object's focusing is then in it."""
-        amplitude = blur(abs(self.polar.field[self.problem.optics.view]), _RINGING)
+        amplitude = abs(self.polar.field)
+        if self.problem.empty is not None:
+            amplitude = amplitude / self.problem.beam.continued(amplitude)
+        amplitude = blur(amplitude[self.problem.optics.view], _RINGING)
         brighter = total(amplitude > _BRIGHTER * median(amplitude))
         return float(brighter) > _BRIGHT_SHARE * prod(amplitude.shape)
 
@@ -264,7 +267,8 @@ class SmoothFit:
 
     def precision(self, spectra: np.ndarray, curvature: Curvature) -> Array:
         """Of the polar coefficients, for these spectra of the amplitude and the phase."""
-        return polar_precision(curvature.precisions(spectra), self.polar.phase)
+        precisions = curvature.precisions(spectra / self.problem.filling)
+        return polar_precision(precisions, self.polar.phase)
 
     def pixel_precision(self, curvature: Curvature, strength: float) -> Array:
         """A precision that holds the field's detail with this `strength`, but no slow phase."""

@@ -6,6 +6,7 @@ intensity needs no model but that light is conserved, so its slow phase is kept.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from phaseless.model.problem import Problem
 from phaseless.solvers.descent import descend_near
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.survey.contest import Contest
+from phaseless.survey.instrument import Instrument
 
 from .field_stop import behind_stop, lit_weights, stop_in_view
 from .pairs import are_close
@@ -25,7 +27,7 @@ _MOST_CLOUDS = 0.4  # radians; a culture of cells has about as much slow phase
 _HELD = 1e-3  # of the curvature, with which the field stays where the frames say little
 
 
-def by_transport(problem: Problem) -> Contest | None:
+def by_transport(instrument: Instrument[Any], problem: Problem) -> Contest | None:
     """For such planes, that method's field with its detail refined."""
     if not are_close(problem):
         return None
@@ -49,7 +51,9 @@ def by_transport(problem: Problem) -> Contest | None:
     if not has_stop:  # the phase is not level along the edges
         phase = to_numpy(fit.polar.unwrapped)
         errors["border"] = slow_variance(phase, np.ones(phase.shape, bool)) ** 0.5
-    return Contest(problem, fit, [], errors=errors, unlit=behind_stop(light))
+    if (unlit := behind_stop(light)) is not None:
+        instrument.unlit = unlit
+    return Contest(problem, fit, [], errors=errors)
 
 
 def _refined(problem: Problem, field: np.ndarray) -> SmoothFit:

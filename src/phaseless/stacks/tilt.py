@@ -5,27 +5,21 @@ be worth radians, so the frames measure the object's tilt only as well as those 
 """
 
 from dataclasses import replace
-from math import hypot
 
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from phaseless.backend import blur, dct2, power, to_numpy
+from phaseless.backend import dct2, power, to_numpy
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
 from .absorption import try_tied_absorption
-from .empty_beam import find_empty_beam, pin_empty_beam
+from .drift import FOR_DRIFT
+from .empty_beam import find_empty_beam, pin_empty_beam, pin_halos
 from .field_stop import lit_weights
 from .geometry import wavelength_of
 from .planes import DRIFT
-
-# The object beyond the frame bends the phase within. In simulated holograms, that was this share of
-# the phase that is smoother than a sixteenth of the frame, and seldom under this share of all.
-_BEYOND, _LEAST_BEYOND = 0.4, 0.3
-_CLEAR = 10.0  # times the noise
-_RISE = 2.0  # the exponent of the power, as in photographs
 
 
 def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
@@ -36,10 +30,13 @@ def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 
     if contest.fit.problem.keeps_slow_phase:
         return
     if (empty := find_empty_beam(before := contest.fit)) is not None:
-        if may_drift and (beam_slope or DRIFT in contest.free):
+        # Two planes fit any drift with a tilt, and only the empty beam tells the two apart.
+        is_open = FOR_DRIFT in contest.choices and before.problem.optics.has_free_border
+        if may_drift and (beam_slope or is_open or DRIFT in contest.free):
             contest.fit = _with_tilt_as_drift(before, *before.polar.levelled(to_numpy(empty)))
         pin_empty_beam(contest, empty)
         contest.fit = before if contest.fit.problem.empty is None else contest.fit
+    pin_halos(contest)
     try_tied_absorption(contest)
     share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)
 
@@ -57,10 +54,7 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     if problem.empty is not None:  # it holds the phase only between its places
         contest.errors["tilt"] = _extrapolation(to_numpy(problem.empty)[view]) * of_object**0.5
         return
-    if not beam_slope:
-        smooth = blur(levelled.unwrapped, max(polar.phase.shape) / 32)[view]
-        least = _LEAST_BEYOND * float(levelled.unwrapped[view].std())
-        contest.errors["beyond"] = max(hypot(_BEYOND * float(smooth.std()), _unseen(fit)), least)
+    of_object += contest.errors.get("beyond", 0.0) ** 2
     spreads = np.argwhere(is_lit).var(axis=0)
     of_beam, seen = beam_slope**2 * spreads.sum(), slopes**2 @ spreads
     whole = float(np.var(to_numpy(levelled.unwrapped)[is_lit]))
@@ -94,22 +88,6 @@ def _with_tilt_as_drift(fit: SmoothFit, slopes: np.ndarray, levelled: Polar) -> 
     return replace(
         fit, problem=fit.problem.under(optics.with_value("drift", drift)), polar=levelled
     )
-
-
-def _unseen(fit: SmoothFit) -> float:
-    """The error that is added if the spectrum goes on rising where the frames cannot follow it."""
-    if fit.laws is None:
-        return 0.0
-    curvature = fit.curvature_and_drift()[0]
-    frequencies = curvature.rings.centres.clip(min=1e-6)
-    spectra = fit.spectra(frequencies)
-    signal = (spectra[1] * curvature.phase)[1:]
-    seen = 1 + int(np.argmax(signal >= min(_CLEAR, signal.max())))
-    rising = spectra.copy()
-    risen = spectra[1, seen] * (frequencies[seen] / frequencies[:seen]) ** _RISE
-    rising[1, :seen] = np.maximum(spectra[1, :seen], risen)
-    before, after = (curvature.variances(curvature.precisions(one))[1] for one in (spectra, rising))
-    return float(max(after - before, 0) ** 0.5)
 
 
 def slow_variance(phase: np.ndarray, is_lit: np.ndarray) -> float:

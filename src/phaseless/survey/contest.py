@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from phaseless.backend import Array, power
+from phaseless.backend import power
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import advantage
 from phaseless.model.problem import Problem
@@ -45,8 +45,6 @@ class Contest:
     errors: dict[str, float] = field(default_factory=dict)
     """RMS errors of the phase that the posterior does not hold, by their cause."""
     doubts: list[str] = field(default_factory=list)
-    unlit: Array | None = None
-    """As `Instrument.unlit`."""
 
     def search(self) -> None:
         """For the right minimum and the right model, each of which hides the other's errors."""

@@ -39,9 +39,9 @@ class Instrument(Generic[Stated]):
     def __init__(self, stated: Stated, *, refine: bool) -> None:
         self.stated, self.refine = stated, refine
         self.doubts: list[str] = []
+        """Those of the direct estimate."""
         self.unlit: np.ndarray | None = None
         """The result's pixels that lie behind a field stop, and so have no phase."""
-        """Those of the direct estimate."""
         self.is_rough = False
         """Whether that estimate is too rough to use, even for a preview, until it is surveyed."""
 
@@ -90,7 +90,6 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
     else:
         contest = _from_the_smallest(instrument, instrument.started(problem), has_pixels=True)
     of_instrument = instrument.concluded(contest)
-    instrument.unlit = instrument.unlit if contest.unlit is None else contest.unlit
     fit, smooth = contest.fit, contest.smooth or contest.fit
     doubts = [*contest.doubts, *contrast_doubts(smooth)]
     ambiguity = hypot(hidden_error(smooth, contest.ties), *contest.errors.values())

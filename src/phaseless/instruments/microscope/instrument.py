@@ -65,7 +65,7 @@ class BrightField(Instrument[Microscope]):
         return without_holes(problem) if self.stated.sources is None else problem
 
     def smaller(self, problem: Problem) -> Reduction | None:
-        self._direct = by_transport(problem) if self.stated.sources is None else None
+        self._direct = by_transport(self, problem) if self.stated.sources is None else None
         middle = None if self._direct else middle_of(problem)
         return None if middle is None else Reduction(middle, partial(_enlarged, problem))
 

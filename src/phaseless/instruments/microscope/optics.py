@@ -23,21 +23,19 @@ from phaseless.backend import (
     zeros,
 )
 from phaseless.errors import InputError
-from phaseless.optics.base import AS_STATED, SCATTERED, Optics
+from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
 from phaseless.optics.propagation import checked_length
 from phaseless.records import storable
 from phaseless.stacks.geometry import checked_distances, checked_drift
+from phaseless.stacks.optics import Planes
 from phaseless.stages import (
     Value,
     Values,
-    add,
     intensity,
     linear,
     plain,
     product,
-    shift_ramps,
-    shifted,
     spectrum,
     waves_of,
 )
@@ -52,7 +50,7 @@ if TYPE_CHECKING:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Microscope(Optics):
+class Microscope(Planes):
     """Frame s is the object in incoherent light, through an objective, ``distances[s]`` from focus.
 
     An empty beam makes frames of 1. `forward` gives a few waves for each frame, on a larger grid,
@@ -98,7 +96,6 @@ class Microscope(Optics):
     shape: tuple[int, int] | None = None
     drift: Array | None = None
 
-    is_bright_field: ClassVar[bool] = True
     is_transparent: ClassVar[bool] = True
     by_frame: ClassVar = ("drift",)
     operands: ClassVar = ("_filters", "_blur")
@@ -146,12 +143,6 @@ class Microscope(Optics):
     def field_shape(self) -> tuple[int, ...]:
         return self.padded_shape if self._is_widened else self.frames_shape[1:]
 
-    @property
-    def frames_shape(self) -> tuple[int, ...]:
-        if self.shape is None:
-            raise InputError("These optics take frames of any size. Give shape=(H, W) to fix it.")
-        return len(self.distances), *self.shape
-
     def forward(self, field: Array) -> Array:
         """The waves of which `light` makes the frames."""
         if self.shape is None:
@@ -163,9 +154,7 @@ class Microscope(Optics):
         if not self._is_widened:
             field = linear(field, self._edges.cut, self._edges.add)
         spectra = product(spectrum(field), like(self._filters, plain(field)))
-        if "drift" in values:
-            spectra = shifted(spectra, add(values["drift"], -self.value("drift")))
-        return waves_of(spectra)
+        return waves_of(self.with_trial_drift(spectra, values))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
@@ -202,27 +191,13 @@ class Microscope(Optics):
         )
         return part
 
-    def sized(self, shape: tuple[int, ...]) -> Self:
-        """The optics for frames of this shape, if it was left open."""
-        return self if self.shape else replace(self, shape=(shape[-2], shape[-1]))
-
     def check(self) -> None:
         """Refuse a geometry from which no phase can be had."""
         check_geometry(self)
 
     @property
-    def field_pixel(self) -> float:
-        return self.pixel_size
-
-    @property
     def is_complete(self) -> bool:
         return self.condenser_aperture is not None or self.sources is not None
-
-    def value(self, name: str) -> np.ndarray:
-        """The "drift" or the "distances", both in pixels."""
-        if name == "distances":
-            return np.asarray(self.distances / self.pixel_size)
-        return np.zeros((len(self.distances), 2)) if self.drift is None else self.drift
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
         if name == "distances":
@@ -255,12 +230,6 @@ class Microscope(Optics):
 
     def cropped(self, top: int, left: int, height: int, width: int) -> Self:
         return replace(self, shape=(height, width))
-
-    def binned(self, factor: int) -> Self:
-        height, width = (length // factor for length in self.frames_shape[1:])
-        drift = None if self.drift is None else self.drift / factor
-        pixel = factor * self.pixel_size
-        return replace(self, pixel_size=pixel, shape=(height, width), drift=drift)
 
     @property
     def causes(self) -> str:
@@ -342,17 +311,12 @@ class Microscope(Optics):
     def mean_filter(self, shape: tuple[int, ...]) -> np.ndarray:
         """C on any periodic grid, with the drift."""
         grid = self.kernel_shape if shape == self.padded_shape else shape
-        return self._drifted(on_finer_grid(self.transfer(grid).mean, shape))
+        return self.with_own_drift(on_finer_grid(self.transfer(grid).mean, shape))
 
     @property
     def _is_wide(self) -> bool:
         """Whether the source reaches the pupil's edge. The kernels then have long tails."""
         return self.sources is not None or self.condenser > WIDE * self.numerical_aperture
-
-    def _drifted(self, filters: np.ndarray) -> np.ndarray:
-        if self.drift is None:
-            return filters
-        return np.asarray(filters * shift_ramps(filters.shape[-2:], self.drift, filters))
 
     @cached_property
     def _transfer(self) -> Transfer:
@@ -364,7 +328,7 @@ class Microscope(Optics):
         transfer = self._transfer
         modes = transfer.modes(is_wide=self._is_wide)
         filters = np.stack([transfer.mean, transfer.blur * modes[0], *modes])
-        return self._drifted(on_finer_grid(filters, self.padded_shape))
+        return self.with_own_drift(on_finer_grid(filters, self.padded_shape))
 
     @cached_property
     def _blur(self) -> np.ndarray:

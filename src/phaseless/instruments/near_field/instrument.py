@@ -7,52 +7,51 @@ from typing import Any
 import numpy as np
 
 from phaseless.backend import power
-from phaseless.checks.misfit import misfit_of, with_detector_noise
-from phaseless.model.background import offset_in_noise
+from phaseless.checks.misfit import misfit_of
 from phaseless.model.blur import source_blur_of
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_flicker
-from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
-from phaseless.model.scatter import sample_step
-from phaseless.priors import Material
-from phaseless.solvers.border import padded, widened
-from phaseless.solvers.polar import phase_difference
-from phaseless.solvers.search import TRIAL_ROUNDS, converged, escaped, finished
+from phaseless.solvers.border import padded, with_free_border
+from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT
-from phaseless.stacks.empty_beam import find_empty_beam
+from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
-from phaseless.stacks.tilt import settle_slow_phase, share_tilt
+from phaseless.stacks.tilt import settle_slow_phase
 from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
-from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind, tried
+from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats, has_more_evidence
 
+from .border_rival import left_by_border, start_afresh, widen
 from .direct_start import direct_field
+from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus, refocus
-from .ladder import doubled_fit, halved, is_smallest, loses_light, under_model_of
-from .material import has_level_rim, likeliest_material, rules_out
-from .optics import NearField, near_field
+from .ladder import halved, is_smallest, loses_light
+from .material import (
+    cost_of,
+    has_level_rim,
+    in_uneven_beam,
+    level_rim,
+    likeliest_material,
+    material_error,
+    rules_out,
+)
+from .optics import NearField
 from .order import FOR_ORDER
 from .report import plane_report
-from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
+from .slow_rival import add_rim_error, add_slow_error
+from .sparse_rival import try_total_variation
 
 # Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
 _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
-# At each size above that of the search, rounds go on while they leave under this share of the
-# scatter, or move the field by well over its error.
-_DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
-_RATIO_ERROR = 0.15  # of a material that was found, whose rungs are that far apart
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
-# What lies beyond the frame is seen only in part. Of the error that a free border mended in
-# simulations, up to so many radians, it left about these shares: with several frames, and with one.
-_LEFT_BY_BORDER, _MOST_MENDED = (0.09, 0.4), (0.5, 1.5)
 
 
 class Holography(Instrument[NearField]):
@@ -87,13 +86,13 @@ class Holography(Instrument[NearField]):
         def enlarged(contest: Contest) -> Contest:
             if is_smallest(coarse) and loses_light(contest.fit.problem):
                 return self.searched(problem)
-            return _enlarged(problem, self._plane_choices(problem), contest)
+            return enlarged_contest(problem, self._plane_choices(problem), contest)
 
         return Reduction(coarse, enlarged, has_larger_pixels=True)
 
     def searched(self, problem: Problem) -> Contest:
         """With what is stated of the object, and then without those parts that may mislead."""
-        if self.stated.masks is None and (direct := by_transport(problem)):
+        if self.stated.masks is None and (direct := by_transport(self, problem)):
             return direct
         contest = self._searched_as_stated(problem, is_focused=not self.is_rough)
         if problem.empty is not None and contest.fit.problem.has_misfit:
@@ -112,7 +111,9 @@ class Holography(Instrument[NearField]):
             is_one = contest.fit.problem.is_undetermined
             if not is_one:
                 self._restore_contrast(contest)
+            add_slow_error(contest)
             settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
+            add_rim_error(contest)
             if is_one:
                 self._restore_contrast(contest)
             # A free field fits one frame at any distance, but only at the right one is it matter.
@@ -158,7 +159,7 @@ class Holography(Instrument[NearField]):
         # Under a level border, an object that crosses it can pass for drift and the like. So a
         # free border is tried with the model as stated first.
         levels = [(first, free), *[(contest.fit, contest.free)] * (contest.free != free)]
-        level = next((fit for fit, own in levels if _widen(contest, fit, own)), None)
+        level = next((fit for fit, own in levels if widen(contest, fit, own)), None)
         if level is not None:
             # Guesses are read from the fit, which may only now be sound.
             for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
@@ -167,8 +168,8 @@ class Holography(Instrument[NearField]):
                     contest.guess(choice)
             contest.fit = finished(escaped(contest.fit, restart=False))
             contest.refine()
-            _start_afresh(contest)
-            contest.errors["border"] = _left_by_border(contest.fit, level)
+            start_afresh(contest)
+            contest.errors["border"] = left_by_border(contest.fit, level)
         return self._in_either_order(contest) if is_order_last else contest
 
     def _in_either_order(self, contest: Contest) -> Contest:
@@ -221,17 +222,21 @@ class Holography(Instrument[NearField]):
                 empty=padded(empty[mixed.fit.problem.optics.view], problem.optics)
             )
             is_isolated = True
-        pure = problem.changed(material=Material())
+        pure = problem.changed(material=in_uneven_beam(problem))
         contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
         focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
-        if is_isolated and (material := likeliest_material(focused.stated)).absorption:
+        trial = focused.stated
+        if is_isolated and mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
+            trial = with_free_border(trial.changed(empty=problem.empty)) or trial
+        if is_isolated and (material := likeliest_material(trial)).absorption:
             # What mostly absorbs has been focused as such; a thick delay has misled the focus.
             is_focused = not self.is_rough or abs(material.absorption) > 1
-            stated = focused.stated.changed(material=material)
+            stated = focused.stated.changed(material=material, empty=problem.empty)
             contests.append(self._searched_as_stated(stated, is_focused=is_focused))
             contests[-1].doubts += focused.doubts
-        tied = min(contests, key=lambda one: one.fit.negative_log_evidence)
+        tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
         if rules_out(mixed.fit, tied.fit):
+            mixed.errors["material"] = is_isolated * material_error(mixed.fit)
             return mixed
         if not has_level_rim(tied.fit):
             # It is off by its own slow phase, and the other by no more than the object holds.
@@ -240,94 +245,11 @@ class Holography(Instrument[NearField]):
             tie = error_from_ties(mixed.fit, [tied.fit])
             mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
             return mixed
-        for other in (mixed, *contests):
-            if other is not tied and not (other.fit.amplifies or rules_out(tied.fit, other.fit)):
+        for other in (one for one in (mixed, *contests) if one is not tied):
+            if not (other.fit.amplifies or rules_out(tied.fit, other.fit, by_halo=True)):
                 tied.ties += [other.fit, *other.ties]
-        if tied.fit.polar.absorption:
-            field = tied.fit.polar.field[tied.fit.problem.optics.view]
-            tied.errors["material"] = _RATIO_ERROR * phase_difference(field, 1 + 0 * field)
+        tied.errors["material"] = material_error(tied.fit)
+        if tied.fit.problem.empty is None and find_empty_beam(tied.fit) is None:
+            pin_empty_beam(tied, level_rim(tied.fit))  # noise hides the rest of the empty beam
         tied.fit = tied.fit.with_free_amplitude().advanced().advanced()
         return tied
-
-
-def _enlarged(whole: Problem, planes: list[Choice], contest: Contest) -> Contest:
-    """The contest of the `halved` problem, carried on to the `whole` one."""
-    coarse = contest.fit.problem
-    # A known noise lets the full size tell whether the fit is sound. Else the trial is due anyway.
-    is_due = whole.is_undetermined or not whole.model.noise_floor.variance(whole.level)
-    if contest.smooth is None:
-        share_tilt(contest, may_drift=whole.optics.frames_shape[0] > 1)
-        if is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
-            try_total_variation(contest)
-    if contest.smooth is not None:
-        contest.fit = doubled_sparse_fit(contest.fit, under_model_of(contest.fit.problem, whole))
-        return contest
-    fit = contest.fit
-    contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
-    contest.stated, contest.ties, contest.choices = whole, [], planes
-    contest.rounds = _DETAIL_ROUNDS
-    fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
-    if fit.problem.has_misfit:
-        _add_detail(contest, fit)
-    else:
-        contest.fit = fit
-        contest.refine()  # finer fringes show smaller errors of the planes
-    # An offset shows in the noise, of which a small problem has few samples. Stray light shows in
-    # the darkest fringes, which large pixels fill in.
-    is_open = sample_step(coarse) == 1 and not (
-        coarse.model.detector.background or whole.is_undetermined
-    )
-    problem = contest.fit.problem
-    is_shown = is_open and (problem.has_misfit or offset_in_noise(problem, contest.fit.state))
-    if is_shown and contest.guess(FOR_BACKGROUND):
-        contest.settle()
-    return contest
-
-
-def _add_detail(contest: Contest, fit: SmoothFit) -> None:
-    """Go on from a `fit` that has just been enlarged, and leaves more than noise."""
-    whole = contest.stated
-    contest.free = fit.called_for((one.parameter for one in contest.choices), contest.free)
-    after = fit.problem.scatter.variance(whole.level)
-    if not whole.is_undetermined:  # an edge that was too steep for the large pixels has to turn
-        fit = fit.without_priors(1, _DETAIL_STEPS)
-    for _ in range(_DETAIL_ROUNDS):
-        fit = fit.advanced(contest.free, _DETAIL_STEPS)
-        before, after = after, fit.problem.scatter.variance(whole.level)
-        if after > _FALLING * before and fit.has_roughly_converged:
-            break
-    contest.fit = cleared_of_outliers(fit)
-    # Under a large misfit, more rounds would only fit the model's errors. One frame cannot tell it.
-    judged = contest.fit.problem
-    if not whole.is_undetermined:
-        judged = with_detector_noise(judged, fit.state.light)
-    if misfit_of(judged) < 1:
-        contest.settle()
-
-
-def _widen(contest: Contest, level: SmoothFit, free: list[Parameter]) -> bool:
-    """Whether the fit under a `level` border takes the lead once that border is free."""
-    if (wide := widened(level)) is None:
-        return False
-    rival = finished(converged(wide, min(contest.rounds, 2 * TRIAL_ROUNDS), free))
-    if wins := beats(rival, contest.fit):
-        contest.fit, contest.free = rival, list(free)
-    return wins
-
-
-def _start_afresh(contest: Contest) -> None:
-    """What stood in for a drift or for the object beyond the rim stays, and the prior learns it."""
-    if contest.fit.problem.optics.frames_shape[0] == 1:  # it would take an uneven beam for phase
-        return
-    share_tilt(contest, may_drift=True)
-    leader = contest.fit
-    fresh = tried(leader.problem, contest.free, leader, absorbing=leader.mostly_absorbs)
-    if not beats(leader, fresh):
-        contest.fit = fresh
-        contest.settle()
-
-
-def _left_by_border(fit: SmoothFit, level: SmoothFit) -> float:
-    mended = phase_difference(fit.polar.field[fit.problem.optics.view], level.polar.field)
-    is_one = fit.problem.is_undetermined
-    return min(mended, _MOST_MENDED[is_one]) * _LEFT_BY_BORDER[is_one]

@@ -5,12 +5,14 @@ right ratio, the amplitude cannot take it up, and the fit has more evidence.
 """
 
 from functools import cache
+from math import hypot, log
 
 import numpy as np
 
-from phaseless.backend import dct2, to_numpy
+from phaseless.backend import Array, blur, dct2, like, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.priors import Material
+from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.geometry import outer_eighth
@@ -18,10 +20,20 @@ from phaseless.stacks.geometry import outer_eighth
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
 _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11
 _ROUNDS = 4
+# A beam has no shorter period, in pixels. With a finer one, it took up a bead's slow phase.
+_BEAM_PERIOD, _MOST_COSINES = 48, 5
 # Nats for each degree of freedom. In simulations the true material fell this far behind a false
 # field, and behind one that amplifies.
 _BEHIND = (0.1, 0.3)
+_HALO_CHARGE = 0.3  # in simulations 0.2 found the right ratio, and more did no harm
+_BY_NOISE = 0.5  # radians for each part of relative noise, over sixty simulated holograms
 _LEVEL = 0.1  # radians RMS
+
+
+def in_uneven_beam(problem: Problem, ratio: float = 0.0) -> Material:
+    """A material with that `ratio`. A beam that is taken to be even would pass for slow phase."""
+    count = 1 + 2 * min(problem.optics.frames_shape[1:]) // _BEAM_PERIOD
+    return Material(ratio, beam_cosines=min(count, _MOST_COSINES))
 
 
 def likeliest_material(problem: Problem) -> Material:
@@ -29,12 +41,15 @@ def likeliest_material(problem: Problem) -> Material:
     sign = -np.sign(problem.model.value("distances")[0])
 
     def material(rung: float) -> Material:
-        return Material(float(sign * _LEAST_RATIO * _FACTOR**rung) if rung >= 0 else 0.0)
+        return in_uneven_beam(problem, float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung >= 0))
 
     @cache
-    def cost(rung: float) -> float:
+    def fitted(rung: float) -> SmoothFit:
         fit = SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
-        return finished(converged(fit, _ROUNDS)).negative_log_evidence
+        return finished(converged(fit, _ROUNDS))
+
+    def cost(rung: float) -> float:
+        return cost_of(fitted(rung), fitted(-1).freedom)
 
     def refined(rung: float) -> float:
         for step in (0.5, 0.25, 0.125):
@@ -45,17 +60,44 @@ def likeliest_material(problem: Problem) -> Material:
     return material(min([-1, *map(refined, sorted(wells, key=cost)[:2])], key=cost))
 
 
-def rules_out(fit: SmoothFit, other: SmoothFit) -> bool:
+def cost_of(fit: SmoothFit, freedom: float) -> float:
+    """Minus the log of the evidence, and a charge for a halo on each of so many numbers.
+
+    A power law knows nothing of matter's one sign, and prefers a ratio that leaves less phase.
+    """
+    return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(halo_share(fit))
+
+
+def halo_share(fit: SmoothFit) -> float:
+    """The share of the phase's RMS that lies on the other side of its median from most of it."""
+    phase = to_numpy(blur(fit.polar.unwrapped, 1.5))[fit.problem.optics.view]
+    phase = phase - np.median(phase)
+    halo = phase[phase * np.sum(phase**3) < 0]
+    return float((np.sum(halo**2) + 1e-20) / (np.sum(phase**2) + 1e-20)) ** 0.5
+
+
+def rules_out(fit: SmoothFit, other: SmoothFit, *, by_halo: bool = False) -> bool:
     """Between materials, the evidence is rougher than between two fits of one."""
-    return (
-        other.negative_log_evidence - fit.negative_log_evidence
-        > _BEHIND[fit.amplifies] * fit.freedom
-    )
+    behind = cost_of(other, by_halo * fit.freedom) - cost_of(fit, by_halo * fit.freedom)
+    return behind > _BEHIND[fit.amplifies] * fit.freedom
+
+
+def material_error(fit: SmoothFit) -> float:
+    """Of a ratio that was found: noise leaves it open, and a wrong one leaves a halo."""
+    problem, field = fit.problem, fit.polar.field[fit.problem.optics.view]
+    noise = float(problem.scatter.variance(problem.level)) ** 0.5 / problem.level
+    halo = halo_share(fit)  # the larger it is, the less of the phase is left to measure it by
+    return hypot(_BY_NOISE * noise, halo / (1 - halo) * phase_difference(field, 1 + 0 * field))
 
 
 def has_level_rim(fit: SmoothFit) -> bool:
     """If not, slow phase may stand in for an uneven beam: one material then fits any frame."""
-    phase = to_numpy(dct2(fit.polar.phase, inverse=True))[fit.problem.optics.view]
-    empty = fit.problem.empty
-    rim = outer_eighth(phase.shape) if empty is None else to_numpy(empty)[fit.problem.optics.view]
-    return bool(phase[rim].std() < _LEVEL)
+    return bool(dct2(fit.polar.phase, inverse=True)[level_rim(fit)].std() < _LEVEL)
+
+
+def level_rim(fit: SmoothFit) -> Array:
+    """Where the phase of an isolated object is level: any empty beam, or else the frame's rim."""
+    optics, rim = fit.problem.optics, np.zeros(fit.polar.phase.shape, bool)
+    empty, shape = fit.problem.empty, rim[optics.view].shape
+    rim[optics.view] = outer_eighth(shape) if empty is None else to_numpy(empty)[optics.view]
+    return like(rim, fit.polar.phase)

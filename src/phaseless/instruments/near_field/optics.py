@@ -31,6 +31,7 @@ from phaseless.optics.propagation import (
 )
 from phaseless.records import storable
 from phaseless.stacks.geometry import checked_distances, checked_drift, outer_eighth
+from phaseless.stacks.optics import Planes
 from phaseless.stages import (
     Value,
     Values,
@@ -41,8 +42,6 @@ from phaseless.stages import (
     product,
     reshaped,
     scaled,
-    shift_ramps,
-    shifted,
     spectrum,
     waves_of,
 )
@@ -55,7 +54,7 @@ if TYPE_CHECKING:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class NearField(Optics):
+class NearField(Planes):
     """Frame s is ``masks[s] * field`` after travelling ``distances[s]`` through free space.
 
     Beyond the frame `forward` continues the field at the mean of its outer eighth, so an empty
@@ -92,7 +91,6 @@ class NearField(Optics):
     distance_range: tuple[float, float] | None = None
     focus_distance: float | None = None
 
-    is_bright_field: ClassVar[bool] = True
     by_frame: ClassVar = ("drift", "distances")
     operands: ClassVar = ("masks", "transfer", "_rim")
 
@@ -137,13 +135,7 @@ class NearField(Optics):
 
     @property
     def field_shape(self) -> tuple[int, ...]:
-        if self.shape is None:
-            raise InputError("These optics take frames of any size. Give shape=(H, W) to fix it.")
-        return tuple(self.shape)
-
-    @property
-    def frames_shape(self) -> tuple[int, ...]:
-        return 1 if self.distances is None else len(self.distances), *self.field_shape
+        return self.frames_shape[1:]
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
@@ -166,8 +158,7 @@ class NearField(Optics):
 
     def in_moved_planes(self, spectra: Value, values: Values) -> Value:
         """The planes' padded spectra, at any other drift and distances among the `values`."""
-        if "drift" in values:
-            spectra = shifted(spectra, add(values["drift"], -self.value("drift")))
+        spectra = self.with_trial_drift(spectra, values)
         if "distances" in values:
             change = add(values["distances"], -self.value("distances"))
             spectra = defocused(spectra, change, resident(self.rate, plain(spectra)))
@@ -196,10 +187,6 @@ class NearField(Optics):
         vars(part).update(padded_shape=self.padded_shape, transfer=self.transfer[frames])
         return part
 
-    def sized(self, shape: tuple[int, ...]) -> Self:
-        """The optics for frames of this shape, if it was left open."""
-        return self if self.shape else replace(self, shape=(shape[-2], shape[-1]))
-
     def check(self) -> None:
         """Refuse a geometry from which no phase can be had."""
         if self.distances is None:
@@ -210,22 +197,12 @@ class NearField(Optics):
         check_geometry(distance, self.wavelength, self.pixel_size, max(self.field_shape))
 
     @property
-    def field_pixel(self) -> float:
-        return self.pixel_size
-
-    @property
     def is_transparent(self) -> bool:
         return self.masks is None
 
     @property
     def is_complete(self) -> bool:
         return self.distances is not None
-
-    def value(self, name: str) -> np.ndarray:
-        """The "drift" or the "distances", both in pixels."""
-        if name == "distances":
-            return np.asarray(self.distances / self.pixel_size)
-        return np.zeros((len(self.distances), 2)) if self.drift is None else self.drift
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
         if name == "drift":
@@ -280,13 +257,7 @@ class NearField(Optics):
         return replace(self, masks=masks, shape=(height, width))
 
     def binned(self, factor: int) -> Self | None:
-        if self.masks is not None:
-            return None
-        height, width = (length // factor for length in self.field_shape)
-        drift = None if self.drift is None else self.drift / factor
-        return replace(
-            self, pixel_size=factor * self.pixel_size, shape=(height, width), drift=drift
-        )
+        return super().binned(factor) if self.masks is None else None
 
     @property
     def causes(self) -> str:
@@ -316,11 +287,7 @@ class NearField(Optics):
         transfer = np.stack(
             [transfer_function(self.padded_shape, z, *geometry) for z in self.distances]
         )
-        return (
-            transfer
-            if self.drift is None
-            else transfer * shift_ramps(self.padded_shape, self.drift, transfer)
-        )
+        return self.with_own_drift(transfer)
 
     @cached_property
     def rate(self) -> np.ndarray:

@@ -40,6 +40,7 @@ _GAIN = 0.15  # of the validation misfit; after a stage that gains less, the nex
 # is better left level. So total variation may leave this many times the misfit there.
 _ALLOWED = 1.5
 _DETAIL_STEPS = 6  # on measured holograms, 10 lowered the error by under 1%
+_SHARPENING_STEPS = 20  # more begin to flatten the slow phase
 LEAST_FRINGE = 5.0
 """In pixels. With narrower fringes too much scattered light is lost, and the contrast with it."""
 
@@ -59,10 +60,14 @@ def try_total_variation(contest: Contest) -> None:
     has_twin = is_mixed or (problem.is_undetermined and _has_lost_fringes(fit))
     is_settled = material is not None or _is_sound(fit)
     if is_settled and not has_twin:
+        if problem.is_undetermined and problem.empty is not None:
+            _try_sharpened(contest, fit)
         return
     pixels, best, least = problem.data.validation, None, inf
-    to_beat = inf if has_twin else amplitude_misfit(problem, fit.polar.field, pixels)
-    to_beat *= _ALLOWED if problem.optics.has_free_border else 1 - _GAIN / 2
+    # A twin fits a model's errors too, but no field predicts better than the noise.
+    is_any_better = has_twin and problem.has_misfit
+    to_beat = inf if is_any_better else amplitude_misfit(problem, fit.polar.field, pixels)
+    to_beat *= _ALLOWED if has_twin or problem.optics.has_free_border else 1 - _GAIN / 2
     for weight, field in _stages(problem):
         if (misfit := amplitude_misfit(problem, field, pixels)) < min(to_beat, least):
             best = weight, field
@@ -77,6 +82,16 @@ def try_total_variation(contest: Contest) -> None:
             fit,
             _fit_of(problem.changed(variation_weight=best[0]), best[1]),
         )
+
+
+def _try_sharpened(contest: Contest, fit: SmoothFit) -> None:
+    """A few steps from the `fit` keep its slow phase, and clear the ripples beside steep edges."""
+    problem, pixels = fit.problem, fit.problem.data.validation
+    weight = float(np.prod(WEIGHTS)) ** 0.5
+    field = fit_total_variation(problem, fit.polar.field, weight, _SHARPENING_STEPS)
+    before, after = (amplitude_misfit(problem, one, pixels) for one in (fit.polar.field, field))
+    if after < (1 - 2 * _GAIN) * before:
+        contest.smooth, contest.fit = fit, _fit_of(problem.changed(variation_weight=weight), field)
 
 
 def doubled_sparse_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
