@@ -46,7 +46,9 @@ def pin_halos(contest: Contest) -> None:
         fit, view = contest.fit, contest.fit.problem.optics.view
         empty = to_numpy(fit.problem.empty)
         grown = empty.copy()
-        grown[view] |= ndimage.binary_opening(_depth(fit)[0][view] < 0, iterations=2)
+        amplitude = to_numpy(blur(abs(fit.polar.field), 1.0))
+        is_halo = (_depth(fit)[0] < 0) & (abs(amplitude / amplitude[empty].mean() - 1) < _FLAT)
+        grown[view] |= ndimage.binary_opening(is_halo[view], iterations=2)
         if number and (grown & ~empty).sum() < _LEAST_HALO * (~empty[view]).sum():
             return
         filling = max(1 - float(grown[view].mean()), _LEAST_FILLING)

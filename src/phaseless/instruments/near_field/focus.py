@@ -6,8 +6,10 @@ import numpy as np
 from scipy import fft
 from scipy.integrate import cumulative_trapezoid
 
-from phaseless.backend import taper
+from phaseless.backend import taper, to_numpy
+from phaseless.checks.misfit import misfit_of
 from phaseless.optics.propagation import defocus_rate
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest, tried
 from phaseless.survey.rule import beats, has_more_evidence
 
@@ -18,6 +20,8 @@ LEAST_RINGS = 2
 ENOUGH_RINGS = 9
 """So many placed measured holograms to 0.4%."""
 _STEPS = (0.12, 0.05, 0.02, 0.008)  # the rings of 64-pixel holograms were up to 18% off
+_MOST_UNEVEN = 1.45  # simulated beads left up to 1.3 in focus, and 1.6 or more in a false minimum
+_NORMAL = 2.198  # the mean square of a normal variable over its median square
 _TRIALS = 2000  # at which the peak of a hologram with 300 rings is still sampled
 
 
@@ -53,6 +57,25 @@ def refocus(contest: Contest, limits: tuple[float, float]) -> None:
     if np.isclose(contest.fit.problem.model.value("distances")[0], limits).any():
         contest.doubts.append("The best distance is at the end of the range. Widen the range.")
     contest.stated = contest.fit.problem
+
+
+def focus_doubts(fit: SmoothFit) -> list[str]:
+    """A free field fits one frame at any distance, but only at the right one is it matter."""
+    if fit.problem.material is None and fit.amplifies:
+        flaw = "is brighter than the beam"
+    elif misfit_of(fit.problem) and _unevenness(fit) > _MOST_UNEVEN:
+        flaw = "leaves more than noise"
+    else:
+        return []
+    return [f"At the distance that was found, the field {flaw}. State the distance."]
+
+
+def _unevenness(fit: SmoothFit) -> float:
+    """It is 1 for noise of any gain, and more where a few places hold most of the residuals."""
+    problem, light = fit.problem, fit.state.light
+    squares = (problem.intensities - light) ** 2 / (light + problem.level / 10)
+    squares = to_numpy(squares[problem.valid])
+    return float(squares.mean() / (_NORMAL * np.median(squares) + 1e-30))
 
 
 def _ring_strength(frame: np.ndarray, wavelength: float) -> Callable[[float], float]:

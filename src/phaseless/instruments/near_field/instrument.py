@@ -31,7 +31,7 @@ from phaseless.survey.rule import beats, has_more_evidence
 from .border_rival import left_by_border, start_afresh, widen
 from .direct_start import direct_field
 from .enlarging import enlarged_contest
-from .focus import ENOUGH_RINGS, LEAST_RINGS, in_focus, refocus
+from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
 from .material import (
     cost_of,
@@ -116,12 +116,7 @@ class Holography(Instrument[NearField]):
             add_rim_error(contest)
             if is_one:
                 self._restore_contrast(contest)
-            # A free field fits one frame at any distance, but only at the right one is it matter.
-            if self.is_rough and contest.fit.problem.material is None and contest.fit.amplifies:
-                contest.doubts.append(
-                    "At the distance that was found, the field is brighter than the beam. State "
-                    "the distance."
-                )
+            contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
             try_total_variation(contest)
         return []
 
