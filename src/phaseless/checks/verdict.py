@@ -9,7 +9,7 @@ from phaseless.backend import Array, inner, like, namespace
 from phaseless.model import State
 from phaseless.model.prediction import CLEARLY, Prediction, advantage
 from phaseless.model.problem import RANDOM_PHASE, Problem
-from phaseless.model.residuals import information_weights, shared_residual
+from phaseless.model.residuals import information_weights, shared_residual, shared_residuals
 from phaseless.optics import Optics
 
 from .error_estimate import Errors
@@ -153,13 +153,10 @@ def _misfit_doubts(
     The fitted pixels are used too, but only to refuse: they are many, and show a faint misfit.
     """
     weights = information_weights(problem, (light + beam.light) / 2)
-    trials = [
-        (
-            *shared_residual(problem, light, weights, side),
-            shared_residual(problem, beam.light, weights, side)[0],
-        )
-        for side in (2, 4, 8)
-    ]
+    own, empty_beam = (
+        shared_residuals(problem, one, weights, (2, 4, 8)) for one in (light, beam.light)
+    )
+    trials = [(*left, shown[0]) for left, shown in zip(own, empty_beam, strict=True)]
     if misfit_of(problem) and len(prediction.measured) and not problem.optics.is_scanned:
         empty = Prediction.of(problem, beam, problem.data.test).predicted
         weights = information_weights(problem, (prediction.predicted + empty) / 2)

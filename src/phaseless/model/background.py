@@ -9,11 +9,12 @@ from phaseless.backend import to_numpy
 from .basis import Basis, shared
 from .parameters import Parameter
 from .problem import Problem
-from .scatter import sample_scatter, sample_step
+from .scatter import sample_scatter, sample_step, unexplained_share
 from .state import Model, State
 
 _MOST = 0.999  # of the mean reading; single precision needs the rest for the light
 _DEEP = 0.25  # of the mean; among fringes so deep, some would be black but for a background
+_LACKING = 0.1  # of the contrast; a background that leaves less is not worth a fit from the start
 
 
 def _basis(problem: Problem, state: State) -> Basis:
@@ -43,7 +44,8 @@ def guessed_backgrounds(problem: Problem, state: State | None) -> Iterator[Model
     guess = darkest(problem)
     if problem.optics.is_bright_field and state is not None:
         # Stray light has photon noise like any other, and only a fit that is sound can show it.
-        stray = guess if guess < _DEEP * problem.level else guess / 4 * (not problem.has_misfit)
+        is_lacking = guess < _DEEP * problem.level and unexplained_share(problem) > _LACKING
+        stray = guess if is_lacking else guess / 4 * (not problem.has_misfit)
         guess = min(offset_in_noise(problem, state), guess) or stray
     if guess > 0:
         yield problem.model.with_value("background", problem.model.value("background") + guess)

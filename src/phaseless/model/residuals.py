@@ -1,5 +1,7 @@
 """What neighbouring pixels' residuals have in common. Noise has nothing, and a misfit has."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from math import prod
 
 from phaseless.backend import Array, inner
@@ -11,18 +13,30 @@ def shared_residual(
     problem: Problem, light: Array, weights: Array, side: int
 ) -> tuple[float, float]:
     """The sum of the products of residuals that lie in one square of pixels, and its error."""
-    if light.ndim < 2 or side > min(light.shape[-2:]):
-        return 0.0, 0.0
-    rows, columns = (length // side for length in light.shape[-2:])
+    return shared_residuals(problem, light, weights, [side])[0]
 
-    def pooled(values: Array) -> Array:
-        # Slices add far faster than short axes do.
-        strips: Array = sum(values[..., n : rows * side : side, :] for n in range(side))
-        return sum(strips[..., n : columns * side : side] for n in range(side))
 
-    residuals = _standardised(problem, light, weights)
-    products = pooled(residuals) ** 2 - pooled(residuals * residuals)
-    return float(products.sum()), float(products.std()) * prod(products.shape) ** 0.5
+def shared_residuals(
+    problem: Problem, light: Array, weights: Array, sides: Sequence[int]
+) -> list[tuple[float, float]]:
+    """The same for squares of several `sides`, each a multiple of the one before."""
+    sums = _standardised(problem, light, weights)
+    squares, found = sums * sums, []
+    for last, side in pairwise([1, *sides]):
+        if light.ndim < 2 or side > min(light.shape[-2:]):
+            found.append((0.0, 0.0))
+            continue
+        sums, squares = (_pooled(one, side // last) for one in (sums, squares))
+        products = sums**2 - squares
+        found.append((float(products.sum()), float(products.std()) * prod(products.shape) ** 0.5))
+    return found
+
+
+def _pooled(values: Array, side: int) -> Array:
+    rows, columns = (length // side for length in values.shape[-2:])
+    # Slices add far faster than short axes do.
+    strips: Array = sum(values[..., n : rows * side : side, :] for n in range(side))
+    return sum(strips[..., n : columns * side : side] for n in range(side))
 
 
 def information_weights(problem: Problem, light: Array) -> Array:

@@ -58,6 +58,13 @@ def _fitted_scatter(problem: Problem, state: State) -> PoissonGaussian:
     return PoissonGaussian(scatter.gain * factor, scatter.sigma * factor**0.5)
 
 
+def unexplained_share(problem: Problem) -> float:
+    """Of the variance that pictures show beyond their noise, what the scatter still holds."""
+    noise = problem.model.noise_floor.variance(problem.level)
+    contrast = float(to_numpy(problem.intensities).var(axis=(1, 2)).mean()) - noise
+    return float(problem.scatter.variance(problem.level) - noise) / max(contrast, 1e-30)
+
+
 def sample_step(problem: Problem) -> int:
     """An odd stride that leaves some tens of thousands of pixels."""
     return -(-prod(problem.optics.frames_shape) // _SAMPLE_PIXELS) | 1

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from phaseless.backend import like, to_numpy
 from phaseless.errors import InputError
 from phaseless.methods import Method
@@ -41,10 +43,13 @@ class WOTF(Method):
             raise InputError("Method wotf is for a `Microscope`. For holograms, choose ctf.")
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
+        for field in self._fields(problem):
+            yield Iterate(problem.constrain(like(field, problem.valid)), settled=True)
+
+    def _fields(self, problem: Problem) -> list[np.ndarray]:
+        """Without the held-out pixels, and with them. The filter's memory is then free again."""
         optics = microscope(problem.model)
         stages = (problem, problem.with_all_pixels)[: self.iterations]
         stacks = [filled(to_numpy(one.intensities), to_numpy(one.valid)) for one in stages]
         wiener = LinearFilter(optics, stacks[-1], self.longest_period, problem.material)
-        for frames in stacks:
-            field = like(wiener(frames)[optics.frame], problem.valid)
-            yield Iterate(problem.constrain(field), settled=True)
+        return [wiener(frames)[optics.frame] for frames in stacks]

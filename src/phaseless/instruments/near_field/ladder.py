@@ -12,6 +12,7 @@ import numpy as np
 from phaseless.backend import Array, complex_of, dct2, is_complex, like, namespace, to_numpy, zeros
 from phaseless.model import Data
 from phaseless.model.problem import Problem
+from phaseless.model.scatter import unexplained_share
 from phaseless.optics import Optics
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -40,9 +41,7 @@ def loses_light(fitted: Problem) -> bool:
 
     A thick object scatters to angles that large pixels cannot hold, and no fit in them is sound.
     """
-    noise = fitted.model.noise_floor.variance(fitted.level)
-    contrast = float(to_numpy(fitted.intensities).var(axis=(1, 2)).mean()) - noise
-    return bool(fitted.scatter.variance(fitted.level) - noise > _MOST_LEFT * max(contrast, 0))
+    return unexplained_share(fitted) > _MOST_LEFT
 
 
 def halved(problem: Problem) -> Problem | None:

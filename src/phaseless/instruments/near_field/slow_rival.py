@@ -10,6 +10,7 @@ from math import inf
 import numpy as np
 
 from phaseless.backend import to_numpy
+from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.priors.power_law import PowerLaw
 from phaseless.solvers.smooth_fit import STEPS
 from phaseless.stacks.planes import DRIFT
@@ -57,7 +58,9 @@ def _change(contest: Contest) -> float:
     )
     height = float(phase.spectrum(np.array(start))) * (start / knee) ** (2 * _SLOPE)
     laws, rival = (amplitude, phase._replace(slower=PowerLaw(height, knee, _SLOPE))), fit
-    for _ in range(_ROUNDS):  # a fit that has not moved yet keeps its laws
+    # Under a misfit, a second round would only follow the model's errors.
+    for _ in range(1 if misfit_of(with_detector_noise(fit.problem, fit.state.light)) else _ROUNDS):
+        # A fit that has not moved yet keeps its laws.
         rival = replace(rival, laws=laws, move=inf).advanced(contest.free, 4 * STEPS)
     polars = [fit.polar, rival.polar]
     if DRIFT in contest.free:  # the tilt then has an error of its own
