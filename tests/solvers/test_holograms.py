@@ -182,3 +182,38 @@ def test_the_distance_stays_in_its_range():
     result = pl.reconstruct(holograms(np.exp(1j * DOTS), [25], 2000), optics, "backpropagation")
     assert 26.99e-6 < result.optics.distances[0] < 33.01e-6
     assert not result.trusted
+
+
+def test_a_false_focus_whose_misfit_could_be_a_cameras_gain_is_not_trusted():
+    bead = np.exp((3j - 1.2) * np.clip(1 - (RADII / 13) ** 2, 0, None) ** 0.5)
+    result = solve(holograms(bead, [15], 2000), None)
+    assert not result.trusted or error(result, bead) < 0.2
+
+
+def test_an_uneven_beam_does_not_pass_for_slow_phase_in_one_frame():
+    cell = np.exp(1j * CELL)
+    beam = 1 + 0.03 * np.cos(2 * np.pi * (np.arange(144) - 60) / 110)
+    result = solve(holograms(cell * beam, [25], 2000), [25])
+    assert error(result, cell) < min(0.04, 3 * result.phase_error)
+
+
+def test_two_planes_under_a_wide_source_keep_their_order():
+    tissue = np.exp(0.35j * HILLS)
+    far, near = holograms(tissue, [25, 6], 1e6) / 200
+    blurred = ndimage.gaussian_filter(far, 1.3), ndimage.gaussian_filter(near, 0.3)
+    result = solve(np.random.default_rng(3).poisson(blurred), [25, 6])
+    assert result.optics.distances == pytest.approx([25e-6, 6e-6])
+
+
+@pytest.mark.parametrize("planes", [[25], [8, 20, 45]])
+def test_a_bubble_beside_a_cell_is_not_taken_for_a_halo(planes):
+    cell, bubble = (
+        np.roll(np.clip(1 - (RADII / 7) ** 2, 0, None), step, (0, 1)) for step in (-7, 7)
+    )
+    field = np.exp(1.2j * cell - 0.6j * bubble)
+    result = solve(holograms(field, planes, 2000), planes)
+    assert result.phase[31, 31] - np.median(result.phase) == pytest.approx(-0.6, abs=0.1)
+
+
+def test_a_frame_of_one_value_is_not_trusted():
+    assert not solve(np.full((1, 96, 96), 1000), [25]).trusted

@@ -179,7 +179,7 @@ def _misfit_doubts(
 
 def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
     """Some optics make the same frames of an object and of its conjugate, flipped or not."""
-    if problem.optics.is_transparent:  # their `check` has refused the planes that would
+    if problem.optics.is_transparent:  # any defocus or oblique light shows a picture's sign
         return []
     field = state.field
 

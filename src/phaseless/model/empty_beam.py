@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from phaseless.backend import Array, angle, blur, inner, like, phasor, single, to_numpy, total
+from phaseless.backend import (
+    Array,
+    angle,
+    dct2,
+    inner,
+    like,
+    namespace,
+    phasor,
+    single,
+    to_numpy,
+    total,
+)
+from phaseless.priors.power_law import rings_of
 
 _COSINES = 5  # each way; a lamp or a laser's beam has no finer structure that is not dust
 
@@ -27,8 +39,14 @@ class EmptyBeam:
         """The beam's own part of a real `image`, carried on from ever nearer empty places."""
         weights = 0 * image + self._empty
         beam = 0 * image + inner(image, weights) / total(weights)
-        for width in max(image.shape) / np.array([1, 2, 2, 2, 2]) / _COSINES:
-            beam = beam + blur((image - beam) * weights, width) / (abs(blur(weights, width)) + 0.02)
+        radius = like(rings_of(tuple(image.shape)).radius, image)
+        for width in (max(image.shape) / np.array([1, 2, 2, 4, 4]) / _COSINES).tolist():
+            gaussian = namespace(image).exp(-2 * (np.pi * width * radius) ** 2)
+            rest, share = (
+                dct2(gaussian * dct2(one), inverse=True)
+                for one in ((image - beam) * weights, weights)
+            )
+            beam = beam + rest / (abs(share) + 0.02)
         return beam
 
     def unevenness(self, change: Array, field: Array) -> Array:

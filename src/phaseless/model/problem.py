@@ -83,7 +83,7 @@ class Problem:
     empty: Array | None = None
     """True where the beam passes untouched, so that the field has one value there."""
     filling: float = 1.0
-    """The share of the view that holds all of the object, where a prior is that much wider."""
+    """The share of the view that is not empty beam. The priors' variances are divided by it."""
     material: Material | None = None
     ambiguity: float = 0.0
     """The RMS difference in phase between `start` and another field that fits about as well."""

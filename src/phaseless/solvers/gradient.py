@@ -75,6 +75,7 @@ def fit_by_gradient(problem: Problem, denoiser: Denoiser, iterations: int) -> It
     # The survey's field has converged, and only its priors are to be learned again.
     measured = None if problem.start_is_given else problem.curvature
     smooth = replace(SmoothFit.starting(problem, start), measured=measured)
+    smooth = smooth.without_laws() if problem.keeps_slow_phase else smooth  # not an even field's
     smooth = smooth.advanced(steps=steps) if steps else smooth.with_priors_learned()
     if problem.keeps_slow_phase:
         smooth = smooth.without_laws()

@@ -5,22 +5,18 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from phaseless.backend import Array, blur, dct2, like, to_numpy
+from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.prediction import CLEARLY, advantage
-from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
+from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
-from phaseless.survey.rule import beats
 
 _BLURS = (2.0, 3.5)  # pixels; the wider is for a faint object
 _SAME_STEP = 0.15  # of the object's depth
 _MARGIN = 4  # pixels; a texture's curvature passes through zero in narrower lanes
 _FLAT = 0.1  # of the object's own curvature or absorption
 _LEAST_SHARE = 0.25  # of the frame
-_HALO_ROUNDS, _LEAST_HALO = 3, 0.05  # of what is not empty
-_UPSIDE_DOWN = 0.5  # radians; a weaker object is too nearly linear to have a false minimum
-_LEAST_FILLING = 0.1  # a wider prior would outweigh the hold on the empty beam
 
 
 def pin_empty_beam(contest: Contest, empty: Array) -> None:
@@ -30,54 +26,12 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
     # Steps would level only the empty places, and leave the false phase beside them.
     false = to_numpy(problem.beam.continued(dct2(fit.polar.phase, inverse=True)))
     start = replace(fit, problem=problem, polar=fit.polar.less_phase(false - false.mean()))
-    if _is_taken(contest, start):
+    if takes_the_lead(contest, start):
         contest.forget("border", "beyond", "tilt")
 
 
-def pin_halos(contest: Contest) -> None:
-    """Matter shifts the phase one way, so what lies the other way is empty beam too.
-
-    Such halos are left where slow phase is missed: around a clump, and beside the frame's rim.
-    """
-    if contest.fit.problem.empty is None or contest.fit.problem.is_real:
-        return
-    _try_turned_over(contest)
-    for number in range(_HALO_ROUNDS):
-        fit, view = contest.fit, contest.fit.problem.optics.view
-        empty = to_numpy(fit.problem.empty)
-        grown = empty.copy()
-        amplitude = to_numpy(blur(abs(fit.polar.field), 1.0))
-        is_halo = (_depth(fit)[0] < 0) & (abs(amplitude / amplitude[empty].mean() - 1) < _FLAT)
-        grown[view] |= ndimage.binary_opening(is_halo[view], iterations=2)
-        if number and (grown & ~empty).sum() < _LEAST_HALO * (~empty[view]).sum():
-            return
-        filling = max(1 - float(grown[view].mean()), _LEAST_FILLING)
-        problem = fit.problem.changed(empty=like(grown, fit.problem.empty), filling=filling)
-        if not _is_taken(contest, replace(fit, problem=problem)):
-            return
-
-
-def _depth(fit: SmoothFit) -> tuple[np.ndarray, float]:
-    """The phase over the empty beam's, times the sign that makes most of it positive, and that."""
-    phase = to_numpy(blur(fit.polar.unwrapped, 1.0))
-    phase = phase - phase[to_numpy(fit.problem.empty)].mean()
-    sign = 1.0 if np.sum(phase[fit.problem.optics.view] ** 3) > 0 else -1.0
-    return sign * phase, sign
-
-
-def _try_turned_over(contest: Contest) -> None:
-    """A small, thick particle can settle upside down, which no small step undoes."""
-    fit = contest.fit
-    depth, sign = _depth(fit)
-    if depth[fit.problem.optics.view].min() < -_UPSIDE_DOWN:
-        polar = fit.polar.less_phase(2 * sign * depth.clip(max=0)).without_envelope()
-        rival = finished(
-            converged(SmoothFit.resuming(fit.problem, polar), TRIAL_ROUNDS, contest.free)
-        )
-        contest.fit = rival if beats(rival, fit) else fit
-
-
-def _is_taken(contest: Contest, start: SmoothFit) -> bool:
+def takes_the_lead(contest: Contest, start: SmoothFit) -> bool:
+    """The fit from that pinned `start` does, unless it predicts clearly worse."""
     fit, problem = contest.fit, contest.fit.problem
     pinned = finished(converged(start, contest.rounds, contest.free))
     if is_as_good := advantage(problem, fit.state, pinned.state) < CLEARLY:

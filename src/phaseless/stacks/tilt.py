@@ -16,9 +16,10 @@ from phaseless.survey.contest import Contest
 
 from .absorption import try_tied_absorption
 from .drift import FOR_DRIFT
-from .empty_beam import find_empty_beam, pin_empty_beam, pin_halos
+from .empty_beam import find_empty_beam, pin_empty_beam
 from .field_stop import lit_weights
 from .geometry import wavelength_of
+from .halos import pin_halos
 from .planes import DRIFT
 
 

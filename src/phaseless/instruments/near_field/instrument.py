@@ -177,7 +177,9 @@ class Holography(Instrument[NearField]):
         for one in rivals:
             self._restore_contrast(one)
             one.settle()
-        return other if beats(*(one.fit for one in rivals)) else contest
+        reverse, stated = (one.fit for one in rivals)
+        is_matter = stated.amplifies or not reverse.amplifies
+        return other if is_matter and beats(reverse, stated) else contest
 
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
         """From an empty beam and, if that leaves more than noise, from the direct method."""

@@ -9,13 +9,14 @@ from math import hypot, log
 
 import numpy as np
 
-from phaseless.backend import Array, blur, dct2, like, to_numpy
+from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.priors import Material
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.geometry import outer_eighth
+from phaseless.stacks.halos import halos_of, height_of
 
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
 _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11
@@ -26,6 +27,7 @@ _BEAM_PERIOD, _MOST_COSINES = 48, 5
 # field, and behind one that amplifies.
 _BEHIND = (0.1, 0.3)
 _HALO_CHARGE = 0.3  # in simulations 0.2 found the right ratio, and more did no harm
+_BLUR = 1.5  # pixels, against the noise
 _BY_NOISE = 0.5  # radians for each part of relative noise, over sixty simulated holograms
 _LEVEL = 0.1  # radians RMS
 
@@ -61,19 +63,19 @@ def likeliest_material(problem: Problem) -> Material:
 
 
 def cost_of(fit: SmoothFit, freedom: float) -> float:
-    """Minus the log of the evidence, and a charge for a halo on each of so many numbers.
+    """Minus the log of the evidence, and a charge on so many numbers for phase of both signs.
 
-    A power law knows nothing of matter's one sign, and prefers a ratio that leaves less phase.
+    A power law prefers a ratio that leaves less slow phase, and with it a halo.
     """
-    return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(halo_share(fit))
+    height = height_of(fit, _BLUR)[0][fit.problem.optics.view]
+    return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(_share(height, height < 0))
 
 
-def halo_share(fit: SmoothFit) -> float:
-    """The share of the phase's RMS that lies on the other side of its median from most of it."""
-    phase = to_numpy(blur(fit.polar.unwrapped, 1.5))[fit.problem.optics.view]
-    phase = phase - np.median(phase)
-    halo = phase[phase * np.sum(phase**3) < 0]
-    return float((np.sum(halo**2) + 1e-20) / (np.sum(phase**2) + 1e-20)) ** 0.5
+def _share(height: np.ndarray, where: np.ndarray) -> float:
+    """Of its root mean square. At most that of noise, which has both signs alike."""
+    return (
+        min(float((np.sum(height[where] ** 2) + 1e-20) / (np.sum(height**2) + 1e-20)), 0.5) ** 0.5
+    )
 
 
 def rules_out(fit: SmoothFit, other: SmoothFit, *, by_halo: bool = False) -> bool:
@@ -86,7 +88,9 @@ def material_error(fit: SmoothFit) -> float:
     """Of a ratio that was found: noise leaves it open, and a wrong one leaves a halo."""
     problem, field = fit.problem, fit.polar.field[fit.problem.optics.view]
     noise = float(problem.scatter.variance(problem.level)) ** 0.5 / problem.level
-    halo = halo_share(fit)  # the larger it is, the less of the phase is left to measure it by
+    height = height_of(fit, _BLUR)[0][problem.optics.view]
+    # The larger the halo, the less of the phase is left to measure it by.
+    halo = _share(height, halos_of(height))
     return hypot(_BY_NOISE * noise, halo / (1 - halo) * phase_difference(field, 1 + 0 * field))
 
 
