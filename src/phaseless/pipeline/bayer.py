@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_LEAST_SIDE, _LEAST_BLOCKS, _MOST_PIXELS = 16, 9, 1 << 22
+_LEAST_SIDE, _LEAST_BLOCKS, _MOST_PIXELS = 16, 9, 1 << 21
 _LEAST_CONTRAST = 0.05
 _SURE, _LIKELY = 8.0, 4.0  # standard errors
 _PARTS = 4

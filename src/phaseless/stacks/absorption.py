@@ -14,7 +14,7 @@ _BAND = (1.5, 6.0)  # pixels; between these blurs, both parts are well measured
 _LEAST_CORRELATION = 0.5
 _LEAST_RATIO, _MOST_RATIO = 0.15, 2.0  # with less, an uneven beam would be radians of phase
 _UNEVEN = 0.01  # of the beam's amplitude, at least, which may then pass for the object's
-_MOST_MOVED = 1.5  # of the phase's own deviation
+_MOST_MOVED = 1.5  # of the deviation of the phase that no lamp could have made
 
 
 def try_tied_absorption(contest: Contest) -> None:
@@ -39,8 +39,19 @@ def try_tied_absorption(contest: Contest) -> None:
     start = SmoothFit.resuming(tied, Polar(polar.coefficients, ratio).at(polar.field))
     rival = finished(converged(start, TRIAL_ROUNDS, contest.free))
     before, after = (to_numpy(one.polar.unwrapped)[view] for one in (fit, rival))
-    # A greater change is more likely a lamp that is dimmer towards the edges.
-    if np.std(after - before) < _MOST_MOVED * before.std() and beats(rival, fit):
+    if not beats(rival, fit):
+        return
+    moved = float(np.std(after - before))
+    most = _MOST_MOVED * float(np.std(after - _lamp(after - before)))
+    if moved < most:
         left = blur(logarithm - ratio * to_numpy(rival.polar.unwrapped), _BAND[1])[view].std()
         contest.forget("beyond", "tilt")
         contest.fit, contest.errors["beam"] = rival, float(np.hypot(_UNEVEN, left) / abs(ratio))
+    else:  # as likely a lamp that is dimmer towards the edges, so the truth may be either field
+        contest.errors["beam"] = min(moved / 2, most)
+
+
+def _lamp(image: np.ndarray) -> np.ndarray:
+    """The nearest image that is as smooth as a lamp: a parabola each way."""
+    down, across = (np.linalg.qr(np.vander(np.linspace(-1, 1, n), 3))[0] for n in image.shape)
+    return np.asarray(down @ (down.T @ image @ across) @ across.T)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import Array, dct2, like, to_numpy
-from phaseless.checks.misfit import misfit_of
+from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -46,7 +46,9 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
     """
     problem, view = fit.problem, fit.problem.optics.view
     # Under a misfit, the beam's ripples would mislead.
-    if misfit_of(problem) or problem.empty is not None:
+    is_own = problem.model.detector.repeats == 1  # in large pixels a misfit looks like noise
+    judged = with_detector_noise(problem, fit.state.light) if is_own else problem
+    if problem.empty is not None or misfit_of(judged):
         return None
     phase, amplitude = to_numpy(dct2(fit.polar.phase, inverse=True)), to_numpy(abs(fit.polar.field))
     for width in _BLURS:

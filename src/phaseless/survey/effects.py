@@ -62,7 +62,7 @@ def contest_of_effects(problem: Problem) -> Contest | None:
 
 def effect_doubts(problem: Problem) -> list[str]:
     return [
-        f"The detector's {one.parameter.name} is more than can be fitted. Try binning the frames."
+        f"The {one.parameter.name} is wider than can be fitted. Try binning the frames."
         for one in problem.model.detector.effects
         if one.value >= one.most
     ]

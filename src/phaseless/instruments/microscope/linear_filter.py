@@ -10,7 +10,7 @@ from phaseless.priors import Material
 from phaseless.stacks.field_stop import lit_weights
 
 from .optics import Microscope
-from .weak_object import RAW, Knots, NormalEquations, noise_and_misfit, radii, responses
+from .weak_object import RAW, Knots, NormalEquations, noise_and_misfit, radii, responses, scores_of
 
 _LONGEST = 2 / 3  # of the frame; slower phase cannot be told from what lies beyond its edges
 _SAMPLE = 96  # frequencies each way, at least, from which the spectra are learned
@@ -44,17 +44,14 @@ class LinearFilter:
         variances[1, :slowest] = variances[1, slowest : slowest + 3].max()
         if material is not None and not material.absorption:
             variances[int(material.is_absorbing)] = variances.min()
-        self._conjugates, self._variances = (
-            transfer.conj(),
-            Knots(radius, band).spread(variances / noise),
-        )
+        self._transfer, self._variances = transfer, Knots(radius, band).spread(variances / noise)
         self._equations = NormalEquations.of(transfer, self._own_spectra)
 
     def __call__(self, frames: np.ndarray) -> np.ndarray:
         """The field on the padded grid."""
         equations = self._equations
         if frames is not self._frames:
-            scores = np.einsum("ps...,s...->p...", self._conjugates, self._spectra(frames))
+            scores = scores_of(self._transfer, self._spectra(frames))
             equations = equations._replace(scores=scores)
         logarithm, phase = fft.irfft2(
             equations.solved(self._variances)[0], self._shape, norm="ortho"

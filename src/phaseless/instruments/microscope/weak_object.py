@@ -71,6 +71,12 @@ def noise_and_misfit(spectra: np.ndarray, knots: Knots, share: float) -> np.ndar
     )
 
 
+def scores_of(transfer: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    """The frames' `spectra` sent back through the `responses`, a frame at a time to save memory."""
+    pairs = zip(transfer.swapaxes(0, 1), spectra, strict=True)
+    return np.asarray(sum(response.conj() * spectrum for response, spectrum in pairs))
+
+
 class NormalEquations(NamedTuple):
     """At each frequency, for two real images and frames of unit noise."""
 
@@ -82,11 +88,9 @@ class NormalEquations(NamedTuple):
     @classmethod
     def of(cls, transfer: np.ndarray, spectra: np.ndarray) -> "NormalEquations":
         """From the `responses` and the frames' `spectra`, both over the noise's deviation."""
-        conjugates = transfer.conj()
+        information = np.stack([power(one).sum(axis=0) for one in transfer])
         return cls(
-            power(transfer).sum(axis=1),
-            (conjugates[0] * transfer[1]).sum(axis=0),
-            (conjugates * spectra).sum(axis=1),
+            information, scores_of(transfer[:1], transfer[1])[0], scores_of(transfer, spectra)
         )
 
     def solved(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
