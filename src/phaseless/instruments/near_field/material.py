@@ -27,6 +27,7 @@ _BEAM_PERIOD, _MOST_COSINES = 48, 5
 # field, and behind one that amplifies.
 _BEHIND = (0.1, 0.3)
 _HALO_CHARGE = 0.3  # in simulations 0.2 found the right ratio, and more did no harm
+_ONE_SIGN = 0.25  # noise leaves that share beside cells; less rewards phase that has run away
 _BLUR = 1.5  # pixels, against the noise
 _BY_NOISE = 0.5  # radians for each part of relative noise, over sixty simulated holograms
 _LEVEL = 0.1  # radians RMS
@@ -68,7 +69,8 @@ def cost_of(fit: SmoothFit, freedom: float) -> float:
     A power law prefers a ratio that leaves less slow phase, and with it a halo.
     """
     height = height_of(fit, _BLUR)[0][fit.problem.optics.view]
-    return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(_share(height, height < 0))
+    share = max(_share(height, height < 0), _ONE_SIGN)
+    return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(share)
 
 
 def _share(height: np.ndarray, where: np.ndarray) -> float:
