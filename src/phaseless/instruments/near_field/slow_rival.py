@@ -14,6 +14,7 @@ from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.priors.power_law import PowerLaw
 from phaseless.solvers.smooth_fit import STEPS
 from phaseless.stacks.planes import DRIFT
+from phaseless.stacks.tilt import slow_variance
 from phaseless.survey.contest import Contest
 
 from .optics import near_field
@@ -24,6 +25,7 @@ _PERIOD = 5.0  # fringes; at that period the frames show an eighth of the phase,
 _SLOPE = 1.5
 _ROUNDS = 2
 _ON_THE_WAY = 0.8  # of the change; the truth lay about that far from the fit
+_BEYOND = 0.4  # of the slowest phase within the frame, in the same simulations
 _AT_RIM = 0.5  # of the phase, in the same simulations
 
 
@@ -32,7 +34,11 @@ def add_slow_error(contest: Contest) -> None:
     problem = contest.fit.problem
     is_held = problem.is_real or problem.empty is not None or contest.fit.polar.absorption
     if problem.optics.has_free_border and not (is_held or "beyond" in contest.errors):
-        contest.errors["beyond"] = _ON_THE_WAY * _change(contest)
+        view = problem.optics.view
+        phase = to_numpy(contest.fit.polar.levelled(view)[1].unwrapped)[view]
+        # A strong slow phase leaves the rival nothing to add, but has its like beyond the frame.
+        unseen = _BEYOND * slow_variance(phase, np.ones(phase.shape, bool)) ** 0.5
+        contest.errors["beyond"] = max(_ON_THE_WAY * _change(contest), unseen)
 
 
 def add_rim_error(contest: Contest) -> None:
