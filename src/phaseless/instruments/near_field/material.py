@@ -51,25 +51,26 @@ def likeliest_material(problem: Problem) -> Material:
         fit = SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
         return finished(converged(fit, _ROUNDS))
 
-    def cost(rung: float) -> float:
-        return cost_of(fitted(rung), fitted(-1).freedom)
+    def cost(rung: float, least_share: float = _ONE_SIGN) -> float:
+        return cost_of(fitted(rung), fitted(-1).freedom, least_share)
 
     def refined(rung: float) -> float:
         for step in (0.5, 0.25, 0.125):
-            rung = min(rung - step, rung, rung + step, key=cost)
+            # Within one well no phase runs away, so the faintest halo still tells.
+            rung = min(rung - step, rung, rung + step, key=lambda one: cost(one, 0.0))
         return rung
 
     wells = [n for n in range(_RUNGS) if cost(n) < min(cost(n - 1), cost(n + 1))]
     return material(min([-1, *map(refined, sorted(wells, key=cost)[:2])], key=cost))
 
 
-def cost_of(fit: SmoothFit, freedom: float) -> float:
+def cost_of(fit: SmoothFit, freedom: float, least_share: float = _ONE_SIGN) -> float:
     """Minus the log of the evidence, and a charge on so many numbers for phase of both signs.
 
     A power law prefers a ratio that leaves less slow phase, and with it a halo.
     """
     height = height_of(fit, _BLUR)[0][fit.problem.optics.view]
-    share = max(_share(height, height < 0), _ONE_SIGN)
+    share = max(_share(height, height < 0), least_share)
     return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(share)
 
 
