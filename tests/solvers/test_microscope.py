@@ -45,6 +45,24 @@ def test_the_focus_the_condenser_and_the_aberration_are_found():
     assert error(result) < 0.08
 
 
+def test_no_far_focus_stands_in_for_a_wrong_condenser():
+    stated = replace(STACK, distances=PLANES * [1.4, 1, 1, 1, 1.4], condenser_aperture=0.25)
+    stained = CELL * np.exp(-0.4 * PHASE)
+    result = pl.reconstruct(counts(replace(stated, condenser_aperture=0.18), stained), stated)
+    assert result.optics.distances == pytest.approx(stated.distances, abs=0.4e-6)
+    assert result.optics.condenser_aperture == pytest.approx(0.18, abs=0.02)
+    assert error(result) < 0.1
+
+
+def test_three_planes_of_a_specimen_that_misleads_the_weak_model():
+    walls = ndimage.gaussian_filter(1.3 * (np.indices((96, 96)) % 44 < 6).any(axis=0), 1.2)
+    field = np.exp((1j - 0.35) * walls)
+    stated = replace(STACK, distances=[-6.9e-6, 0, 6.9e-6])
+    result = pl.reconstruct(counts(replace(stated, condenser_aperture=0.155), field), stated)
+    assert result.optics.condenser_aperture == pytest.approx(0.155, abs=0.015)
+    assert pl.metrics.phase_rmse(result.field, field[VIEW]) < 0.1
+
+
 def test_two_planes_that_are_counted_from_the_first():
     true = replace(STACK, distances=[-6e-6, 6e-6])
     result = pl.reconstruct(counts(true), replace(STACK, distances=[0, 12e-6]))

@@ -24,6 +24,7 @@ _SMALL = 0.1 * _LONGEST  # steps, for the derivatives
 _MOST_STEPS = 6
 _CONDENSERS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.95)
 _MISSTATED = (0.75, 1.3)  # times the stated condenser; small steps reach what is nearer
+_MISFOCUSED = (-0.25, 0.25)  # depths of focus; an eye sees no blur in less
 _MOST_FOCUSES = 25
 
 
@@ -61,6 +62,14 @@ def rough_rivals(stated: Microscope, frames: np.ndarray, drift: np.ndarray) -> l
         and (abs(departures(best, presumed)) <= HARMLESS).all()
     )
     return [presumed] if is_same else [presumed, best]
+
+
+def neighbours(optics: Microscope, is_open: np.ndarray) -> list[Microscope]:
+    """With a focus or a condenser that is as far off as those that are set by eye."""
+    ratio = optics.condenser / optics.numerical_aperture
+    changes = [[one, 0, 0] for one in _MISFOCUSED if is_open[0]]
+    changes += [[0, (one - 1) * ratio, 0] for one in _MISSTATED if is_open[1]]
+    return [adjusted(optics, np.array(one)) for one in changes]
 
 
 def calibrated(fit: SmoothFit, stated: Microscope, is_open: np.ndarray) -> Microscope:

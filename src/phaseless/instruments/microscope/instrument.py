@@ -1,41 +1,33 @@
 """The survey of a microscope: its focus, its condenser, its objective, and drift and flicker."""
 
 from dataclasses import replace
-from functools import partial, reduce
-from math import inf, pi
+from functools import partial
+from math import pi
 from typing import Any
 
 import numpy as np
 
-from phaseless.backend import like, to_numpy
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness
 from phaseless.model.problem import Problem
-from phaseless.solvers.border import with_free_border
-from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
-from phaseless.stacks.drift import FOR_DRIFT, correlated_drift
 from phaseless.stacks.field_stop import fixed_stop
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.pairs import without_holes
-from phaseless.stacks.planes import DRIFT
 from phaseless.stacks.tilt import settle_slow_phase
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
-from phaseless.survey.rule import beats, has_more_evidence
 
-from .calibration import HARMLESS, calibrated, departures, first_guess, rough_rivals
+from .calibration import first_guess
 from .checks import are_alike
-from .linear_filter import LinearFilter
 from .middle import busiest_window, middle_of
 from .optics import Microscope, microscope
+from .optics_search import OpticsSearch, from_linear_filter
 from .report import microscope_report
 
-_ROUNDS = 5  # at most, to calibrate and again to settle
 _CENTRED = 0.005  # of the condenser's aperture, each way; no better can be set by eye
 _USUAL = 0.4  # of the objective's aperture: a condenser that is stopped down for contrast
-_FAR = 1.0  # pixels of drift, beyond the reach of small steps
 
 
 class BrightField(Instrument[Microscope]):
@@ -76,17 +68,8 @@ class BrightField(Instrument[Microscope]):
         if self._may_calibrate:
             stated = replace(stated, distances=self.stated.distances)
         may_drift = self.refine and stated.sources is None and len(set(stated.distances)) > 1
-        rivals = [stated]
-        if self.refine and self._may_calibrate:
-            drift = correlated_drift(problem) if may_drift else np.zeros(1)
-            rivals = rough_rivals(stated, _frames(problem), drift * (abs(drift).max() >= _FAR))
-        contests = (_first_contest(problem.under(one), stated, len(rivals)) for one in rivals)
-        contest = reduce(lambda best, one: one if beats(one.fit, best.fit) else best, contests)
-        contest.choices = [FOR_DRIFT] * may_drift
-        contest.race_choices()
-        if self._may_calibrate:
-            self._calibrate(contest, stated)
-        contest.refine()
+        is_open = np.array([self.refine, self.refine or not self.stated.is_complete, self.refine])
+        contest = OpticsSearch(problem, stated, is_open & self._may_calibrate, may_drift).contest()
         restore_contrast(contest, ["background"])
         return contest
 
@@ -104,35 +87,11 @@ class BrightField(Instrument[Microscope]):
         """Some object fits two planes under any optics."""
         return len(set(self.stated.distances)) > 2
 
-    def _calibrate(self, contest: Contest, stated: Microscope) -> None:
-        """The optics and the field in turn."""
-        is_open = np.array([self.refine, self.refine or not self.stated.is_complete, self.refine])
-        for _ in range(_ROUNDS * is_open.any()):
-            fit = contest.fit
-            before = microscope(fit.problem.model)
-            found = calibrated(fit, stated, is_open)
-            if (abs(departures(found, before)) <= HARMLESS / 3).all():
-                break
-            # The priors stay for that round, or they would take the change for the object's.
-            rival = replace(fit, problem=fit.problem.under(found), move=inf).advanced(contest.free)
-            if has_more_evidence(fit, rival):
-                break
-            contest.fit = rival
-
-
-def _first_contest(problem: Problem, stated: Microscope, rounds: int) -> Contest:
-    has_drifted = not np.array_equal(problem.model.value("drift"), stated.value("drift"))
-    # A flicker of a thousandth is a bowl of phase, so the brightness is always fitted.
-    free = [BRIGHTNESS, *[DRIFT] * has_drifted]
-    problem = _from_linear_filter(problem)
-    fit = finished(converged(SmoothFit.starting(problem, problem.start), rounds, free))
-    return Contest(problem, fit, [], free=free, rounds=_ROUNDS)
-
 
 def _enlarged(whole: Problem, middle: Contest) -> Contest:
     found = middle.fit.problem.model
     optics = replace(microscope(found), shape=microscope(whole.model).shape)
-    problem = _from_linear_filter(_evenly_lit(whole.changed(model=found).under(optics)))
+    problem = from_linear_filter(_evenly_lit(whole.changed(model=found).under(optics)))
     fit = SmoothFit.starting(problem, problem.start).advanced([BRIGHTNESS])
     return Contest(
         problem, cleared_of_outliers(fit), [], free=middle.free, rounds=1, errors=middle.errors
@@ -141,15 +100,3 @@ def _enlarged(whole: Problem, middle: Contest) -> Contest:
 
 def _evenly_lit(problem: Problem) -> Problem:
     return problem.changed(model=next(guessed_brightness(problem)))
-
-
-def _frames(problem: Problem) -> np.ndarray:
-    return filled(to_numpy(problem.intensities), to_numpy(problem.valid))
-
-
-def _from_linear_filter(problem: Problem) -> Problem:
-    """The problem with a free border, and that filter's field as its start."""
-    problem = with_free_border(problem) or problem
-    frames = _frames(problem)
-    field = LinearFilter(microscope(problem.model), frames, material=problem.material)(frames)
-    return problem.changed(start=problem.confine(like(field, problem.valid)) + 0j)
