@@ -45,10 +45,12 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
     Frames measure the phase's curvature well, even where they miss its slow changes.
     """
     problem, view = fit.problem, fit.problem.optics.view
+    if problem.empty is not None:
+        return None
     # Under a misfit, the beam's ripples would mislead.
     is_own = problem.model.detector.repeats == 1  # in large pixels a misfit looks like noise
     judged = with_detector_noise(problem, fit.state.light) if is_own else problem
-    if problem.empty is not None or misfit_of(judged):
+    if misfit_of(judged):
         return None
     phase, amplitude = to_numpy(dct2(fit.polar.phase, inverse=True)), to_numpy(abs(fit.polar.field))
     for width in _BLURS:

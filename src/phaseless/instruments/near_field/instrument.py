@@ -6,23 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.blur import source_blur_of
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_flicker
 from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
-from phaseless.solvers.border import padded, with_free_border
+from phaseless.solvers.border import padded
 from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT
-from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase
-from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
+from phaseless.survey.ambiguity import contrast_doubts
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Reduction, Report
@@ -33,15 +31,7 @@ from .direct_start import direct_field
 from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
-from .material import (
-    cost_of,
-    has_level_rim,
-    in_uneven_beam,
-    level_rim,
-    likeliest_material,
-    material_error,
-    rules_out,
-)
+from .material_rival import or_of_one_material
 from .optics import NearField
 from .order import FOR_ORDER
 from .report import plane_report
@@ -51,7 +41,6 @@ from .sparse_rival import try_total_variation
 # Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
 _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
-_MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 
 
 class Holography(Instrument[NearField]):
@@ -100,7 +89,9 @@ class Holography(Instrument[NearField]):
         if problem.material is not None:
             self._try_without_material(contest)
         elif problem.is_undetermined and self.stated.masks is None:
-            contest = self._or_of_one_material(contest, problem)
+            contest = or_of_one_material(
+                contest, problem, self._searched_as_stated, is_focused=not self.is_rough
+            )
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -207,46 +198,3 @@ class Holography(Instrument[NearField]):
                 contest.ties.append(other.fit)
                 for name, error in other.errors.items():  # what that leaves open stays open
                     contest.errors[name] = max(error, contest.errors.get(name, 0))
-
-    def _or_of_one_material(self, mixed: Contest, problem: Problem) -> Contest:
-        """The likelier of `mixed` and a search under one material, which is then set free."""
-        is_isolated = not mixed.fit.problem.optics.has_free_border
-        if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
-            return mixed
-        if problem.empty is None and (empty := find_empty_beam(mixed.fit)) is not None:
-            # One material fits any frame, unless the slow phase is held.
-            problem = problem.changed(
-                empty=padded(empty[mixed.fit.problem.optics.view], problem.optics)
-            )
-            is_isolated = True
-        pure = problem.changed(material=in_uneven_beam(problem))
-        contests = [self._searched_as_stated(pure, is_focused=not self.is_rough)]
-        focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
-        trial = focused.stated
-        if is_isolated and mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
-            trial = with_free_border(trial.changed(empty=problem.empty)) or trial
-        if is_isolated and (material := likeliest_material(trial)).absorption:
-            # What mostly absorbs has been focused as such; a thick delay has misled the focus.
-            is_focused = not self.is_rough or abs(material.absorption) > 1
-            stated = focused.stated.changed(material=material, empty=problem.empty)
-            contests.append(self._searched_as_stated(stated, is_focused=is_focused))
-            contests[-1].doubts += focused.doubts
-        tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
-        if rules_out(mixed.fit, tied.fit):
-            mixed.errors["material"] = is_isolated * material_error(mixed.fit)
-            return mixed
-        if not has_level_rim(tied.fit):
-            # It is off by its own slow phase, and the other by no more than the object holds.
-            field = mixed.fit.polar.field[mixed.fit.problem.optics.view]
-            contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
-            tie = error_from_ties(mixed.fit, [tied.fit])
-            mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
-            return mixed
-        for other in (one for one in (mixed, *contests) if one is not tied):
-            if not (other.fit.amplifies or rules_out(tied.fit, other.fit, by_halo=True)):
-                tied.ties += [other.fit, *other.ties]
-        tied.errors["material"] = material_error(tied.fit)
-        if tied.fit.problem.empty is None and find_empty_beam(tied.fit) is None:
-            pin_empty_beam(tied, level_rim(tied.fit))  # noise hides the rest of the empty beam
-        tied.fit = tied.fit.with_free_amplitude().advanced().advanced()
-        return tied

@@ -51,6 +51,7 @@ def likeliest_material(problem: Problem) -> Material:
         fit = SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
         return finished(converged(fit, _ROUNDS))
 
+    @cache
     def cost(rung: float, least_share: float = _ONE_SIGN) -> float:
         return cost_of(fitted(rung), fitted(-1).freedom, least_share)
 
@@ -83,8 +84,10 @@ def _share(height: np.ndarray, where: np.ndarray) -> float:
 
 def rules_out(fit: SmoothFit, other: SmoothFit, *, by_halo: bool = False) -> bool:
     """Between materials, the evidence is rougher than between two fits of one."""
-    behind = cost_of(other, by_halo * fit.freedom) - cost_of(fit, by_halo * fit.freedom)
-    return behind > _BEHIND[fit.amplifies] * fit.freedom
+    own, others = (
+        cost_of(one, fit.freedom) if by_halo else one.negative_log_evidence for one in (fit, other)
+    )
+    return others - own > _BEHIND[fit.amplifies] * fit.freedom
 
 
 def material_error(fit: SmoothFit) -> float:

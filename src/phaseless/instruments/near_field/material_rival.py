@@ -1,0 +1,76 @@
+"""An object of one material as a rival to a free one, where there is only one picture."""
+
+from typing import Protocol
+
+from phaseless.backend import power
+from phaseless.checks.misfit import misfit_of
+from phaseless.model.problem import Problem
+from phaseless.solvers.border import padded, with_free_border
+from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
+from phaseless.survey.ambiguity import error_from_ties
+from phaseless.survey.contest import Contest
+
+from .material import (
+    cost_of,
+    has_level_rim,
+    in_uneven_beam,
+    level_rim,
+    likeliest_material,
+    material_error,
+    rules_out,
+)
+
+_MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
+
+
+class _Search(Protocol):
+    def __call__(self, problem: Problem, *, is_focused: bool) -> Contest: ...
+
+
+def or_of_one_material(
+    mixed: Contest, problem: Problem, search: _Search, *, is_focused: bool
+) -> Contest:
+    """The likelier of `mixed` and a `search` under one material, which is then set free."""
+    optics = mixed.fit.problem.optics
+    is_isolated = not optics.has_free_border
+    if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
+        return mixed
+    if problem.empty is None and (empty := find_empty_beam(mixed.fit)) is not None:
+        # One material fits any frame, unless the slow phase is held.
+        problem = problem.changed(empty=padded(empty[optics.view], problem.optics))
+        is_isolated = True
+    contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
+    focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
+    trial = focused.stated
+    if is_isolated and optics.has_free_border:  # as under an uneven beam
+        trial = with_free_border(trial.changed(empty=problem.empty)) or trial
+    if is_isolated and (material := likeliest_material(trial)).absorption:
+        stated = focused.stated.changed(material=material, empty=problem.empty)
+        # What mostly absorbs has been focused as such; a thick delay has misled the focus.
+        contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
+        contests[-1].doubts += focused.doubts
+    tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
+    if rules_out(mixed.fit, tied.fit):
+        mixed.errors["material"] = is_isolated * material_error(mixed.fit)
+        return mixed
+    if not has_level_rim(tied.fit):
+        # It is off by its own slow phase, and the other by no more than the object holds.
+        field = mixed.fit.polar.field[optics.view]
+        contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
+        tie = error_from_ties(mixed.fit, [tied.fit])
+        mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
+        return mixed
+    return _set_free(tied, [one for one in (mixed, *contests) if one is not tied])
+
+
+def _set_free(winner: Contest, losers: list[Contest]) -> Contest:
+    """With its material as a mere tendency, and with the `losers` that may be right as ties."""
+    for other in losers:
+        if not (other.fit.amplifies or rules_out(winner.fit, other.fit, by_halo=True)):
+            winner.ties += [other.fit, *other.ties]
+    winner.errors["material"] = material_error(winner.fit)
+    # A wider empty beam is held later on. Where noise hides that, the rim is all that is known.
+    if winner.fit.problem.empty is None and find_empty_beam(winner.fit) is None:
+        pin_empty_beam(winner, level_rim(winner.fit))
+    winner.fit = winner.fit.with_free_amplitude().advanced().advanced()
+    return winner
