@@ -92,3 +92,16 @@ def test_the_expected_error_is_that_of_the_inverse_information():
     found, detail = phase_errors(problem, polar, faint, curvature)
     assert found == pytest.approx(expected, rel=0.15)
     assert detail <= found
+
+
+def test_the_curvature_in_large_pixels_serves_for_the_small_ones():
+    optics = pl.NearField(3e-4, wavelength=5e-7, pixel_size=1e-6, shape=(96, 96))
+    problems = []
+    for factor, one in ((1, optics), (2, optics.binned(2))):
+        noise, none = pl.Gaussian(0.1 / factor), np.zeros(one.frames_shape, bool)
+        data = Data(np.float32(~none), ~none, none, none, none, none)
+        problems.append(Problem(Model(one, Detector(), noise, noise), data, RNG))
+    fine, coarse = (Curvature.at(one, one.empty_beam) for one in problems)
+    carried = Curvature.at(problems[0], problems[0].empty_beam, coarse.scaled(1 / 4))
+    assert carried.mean == pytest.approx(fine.mean, rel=0.05)
+    assert np.median(abs(np.log(carried.phase / fine.phase))) < 0.1

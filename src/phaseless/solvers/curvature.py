@@ -33,8 +33,11 @@ class Curvature:
     """The brightness where the object's light is, over its mean. The phase is that much stiffer."""
 
     @classmethod
-    def at(cls, problem: Problem, field: Array) -> Self:
-        """Measured with one random probe for each octave, and interpolated between those."""
+    def at(cls, problem: Problem, field: Array, coarse: Self | None = None) -> Self:
+        """Measured with one random probe for each octave, and interpolated between those.
+
+        One that was measured in pixels twice as large, for this noise, serves for all but the last.
+        """
         rings, brightness = rings_of(tuple(field.shape)), float(power(field).mean())
         stride = -(-len(problem.groups) // _SAMPLE) if problem.optics.is_scanned else 1
         information = Information(problem, field, stride)
@@ -42,7 +45,7 @@ class Curvature:
         if problem.material is not None:  # a quarter turn of this is the material's own change
             direction = direction * (1 - 1j * problem.material.absorption)
         frequencies, counts, sums = [], [], []
-        for frequency, signs in rings.octaves:
+        for frequency, signs in rings.octaves[-1 if coarse else 0 :]:
             cosines = np.zeros(field.shape, np.float32)
             cosines[: signs.shape[0], : signs.shape[1]] = signs
             frequencies.append(np.log(frequency))
@@ -56,7 +59,13 @@ class Curvature:
         logarithms = np.log(np.add(found, 1e-9 * np.max(found) + 1e-20)).T
         at = np.log(np.maximum(rings.centres, rings.centres[1]))
         amplitude, phase = (np.exp(_extended(at, frequencies, row)) for row in logarithms)
-        return cls(rings, amplitude, phase * brightness, unevenness)
+        phase *= brightness
+        if coarse is not None:
+            slow = at < frequencies[0] - np.log(2) / 2
+            halved = np.log(coarse.rings.centres[1:] / 2).tolist()
+            for own, known in ((amplitude, coarse.amplitude), (phase, coarse.phase)):
+                own[slow] = np.exp(_extended(at[slow], halved, np.log(known[1:])))
+        return cls(rings, amplitude, phase, unevenness)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, amplitude=factor * self.amplitude, phase=factor * self.phase)

@@ -235,6 +235,14 @@ class SmoothFit:
                 return last.curvature.scaled(gain), last.drift
         return Curvature.at(problem, in_support(problem, self.polar.field)), 0.0
 
+    def with_curvature_from(self, coarse: "SmoothFit") -> Self:
+        """The same fit. Most of its curvature is that of one in pixels twice as large."""
+        problem, slow = self.problem, coarse.curvature_and_drift()[0]
+        before, now = (one.deviance.variance(problem.level) for one in (coarse.problem, problem))
+        field = in_support(problem, self.polar.field)
+        curvature = Curvature.at(problem, field, slow.scaled(before / now))
+        return self._hand_on(replace(self, measured=Measured(curvature, problem.deviance)))
+
     def without_priors(self, rounds: int, steps: int = STEPS) -> Self:
         """After plain descent of the likelihood, in which the field may pass through zero.
 

@@ -1,6 +1,6 @@
 """Stages that transform waves, or work on their spectra. Zero frequency is at the corner."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -40,7 +40,8 @@ def waves_of(spectra: Value, cropped: tuple[int, ...] | None = None) -> Value:
 def shifted(spectra: Value, shifts: Value) -> Value:
     """The spectra of waves that have moved by ``(S, 2)`` pixels, down and across."""
     values = plain(spectra)
-    down, across = _ramps(tuple(values.shape[-2:]), plain(shifts), values)
+    shape = tuple(values.shape[-2:])
+    down, across = _ramps(shape, plain(shifts), values)
     moved = _times_ramps(values, down, across)
 
     def by_spectra(by_moved: Array) -> Array:
@@ -48,8 +49,9 @@ def shifted(spectra: Value, shifts: Value) -> Value:
 
     def by_shifts(by_moved: Array) -> np.ndarray:
         by_phase = _by_phase(by_moved, moved)
-        profiles = (to_numpy(by_phase.sum(axis=axis)) for axis in (-1, -2))
-        return -2 * np.pi * np.column_stack([p @ np.fft.fftfreq(p.shape[1]) for p in profiles])
+        rates = np.split(_rates(shape), shape[:1])
+        pairs = zip((by_phase.sum(axis=-1), by_phase.sum(axis=-2)), rates, strict=True)
+        return np.column_stack([to_numpy(profile) @ rate for profile, rate in pairs])
 
     return output(moved, (spectra, by_spectra), (shifts, by_shifts))
 
@@ -72,8 +74,14 @@ def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) ->
 
 def _ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> list[Array]:
     """The factors of `shift_ramps`, down and across."""
-    lags = (np.outer(shift, np.fft.fftfreq(n)) for shift, n in zip(shifts.T, shape, strict=True))
-    return [like(single(phasor(-2 * np.pi * lag)), reference) for lag in lags]
+    ramps = phasor(np.repeat(single(shifts), shape, axis=1) * _rates(shape))
+    return [like(single(one), reference) for one in (ramps[:, : shape[0]], ramps[:, shape[0] :])]
+
+
+@lru_cache(maxsize=8)
+def _rates(shape: tuple[int, ...]) -> np.ndarray:
+    """The phase of each frequency for a shift by one pixel: those down, and then those across."""
+    return single(np.concatenate([-2 * np.pi * np.fft.fftfreq(n) for n in shape]))
 
 
 def _times_ramps(spectra: Array, down: Array, across: Array) -> Array:

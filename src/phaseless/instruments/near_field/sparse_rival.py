@@ -99,7 +99,7 @@ def doubled_sparse_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
     weight, whole = fit.problem.variation_weight, whole.changed(material=fit.problem.material)
     start = doubled(fit.polar.field, fit.problem.optics, whole.optics)
     field = fit_total_variation(whole, start, weight, _DETAIL_STEPS)
-    return _fit_of(whole.changed(variation_weight=weight), field)
+    return _fit_of(whole.changed(variation_weight=weight), field).with_curvature_from(fit)
 
 
 def _fit_of(problem: Problem, field: Array) -> SmoothFit:
