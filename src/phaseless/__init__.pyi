@@ -9,10 +9,12 @@ from .instruments import CTF as CTF
 from .instruments import TIE as TIE
 from .instruments import WOTF as WOTF
 from .instruments import Backpropagation as Backpropagation
+from .instruments import Camera as Camera
 from .instruments import CodedDiffraction as CodedDiffraction
 from .instruments import FourierPtychography as FourierPtychography
 from .instruments import MatrixOptics as MatrixOptics
 from .instruments import Microscope as Microscope
+from .instruments import Modulator as Modulator
 from .instruments import NearField as NearField
 from .instruments import Paganin as Paganin
 from .instruments import Ptychography as Ptychography

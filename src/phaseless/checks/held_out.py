@@ -22,7 +22,7 @@ def held_out(problem: Problem) -> tuple[Array, Array]:
     shape = problem.optics.frames_shape
     wanted = max(contrast(problem) / _PRECISION**2, _LEAST_PER_FRAME * prod(shape[:-2]))
     share = min(wanted / prod(shape), _MOST)
-    if not problem.scrambles:
+    if not problem.optics.scrambles:
         share = min(max(wanted, _LEAST_UNSCRAMBLED) / prod(shape), _MOST_UNSCRAMBLED)
     if problem.optics.scan is not None:  # most of its pixels are dark, and its frames are many
         share = max(share, _LEAST_SCANNED)
@@ -38,7 +38,7 @@ def held_out(problem: Problem) -> tuple[Array, Array]:
         drawn(share, problem.rng),
         np.random.default_rng(deepcopy(problem.rng).integers(2**63)),
     )
-    return drawn(share / 2 if problem.scrambles else share, apart) & ~test, test
+    return drawn(share / 2 if problem.optics.scrambles else share, apart) & ~test, test
 
 
 def contrast(problem: Problem) -> float:

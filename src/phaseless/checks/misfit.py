@@ -27,7 +27,7 @@ def with_detector_noise(problem: Problem, light: Array = None) -> Problem:
     scatter, floor = (one.variance(problem.level) for one in (model.scatter, model.noise_floor))
     if not model.detector.has_offset and scatter > floor:
         return problem
-    share = 1.0 if problem.scrambles else _white_share(problem, light)
+    share = 1.0 if problem.optics.scrambles else _white_share(problem, light)
     gain, read = share * model.scatter.gain, share * model.scatter.sigma**2
     if is_noise(PoissonGaussian(gain, read**0.5), model, problem.level, (1 / _WHITE, _WHITE)):
         return problem

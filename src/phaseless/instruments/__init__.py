@@ -5,6 +5,9 @@ from typing import Any
 from phaseless.optics import Optics
 from phaseless.survey.instrument import Instrument
 
+from .coded.camera import Camera
+from .coded.instrument import CodedMasks
+from .coded.modulator import Modulator
 from .coded.optics import CodedDiffraction, random_masks
 from .fourier.instrument import LedMicroscope
 from .fourier.led_array import led_directions
@@ -20,6 +23,7 @@ from .ptychography.instrument import PtychographicScan
 from .ptychography.optics import Ptychography
 
 _INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
+    CodedDiffraction: CodedMasks,
     NearField: Holography,
     Microscope: BrightField,
     Ptychography: PtychographicScan,
@@ -40,10 +44,12 @@ __all__ = [
     "TIE",
     "WOTF",
     "Backpropagation",
+    "Camera",
     "CodedDiffraction",
     "FourierPtychography",
     "MatrixOptics",
     "Microscope",
+    "Modulator",
     "NearField",
     "Paganin",
     "Ptychography",

@@ -70,10 +70,10 @@ class Adaptive(Method):
             )
 
     def validates(self, problem: Problem) -> bool:
-        return not problem.scrambles
+        return not problem.optics.scrambles
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
-        solve = pass_messages if problem.scrambles else fit_by_gradient
+        solve = pass_messages if problem.optics.scrambles else fit_by_gradient
         return solve(problem, self._denoiser(problem), self.iterations)
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> PatchMixtures:
@@ -89,7 +89,7 @@ class Adaptive(Method):
         mixtures = problem.prior.mixtures if problem.prior else ()
         known = [mixture for mixture in mixtures if mixture.patch <= min(shape)]
         sizes, count = self._sizes(shape), self.gaussians
-        if not problem.scrambles:
+        if not problem.optics.scrambles:
             # Under the gradient solver three sizes do as well, the larger ones in low light.
             sizes = sizes[-3:] if problem.photons < _LOW_LIGHT else sizes[:3]
             if len(sizes) == 3 and is_large(problem):  # there two do as well

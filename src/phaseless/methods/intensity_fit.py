@@ -23,7 +23,7 @@ class IntensityFit:
         for frames, optics in problem.groups:
             measured, valid = problem.intensities[frames], problem.valid[frames]
             counted = valid if weights is None else valid * weights[frames]
-            if problem.mirrored:
+            if problem.mirrored and problem.normal.is_diagonal:
                 half = HalfSpectrum(optics)
                 columns = (..., slice(len(half.repeats)))
                 self._parts.append((half, measured[columns] + 0, counted[columns], half.repeats))

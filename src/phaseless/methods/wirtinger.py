@@ -140,7 +140,7 @@ class TWF(Method):
 
 def _takes_own_start(problem: Problem) -> bool:
     """Whether the papers' starts apply. They need masks that make even speckle of any object."""
-    if problem.start_is_given or not problem.scrambles:
+    if problem.start_is_given or not problem.optics.scrambles:
         return False
     # An empty beam shows the masks' zero order, which misleads the spectral start even where the
     # object spreads it over many pixels.

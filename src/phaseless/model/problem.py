@@ -119,7 +119,7 @@ class Problem:
 
     def under(self, optics: Optics) -> Self:
         """A copy with other optics, on the device of the data."""
-        return self.changed(model=replace(self.model, optics=optics.on_device_of(self.valid)))
+        return self.changed(model=self.model.under(optics.on_device_of(self.valid)))
 
     @cached_property
     def with_all_pixels(self) -> Self:
@@ -173,11 +173,6 @@ class Problem:
         """Whether each pixel has an amplitude and a phase to find, and only about one reading."""
         is_few = prod(self.optics.frames_shape) < 1.5 * float(self.exposure[self.optics.view].sum())
         return is_few and not self.is_real and self.has_envelope
-
-    @property
-    def scrambles(self) -> bool:
-        """Whether each reading is of one wave, in even speckle."""
-        return self.optics.scrambles and not self.model.detector.has_effect
 
     @cached_property
     def intensities(self) -> Array:

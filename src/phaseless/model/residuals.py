@@ -26,13 +26,14 @@ def shared_residuals(
         if light.ndim < 2 or side > min(light.shape[-2:]):
             found.append((0.0, 0.0))
             continue
-        sums, squares = (_pooled(one, side // last) for one in (sums, squares))
+        sums, squares = (pooled(one, side // last) for one in (sums, squares))
         products = sums**2 - squares
         found.append((float(products.sum()), float(products.std()) * prod(products.shape) ** 0.5))
     return found
 
 
-def _pooled(values: Array, side: int) -> Array:
+def pooled(values: Array, side: int) -> Array:
+    """The sums over squares of pixels."""
     rows, columns = (length // side for length in values.shape[-2:])
     # Slices add far faster than short axes do.
     strips: Array = sum(values[..., n : rows * side : side, :] for n in range(side))

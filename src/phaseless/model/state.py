@@ -35,10 +35,13 @@ class Model:
         values = self.detector.values(self.optics.frames_shape[0])
         return values[name] if name in values else self.optics.value(name)
 
+    def under(self, optics: Optics) -> Self:
+        return replace(self, optics=optics)
+
     def with_value(self, name: str, value: np.ndarray) -> Self:
         if name in self.detector.values(0):
             return replace(self, detector=self.detector.with_value(name, value))
-        return replace(self, optics=self.optics.with_value(name, value))
+        return self.under(self.optics.with_value(name, value))
 
     @property
     def noise_floor(self) -> PoissonGaussian:

@@ -12,7 +12,7 @@ class HalfSpectrum:
     """The left half of the frames of uncentred `CodedDiffraction`, at half the cost."""
 
     def __init__(self, optics: Any) -> None:
-        self._masks, self._frame = optics.masks.real + 0, optics.frames_shape[1:]
+        self._masks, self._frame = optics.transmissions.real + 0, optics.frames_shape[1:]
         width = self._frame[1]
         repeats = np.full(width // 2 + 1, 2, np.float32)
         repeats[[0, 0 if width % 2 else -1]] = 1

@@ -38,6 +38,8 @@ class NormalEquations:
         self.is_diagonal = coverage is not None
         if coverage is None and optics.is_transparent:
             coverage = prod(optics.frames_shape) / prod(optics.field_shape)
+        elif coverage is None and optics.scan is None and optics.exposure is not None:
+            coverage = optics.exposure
         elif coverage is None:
             # A picture's light lies at low frequencies, and high ones may not even propagate.
             probe = ones + 0j
@@ -54,17 +56,20 @@ class NormalEquations:
     def mean_coverage(self) -> float:
         return float(self.coverage.mean())
 
+    def divided(self, right_side: Array, guess: Array, extra: Array = 0.0) -> Array:
+        """The solution if AᴴA is diagonal."""
+        xp, diagonal = namespace(right_side), self.coverage + extra
+        return xp.where(diagonal > 0, right_side * (1 / xp.where(diagonal > 0, diagonal, 1)), guess)
+
     def solve(self, right_side: Array, extra: Array, guess: Array) -> Array:
         """The solution. Pixels that no equation reaches keep their `guess`.
 
         The iteration looks for a real solution if `guess` is real.
         """
-        xp = namespace(right_side)
-        diagonal = self.coverage + extra
-        inverse = 1 / xp.where(diagonal > 0, diagonal, xp.inf)
         if self.is_diagonal:
-            return xp.where(diagonal > 0, right_side * inverse, guess)
-
+            return self.divided(right_side, guess, extra)
+        diagonal = self.coverage + extra
+        inverse = 1 / namespace(diagonal).where(diagonal > 0, diagonal, np.inf)
         is_real = not is_complex(guess)
         right_side = right_side.real if is_real else right_side
 

@@ -15,6 +15,7 @@ _SIGNIFICANCE = 4.5
 _POWER_RATIO = 3.0
 # A smaller share of the object's power does not speak for the object.
 _LEAST_SHARE = 0.02
+_SLIGHT_SHIFT = 0.5  # pixels
 _ENOUGH_PIXELS = 1 << 20
 
 
@@ -25,10 +26,16 @@ def mean_slopes(field: Array) -> np.ndarray:
     return np.angle([complex(one.sum()) for one in (down, across)])
 
 
-def tilt_note(field: Array, frame: tuple[int, ...]) -> list[str]:
+def off_centre(field: Array, order: tuple[float, ...]) -> np.ndarray:
+    """The patterns' shift in pixels that would give the field its mean tilt; 0 if slight."""
+    shift = mean_slopes(field) * order / (2 * np.pi)
+    return np.asarray(shift * (abs(shift).max() >= _SLIGHT_SHIFT))
+
+
+def tilt_note(field: Array, order: tuple[float, ...]) -> list[str]:
     """A sentence on the field's mean tilt, if patterns off centre by a pixel could have made it."""
-    down, across = mean_slopes(field) * frame / (2 * np.pi)
-    if max(abs(down), abs(across)) < 0.5:
+    down, across = off_centre(field, order)
+    if not (down or across):
         return []
     return [
         f"The phase has a tilt. Patterns that lie ({down:.1f}, {across:.1f}) pixels off centre "
@@ -107,14 +114,14 @@ def object_spectrum(
     # Large frames say enough with a few of them.
     frames, valid = (array[: max(_ENOUGH_PIXELS // frames[0].size, 3)] for array in (frames, valid))
     contrasts = np.stack(
-        list(parallel_map(lambda n: _contrast(frames[n], valid[n]), range(len(frames))))
+        list(parallel_map(lambda n: frame_contrast(frames[n], valid[n]), range(len(frames))))
     )
     if len(frames) > 2:
         # What all frames share, such as a zero order, does not come from the masks' speckle.
         contrasts -= contrasts.mean(axis=0)
 
     def correlate(index: int) -> tuple[np.ndarray, float]:
-        pattern = _contrast(
+        pattern = frame_contrast(
             power(fft2(masks[index], shape=frames.shape[1:])),
             np.ones_like(valid[index]),
         )
@@ -128,7 +135,7 @@ def object_spectrum(
     return ifft2(total).real / strength, variance / strength**2
 
 
-def _contrast(frame: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def frame_contrast(frame: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """The frame's relative departure from its mean. Peaks are clipped, lest a few pixels rule."""
     values = frame[valid]
     if not values.size or values.mean() <= 0:

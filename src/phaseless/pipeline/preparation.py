@@ -88,6 +88,9 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
     if unusable := instrument.unusable(frames.values, frames.valid):
         frames = frames.without(*unusable)
     optics = instrument.completed(frames.values, frames.valid)
+    frames = Frames(
+        instrument.reframed(frames.values), instrument.reframed(frames.valid), frames.notes
+    )
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
     # Until a field can tell, all contrast beyond speckle's is taken for photon noise.

@@ -68,8 +68,10 @@ def _modulus(problem: Problem, frames: slice, optics: Optics, waves: Array) -> A
 
 def _squared_norm(problem: Problem) -> float:
     """The largest eigenvalue of AᴴA."""
-    exposure = problem.normal.coverage if problem.normal.is_diagonal else problem.optics.exposure
-    if exposure is not None:
+    if problem.normal.is_diagonal:
+        return float(problem.normal.coverage.max())
+    optics = problem.optics
+    if (optics.is_bright_field or optics.scan) and (exposure := optics.exposure) is not None:
         return float(to_numpy(exposure).max())
     # An even field is near the top for pictures, and noise reaches all other directions.
     vector = 1 + normal(np.random.default_rng(0), problem.normal.coverage + 0j)

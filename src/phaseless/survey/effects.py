@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import inner
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model import State
-from phaseless.model.background import BACKGROUND
 from phaseless.model.detector import Effect
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
-from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
+from phaseless.model.terms import Term
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .choices import Choice
 from .contest import Contest
-from .rule import Rule, beats
+from .rule import Rule
 
 # Under a misfit any freedom helps a little, so an effect must remove this share of it.
 _RULE = Rule(least_lead=1.0, least_share=0.4)
@@ -24,7 +22,6 @@ _RULE = Rule(least_lead=1.0, least_share=0.4)
 # more where one was simulated and found, and 0.002 in a measured scan where none won.
 _LEAST_AT_ONCE = 0.004
 _LARGE_MISFIT = 3.0  # times the noise's variance
-_LEAST_OVERLAP = 0.5  # of the power
 
 
 def try_effects(contest: Contest) -> None:
@@ -40,24 +37,10 @@ def try_effects(contest: Contest) -> None:
     contest.fit, contest.free = trial.fit, trial.free
 
 
-def contest_of_effects(problem: Problem) -> Contest | None:
-    """After message passing, which knows no effects. None unless one of them wins."""
-    if not (misfit_of(problem) and _called_for(problem, problem.state(problem.start))):
-        return None
-    free = [BACKGROUND] * bool(problem.model.detector.background)  # it may stand in for a blur
-    contest = Contest(problem, SmoothFit.starting(problem, problem.start), [], free=free)
-    contest.settle()
-    try_effects(contest)
-    model = contest.fit.problem.model
-    if not (model.detector.has_effect and _keeps_the_start(contest)):
-        return None
-    if model.detector.background:  # it was never asked to win beside the effect
-        clear = contest.fit.problem.changed(model=model.with_value("background", np.array(0.0)))
-        others = [one for one in contest.free if one is not BACKGROUND]
-        rival = finished(converged(replace(contest.fit, problem=clear), TRIAL_ROUNDS, others))
-        if not beats(contest.fit, rival):
-            contest.fit, contest.free = rival, others
-    return contest
+def effect_terms(problem: Problem) -> list[Term]:
+    """For message passing, which finds them by regression."""
+    effects = problem.model.detector.effects
+    return [Term(one.parameter.name, 0, one.most / 8, is_positive=True) for one in effects]
 
 
 def effect_doubts(problem: Problem) -> list[str]:
@@ -66,13 +49,6 @@ def effect_doubts(problem: Problem) -> list[str]:
         for one in problem.model.detector.effects
         if one.value >= one.most
     ]
-
-
-def _keeps_the_start(contest: Contest) -> bool:
-    """Gradients cannot find their way in speckle. If messages had not, the field is a false one."""
-    start, field = contest.stated.start, contest.fit.polar.field
-    overlap = abs(complex((start.conj() * field).sum())) ** 2
-    return overlap > _LEAST_OVERLAP * inner(start, start) * inner(field, field)
 
 
 def _called_for(problem: Problem, state: State) -> list[Choice]:

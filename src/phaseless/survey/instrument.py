@@ -1,19 +1,21 @@
 """What an instrument tells a run beyond its optics, and the one survey that they all go through."""
 
 from collections.abc import Callable
+from functools import partial
 from math import hypot
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from phaseless.model.problem import RANDOM_PHASE, Problem
+from phaseless.model.terms import regressed
 from phaseless.optics import Optics
 
 from .ambiguity import contrast_doubts, hidden_error
 from .by_messages import surveyed_by_messages
 from .choices import Choice, detector_choices
 from .contest import Contest, either_kind
-from .effects import contest_of_effects, effect_doubts, try_effects
+from .effects import effect_doubts, effect_terms, try_effects
 
 Stated = TypeVar("Stated", bound=Optics)
 
@@ -53,9 +55,18 @@ class Instrument(Generic[Stated]):
         """The stated optics, with a direct estimate of any part that was left out."""
         return self.stated
 
+    def reframed(self, frames: np.ndarray) -> np.ndarray:
+        """The user's frames, or their valid pixels, on the grid of the `completed` optics."""
+        return frames
+
     def started(self, problem: Problem) -> Problem:
         """The problem with whatever the frames show directly."""
         return problem
+
+    def by_messages(self, problem: Problem) -> Problem:
+        """The whole survey, for optics that scramble the light."""
+        terms = effect_terms(problem)
+        return surveyed_by_messages(problem, partial(regressed, terms=terms, stated=problem.model))
 
     def smaller(self, problem: Problem) -> Reduction | None:
         """None if the problem is small enough to search."""
@@ -82,13 +93,10 @@ class Instrument(Generic[Stated]):
 
 def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, list[str]]:
     """The problem with all that was found, and any doubts."""
-    if problem.scrambles:
-        problem = surveyed_by_messages(problem)
-        contest = contest_of_effects(problem)
-        if contest is None:
-            return problem, []
-    else:
-        contest = _from_the_smallest(instrument, instrument.started(problem), has_pixels=True)
+    if problem.optics.scrambles:
+        problem = instrument.by_messages(problem)
+        return problem, effect_doubts(problem)
+    contest = _from_the_smallest(instrument, instrument.started(problem), has_pixels=True)
     of_instrument = instrument.concluded(contest)
     fit, smooth = contest.fit, contest.smooth or contest.fit
     doubts = [*contest.doubts, *contrast_doubts(smooth)]

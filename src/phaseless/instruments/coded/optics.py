@@ -1,9 +1,9 @@
 """Coded diffraction: the far field of the object behind each of several known masks."""
 
 from copy import copy
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import ClassVar, Self
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -16,18 +16,30 @@ from phaseless.backend import (
     median,
     namespace,
     power,
+    single,
     to_numpy,
 )
 from phaseless.errors import InputError
 from phaseless.optics.base import Optics
 from phaseless.optics.checks import complex_array, require_shape
+from phaseless.optics.propagation import checked_length
 from phaseless.optics.zero_frequency import band_of_object, centered_like_masks, tilt_note
 from phaseless.records import storable
+
+from .camera import Camera, Sampling
+from .modulator import Modulator
+
+if TYPE_CHECKING:
+    from phaseless.model import Model
 
 _AXES = (-2, -1)
 _SPECKLE_MEDIAN = 0.69  # of its mean
 # Behind masks that leave 0.4 of the light in the zero order, message passing stalls in good light.
 _LEAST_SCRAMBLED = 0.75
+# A ninth of the speckles are read if a pixel spans three, or if an order spans three frames.
+_COARSEST = _LEAST_SEEN = 3
+_PERFECT: dict[str, Any] = {"modulator": Modulator(), "camera": Camera()}
+_sampling = lru_cache(maxsize=2)(Sampling)
 
 
 @storable
@@ -46,24 +58,68 @@ class CodedDiffraction(Optics):
     detector_shape : (M, N), optional
         The size of a frame, if the detector samples the pattern more finely than the masks do.
     pixel_size : float, optional
-        The masks' pixel in metres. It is only passed on to the result.
+        The masks' pixel in metres.
+    focal_length, wavelength, detector_pixel : float, optional
+        In metres. With these and `pixel_size`, the frames are as the camera took them: of any size
+        and sampling, and with the zero order anywhere in them.
+    modulator : Modulator, optional
+        How the masks are really shown.
+    camera : Camera, optional
+        Where the pattern really lies. `reconstruct` corrects both, and needs neither.
     """
 
     masks: Array
     centered: bool | None = None
     detector_shape: tuple[int, int] | None = None
     pixel_size: float | None = None
+    _: KW_ONLY
+    focal_length: float | None = None
+    wavelength: float | None = None
+    detector_pixel: float | None = None
+    modulator: Modulator | None = None
+    camera: Camera | None = None
 
-    operands: ClassVar = ("masks", "coverage")
+    operands: ClassVar = ("transmissions", "coverage", "_envelope")
+    subpixels: ClassVar[int] = 1
+    """Of its frames, each way in a pixel of the camera. Each has a whole pixel's light."""
 
     def __post_init__(self) -> None:
         masks = complex_array(self.masks, "masks", (2, 3))
-        object.__setattr__(self, "masks", masks.reshape(-1, *masks.shape[-2:]))
-        detector = self.detector_shape
-        if detector is not None and (
-            len(detector) != 2 or np.less(detector, self.field_shape).any()
-        ):
+        vars(self).update(masks=masks.reshape(-1, *masks.shape[-2:]))
+        for name, perfect in _PERFECT.items():
+            if not isinstance(getattr(self, name), type(perfect) | None):
+                raise InputError(f"`{name}=...` must be a {type(perfect).__name__}.")
+        if self.is_raw:
+            self._check_lengths()
+        detector, least = self.detector_shape, 1 if self.is_raw else self.field_shape
+        if detector is not None and (len(detector) != 2 or np.less(detector, least).any()):
             raise InputError(f"The detector, {detector}, must be as large as the masks or larger.")
+
+    def _check_lengths(self) -> None:
+        for name in ("focal_length", "wavelength", "pixel_size", "detector_pixel"):
+            if getattr(self, name) is None:
+                raise InputError(
+                    "A camera's own frames need `focal_length=...`, `wavelength=...`, "
+                    "`pixel_size=...` and `detector_pixel=...`."
+                )
+            vars(self)[name] = checked_length(getattr(self, name), name.replace("_", " "))
+        if self.centered is False:
+            raise InputError("A camera's own frames are centred. Leave out `centered=False`.")
+        vars(self).update(centered=True)
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether lengths, rather than the frames' size, say how the pattern is sampled."""
+        return self.focal_length is not None or self.detector_pixel is not None
+
+    @property
+    def order(self) -> tuple[float, ...]:
+        """How many pixels one diffraction order is stated to span, down and across."""
+        if not self.is_raw:
+            return self.frames_shape[1:]
+        lengths: Any = self
+        span = lengths.wavelength * lengths.focal_length / lengths.pixel_size
+        return (self.subpixels * span / lengths.detector_pixel,) * 2
 
     @property
     def field_shape(self) -> tuple[int, ...]:
@@ -71,48 +127,136 @@ class CodedDiffraction(Optics):
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
+        if self.is_raw and self.detector_shape is None:
+            raise InputError("These optics take frames of any size. Give `detector_shape=...`.")
         return len(self.masks), *(self.detector_shape or self.field_shape)
 
+    def sized(self, shape: tuple[int, ...]) -> Self:
+        if self.detector_shape or not self.is_raw:
+            return self
+        return replace(self, detector_shape=(shape[-2], shape[-1]))
+
+    def check(self) -> None:
+        """Refuse lengths under which the frames hold too little of the pattern."""
+        order, frame, side = self.order[0], min(self.frames_shape[1:]), max(self.field_shape)
+        if self.is_raw and not side / _COARSEST <= order <= _LEAST_SEEN * frame:
+            raise InputError(
+                f"By these lengths, one diffraction order spans {order:.4g} of the camera's "
+                f"pixels. With these masks and frames it must span from {side / _COARSEST:.0f} to "
+                f"{_LEAST_SEEN * frame}. Check the lengths and their units."
+            )
+
     @cached_property
-    def coverage(self) -> Array:
-        """The diagonal of AᴴA: the power that the masks pass at each pixel."""
-        return sum(power(mask) for mask in self.masks)
+    def transmissions(self) -> Array:
+        """The masks as the modulator shows them."""
+        return self.modulator.shown(self.masks) if self.modulator else self.masks
+
+    @cached_property
+    def coverage(self) -> Array | None:
+        """The diagonal of AᴴA: the power that the masks pass. None unless the rest is zero."""
+        return self._passed() if self._is_unitary else None
+
+    @property
+    def exposure(self) -> Array | None:
+        """About that diagonal, if the camera or the pixels' width leaves AᴴA more than it."""
+        if self._is_unitary:
+            return None
+        frame = np.prod(self.frames_shape[1:])
+        orders = frame * np.linalg.det(self._camera.matrix(self.order))
+        fading = 1 if self._envelope is None else float(power(self._envelope).mean())
+        return to_numpy(self._passed()) * np.float32(orders * fading * self.subpixels**2)
+
+    def _passed(self) -> Array:
+        return sum(power(mask) for mask in self.transmissions)
 
     @cached_property
     def scrambles(self) -> bool:
-        """Whether the masks spread a good share of the light evenly over the detector."""
-        medians = sum(in_threads(lambda mask: median(power(fft2(mask))), self.masks))
-        return medians > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(self.coverage.mean())
+        """Whether the masks spread a good share of the light evenly over the detector.
+
+        A fit's changes keep the answer, which has chosen its solver.
+        """
+        medians = sum(in_threads(lambda mask: median(power(fft2(mask))), self.transmissions))
+        return bool(medians > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(self._passed().mean()))
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         require_shape(field, self.field_shape, "field")
-        frames = fft2(
-            like(self.masks, field) * field[..., None, :, :],
-            shape=self.frames_shape[1:],
-            overwrite=True,
-        )
-        return namespace(frames).fft.fftshift(frames, axes=_AXES) if self.centered else frames
+        exits, xp = like(self.transmissions, field) * field[..., None, :, :], namespace(field)
+        if self._is_on_grid:
+            frames = fft2(exits, shape=self.frames_shape[1:], overwrite=True)
+            frames = xp.fft.fftshift(frames, axes=_AXES) if self.centered else frames
+        else:
+            frames = self._sampling.forward(self.subpixels * exits)
+            frames = frames if self.centered else xp.fft.ifftshift(frames, axes=_AXES)
+        return self._faded(frames)
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         require_shape(frames, self.frames_shape, "frames")
-        xp = namespace(frames)
-        waves = ifft2(xp.fft.ifftshift(frames, axes=_AXES) if self.centered else frames)
-        height, width = self.field_shape
-        return xp.sum(waves[..., :height, :width] * like(self.masks, frames).conj(), axis=-3)
+        frames, xp = self._faded(frames), namespace(frames)
+        if self._is_on_grid:
+            exits = ifft2(xp.fft.ifftshift(frames, axes=_AXES) if self.centered else frames)
+            exits = exits[..., : self.field_shape[0], : self.field_shape[1]]
+        else:
+            centred = frames if self.centered else xp.fft.fftshift(frames, axes=_AXES)
+            exits = self.subpixels * self._sampling.adjoint(centred + 0j)
+        return xp.sum(exits * like(self.transmissions, frames).conj(), axis=-3)
+
+    def _faded(self, frames: Array) -> Array:
+        return frames if self._envelope is None else frames * like(self._envelope, frames)
+
+    @cached_property
+    def _envelope(self) -> Array | None:
+        """The amplitude that one of the modulator's pixels sends to each of the camera's."""
+        if not (self.modulator and self.modulator.fill):
+            return None
+        frequencies = self._camera.frequencies(self.frames_shape[1:], self.order)
+        envelope = single(np.sinc(self.modulator.fill * frequencies).prod(axis=0))
+        return envelope if self.centered else np.fft.ifftshift(envelope)
+
+    @property
+    def _camera(self) -> Camera:
+        return self.camera or Camera()
+
+    @property
+    def _is_on_grid(self) -> bool:
+        """Whether the pixels lie on the frequencies of an FFT."""
+        return self.camera is None and not self.is_raw
+
+    @property
+    def _is_unitary(self) -> bool:
+        return self._is_on_grid and self._envelope is None
+
+    @cached_property
+    def _sampling(self) -> Sampling:
+        return _sampling(self._camera, self.field_shape, self.frames_shape[1:], self.order)
+
+    def value(self, name: str) -> np.ndarray:
+        """The `numbers` of the "modulator" or of the "camera"."""
+        return np.asarray((getattr(self, name) or _PERFECT[name]).numbers)
+
+    def with_value(self, name: str, value: np.ndarray) -> Self:
+        part = (getattr(self, name) or _PERFECT[name]).with_numbers(value)
+        return self.changed(**{name: None if part == _PERFECT[name] else part})
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with other values. They are not checked: blank masks are valid among others."""
+        twin, kept = copy(self), ["subpixels", *(field.name for field in fields(self))]
+        if "masks" not in changes:
+            kept += ["scrambles", *["transmissions"] * ("modulator" not in changes)]
+        vars(twin).clear()
+        vars(twin).update(
+            {name: vars(self)[name] for name in kept if name in vars(self)}, **changes
+        )
+        return twin
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""
-        part = copy(self)  # blank masks are valid among others, so they are not checked again
-        vars(part).clear()
-        vars(part).update({field.name: getattr(self, field.name) for field in fields(self)})
-        vars(part)["masks"] = self.masks[frames]
-        return part
+        return self.changed(masks=self.masks[frames], transmissions=self.transmissions[frames])
 
     @property
     def has_real_masks(self) -> bool:
-        return not self.masks.imag.any()
+        return not (any(self._camera.shift) or self.transmissions.imag.any())
 
     @property
     def field_pixel(self) -> float | None:
@@ -123,25 +267,32 @@ class CodedDiffraction(Optics):
         return self.centered
 
     def with_centered(self, centered: bool) -> Self:
-        return replace(self, centered=centered)
+        return self.changed(centered=centered)
 
     def find_centered(self, frames: np.ndarray, valid: np.ndarray) -> bool | None:
         return centered_like_masks(frames, valid, to_numpy(self.masks))
 
     def likely_band(self, frames: np.ndarray, valid: np.ndarray, *, either: bool) -> np.ndarray:
-        if self.detector_shape is not None:
+        if self.detector_shape is not None or self.camera is not None:
             return super().likely_band(frames, valid, either=either)
         return band_of_object(frames, valid, to_numpy(self.masks), either=either)
 
     @property
     def causes(self) -> str:
         return (
-            "masks that are not those of these frames, or are transposed, mirrored or of another "
-            "depth; crosstalk between the modulator's pixels; or frames in another order"
+            "masks that are not those of these frames, or are transposed, mirrored or of a far "
+            "other depth; a pattern of a far other size; or frames in another order"
         )
 
     def unmeasurable(self, field: Array) -> list[str]:
-        return tilt_note(field * self.coverage**0.5, self.frames_shape[1:])
+        return tilt_note(
+            field * like(self._passed(), field) ** 0.5, tuple(np.divide(self.order, self.subpixels))
+        )
+
+
+def coded(model: "Model") -> CodedDiffraction:
+    """The optics of a model of this instrument."""
+    return cast(CodedDiffraction, model.optics)
 
 
 def random_masks(count: int, shape: tuple[int, int], seed: int = 0) -> np.ndarray:
