@@ -76,11 +76,11 @@ def test_real_matrices_cannot_tell_the_sign_of_the_phase():
     assert "conjugate" in pl.reconstruct(frames, optics).doubts[0]
 
 
-def test_crosstalk_is_a_misfit_and_no_gain():
+def test_crosstalk_that_may_not_be_corrected_is_a_misfit_and_no_gain():
     levels = np.random.default_rng(0).random((8, 64, 64))
     real = pl.CodedDiffraction(np.exp(2j * np.pi * gaussian_filter(levels, 0.8, axes=(1, 2))))
     stated = pl.CodedDiffraction(np.exp(2j * np.pi * levels), centered=False)
-    result = pl.reconstruct(pl.simulate(10 * TRUTH, real, pl.Poisson()), stated)
+    result = pl.reconstruct(pl.simulate(10 * TRUTH, real, pl.Poisson()), stated, refine=False)
     assert "crosstalk" in result.doubts[0]
     assert result.noise.gain == pytest.approx(1)
     assert result.misfit > 10

@@ -63,6 +63,7 @@ class Messages:
         stretches, learned, moved = read(problem)
         self._variance = self.spread * (max(moved, learned) / learned**2 - 1)
         normal, last = problem.normal, self._field + 0j
+        light = 0.0 if normal.is_diagonal else sum(inner(one, one) for one in self.waves)
 
         def send(index: int) -> Array:
             optics = problem.groups[index][1]
@@ -72,8 +73,12 @@ class Messages:
             return optics.adjoint(waves if normal.is_diagonal else waves - optics.forward(last))
 
         pull = reduce(add, parallel_map(send, range(len(self.waves))))
-        field = normal.divided(pull if normal.is_diagonal else pull + normal.coverage * last, last)
         variance = self._variance
+        if not normal.is_diagonal:
+            # Where the pattern fades, the pixels that were read may have more than their share.
+            share = problem.level * self._size / (light + self.spread * self._size)
+            pull, variance = pull / share + normal.coverage * last, variance / share
+        field = normal.divided(pull, last)
         if problem.bounds is not None:
             field, variance = field.real, variance / (1 if problem.mirrored else 2)
         return Evidence(field, normal.coverage / variance, normal.mean_coverage / variance)

@@ -23,10 +23,12 @@ from .optics import CodedDiffraction
 
 _FIRST_SIDE, _REACH = 32, 8  # speckles: the first window, and the object's spectrum each way
 _STEP = 0.4  # speckles, at a window's rim
+_FEW = 2  # frames, whose mean is still much like each one
 _MOST_MOVES = 5
 _ENOUGH_PIXELS = 1 << 18
 _CROSSTALKS = (0.55, 0.7, 1.0)  # pixels; small steps reach any that is nearer
-_CLEAR, _CLEARER = 6.0, 1.15  # deviations of a peak, and times another's height
+_CLEAR = 12.0  # deviations of a peak; random objects, which have none, gave up to 8
+_CLEARER = 1.15  # times another's height
 _BLURS = (0.5, 1.5, 4.0)  # speckles; a strong object's spectrum has no sharp peak
 
 
@@ -44,7 +46,7 @@ class Alignment:
     """For centred frames."""
 
     def __init__(self, optics: CodedDiffraction, frames: np.ndarray, valid: np.ndarray) -> None:
-        count = min(max(_ENOUGH_PIXELS // prod(optics.field_shape), 3), 16, len(frames))
+        count = min(max(_ENOUGH_PIXELS // prod(optics.field_shape), _FEW + 1), 16, len(frames))
         self._optics = optics.select(slice(count))
         self._speckle = max(np.divide(optics.order, optics.field_shape))
         self._light = (frames[:count] * valid[:count]).sum(axis=0)
@@ -52,6 +54,8 @@ class Alignment:
 
     def with_crosstalk(self) -> Self:
         """Under the crosstalk that matches best, if that is so strong that it hides the masks."""
+        if len(self._contrasts) <= _FEW:
+            return self
         best, strength = self, self._strength()
         for width in _CROSSTALKS:
             other = copy(self)
@@ -87,7 +91,7 @@ class Alignment:
         patterns = self._patterns(Camera(), order, len(self._contrasts))
         windows = (self._window(Camera(), min(side, *order), order) for side in self._sides())
         matches = (_correlation(one, patterns) for one in windows)
-        return max((self._peak(one, float(one.std())) for one in matches), key=lambda one: one[0])
+        return max((self._peak(one, _deviation(one)) for one in matches), key=lambda one: one[0])
 
     def refined(self, camera: Camera, *, may_shift: bool) -> Camera:
         """With the scale and the rotation under which the speckle matches best."""
@@ -119,7 +123,7 @@ class Alignment:
         rest = replace(camera, shift=tuple(camera.shift - np.rint(camera.shift)))
         match = _correlation(window, self._patterns(rest, shape, count))
         near = match[*(slice(n // 2 - reach, n // 2 + reach + 1) for n in shape)]
-        return _Match(camera, float(np.sum(near**2)), *self._peak(near, float(match.std())))
+        return _Match(camera, float(np.sum(near**2)), *self._peak(near, _deviation(match)))
 
     def _window(self, camera: Camera, side: int, shape: tuple[int, ...]) -> np.ndarray:
         """The contrasts around the zero order, in the middle of a frame of that `shape`."""
@@ -158,7 +162,12 @@ class Alignment:
 def _contrasts(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """Less what all frames share, such as a zero order, which is not the masks' speckle."""
     contrasts = np.stack(list(map(frame_contrast, frames, valid)))
-    return np.asarray(contrasts - contrasts.mean(axis=0) * (len(frames) > 2))
+    return np.asarray(contrasts - contrasts.mean(axis=0) * (len(frames) > _FEW))
+
+
+def _deviation(match: np.ndarray) -> float:
+    """Of its noise, by a median that the peak does not move."""
+    return 1.48 * float(np.median(abs(match))) + 1e-30
 
 
 def _correlation(window: np.ndarray, patterns: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ class CodedMasks(Instrument[CodedDiffraction]):
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> CodedDiffraction:
         stated, camera = self.stated, self.stated.camera
         is_open = self.refine and stated.modulator is None and stated.centered is not None
+        is_open = is_open and stated.scrambles  # small steps find what blurs weaker masks
         if not stated.is_raw:
             if not is_open:
                 return stated
@@ -69,7 +70,7 @@ class CodedMasks(Instrument[CodedDiffraction]):
 
     def searched(self, problem: Problem) -> Contest:
         contest = super().searched(problem)
-        if self.refine:
+        if self.refine and not problem.is_undetermined:
             try_calibration(contest, Calibration(problem, self.stated, effect_terms(problem)))
         return contest
 
@@ -92,7 +93,7 @@ class CodedMasks(Instrument[CodedDiffraction]):
             "optics": replace(stated, modulator=found.modulator, camera=camera)
         }
         shift = np.array((camera or Camera()).shift)
-        if not (problem.is_real or problem.start is None):
+        if not problem.is_real:
             lit = problem.start * problem.normal.coverage**0.5
             shift += off_centre(lit, stated.order)
         if shift.any():

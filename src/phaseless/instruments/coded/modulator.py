@@ -13,7 +13,7 @@ from phaseless.errors import InputError
 from phaseless.records import storable
 
 MOST_CROSSTALK = 2.0  # pixels; with more, a mask scrambles nothing
-_ROUNDING = 1e-4  # of a turn; a phase of 0 that is rounded down must not become a whole turn
+_ROUNDING = 1e-6  # of a turn; a phase of 0 that is rounded down must not become a whole turn
 
 
 @storable

@@ -281,7 +281,7 @@ class CodedDiffraction(Optics):
     def causes(self) -> str:
         return (
             "masks that are not those of these frames, or are transposed, mirrored or of a far "
-            "other depth; a pattern of a far other size; or frames in another order"
+            "other depth or crosstalk; a pattern of a far other size; or frames in another order"
         )
 
     def unmeasurable(self, field: Array) -> list[str]:
