@@ -4,11 +4,13 @@ from . import objects as objects
 from . import sparse as sparse
 from ._version import __version__ as __version__
 from .batching import batch as batch
+from .denoising import denoise as denoise
 from .errors import InputError as InputError
 from .instruments import CTF as CTF
 from .instruments import TIE as TIE
 from .instruments import WOTF as WOTF
 from .instruments import Backpropagation as Backpropagation
+from .instruments import BeadStack as BeadStack
 from .instruments import Camera as Camera
 from .instruments import CodedDiffraction as CodedDiffraction
 from .instruments import FourierPtychography as FourierPtychography

@@ -45,6 +45,34 @@ def test_brightness_and_background_behind_masks(solved):
     assert result.offset + result.stray_light == pytest.approx(0.5, abs=0.1)
 
 
+def test_a_modulator_a_camera_and_a_blur_behind_masks(solved):
+    masks = pl.random_masks(6, (24, 24))
+    faults = {"modulator": pl.Modulator(depth=0.9, fill=0.9), "camera": pl.Camera(rotation=0.02)}
+    light = pl.simulate(texture((24, 24), 2), pl.CodedDiffraction(masks, True, (48, 48), **faults))
+    frames = np.random.default_rng(0).poisson(300 * ndimage.gaussian_filter(light, (0, 0.6, 0.6)))
+    result = solved(frames, pl.CodedDiffraction(masks, True, (48, 48)))
+    assert result.optics.modulator.depth == pytest.approx(0.9, abs=0.02)
+    assert result.optics.camera.rotation == pytest.approx(0.02, abs=0.002)
+    assert result.detector["blur"] == pytest.approx(0.6, abs=0.1)
+
+
+def test_a_beads_place_and_focus(solved):
+    lens = {**LIGHT, "numerical_aperture": 0.15, "shape": (48, 48)}
+    true = pl.BeadStack(DISTANCES, **lens, centre=(20.4, 27))
+    frames = measured(np.ones(true.field_shape, complex), true)
+    found = solved(frames, pl.BeadStack(DISTANCES - DISTANCES[0], **lens)).optics
+    assert found.centre == pytest.approx(true.centre, abs=0.2)
+    assert found.distances == pytest.approx(DISTANCES, abs=1e-6)
+
+
+def test_denoising_alone(tensor):
+    field = texture((32, 32), 3)
+    noisy = field + np.random.default_rng(1).normal(0, 0.2, (32, 32, 2)) @ [1, 1j]
+    with StrictTensors():
+        clean = pl.denoise(tensor(noisy))
+    assert pl.metrics.phase_rmse(clean.cpu().numpy(), field) < 0.08
+
+
 def test_drift_and_distances_under_a_level_border(solved):
     field = np.pad(texture((16, 16), 1.5), 8, constant_values=1)
     frames = measured(field, pl.NearField(DISTANCES, drift=DRIFT, **LIGHT))

@@ -27,6 +27,13 @@ OPTICS = {
     "coded": pl.CodedDiffraction(normal((3, 7, 10))),
     "coded, centred": pl.CodedDiffraction(normal((3, 7, 10)), centered=True),
     "oversampled": pl.CodedDiffraction(normal((3, 7, 10)), True, (15, 13)),
+    "modulator": pl.CodedDiffraction(
+        normal((3, 7, 10)), modulator=pl.Modulator(depth=0.9, crosstalk=0.5, fill=0.6)
+    ),
+    "turned camera": pl.CodedDiffraction(
+        normal((3, 7, 10)), None, (15, 21), camera=pl.Camera(shift=(1, -0.4), rotation=0.02)
+    ),
+    "bead": pl.BeadStack([-2e-5, 0, 3e-5], **LIGHT, numerical_aperture=0.2, centre=(13.2, 10)),
     "near field": pl.NearField([1e-5, -3e-5, 1e-4], **LIGHT, shape=(17, 20)),
     "near field, drift": pl.NearField(
         [1e-5, 2e-5, 4e-5], **LIGHT, shape=(17, 20), drift=POSITIONS[:3]

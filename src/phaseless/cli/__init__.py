@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from phaseless import __version__
-from phaseless.cli import batch, compare, demo, learn, reconstruct, show, simulate, unwrap
+from phaseless.cli import batch, compare, demo, denoise, learn, reconstruct, show, simulate, unwrap
 from phaseless.cli.messages import BAD_INPUT, OUT_OF_MEMORY, say
 from phaseless.errors import InputError
 
@@ -29,6 +29,7 @@ app.command()(reconstruct.reconstruct)
 app.command()(compare.compare)
 app.command()(batch.batch)
 app.command()(learn.learn)
+app.command()(denoise.denoise)
 app.command()(unwrap.unwrap)
 app.command()(show.show)
 

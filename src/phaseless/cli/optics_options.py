@@ -40,6 +40,17 @@ class OpticsOptions:
     levels_per_turn: Annotated[
         float | None, typer.Option(help="The grey level that delays by 2 pi; 256 by default.")
     ] = None
+    focal_length: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="Behind masks: the lens's. With --wavelength, --pixel-size and --detector-pixel, "
+            "the frames need no cropping or resampling.",
+        ),
+    ] = None
+    detector_pixel: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="Behind masks: the camera's pixel.")
+    ] = None
     distances: Annotated[
         list[str] | None,
         typer.Option(
@@ -152,6 +163,10 @@ class OpticsOptions:
     refractive_index: Annotated[
         float | None, typer.Option(help="A microscope: that of the immersion; 1 by default.")
     ] = None
+    bead: Annotated[
+        bool,
+        typer.Option("--bead", help="A microscope: the stack is of a bead; find the lens's pupil."),
+    ] = False
     sources: Annotated[
         str | None,
         typer.Option(
@@ -217,6 +232,9 @@ class OpticsOptions:
             self.condenser_na,
             self.refractive_index,
             None if self.sources is None else [one.strip() for one in self.sources.split(",")],
+            self.bead,
+            length(self.focal_length, "--focal-length"),
+            length(self.detector_pixel, "--detector-pixel"),
         )
 
     @property

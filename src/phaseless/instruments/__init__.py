@@ -5,6 +5,8 @@ from typing import Any
 from phaseless.optics import Optics
 from phaseless.survey.instrument import Instrument
 
+from .bead.instrument import Bead
+from .bead.optics import BeadStack
 from .coded.camera import Camera
 from .coded.instrument import CodedMasks
 from .coded.modulator import Modulator
@@ -24,6 +26,7 @@ from .ptychography.optics import Ptychography
 
 _INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
     CodedDiffraction: CodedMasks,
+    BeadStack: Bead,
     NearField: Holography,
     Microscope: BrightField,
     Ptychography: PtychographicScan,
@@ -44,6 +47,7 @@ __all__ = [
     "TIE",
     "WOTF",
     "Backpropagation",
+    "BeadStack",
     "Camera",
     "CodedDiffraction",
     "FourierPtychography",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +62,9 @@ def assembled(
     intensities = stack.frames(axis)
     report(stack.describe(axis))
     optics = in_its_regime(instrument, intensities.shape).optics(intensities.shape)
-    if getattr(optics, "detector_shape", None):
+    if instrument.geometry.focal_length:
+        report(f"One diffraction order spans {cast(Any, optics).order[0]:.1f} pixels.")
+    elif getattr(optics, "detector_shape", None):
         report(f"The detector oversamples masks of {shape_text(optics.field_shape)}.")
     if truth is not None and truth.shape != optics.field_shape:
         truth = None

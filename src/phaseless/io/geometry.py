@@ -43,6 +43,10 @@ class Geometry:
         From each plane of a microscope's stack to the next, in place of the `distances`.
     condenser_aperture, refractive_index, sources
         As for `phaseless.Microscope`; the sources by name.
+    bead
+        The microscope's stack is of a bead, and its object is the lens's pupil.
+    focal_length, detector_pixel
+        Behind masks, those of the lens and of the camera. The frames then need no resampling.
     """
 
     distances: Sequence[float] | Literal["auto"] | None = None
@@ -62,6 +66,9 @@ class Geometry:
     condenser_aperture: float | None = None
     refractive_index: float | None = None
     sources: Sequence[str] | None = None
+    bead: bool = False
+    focal_length: float | None = None
+    detector_pixel: float | None = None
 
     def __post_init__(self) -> None:
         for name, length in (
@@ -154,7 +161,7 @@ class Geometry:
         """Whether it has anything that only a bright-field microscope has."""
         own = self.z_step, self.condenser_aperture, self.refractive_index, self.sources
         has_lens_and_planes = self.numerical_aperture is not None and self.distances is not None
-        return has_lens_and_planes or any(one is not None for one in own)
+        return self.bead or has_lens_and_planes or any(one is not None for one in own)
 
     def planes(self, count: int) -> NDArray[Any] | None:
         """The distances of a microscope's frames, from the first if only their step is stated."""

@@ -1,13 +1,14 @@
 """From what is known of an instrument to its optics."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
 from phaseless.instruments import (
+    BeadStack,
     CodedDiffraction,
     FourierPtychography,
     Microscope,
@@ -69,6 +70,12 @@ class Instrument:
 
     def optics(self, shape: Shape) -> Optics:
         """The optics that make frames of this shape."""
+        is_coded = self.masks and not (self.is_scanned or self.geometry.distances)
+        if (self.geometry.focal_length or self.geometry.detector_pixel) and not is_coded:
+            raise InputError(
+                "`Geometry(focal_length=..., detector_pixel=...)` are for far-field frames behind "
+                "`masks=...`."
+            )
         if self.is_fourier:
             return self._fourier(shape)
         if self.is_microscope:
@@ -116,8 +123,12 @@ class Instrument:
             "sources": geometry.sources,
             "wavelength": geometry.wavelength,
             "pixel_size": pixel,
+            "focal_length": geometry.focal_length,
+            "detector_pixel": geometry.detector_pixel,
         }
         changes = {name: value for name, value in stated.items() if value is not None}
+        if geometry.bead and not isinstance(optics, BeadStack):
+            raise InputError(f"The scan's {type(optics).__name__} optics take no `bead=True`.")
         if isinstance(optics, Ptychography) and changes.pop("distances", None) is not None:
             changes["distance"] = geometry.one_distance()
         if "positions" in changes:
@@ -144,19 +155,24 @@ class Instrument:
         return amended
 
     def _coded(self, shape: Shape) -> CodedDiffraction:
-        if self.masks is None or self.geometry.wavelength is not None:
+        geometry = self.geometry
+        lengths = {
+            name: vars(geometry)[name] for name in ("focal_length", "wavelength", "detector_pixel")
+        }
+        is_raw = geometry.focal_length is not None or geometry.detector_pixel is not None
+        if self.masks is None or (geometry.wavelength is not None and not is_raw):
             raise InputError(
-                "`Geometry(wavelength=...)` is for the near field, which needs "
-                "`Geometry(distances=...)` too."
+                "`Geometry(wavelength=...)` needs `Geometry(distances=...)` for the near field, or "
+                "`Geometry(focal_length=..., detector_pixel=...)` for the far field."
             )
         smaller = [
             (count, height, width)
             for count, height, width in map(self.masks.shape, self.masks.axes)
-            if count == shape[0] and height < shape[1] and width < shape[2]
+            if count == shape[0] and (is_raw or (height < shape[1] and width < shape[2]))
         ]
         masks = _aligned(self.masks, [shape, *smaller])
-        detector = None if masks.shape == shape else (shape[1], shape[2])
-        return CodedDiffraction(masks, self.centered, detector, self.geometry.pixel_size)
+        detector = None if masks.shape == shape and not is_raw else (shape[1], shape[2])
+        return CodedDiffraction(masks, self.centered, detector, geometry.pixel_size, **lengths)
 
     def _near_field(self, shape: Shape) -> NearField:
         if self.geometry.is_auto and self.masks is None:
@@ -231,7 +247,7 @@ class Instrument:
         check_size("The object under this aperture", optics.field_shape, itemsize=8)
         return optics
 
-    def _microscope(self, shape: Shape) -> Microscope:
+    def _microscope(self, shape: Shape) -> Microscope | BeadStack:
         geometry = self.geometry
         others = self.masks, self.centered, self.modes, geometry.focus_distance
         if self.is_scanned or any(one is not None for one in others):
@@ -246,14 +262,19 @@ class Instrument:
         if lacking := lacking + ["z_step"] * (distances is None and geometry.sources is None):
             arguments = ", ".join(f"{name}=..." for name in lacking)
             raise InputError(f"A microscope also needs `Geometry({arguments})`.")
-        optics = Microscope(
-            0.0 if distances is None else distances,
-            **cast(dict[str, Any], needed),
-            condenser_aperture=geometry.condenser_aperture,
-            refractive_index=geometry.refractive_index or 1.0,
-            sources=geometry.sources,
-            shape=(shape[1], shape[2]),
-        )
+        if geometry.bead and (geometry.sources or geometry.condenser_aperture):
+            raise InputError("A bead shines by itself, and takes no condenser or sources.")
+        lens: dict[str, Any] = {
+            **needed,
+            "refractive_index": geometry.refractive_index or 1.0,
+            "shape": shape[1:],
+        }
+        light: dict[str, Any] = {
+            "condenser_aperture": geometry.condenser_aperture,
+            "sources": geometry.sources,
+        }
+        planes = 0.0 if distances is None else distances
+        optics = BeadStack(planes, **lens) if geometry.bead else Microscope(planes, **lens | light)
         if (count := len(optics.distances)) != shape[0]:
             kind = "distances" if geometry.sources is None else "sources"
             raise InputError(f"There are {count} {kind} for {_frames(shape)}.")

@@ -1,27 +1,25 @@
-"""Read a phase to unwrap, and write the unwrapped one."""
+"""Read a phase to unwrap or an image to denoise, and write an unwrapped phase."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
-import scipy.io
 import tifffile
 from numpy.typing import NDArray
 
-from phaseless.backend import to_numpy
 from phaseless.errors import InputError
 from phaseless.io.arrays import ArrayFile
+from phaseless.io.images import IMAGE_SUFFIXES, write_image
 from phaseless.io.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
-from phaseless.io.pixels import tiff_options
 from phaseless.io.records import is_record
 from phaseless.io.turns import in_radians
-from phaseless.io.verdicts import Verdict, for_imagej, read_verdict
+from phaseless.io.verdicts import Verdict, read_verdict
 from phaseless.loading import load
-from phaseless.records import Result, replacing
-from phaseless.records.atomic import hdf5_in
+from phaseless.records import Result
 from phaseless.records.sizes import shape_text
 
+UNWRAPPED_SUFFIXES = IMAGE_SUFFIXES
 _TURNS = {"deg": 360.0, "rad": 2 * np.pi}
 
 
@@ -64,6 +62,16 @@ def read_phase(
     return in_radians(values, file.path, is_grey=is_grey, report=report)
 
 
+def read_noisy(source: str | Path) -> NDArray[Any]:
+    """Read an array as it is; but as a field, a result or a TIFF of "amplitude" and "phase"."""
+    file = ArrayFile(source)
+    if (images := _amplitude_and_phase(file)) is None:
+        if not {"amplitude", "phase"} <= set(labels := _labels(file)):
+            return file.pick("image", "field", "denoised")
+        images = [file.pick()[..., labels.index(one), :, :] for one in ("amplitude", "phase")]
+    return np.asarray(images[0] * np.exp(1j * images[1]))
+
+
 def _amplitude_and_phase(file: ArrayFile) -> list[NDArray[Any]] | None:
     """Those of a result, unless another of its arrays is asked for."""
     names = ("amplitude", "phase")
@@ -88,29 +96,6 @@ def channel_labels(path: Path) -> list[str]:
     return labels if isinstance(labels, list) and len(labels) > 1 else []
 
 
-def _write_hdf5(file: BinaryIO, variables: dict[str, Any]) -> None:
-    with hdf5_in(file) as root:
-        root.update(variables)
-
-
-def _write_tiff(file: BinaryIO, variables: dict[str, Any]) -> None:
-    image = variables["unwrapped"].astype(np.float32)
-    verdict = for_imagej(variables) if "trusted" in variables else {}
-    tifffile.imwrite(file, image, **tiff_options(variables.get("pixel_size"), **verdict))
-
-
-_WRITERS: dict[str, Callable[[BinaryIO, dict[str, Any]], None]] = {
-    ".tif": _write_tiff,
-    ".tiff": _write_tiff,
-    ".npy": lambda file, variables: np.save(file, variables["unwrapped"]),
-    ".npz": lambda file, variables: np.savez(file, **variables),
-    ".mat": scipy.io.savemat,
-    ".h5": _write_hdf5,
-    ".hdf5": _write_hdf5,
-}
-UNWRAPPED_SUFFIXES = tuple(_WRITERS)
-
-
 def write_unwrapped(
     image: NDArray[Any],
     path: str | Path,
@@ -123,9 +108,4 @@ def write_unwrapped(
 
     A `.npy` holds neither.
     """
-    path = Path(path)
-    if (write := _WRITERS.get(path.suffix.lower())) is None:
-        raise InputError(f"Cannot write {path}: use one of {', '.join(UNWRAPPED_SUFFIXES)}.")
-    variables = {"unwrapped": to_numpy(image)} | ({"pixel_size": pixel_size} if pixel_size else {})
-    with replacing(path, overwrite=overwrite) as temporary, temporary.open("w+b") as file:
-        write(file, variables | (verdict.variables if verdict else {}))
+    write_image("unwrapped", image, path, pixel_size, verdict, overwrite=overwrite)

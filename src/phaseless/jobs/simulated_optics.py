@@ -33,6 +33,8 @@ def simulated_optics(
     ).parallel()
     is_near = geometry.stated_distances() is not None or geometry.is_of_microscope
     is_scanned = setup.probe is not None or setup.positions is not None
+    if geometry.bead or geometry.focal_length or geometry.detector_pixel:
+        raise InputError("A bead's stack and a camera's own frames are simulated only in Python.")
     if detector_shape is not None and (is_near or is_scanned):
         raise InputError("`detector_shape=...` is for coded diffraction in the far field.")
     if frames is not None and (setup.masks or is_scanned):

@@ -1,13 +1,17 @@
 """A lens's pupil: its aperture, its values on another grid, and Zernike's terms."""
 
 from functools import lru_cache
+from numbers import Real
 
 import numpy as np
 from scipy import ndimage
 from scipy.special import eval_jacobi
 
 from phaseless.backend import single
+from phaseless.errors import InputError
+from phaseless.records.findings import listed
 
+_WORTH_NAMING = 0.05  # radians
 ZERNIKES = {
     "defocus": (2, 0),
     "astigmatism": (2, 2),
@@ -26,6 +30,17 @@ ZERNIKES = {
     "second spherical": (6, 0),
 }
 """Each one's radial order, and its azimuthal order: of a cosine if positive, else of a sine."""
+
+
+def check_aperture(aperture: float, index: float) -> None:
+    """Refuse a numerical aperture that no lens has in a medium of that index."""
+    if not (isinstance(index, Real) and 1 <= float(index) < 5):
+        raise InputError(f"`refractive_index=...` must be from 1 to 5, not {index}.")
+    if not (isinstance(aperture, Real) and 0 < float(aperture) < index):
+        raise InputError(
+            f"`numerical_aperture=...` must lie between 0 and the medium's index, {index:g}, "
+            f"and is {aperture}. For an immersion objective, give `refractive_index=...`."
+        )
 
 
 def aperture(grid: tuple[int, ...], radius: float) -> np.ndarray:
@@ -71,7 +86,15 @@ def aberrations(pupil: np.ndarray, radius: float) -> dict[str, float]:
     for axis in (0, 1):
         both = is_open & np.roll(is_open, 1, axis)
         slopes = (terms - np.roll(terms, 1, axis + 1))[:, both].T
-        design.append(np.column_stack([slopes, np.eye(2)[[axis] * len(slopes)]]))  # and a tilt
-        steps.append(np.angle(pupil * np.roll(pupil, 1, axis).conj())[both])
+        products = (pupil * np.roll(pupil, 1, axis).conj())[both]
+        weights = abs(products) ** 0.5  # where no light passes, the phase is noise
+        tilts = np.eye(2)[[axis] * len(slopes)]
+        design.append(np.column_stack([slopes, tilts]) * weights[:, None])
+        steps.append(np.angle(products) * weights)
     found = np.linalg.lstsq(np.vstack(design), np.concatenate(steps), rcond=None)[0]
     return dict(zip(ZERNIKES, found.tolist(), strict=False))
+
+
+def aberration_note(terms: dict[str, float]) -> str:
+    named = [f"{name} {size:.2f}" for name, size in terms.items() if abs(size) > _WORTH_NAMING]
+    return f"Its aberrations in radians RMS: {listed(named) or f'all under {_WORTH_NAMING}'}."

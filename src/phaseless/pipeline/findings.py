@@ -35,7 +35,9 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
         brightness=None if is_even else detector.brightness,
         outliers=-(-int(problem.data.outliers.sum()) // detector.repeats),
     )
-    values, notes = scan.instrument.report(problem, unit, request.intensities)
+    values, notes = scan.instrument.report(
+        problem.changed(start=state.field), unit, request.intensities
+    )
     findings = replace(findings, **values)
     notes += [note for _, note in effects.values()]
     notes += _detector_notes(findings, request)

@@ -47,7 +47,8 @@ class Prepared:
             field = field * like(~unlit, self.problem.valid)
         factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(field))
         patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
-        return replace(iterate, field=factor * field, patch_image=patch_image)
+        # Adding 0 clears the signs of zeros, which would give them a phase of ±π.
+        return replace(iterate, field=factor * field + 0, patch_image=patch_image)
 
 
 def prepare(request: Request, method: Method) -> Prepared:

@@ -11,6 +11,8 @@ from array_api_compat import is_torch_array
 from phaseless.backend import Array, inner, is_complex, like, namespace, normal, power
 from phaseless.errors import InputError
 
+# Under this variance, single precision cannot learn a prior, and the data need none.
+LEAST_NOISE = 1e-5
 _PROBE_STEP = 0.1  # in deviations of the noise
 
 

@@ -2,7 +2,12 @@
 
 from math import hypot
 
-from phaseless.backend import Array, is_complex, median
+import numpy as np
+
+from phaseless.backend import Array, is_complex, median, to_numpy
+from phaseless.sparse.patches import sample_patches
+
+_PATCH, _SAMPLE = 7, 20_000
 
 # The median modulus of a sum of four standard normal values.
 _MEDIAN_OF_FOUR = 1.349
@@ -38,6 +43,25 @@ def wavelet_noise(image: Array, support: Array | None = None) -> float:
     if support is not None and (inside := support[1:-2, 1:-2] != 0).any():
         detail = detail[inside]
     return median(abs(detail)) / _MEDIAN_OF_ONE
+
+
+def patch_noise(image: Array, rng: np.random.Generator) -> float:
+    """The noise's deviation, from the directions in which the image's patches vary least.
+
+    Noise alone gives eigenvalues whose mean is their median, so the largest are dropped until that
+    holds (Chen, Zhu and Heng 2015). Edges and texture, which fool a median, fill few directions.
+    """
+    side = min(_PATCH, max(min(image.shape) // 4, 2))
+    patches = to_numpy(sample_patches(image, side, _SAMPLE, rng))
+    # Where an image is masked or clipped, its neighbours are equal and show no noise.
+    is_noisy = (patches[:, 1:] != patches[:, :-1]).mean(axis=1) > 0.5
+    if is_noisy.sum() < 4 * side**2:
+        return difference_noise(image)
+    patches = patches[is_noisy].astype(np.result_type(patches, float))
+    values = np.linalg.eigvalsh(patches.conj().T @ patches / len(patches))
+    while values.mean() > np.median(values) and len(values) > 2:
+        values = values[:-1]
+    return float(max(values.mean(), 0)) ** 0.5
 
 
 def _high_pass(image: Array) -> Array:

@@ -34,6 +34,7 @@ class Findings:
     led_array: dict[str, float] | None = None
     central_frame: NDArray[Any] | None = None
     detector: dict[str, float] | None = None
+    strehl: float | None = None
 
     @property
     def trusted(self) -> bool:

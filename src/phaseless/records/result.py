@@ -75,9 +75,12 @@ class Result(Saveable):
     position_shifts
         How far each then moved in pixels, beyond any swap, negation or large rotation of the axes.
     beam_centre
-        In far-field ptychography, the row and column of the bare beam's centre on the detector.
+        In the far field, the row and column of the bare beam's centre on the detector. Behind masks
+        it is where that would be if the object had no tilt, and None for centred frames.
     aberrations
         Through a lens, Zernike's terms of the pupil that was found, in radians RMS.
+    strehl
+        From a bead, the lens's Strehl ratio at its best focus.
     led_array
         How the array differs from the stated one: its shift in units of its height, its rotation
         in radians, and its height as a multiple.
@@ -126,6 +129,7 @@ class Result(Saveable):
     led_array: dict[str, float] | None = None
     central_frame: NDArray[Any] | None = None
     detector: dict[str, float] | None = None
+    strehl: float | None = None
 
     @property
     def amplitude(self) -> NDArray[Any]:

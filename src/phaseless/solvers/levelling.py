@@ -7,11 +7,10 @@ import numpy as np
 from phaseless.backend import Array, normal, positive, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.priors import Denoised
+from phaseless.priors.denoiser import LEAST_NOISE
 
 from .messages import Evidence
 
-# Under this variance, single precision cannot learn a prior, and the data need none.
-LEAST_NOISE = 1e-5
 # The share of its missing noise that a pixel is given, as a deviation. Less is more accurate, but
 # with none the denoiser takes the gaps for clean signal.
 REFILL = 0.7

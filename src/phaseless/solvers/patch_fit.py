@@ -16,10 +16,11 @@ from phaseless.model.parameters import Coordinates, Parameter
 from phaseless.model.problem import Problem
 from phaseless.model.residuals import redundancy
 from phaseless.priors import Denoiser
+from phaseless.priors.denoiser import LEAST_NOISE
 
 from .curvature import Curvature
 from .descent import GaussianPrior, descend, descend_near, in_support
-from .levelling import LEAST_NOISE, REFILL
+from .levelling import REFILL
 from .polar import Polar
 from .smooth_fit import SmoothFit
 

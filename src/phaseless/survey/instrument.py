@@ -87,7 +87,10 @@ class Instrument(Generic[Stated]):
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
-        """From the final `problem`, whose intensity 1 is the user's `unit`, and the raw frames."""
+        """From the raw frames and the final `problem`, whose `start` is the judged field.
+
+        Its intensity 1 is the user's `unit`.
+        """
         return Report({}, [])
 
 

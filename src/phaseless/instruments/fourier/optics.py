@@ -26,6 +26,7 @@ from phaseless.errors import InputError
 from phaseless.optics.base import AS_STATED
 from phaseless.optics.checks import complex_array, require_shape, unmasked
 from phaseless.optics.propagation import checked_length
+from phaseless.optics.pupils import aperture, regridded
 from phaseless.optics.scanning import Scanning
 from phaseless.records import storable
 from phaseless.stages import (
@@ -40,7 +41,6 @@ from phaseless.stages import (
     scaled,
 )
 
-from .pupils import aperture, regridded
 from .shifted_pupils import ShiftedPupils, terms_of
 
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ from phaseless.model.brightness import BRIGHTNESS, brightness_basis
 from phaseless.model.likelihood import frame_means, frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
+from phaseless.optics.pupils import ZERNIKES, aperture, zernikes
 
 from .led_array import displaced
 from .optics import fourier
-from .pupils import ZERNIKES, aperture, zernikes
 
 _FALLING = [index for index, (_, turns) in enumerate(ZERNIKES.values()) if not turns][:2]
 _LONGEST_STEP = 0.3  # radians

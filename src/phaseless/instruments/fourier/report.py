@@ -8,14 +8,11 @@ import numpy as np
 
 from phaseless.backend import to_numpy
 from phaseless.optics.orientation import AXES, described
-from phaseless.records.findings import listed
+from phaseless.optics.pupils import aberration_note, aberrations
 from phaseless.survey.instrument import Report
 
 from .led_array import change_between
 from .optics import FourierPtychography
-from .pupils import aberrations
-
-_WORTH_NAMING = 0.05  # radians
 
 
 def fourier_report(
@@ -56,10 +53,8 @@ def fourier_report(
 def _pupil_note(terms: dict[str, float], optics: FourierPtychography) -> str:
     # Zernike's defocus is √3(2ρ² − 1), and a distance z lags by πz·NA²ρ²/λ.
     depth = -(12**0.5) * terms["defocus"] * optics.wavelength / np.pi / optics.numerical_aperture**2
-    named = [f"{name} {size:.2f}" for name, size in terms.items() if abs(size) > _WORTH_NAMING]
     return (
-        f"Found the pupil, focused {depth * 1e6:.3g} µm beyond the object. Its aberrations in "
-        f"radians RMS: {listed(named) or f'all under {_WORTH_NAMING}'}."
+        f"Found the pupil, focused {depth * 1e6:.3g} µm beyond the object. {aberration_note(terms)}"
     )
 
 

@@ -26,6 +26,7 @@ from phaseless.errors import InputError
 from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
 from phaseless.optics.propagation import checked_length
+from phaseless.optics.pupils import check_aperture
 from phaseless.records import storable
 from phaseless.stacks.geometry import checked_distances, checked_drift
 from phaseless.stacks.optics import Planes
@@ -107,14 +108,8 @@ class Microscope(Planes):
             "wavelength": checked_length(self.wavelength, "wavelength"),
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
         }
-        index, aperture = self.refractive_index, self.numerical_aperture
-        if not (isinstance(index, Real) and 1 <= float(index) < 5):
-            raise InputError(f"`refractive_index=...` must be from 1 to 5, not {index}.")
-        if not (isinstance(aperture, Real) and 0 < float(aperture) < index):
-            raise InputError(
-                f"`numerical_aperture=...` must lie between 0 and the medium's index, {index:g}, "
-                f"and is {aperture}. For an immersion objective, give `refractive_index=...`."
-            )
+        index = self.refractive_index
+        check_aperture(self.numerical_aperture, index)
         if (condenser := self.condenser_aperture) is not None and not (
             isinstance(condenser, Real) and 0 <= float(condenser) <= index
         ):

@@ -1,0 +1,63 @@
+"""`phaseless denoise`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import phaseless as pl
+from phaseless.cli.messages import explain_compilation, say
+from phaseless.cli.options import Force, Seed
+from phaseless.cli.outputs import check_destination
+
+
+def denoise(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="IMAGE",
+            help="A complex field, a wrapped phase or a picture, or a stack: FILE or FILE:NAME.",
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The image: .tif, .npy, .npz, .mat or .h5.")
+    ],
+    sigma: Annotated[
+        float | None, typer.Option(help="The noise's deviation. By default it is estimated.")
+    ] = None,
+    prior: Annotated[
+        str | None, typer.Option(metavar="FILE", help="From 'phaseless learn', or a result.")
+    ] = None,
+    wrapped: Annotated[
+        bool | None,
+        typer.Option(
+            help="It is a wrapped phase, which is written in radians. By default, radians that "
+            "wrap are taken as one."
+        ),
+    ] = None,
+    turn: Annotated[
+        float | None, typer.Option(help="What one turn of such a phase is, such as 256 or 360.")
+    ] = None,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Remove white noise with the learned prior alone."""
+    from phaseless import io
+    from phaseless.denoising import is_wrapped
+    from phaseless.io.images import IMAGE_SUFFIXES, write_image
+    from phaseless.io.phases import read_noisy
+    from phaseless.io.verdicts import read_verdict
+
+    check_destination(output, IMAGE_SUFFIXES, inputs=[source, prior], force=force)
+    if wrapped or turn:
+        image, wrapped = io.read_phase(source, turn=turn, report=say), True
+    else:
+        image = read_noisy(source)
+        wrapped = is_wrapped(image) if wrapped is None else wrapped
+    known = None if prior is None else io.read_prior(prior, report=say)
+    pixel_size, verdict = io.read_pixel_size(source), read_verdict(source)
+    with explain_compilation():
+        clean = pl.denoise(image, sigma, known, wrapped=wrapped, seed=seed)
+    write_image("denoised", clean, output, pixel_size, verdict, overwrite=force)
+    kind = "complex field" if clean.dtype.kind == "c" else "wrapped phase" if wrapped else "picture"
+    typer.echo(f"Wrote {output}, denoised as a {kind}.")

@@ -1,0 +1,1 @@
+"""A lens's pupil from the pictures of a bead through focus."""

@@ -1,0 +1,126 @@
+"""The survey of a bead's stack: the bead's place, its focus, and the lens's aberrations."""
+
+from dataclasses import replace
+from math import pi
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from phaseless.backend import like, phasor, single, to_numpy
+from phaseless.model.background import BACKGROUND
+from phaseless.model.problem import Problem
+from phaseless.optics.pupils import aberration_note, aberrations
+from phaseless.optics.zero_frequency import mean_slopes
+from phaseless.survey.contest import Contest, either_kind
+from phaseless.survey.instrument import Instrument, Report
+
+from .finding import above_background, best_bead, sharpest, uneven_background
+from .optics import BeadStack, bead_stack
+
+_MOST = 0.999  # of the mean reading, so that some light is left for the pupil
+
+
+class Bead(Instrument[BeadStack]):
+    _corner: np.ndarray
+    """Of the window in the frames."""
+
+    def completed(self, frames: np.ndarray, valid: np.ndarray) -> BeadStack:
+        stated, side = self.stated, self.stated.side
+        light = above_background(frames, valid)
+        centre = best_bead(light, side) if stated.centre is None else np.array(stated.centre)
+        self._corner = np.ceil(centre - 0.5).astype(int) - side // 2
+        distances = stated.distances
+        if self._finds_focus:
+            distances = distances - sharpest(self.reframed(light), distances)
+        self.unlit = ~stated.aperture
+        row, column = (centre - self._corner).tolist()
+        return replace(
+            stated, distances=distances, shape=(side, side), centre=(row, column), window=side
+        )
+
+    def reframed(self, frames: np.ndarray) -> np.ndarray:
+        side = self.stated.side
+        top, left = np.clip(self._corner, -side, frames.shape[1:]) + side
+        padded = np.pad(frames, [(0, 0), (side, side), (side, side)])
+        return padded[:, top : top + side, left : left + side].copy()
+
+    def started(self, problem: Problem) -> Problem:
+        """Less the background, which the pupil would take for light that it scatters."""
+        optics, readings = bead_stack(problem.model), problem.data.readings
+        frames, is_outside = to_numpy(readings), to_numpy(problem.valid) & ~optics.spots
+        if not is_outside.any():
+            return problem
+        frames = frames - single(uneven_background(frames, is_outside))
+        mean = frames.mean(where=to_numpy(problem.valid))
+        level = min(frames.mean(where=is_outside), _MOST * mean)
+        problem = problem.changed(
+            model=problem.model.with_value("background", np.array(max(level, 0))),
+            data=replace(problem.data, readings=like(frames, readings)),
+        )
+        return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
+
+    def searched(self, problem: Problem) -> Contest:
+        fit, ties = either_kind(problem)
+        contest = Contest(problem, fit, self.choices(problem), free=[BACKGROUND], ties=ties)
+        contest.search()
+        return contest
+
+    def concluded(self, contest: Contest) -> list[str]:
+        """The pupil's tilt is the bead's place, and its defocus may be the stack's."""
+        fit, optics = contest.fit, bead_stack(contest.fit.problem.model)
+        pupil = to_numpy(fit.polar.field) * optics.aperture
+        slopes = mean_slopes(pupil) * (self.stated.centre is None)
+        depth = 0.0
+        if self._finds_focus:
+            defocus = _terms(pupil, optics)["defocus"]
+            depth = defocus / _terms(phasor(optics.lag * optics.wavelength), optics)["defocus"]
+            depth *= optics.wavelength
+        centre = optics.centre - slopes * optics.side / (2 * pi)
+        moved = replace(optics, distances=optics.distances - depth, centre=tuple(centre.tolist()))
+        phase = np.tensordot(slopes, np.indices(pupil.shape), 1) + depth * optics.lag
+        contest.fit = replace(
+            fit, problem=fit.problem.under(moved), polar=fit.polar.less_phase(phase)
+        )
+        return []
+
+    def report(self, problem: Problem, unit: float, frames: Any) -> Report:
+        found = bead_stack(problem.model)
+        row, column = (self._corner + found.centre).tolist()
+        optics = replace(found, shape=self.stated.shape, centre=(row, column))
+        notes = [f"Found the bead at row {row:.1f}, column {column:.1f}."] * (
+            self.stated.centre is None
+        )
+        if self._finds_focus:
+            focus = self.stated.distances[0] - found.distances[0]
+            notes.append(
+                f"The bead is in focus at {focus * 1e6:.2f} µm of the stated distances. The "
+                "result's optics counts them from there."
+            )
+        pupil = to_numpy(problem.start) * found.aperture
+        terms, strehl = _terms(pupil, found), strehl_ratio(pupil, found)
+        notes.append(f"The lens has a Strehl ratio of {strehl:.2f}. {aberration_note(terms)}")
+        return Report({"optics": optics, "aberrations": terms, "strehl": strehl}, notes)
+
+    @property
+    def _finds_focus(self) -> bool:
+        return self.refine and not self.stated.spans_focus
+
+
+def strehl_ratio(pupil: np.ndarray, optics: BeadStack) -> float:
+    """The brightest point in or out of focus, over that of the same pupil with no phase."""
+    places = np.stack([*np.indices(pupil.shape) / len(pupil), optics.lag / optics.lag.max()])
+
+    def darkness(moves: np.ndarray) -> float:
+        peak = np.sum(pupil * phasor(np.tensordot(moves, places, 1))) / (abs(pupil).sum() + 1e-30)
+        return -(float(abs(peak)) ** 2)
+
+    slopes = -mean_slopes(pupil) * len(pupil)
+    starts = (np.append(slopes, depth) for depth in np.linspace(-4 * pi, 4 * pi, 17))
+    return -float(minimize(darkness, min(starts, key=darkness)).fun)
+
+
+def _terms(pupil: np.ndarray, optics: BeadStack) -> dict[str, float]:
+    """Zernike's. A margin keeps opposite rims from being neighbours."""
+    padded = np.fft.ifftshift(np.pad(pupil, 1))
+    return aberrations(padded, optics.radius * optics.side / len(padded))
