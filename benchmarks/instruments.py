@@ -1,10 +1,12 @@
 """The default method on simulated holograms and a measured point-spread stack."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import tifffile
 from common import arguments, chosen_parts, print_table
+from scipy import ndimage
 
 import phaseless as pl
 
@@ -49,35 +51,28 @@ def x_rays(_: Path) -> None:
     print_table(["X-ray bumps", "δ/β", "Mean RMSE", "Trusted"], table)
 
 
-def point_spread_scan(data: Path) -> pl.Scan:
-    """All 25 planes. The object is the conjugate pupil."""
-    path = data / "measured" / "psf-stack" / "psf_wl520nm_z300nm_x130nm_na0.85_n1.0.tif"
-    frames = tifffile.imread(path)[:, 128 - 64 : 128 + 64, 131 - 64 : 131 + 64]
-    axis = np.fft.fftshift(np.fft.fftfreq(128, 130e-9))
-    radius = np.hypot(axis[:, None], axis)
-    depths = 300e-9 * (np.arange(25) - 12)[:, None, None]
-    axial = np.sqrt(np.maximum(520e-9**-2 - radius**2, 0))
-    masks = (radius <= 0.85 / 520e-9) * np.exp(-2j * np.pi * depths * axial)
-    return pl.Scan(frames, pl.CodedDiffraction(masks, centered=True))
-
-
-def pupil_scores(pupil: np.ndarray, scan: pl.Scan) -> tuple[float, float]:
-    """The mean correlation with the odd planes, and the RMS phase step between pupil pixels."""
-    pairs = zip(pl.simulate(pupil, scan.optics)[1::2], scan.intensities[1::2], strict=True)
-    score = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs])
-    inside = np.where(scan.optics.coverage > 0, pupil, np.nan)
+def phase_step(pupil: np.ndarray, aperture: np.ndarray) -> float:
+    """The RMS step of the phase between neighbouring pixels."""
+    inside = np.where(aperture, pupil, np.nan)
     steps = [np.angle(one[1:] * one[:-1].conj()).ravel() for one in (inside, inside.T)]
-    return float(score), float(np.sqrt(np.nanmean(np.concatenate(steps) ** 2)))
+    return float(np.sqrt(np.nanmean(np.concatenate(steps) ** 2)))
 
 
 def point_spread(data: Path) -> None:
-    scan = point_spread_scan(data)
-    optics = scan.optics.select(slice(None, None, 2))
-    rows = []
-    for method, dark in (("gs", 215), ("adaptive", 215), ("adaptive", None)):
-        result = pl.reconstruct(scan.intensities[::2], optics, method, dark=dark)
-        rows.append([method, dark, *pupil_scores(result.field, scan), result.trusted])
-    print_table(["Point-spread stack", "Dark", "Score", "Phase step", "Trusted"], rows)
+    """A pupil from the even planes of the raw stack, and its correlation with the odd ones."""
+    frames = tifffile.imread(next((data / "measured" / "psf-stack").glob("*.tif")))
+    lens = {"wavelength": 520e-9, "pixel_size": 130e-9, "numerical_aperture": 0.85}
+    near_bead, rows = np.s_[:, 128 - 64 : 128 + 64, 131 - 64 : 131 + 64], []
+    for method in ("gs", "adaptive"):
+        result = pl.reconstruct(frames[::2], pl.BeadStack(600e-9 * np.arange(13), **lens), method)
+        between = replace(result.optics, distances=result.optics.distances[:-1] + 300e-9)
+        predicted = pl.simulate(result.field, between)[near_bead]
+        pairs = zip(predicted, frames[1::2][near_bead], strict=True)
+        score = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs])
+        inner = ndimage.binary_erosion(between.aperture, iterations=2)
+        steps = (phase_step(result.field, one) for one in (between.aperture, inner))
+        rows.append([method, score, *steps, result.trusted])
+    print_table(["Point-spread stack", "Score", "Phase step", "Without the rim", "Trusted"], rows)
 
 
 if __name__ == "__main__":

@@ -43,19 +43,15 @@ def beads(data: Path) -> None:
 
 
 def pupil(data: Path) -> None:
-    """Every second plane. Defocus is the mask, and the lens's conjugate pupil is the object."""
-    path = next((data / "psf-stack").glob("*.tif"))
-    frames = tifffile.imread(path)[::2, 128 - 64 : 128 + 64, 131 - 64 : 131 + 64]
-    axis = np.fft.fftshift(np.fft.fftfreq(128, 130e-9))
-    radius, depths = np.hypot(axis[:, None], axis), 600e-9 * np.arange(-6, 7)[:, None, None]
-    is_open, axial = radius <= 0.85 / 520e-9, np.sqrt(np.maximum(520e-9**-2 - radius**2, 0))
-    optics = pl.CodedDiffraction(is_open * np.exp(-2j * np.pi * depths * axial), centered=True)
-    middle = np.s_[34:95, 34:95]
+    """From every second plane."""
+    frames = tifffile.imread(next((data / "psf-stack").glob("*.tif")))[::2]
+    lens = {"wavelength": 520e-9, "pixel_size": 130e-9, "numerical_aperture": 0.85}
+    optics = pl.BeadStack(600e-9 * np.arange(13), **lens)
     fields = {
-        caption: (pl.reconstruct(frames, optics, method, dark=215).field.conj() * is_open)[middle]
+        caption: pl.reconstruct(frames, optics, method).field
         for caption, method in (("Gerchberg–Saxton", "gs"), ("phaseless", "adaptive"))
     }
-    draw("pupil.png", frames[2][middle], "One of 13 planes", fields, 130e-9)
+    draw("pupil.png", frames[2, 98:159, 101:162], "One of 13 planes", fields, 130e-9)
 
 
 def hela(data: Path) -> None:
