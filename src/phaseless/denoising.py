@@ -42,8 +42,8 @@ def denoise(
     Parameters
     ----------
     image : array
-        Any axes before the last two count separate images, and so does a last axis of 3 colours.
-        Pixels that are NaN stay so.
+        Any axes before the last two count separate images, and so does a last axis of 3 or 4
+        colours. Pixels that are NaN stay so.
     sigma : float, optional
         The noise's deviation; in a complex image, that of both parts together. Left out, it is
         estimated from each image.
@@ -66,10 +66,13 @@ def denoise(
             raise InputError("`sigma=...` must be one number, from 0 up.")
     if wrapped and is_complex(images):
         raise InputError("A complex image is a field. Leave out `wrapped=True`.")
-    has_colours = images.ndim > 2 and images.shape[-1] == 3
+    has_colours = images.ndim > 2 and images.shape[-1] in (3, 4)
     images = np.moveaxis(images, -1, 0) if has_colours else images
     if min(images.shape[-2:]) < _LEAST_SIDE:
-        raise InputError(f"An image must have at least {_LEAST_SIDE} pixels each way.")
+        raise InputError(
+            f"An image must have at least {_LEAST_SIDE} pixels each way, and this array is "
+            f"{np.shape(image)}. A stack has its images on the first axes."
+        )
     wrapped = is_wrapped(images) if wrapped is None else wrapped
     _check_prior(prior, is_field=wrapped or is_complex(images))
 

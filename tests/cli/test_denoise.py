@@ -1,4 +1,5 @@
 import numpy as np
+import scipy.io
 import tifffile
 from PIL import Image
 
@@ -27,6 +28,12 @@ def test_a_wrapped_phase_in_radians_and_in_grey_levels(run):
     for source in ("phase.tif", "phase.png --wrapped"):
         assert "wrapped phase" in run(f"denoise {source} -o clean.npy --force").out
         assert error(np.load("clean.npy")) < 0.12
+
+
+def test_a_matlab_stack_has_its_images_last(run):
+    scipy.io.savemat("stack.mat", {"stack": PHASE[..., None] + NOISE})
+    assert not run("denoise stack.mat -o clean.mat").status
+    assert np.std(scipy.io.loadmat("clean.mat")["denoised"] - PHASE[..., None]) < 0.2
 
 
 def test_the_input_is_never_replaced(run):

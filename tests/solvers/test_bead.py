@@ -53,12 +53,15 @@ def test_the_terms_of_the_bead_that_is_alone_in_a_stack_counted_from_its_first_p
 
 
 def test_an_engineered_pupil_keeps_its_steps():
-    wavefront = np.pi * (RADIUS < 0.7) + ANGLE
+    def engineered(radius, angle):
+        return np.pi * (radius < 0.7) + angle + radius**2 * np.cos(2 * angle)
+
+    wavefront = engineered(RADIUS, ANGLE)
     optics = pl.BeadStack(PLANES, **LENS, centre=(80, 80))
     result = pl.reconstruct(read(spots(wavefront, 80, 80)), optics)
     down, across = np.meshgrid(*[optics.frequencies / optics.radius] * 2, indexing="ij")
     radius = np.hypot(down, across)
-    truth = np.exp(1j * (np.pi * (radius < 0.7) + np.arctan2(down, across)))
+    truth = np.exp(1j * engineered(radius, np.arctan2(down, across)))
     is_plain = (radius > 0.1) & (abs(radius - 0.7) > 0.04) & (radius < 0.97)
     assert pl.metrics.phase_rmse(result.field * is_plain, truth, where=is_plain) < 0.08
     assert not result.field[radius > 1].any()
@@ -70,8 +73,26 @@ def test_other_methods_find_the_largest_term(method):
     assert result.aberrations["astigmatism"] == pytest.approx(0.3, abs=0.1)
 
 
-def test_frames_without_a_bead_are_not_trusted():
-    assert not pl.reconstruct(read(np.zeros((9, 160, 160))), pl.BeadStack(PLANES, **LENS)).trusted
+def test_a_perfect_vortex_is_found_with_its_ring_and_its_doubtful_hand():
+    result = pl.reconstruct(read(spots(ANGLE, 80, 80)), pl.BeadStack(PLANES, **LENS))
+    assert result.trusted
+    assert result.strehl == pytest.approx(spots(ANGLE, 0, 0).max() / spots(0, 0, 0).max(), abs=0.03)
+    assert any("mirror image" in note for note in result.notes)
+
+
+def test_two_beads_side_by_side_are_passed_over_or_doubted():
+    pair, optics = (
+        spots(WAVEFRONT, 110, 100) + spots(WAVEFRONT, 110, 112),
+        pl.BeadStack(PLANES, **LENS),
+    )
+    assert "two beads" in pl.reconstruct(read(pair), optics).doubts[0]
+    result = pl.reconstruct(read(pair + spots(WAVEFRONT, 40, 40)), optics)
+    assert result.optics.centre == pytest.approx((40, 40), abs=0.8)
+
+
+def test_frames_without_a_bead_are_refused():
+    with pytest.raises(pl.InputError, match="No bead"):
+        pl.reconstruct(read(np.zeros((9, 160, 160))), pl.BeadStack(PLANES, **LENS))
 
 
 @pytest.mark.parametrize(
@@ -80,6 +101,7 @@ def test_frames_without_a_bead_are_not_trusted():
         ({"pixel_size": 6.5e-6}, "over the magnification"),
         ({"distances": PLANES * 1e3}, "units"),
         ({"distances": PLANES / 1e3}, "too close"),
+        ({"centre": (300, 20)}, "outside"),
         ({"numerical_aperture": 1.4}, "immersion"),
     ],
 )

@@ -125,6 +125,7 @@ def test_binary_masks_that_leak_and_are_blurred():
     found = result.optics.modulator
     assert (found.crosstalk, found.unmodulated) == pytest.approx((0.45, 0.1), abs=0.02)
     assert result.trusted
+    assert any("turned by 180°" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("method", ["dlpr", "spar", "gs"])
@@ -167,6 +168,7 @@ def test_a_cameras_own_frames_and_a_second_scan_from_what_was_found(frame, order
         ({"focal_length": 1e-5}, "Check the lengths"),
         ({"focal_length": 4e-3, "wavelength": None}, "wavelength"),
         ({"focal_length": 4e-3, "centered": False}, "are centred"),
+        ({"focal_length": 4e-3, "camera": pl.Camera(shift=(40, 0))}, "outside"),
         ({"focal_length": 4e-3, "modulator": 0.9}, "Modulator"),
     ],
 )

@@ -42,11 +42,14 @@ def denoise(
     force: Force = False,
 ) -> None:
     """Remove white noise with the learned prior alone."""
+    import numpy as np
+
     from phaseless import io
     from phaseless.denoising import is_wrapped
     from phaseless.io.images import IMAGE_SUFFIXES, write_image
     from phaseless.io.phases import read_noisy
     from phaseless.io.verdicts import read_verdict
+    from phaseless.records.sizes import shape_text
 
     check_destination(output, IMAGE_SUFFIXES, inputs=[source, prior], force=force)
     if wrapped or turn:
@@ -56,8 +59,11 @@ def denoise(
         wrapped = is_wrapped(image) if wrapped is None else wrapped
     known = None if prior is None else io.read_prior(prior, report=say)
     pixel_size, verdict = io.read_pixel_size(source), read_verdict(source)
+    # MATLAB counts a stack's images on its last axis.
+    axis = -1 if image.ndim == 3 and io.ArrayFile(source).suffix == ".mat" else 0
     with explain_compilation():
-        clean = pl.denoise(image, sigma, known, wrapped=wrapped, seed=seed)
+        clean = pl.denoise(np.moveaxis(image, axis, 0), sigma, known, wrapped=wrapped, seed=seed)
+    clean = np.moveaxis(clean, 0, axis if output.suffix.lower() == ".mat" else 0)
     write_image("denoised", clean, output, pixel_size, verdict, overwrite=force)
     kind = "complex field" if clean.dtype.kind == "c" else "wrapped phase" if wrapped else "picture"
-    typer.echo(f"Wrote {output}, denoised as a {kind}.")
+    typer.echo(f"Wrote {output}, an array of {shape_text(clean.shape)}, denoised as a {kind}.")

@@ -28,8 +28,10 @@ def _write_tiff(file: BinaryIO, image: NDArray[Any], variables: dict[str, Any]) 
     if np.iscomplexobj(image):
         image = np.stack([abs(image), np.angle(image)], axis=-3)
         metadata |= {"Labels": ["amplitude", "phase"] * (image[..., 0, 0].size // 2)}
-    elif image.ndim > 2 and image.shape[-1] == 3:
+    elif image.ndim > 2 and image.shape[-1] in (3, 4):
         image = np.moveaxis(image, -1, -3)
+    elif image.ndim == 3:
+        metadata |= {"axes": "ZYX"}
     options = tiff_options(variables.get("pixel_size"), **metadata)
     tifffile.imwrite(file, image.astype(np.float32), **options)
 

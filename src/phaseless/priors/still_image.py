@@ -44,7 +44,7 @@ _SCHEDULES = (
 
 
 class StillImage:
-    """Of unit power."""
+    """Denoises an image whose mean power is 1."""
 
     def __init__(self, image: Array, prior: PatchMixtures | None, rng: np.random.Generator) -> None:
         self._image, self._rng, side = image, rng, min(image.shape)

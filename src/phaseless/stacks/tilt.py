@@ -62,9 +62,9 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     is_askew = DRIFT in contest.free or seen > 4 * (of_beam + (of_object if beam_slope else whole))
     if not (share := 1.0 if is_askew else float(of_beam / (of_beam + of_object))):
         return
-    # Both variances are rough, so half of what is taken out may have been the object's.
-    doubtful = 0 if is_askew else share**2 * seen / 4
-    contest.errors["tilt"] = (share * of_object + doubtful) ** 0.5
+    # Both variances are rough, so the tilt that is seen counts as much as they do for their scale.
+    scale = 1 if is_askew else (1 + seen / (of_beam + of_object)) / 2
+    contest.errors["tilt"] = float(scale * share * of_object) ** 0.5
     if may_drift:
         between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)
         contest.fit = _with_tilt_as_drift(fit, share * slopes, polar.with_coefficients(between))

@@ -5,20 +5,28 @@ from math import pi
 from typing import Any
 
 import numpy as np
+from scipy import fft
 from scipy.optimize import minimize
 
 from phaseless.backend import like, phasor, single, to_numpy
+from phaseless.errors import InputError
 from phaseless.model.background import BACKGROUND
 from phaseless.model.problem import Problem
 from phaseless.optics.pupils import aberration_note, aberrations
 from phaseless.optics.zero_frequency import mean_slopes
-from phaseless.survey.contest import Contest, either_kind
+from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Report
+from phaseless.survey.rule import beats
 
 from .finding import above_background, best_bead, sharpest, uneven_background
 from .optics import BeadStack, bead_stack
 
 _MOST = 0.999  # of the mean reading, so that some light is left for the pupil
+_MOST_UNEVEN = 0.25  # simulated phase masks gave up to 0.16, and pairs of beads from 0.28
+_FRINGED = (
+    "The pupil's amplitude is far from even. That is how two beads side by side look, or one that "
+    "moved. Choose another, or crop the frames to one."
+)
 
 
 class Bead(Instrument[BeadStack]):
@@ -28,7 +36,9 @@ class Bead(Instrument[BeadStack]):
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> BeadStack:
         stated, side = self.stated, self.stated.side
         light = above_background(frames, valid)
-        centre = best_bead(light, side) if stated.centre is None else np.array(stated.centre)
+        if (centre := best_bead(light, side, 1 / stated.radius)) is None:
+            raise InputError("No bead stands out of the noise in these frames.")
+        centre = centre if stated.centre is None else np.array(stated.centre)
         self._corner = np.ceil(centre - 0.5).astype(int) - side // 2
         distances = stated.distances
         if self._finds_focus:
@@ -64,6 +74,14 @@ class Bead(Instrument[BeadStack]):
         fit, ties = either_kind(problem)
         contest = Contest(problem, fit, self.choices(problem), free=[BACKGROUND], ties=ties)
         contest.search()
+        # No small step leads to a vortex, and a symmetric start has no reason to leave its axis.
+        down, across = np.ix_(*[bead_stack(problem.model).frequencies] * 2)
+        for charge in (1, -1) if contest.fit.problem.has_misfit else ():
+            vortex = like(single(phasor(charge * np.arctan2(down, across))), problem.valid)
+            start = contest.fit.problem.changed(start=contest.fit.problem.empty_beam * vortex)
+            if beats(rival := tried(start, contest.free, contest.fit), contest.fit):
+                contest.fit = rival
+                contest.refine()
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -82,7 +100,7 @@ class Bead(Instrument[BeadStack]):
         contest.fit = replace(
             fit, problem=fit.problem.under(moved), polar=fit.polar.less_phase(phase)
         )
-        return []
+        return [_FRINGED] * (_unevenness(pupil, optics) > _MOST_UNEVEN)
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         found = bead_stack(problem.model)
@@ -115,9 +133,20 @@ def strehl_ratio(pupil: np.ndarray, optics: BeadStack) -> float:
         peak = np.sum(pupil * phasor(np.tensordot(moves, places, 1))) / (abs(pupil).sum() + 1e-30)
         return -(float(abs(peak)) ** 2)
 
-    slopes = -mean_slopes(pupil) * len(pupil)
-    starts = (np.append(slopes, depth) for depth in np.linspace(-4 * pi, 4 * pi, 17))
+    side, starts = 4 * len(pupil), []
+    for depth in np.linspace(-4 * pi, 4 * pi, 17):
+        spot = abs(fft.fft2(pupil * phasor(depth * places[2]), (side, side)))
+        peak = np.array(np.unravel_index(spot.argmax(), spot.shape))
+        starts.append(np.append(-2 * pi * peak * len(pupil) / side, depth))
     return -float(minimize(darkness, min(starts, key=darkness)).fun)
+
+
+def _unevenness(pupil: np.ndarray, optics: BeadStack) -> float:
+    """The share of the amplitude's RMS that does not depend on the radius alone."""
+    rings = np.rint(np.hypot(*np.ix_(*[optics.frequencies * optics.side] * 2))).astype(int)
+    rings, amplitude = rings[optics.aperture], abs(pupil)[optics.aperture]
+    profile = np.bincount(rings, amplitude) / np.bincount(rings).clip(min=1)
+    return float(np.linalg.norm(amplitude - profile[rings]) / (np.linalg.norm(amplitude) + 1e-30))
 
 
 def _terms(pupil: np.ndarray, optics: BeadStack) -> dict[str, float]:

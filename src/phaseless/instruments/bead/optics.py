@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
 
-from phaseless.backend import Array, like, phasor, single
+from phaseless.backend import Array, like, phasor, single, to_numpy
 from phaseless.errors import InputError
 from phaseless.optics.base import Optics
 from phaseless.optics.checks import require_shape
@@ -24,6 +24,7 @@ _MARGIN = 4.0  # times λ/NA, around a plane's disc: its rings, and an engineere
 _STEEPEST = 0.9  # the sine beyond which rays carry too little light to size the window by
 _FINEST, _COARSEST = 0.01, 0.49  # the pixel over λ/NA
 _LEAST_DEFOCUS = 0.5  # radians at the pupil's rim, between the first plane and the last
+_OTHER, _ALIKE = 0.5, 0.25  # the overlap of pupils that differ; the misfit of spots that do not
 _LARGEST = 2048  # pixels of the window
 
 
@@ -119,6 +120,11 @@ class BeadStack(Optics):
         return self if self.shape else replace(self, shape=(shape[-2], shape[-1]))
 
     def check(self) -> None:
+        shape = self.frames_shape[1:]
+        if self.centre is not None and not all(
+            0 <= one < n for one, n in zip(self.centre, shape, strict=True)
+        ):
+            raise InputError("The bead's centre lies outside the frames.")
         if np.ptp(self.distances) * np.ptp(self.lag[self.aperture]) < _LEAST_DEFOCUS:
             raise InputError(
                 "These planes are too close to show a pupil's phase. Check the distances' units, "
@@ -172,10 +178,18 @@ class BeadStack(Optics):
         )
 
     def unmeasurable(self, field: Array) -> list[str]:
-        return [
+        notes = [
             "With all distances negated, the pupil turned by 180° and with the opposite phase "
             "would fit just as well."
         ]
+        pupil = to_numpy(field)
+        own, mirrored = (abs(self.forward(one)) for one in (pupil, pupil[::-1]))
+        is_other = abs(np.vdot(pupil, pupil[::-1])) < _OTHER * np.vdot(pupil, pupil).real
+        if is_other and np.linalg.norm(own - mirrored) < _ALIKE * np.linalg.norm(own):
+            notes.append(
+                "The pupil's mirror image makes nearly the same spots, as a vortex's does."
+            )
+        return notes
 
     @cached_property
     def _masks(self) -> Array:

@@ -17,13 +17,14 @@ from scipy import fft, ndimage
 from phaseless.backend import power, to_numpy
 from phaseless.optics.zero_frequency import frame_contrast
 
-from .camera import Camera, Sampling
+from .camera import NUMBERS, Camera, Sampling
 from .modulator import Modulator
 from .optics import CodedDiffraction
 
 _FIRST_SIDE, _REACH = 32, 8  # speckles: the first window, and the object's spectrum each way
 _STEP = 0.4  # speckles, at a window's rim
 _FEW = 2  # frames, whose mean is still much like each one
+_DISTORTIONS = np.eye(len(NUMBERS))[NUMBERS.index("size") :]  # all of a camera but its shift
 _MOST_MOVES = 5
 _ENOUGH_PIXELS = 1 << 18
 _CROSSTALKS = (0.55, 0.7, 1.0)  # pixels; small steps reach any that is nearer
@@ -43,7 +44,7 @@ class _Match(NamedTuple):
 
 
 class Alignment:
-    """For centred frames."""
+    """Correlates centred frames with the patterns that trial cameras and modulators make."""
 
     def __init__(self, optics: CodedDiffraction, frames: np.ndarray, valid: np.ndarray) -> None:
         count = min(max(_ENOUGH_PIXELS // prod(optics.field_shape), _FEW + 1), 16, len(frames))
@@ -99,7 +100,7 @@ class Alignment:
             step = 2 * _STEP * self._speckle / side
             best = self._match(camera, side)
             for _ in range(_MOST_MOVES):
-                moves = step * np.vstack([np.eye(5)[2:], -np.eye(5)[2:]])
+                moves = step * np.vstack([_DISTORTIONS, -_DISTORTIONS])
                 others = (
                     self._match(camera.with_numbers(camera.numbers + one), side) for one in moves
                 )

@@ -11,13 +11,16 @@ from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
 from phaseless.survey.contest import Contest
 from phaseless.survey.rule import beats
 
+from .camera import NUMBERS as CAMERA
 from .camera import Camera
+from .modulator import NUMBERS as MODULATOR
 from .modulator import Modulator
 from .optics import CodedDiffraction, coded
 
-# In the order of `Modulator.numbers`. The narrower yield where two explain the same.
-_MODULATOR = (0.2, 0.25, 0.1, 0.1, 0.15, 0.15, 0.1, 0.5)
-_REAL, _POSITIVE = (4, 6, 7), (6, 7)  # those that leave real masks real; those that are positive
+# The widths of the modulator's terms. The narrower yield where two explain the same.
+_WIDTHS = dict(zip(MODULATOR, (0.2, 0.25, 0.1, 0.1, 0.15, 0.15, 0.1, 0.5), strict=True))
+_POSITIVE = ("neighbour", "area")
+_SYMMETRIC = ("real", *_POSITIVE)  # they leave real masks real
 _MENDED = 0.75  # of the scatter; under a misfit, any freedom helps a little
 _MOST_STEPS = 20
 _NEAR, _SETTLED = 0.06, 0.003  # of the light, RMS
@@ -69,7 +72,7 @@ def try_calibration(contest: Contest, calibration: Calibration) -> None:
         contest.search()
 
 
-def has_level(problem: Problem) -> bool:
+def knows_tilt(problem: Problem) -> bool:
     """Whether the phase is known to have no tilt. If not, a shift of the camera is one."""
     return problem.is_real or problem.empty is not None
 
@@ -83,7 +86,7 @@ def from_minus_pi(problem: Problem) -> Problem:
 def may_start_at_minus_pi(found: Problem) -> bool:
     """Whether such a modulator would mend the masks that were `found`."""
     optics = coded(found.model)
-    if not (optics.modulator and optics.modulator.has_jump):
+    if not (optics.modulator and optics.modulator.depends_on_level):
         return False
     other = from_minus_pi(
         found.under(optics.changed(masks=to_numpy(optics.transmissions), modulator=None))
@@ -103,17 +106,17 @@ def _without_zero_order(problem: Problem) -> Problem:
 
 def _modulator_terms(problem: Problem) -> list[Term]:
     """Frames that were folded as a real object's have lost all that is not symmetric."""
-    offered = _REAL if problem.mirrored else range(len(_MODULATOR))
-    return [Term("modulator", one, _MODULATOR[one], one in _POSITIVE) for one in offered]
+    return [
+        Term("modulator", position, width, name in _POSITIVE)
+        for position, (name, width) in enumerate(_WIDTHS.items())
+        if name in _SYMMETRIC or not problem.mirrored
+    ]
 
 
 def _camera_terms(problem: Problem) -> list[Term]:
     optics = coded(problem.model)
-    speckle = _SPECKLE * optics.frames_shape[1] / optics.field_shape[0]
-    shifts = [
-        Term("camera", one, speckle)
-        for one in (0, 1)
-        if has_level(problem) and not problem.mirrored
-    ]
-    at_rim = 2 * _SPECKLE / max(optics.field_shape)
-    return [*shifts, *(Term("camera", one, at_rim) for one in (2, 3, 4))]
+    widths = dict.fromkeys(("size", "aspect", "rotation"), 2 * _SPECKLE / max(optics.field_shape))
+    if knows_tilt(problem) and not problem.mirrored:
+        speckle = optics.frames_shape[1] / optics.field_shape[0]
+        widths |= dict.fromkeys(("down", "right"), _SPECKLE * speckle)
+    return [Term("camera", CAMERA.index(name), width) for name, width in widths.items()]

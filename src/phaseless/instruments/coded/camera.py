@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import ceil, cos, pi, sin
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,9 @@ from phaseless.backend import Array, like, once_per_device, phasor, single
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+NUMBERS = ("down", "right", "size", "aspect", "rotation")
+"""Of `Camera.numbers`."""
+_SCALES = (0.5, 2.0)
 MOST_ROTATION = 0.2  # radians; with more, a frame's corners are far from one diffraction order
 # A shear interpolates. With this many pixels of room and this guard band in cycles a pixel, its
 # error is under 10⁻⁴ of the waves.
@@ -42,10 +46,11 @@ class Camera:
             if not (pair.shape == (2,) and pair.dtype.kind in "iuf" and np.isfinite(pair).all()):
                 raise InputError(f"The camera's {name} is two numbers, down and across.")
             object.__setattr__(self, name, tuple(pair.astype(float).tolist()))
-        if not (min(self.scale) > 0 and abs(self.rotation) <= MOST_ROTATION):
+        is_near = isinstance(self.rotation, Real) and abs(float(self.rotation)) <= MOST_ROTATION
+        if not (is_near and _SCALES[0] <= min(self.scale) <= max(self.scale) <= _SCALES[1]):
             raise InputError(
-                f"The camera's scale must be positive, and its rotation within {MOST_ROTATION:g} "
-                "radians. Turn the frames by quarter turns first."
+                f"The camera's scale must be from {_SCALES[0]:g} to {_SCALES[1]:g}, and its "
+                f"rotation within {MOST_ROTATION:g} radians. Turn the frames upright first."
             )
 
     @property
@@ -56,7 +61,7 @@ class Camera:
 
     def with_numbers(self, numbers: np.ndarray) -> Self:
         down, right, size, aspect, rotation = numbers.tolist()
-        height, width = np.exp([size + aspect, size - aspect]).tolist()
+        height, width = np.exp([size + aspect, size - aspect]).clip(*_SCALES).tolist()
         rotation = min(max(rotation, -MOST_ROTATION), MOST_ROTATION)
         return replace(self, shift=(down, right), scale=(height, width), rotation=rotation)
 
@@ -65,9 +70,10 @@ class Camera:
 
         One diffraction `order` is stated to span so many pixels.
         """
-        turn = np.array([[1, 0], [0, 1]]) * cos(self.rotation)
-        turn = turn + np.array([[0, -1], [1, 0]]) * sin(self.rotation)
-        return np.asarray(turn / np.multiply(self.scale, order))
+        cosine, sine = cos(self.rotation), sin(self.rotation)
+        return np.asarray(
+            np.array([[cosine, -sine], [sine, cosine]]) / np.multiply(self.scale, order)
+        )
 
     def places(self, frame: tuple[int, ...]) -> list[np.ndarray]:
         """Of a centred frame's rows and columns, counted from the zero order."""

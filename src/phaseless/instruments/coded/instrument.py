@@ -19,7 +19,7 @@ from .alignment import Alignment
 from .calibration import (
     Calibration,
     from_minus_pi,
-    has_level,
+    knows_tilt,
     may_start_at_minus_pi,
     try_calibration,
 )
@@ -30,7 +30,7 @@ from .report import camera_notes, modulator_notes
 from .window import Window
 
 _AXES = (-2, -1)
-_ALIGNED = 0.85  # of the contrast that a field predicts; a sound one has nearly all come true
+_ALIGNED = 0.85  # of the contrast that a field predicts; under the right optics all comes true
 
 
 class CodedMasks(Instrument[CodedDiffraction]):
@@ -122,7 +122,7 @@ class CodedMasks(Instrument[CodedDiffraction]):
 
         None unless the zero order was left to be found, and nothing else has told the two apart.
         """
-        if self._window is None or self.stated.camera is not None or has_level(problem):
+        if self._window is None or self.stated.camera is not None or knows_tilt(problem):
             return None
         optics = coded(problem.model)
         camera, slopes = optics.camera, mean_slopes(field * problem.normal.coverage**0.5)
@@ -144,7 +144,7 @@ def _realigned(problem: Problem, found: Problem) -> Problem | None:
         np.fft.fftshift(to_numpy(one), _AXES) for one in (found.intensities, found.valid)
     )
     stated = optics.camera or Camera()
-    camera = Alignment(optics, frames, valid).refined(stated, may_shift=has_level(problem))
+    camera = Alignment(optics, frames, valid).refined(stated, may_shift=knows_tilt(problem))
     if camera == stated:
         return None
     problem = problem.under(optics.changed(camera=camera))

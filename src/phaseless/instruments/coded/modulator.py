@@ -12,6 +12,9 @@ from phaseless.backend import phasor, single
 from phaseless.errors import InputError
 from phaseless.records import storable
 
+NUMBERS = ("depth", "bend", "second bend", "loss", "real", "imaginary", "neighbour", "area")
+"""Of `Modulator.numbers`: the two parts are the unmodulated light's, and then come the weight of a
+neighbour in the crosstalk, and the square of the fill."""
 MOST_CROSSTALK = 2.0  # pixels; with more, a mask scrambles nothing
 _ROUNDING = 1e-6  # of a turn; a phase of 0 that is rounded down must not become a whole turn
 
@@ -63,8 +66,8 @@ class Modulator:
             )
 
     @property
-    def has_jump(self) -> bool:
-        """Whether it matters at which phase the levels jump back to 0."""
+    def depends_on_level(self) -> bool:
+        """Whether any of its errors does. Only then does the `lowest_phase` matter."""
         return any((self.depth - 1, self.bend, self.second_bend, self.loss, self.crosstalk))
 
     def response(self, levels: np.ndarray) -> np.ndarray:
@@ -73,7 +76,7 @@ class Modulator:
 
     def shown(self, masks: np.ndarray) -> np.ndarray:
         """The complex transmissions that it makes of ``(S, H, W)`` `masks`."""
-        if not self.has_jump:
+        if not self.depends_on_level:
             return masks + complex(self.unmodulated) if self.unmodulated else masks
         moduli = abs(masks)
         turns = (np.angle(masks) - np.float32(self.lowest_phase)) / np.float32(2 * pi)

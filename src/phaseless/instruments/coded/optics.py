@@ -38,8 +38,9 @@ _SPECKLE_MEDIAN = 0.69  # of its mean
 _LEAST_SCRAMBLED = 0.75
 # A ninth of the speckles are read if a pixel spans three, or if an order spans three frames.
 _COARSEST = _LEAST_SEEN = 3
+_LEAST_SIDE = 8  # pixels of a camera's own frames
 _PERFECT: dict[str, Any] = {"modulator": Modulator(), "camera": Camera()}
-_sampling = lru_cache(maxsize=2)(Sampling)
+_cached_sampling = lru_cache(maxsize=2)(Sampling)
 
 
 @storable
@@ -139,6 +140,13 @@ class CodedDiffraction(Optics):
     def check(self) -> None:
         """Refuse lengths under which the frames hold too little of the pattern."""
         order, frame, side = self.order[0], min(self.frames_shape[1:]), max(self.field_shape)
+        if self.is_raw and frame < _LEAST_SIDE:
+            raise InputError(
+                "Frames of {}x{} pixels are too small. Their two axes come last, after those that "
+                "count colours and frames.".format(*self.frames_shape[1:])
+            )
+        if (np.abs(self._camera.shift) > np.divide(self.frames_shape[1:], 2)).any():
+            raise InputError("The camera's shift puts the zero order outside the frames.")
         if self.is_raw and not side / _COARSEST <= order <= _LEAST_SEEN * frame:
             raise InputError(
                 f"By these lengths, one diffraction order spans {order:.4g} of the camera's "
@@ -229,7 +237,7 @@ class CodedDiffraction(Optics):
 
     @cached_property
     def _sampling(self) -> Sampling:
-        return _sampling(self._camera, self.field_shape, self.frames_shape[1:], self.order)
+        return _cached_sampling(self._camera, self.field_shape, self.frames_shape[1:], self.order)
 
     def value(self, name: str) -> np.ndarray:
         """The `numbers` of the "modulator" or of the "camera"."""
@@ -279,15 +287,19 @@ class CodedDiffraction(Optics):
 
     @property
     def causes(self) -> str:
+        size = "wrong lengths"
+        if not self.is_raw:
+            size = "frames that do not span one diffraction order, and so need `focal_length=...`"
         return (
-            "masks that are not those of these frames, or are transposed, mirrored or of a far "
-            "other depth or crosstalk; a pattern of a far other size; or frames in another order"
+            "masks that are not those of these frames, or are transposed or mirrored; a depth or "
+            f"a crosstalk that is far off; {size}; too few masks; or frames in another order"
         )
 
     def unmeasurable(self, field: Array) -> list[str]:
-        return tilt_note(
-            field * like(self._passed(), field) ** 0.5, tuple(np.divide(self.order, self.subpixels))
-        )
+        order = tuple(np.divide(self.order, self.subpixels))
+        turned = "Behind real masks, frames that are turned by 180° give the opposite phase."
+        lit = field * like(self._passed(), field) ** 0.5
+        return tilt_note(lit, order) + [turned] * (not self.masks.imag.any())
 
 
 def coded(model: "Model") -> CodedDiffraction:

@@ -16,7 +16,7 @@ def modulator_notes(stated: Modulator, found: Modulator) -> Iterator[str]:
     if found.loss != stated.loss:
         yield f"The modulator's amplitude has a loss of {found.loss:.2f} over its levels."
     if found.lowest_phase != stated.lowest_phase:
-        yield "The modulator's levels start at the masks' phase of −π."
+        yield f"The modulator's levels start at the masks' phase of {found.lowest_phase:.2f} rad."
     if found.unmodulated != stated.unmodulated:
         yield f"Found unmodulated light with {abs(found.unmodulated):.2f} of the amplitude."
     if abs(found.crosstalk - stated.crosstalk) > 1e-6:

@@ -23,7 +23,7 @@ class Window(NamedTuple):
 
     @classmethod
     def on_frames(cls, stated: CodedDiffraction) -> Self:
-        """All of them."""
+        """The window that holds the whole frames."""
         subpixels = ceil(max(np.divide(stated.field_shape, stated.order)) - 0.01)
         return cls(
             stated, subpixels, np.zeros(2, int), subpixels * np.array(stated.frames_shape[1:])
