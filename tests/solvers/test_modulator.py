@@ -96,6 +96,13 @@ def test_each_fault_of_the_camera_is_found_alone(fault, ideal):
     assert error(result) < 1.3 * error(ideal)
 
 
+def test_masks_that_turn_out_weak_go_to_the_gradient_solver(ideal):
+    result = pl.reconstruct(counts(shown(depth=0.7, crosstalk=0.45)), stated(), QUICK)
+    assert (ideal.solver, result.solver) == ("message passing", "gradient")
+    assert result.optics.modulator.depth == pytest.approx(0.7, abs=0.03)
+    assert error(result) < 1.3 * error(ideal)
+
+
 def test_a_shift_is_measured_only_for_an_object_without_tilt():
     picture, shift = abs(TRUTH) / abs(TRUTH).max(), (3.4, -1.2)
     frames = counts(shown(), truth=picture, shift=shift)

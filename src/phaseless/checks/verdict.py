@@ -94,15 +94,20 @@ def _causes(problem: Problem) -> str:
     return f"Likely causes: {noise}{problem.optics.causes}; or too little light for this method."
 
 
-def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
-    """The contrast that the field predicts must come true, and in every frame."""
-    share, error = prediction.contrast_explained(problem)
+def needed_contrast(problem: Problem) -> float:
+    """The share of a pattern's predicted contrast that must come true."""
     # The more light there is, the less is left to excuse.
     photons = problem.photons
     if problem.optics.scrambles:
         # Misfit can pass for noise, but not in the contrast: speckle's is 2, noise the rest.
         photons = max(photons, problem.oversampling / max(contrast(problem) - 2, 0.1))
-    needed = max(0.5, 0.9 - 3 / photons)
+    return max(0.5, 0.9 - 3 / photons)
+
+
+def _pattern_doubts(problem: Problem, prediction: Prediction) -> list[str]:
+    """The contrast that the field predicts must come true, and in every frame."""
+    share, error = prediction.contrast_explained(problem)
+    needed = needed_contrast(problem)
     if not problem.optics.scrambles and share + 2 * error >= needed:
         return []  # a few bright pixels make most of the contrast, and other tests follow
     if error > 1 or needed < share < _SIGNIFICANCE * error:

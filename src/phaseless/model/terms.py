@@ -19,7 +19,8 @@ from .problem import Problem
 from .residuals import pooled
 from .state import Model, State
 
-_SAMPLE = 1 << 18  # pixels; a term's error then adds next to nothing to the noise
+# Pixels: enough to show any error that does harm, and to measure one that has been found.
+_FIRST_SAMPLE, _SAMPLE = 1 << 15, 1 << 18
 _CLEAR = 4.5  # standard errors; among a dozen terms, chance gives that once in 10,000 scans
 _HARMLESS = 0.01  # of the light, RMS
 _STEP = 0.005  # of a term's width, for the derivatives
@@ -49,7 +50,8 @@ def regressed(problem: Problem, state: State, terms: Sequence[Term], stated: Mod
         return Step(problem.model, 0.0)
     model, widths = problem.model, np.array([one.width for one in terms])
     present, centres = (_numbers(one, terms) / widths for one in (model, stated))
-    information, scores, of_light = _normal_equations(problem, state, terms)
+    sample = _FIRST_SAMPLE if np.array_equal(present, centres) else _SAMPLE
+    information, scores, of_light = _normal_equations(problem, state, terms, sample)
     precision, pull = information + np.eye(len(terms)), scores + information @ (present - centres)
     is_positive = np.array([one.is_positive for one in terms])
     # A step that changes the light by a share c is itself wrong by about c².
@@ -99,14 +101,14 @@ def _with_numbers(model: Model, terms: Sequence[Term], numbers: np.ndarray) -> M
 
 
 def _normal_equations(
-    problem: Problem, state: State, terms: Sequence[Term]
+    problem: Problem, state: State, terms: Sequence[Term], sample: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The terms' information and scores, in widths; and the information on the light's scale.
 
     That scale is free, and so is an offset: a prior shrinks the field, and its light's contrast.
     """
     groups, field = problem.groups, state.field + 0j
-    count = -(-_SAMPLE // prod(groups[0][1].frames_shape))
+    count = -(-sample // prod(groups[0][1].frames_shape))
 
     def work(group: tuple[slice, Optics]) -> list[np.ndarray]:
         frames, optics = group

@@ -98,7 +98,8 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
     """The problem with all that was found, and any doubts."""
     if problem.optics.scrambles:
         problem = instrument.by_messages(problem)
-        return problem, effect_doubts(problem)
+        if problem.optics.scrambles:  # as corrected, it may not
+            return problem, effect_doubts(problem)
     contest = _from_the_smallest(instrument, instrument.started(problem), has_pixels=True)
     of_instrument = instrument.concluded(contest)
     fit, smooth = contest.fit, contest.smooth or contest.fit

@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import pi
 
 from phaseless.backend import to_numpy
+from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model import State
 from phaseless.model.problem import Problem
 from phaseless.model.terms import Step, Term, regressed
@@ -65,9 +66,10 @@ def try_calibration(contest: Contest, calibration: Calibration) -> None:
         return
     rival = finished(converged(rival, TRIAL_ROUNDS, contest.free))
     before, after = (
-        one.problem.scatter.variance(one.problem.level) for one in (contest.fit, rival)
+        one.problem.scatter.variance(rival.problem.level) for one in (contest.fit, rival)
     )
-    if beats(rival, contest.fit) and (after < _MENDED * before or not rival.problem.has_misfit):
+    is_sound = not misfit_of(with_detector_noise(rival.problem, rival.state.light))
+    if beats(rival, contest.fit) and (is_sound or after < _MENDED * before):
         contest.fit = rival
         contest.search()
 

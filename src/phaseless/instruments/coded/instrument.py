@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from phaseless.backend import Array, like, phasor, single, to_numpy
+from phaseless.checks.verdict import needed_contrast
 from phaseless.model.prediction import CLEARLY, Prediction, advantage
 from phaseless.model.problem import Problem
 from phaseless.optics.zero_frequency import mean_slopes, off_centre
@@ -30,7 +31,6 @@ from .report import camera_notes, modulator_notes
 from .window import Window
 
 _AXES = (-2, -1)
-_ALIGNED = 0.85  # of the contrast that a field predicts; under the right optics all comes true
 
 
 class CodedMasks(Instrument[CodedDiffraction]):
@@ -63,6 +63,8 @@ class CodedMasks(Instrument[CodedDiffraction]):
 
     def by_messages(self, problem: Problem) -> Problem:
         found = self._calibrated(problem) if self.refine else super().by_messages(problem)
+        if coded(found.model).modulator != coded(problem.model).modulator:
+            found = found.under(coded(found.model).reassessed())
         if (tilt := self._tilt_of_camera(found, found.start)) is None:
             return found
         start = found.start * like(phasor(single(-tilt[1])), found.start)
@@ -137,7 +139,9 @@ def _realigned(problem: Problem, found: Problem) -> Problem | None:
     prediction = Prediction.of(found, found.state(found.start), found.data.validation)
     share, error = prediction.contrast_explained(found)
     # A real object can make up for a part of a shift, so a small one may be a large one.
-    if share + error > _ALIGNED and not any((coded(found.model).camera or Camera()).shift):
+    if share + 2 * error > needed_contrast(found) and not any(
+        (coded(found.model).camera or Camera()).shift
+    ):
         return None
     optics = coded(problem.model)
     frames, valid = (

@@ -181,7 +181,7 @@ class CodedDiffraction(Optics):
     def scrambles(self) -> bool:
         """Whether the masks spread a good share of the light evenly over the detector.
 
-        A fit's changes keep the answer, which has chosen its solver.
+        A fit's changes keep the answer, which has chosen its solver, until it is `reassessed`.
         """
         medians = sum(in_threads(lambda mask: median(power(fft2(mask))), self.transmissions))
         return bool(medians > _SPECKLE_MEDIAN * _LEAST_SCRAMBLED * float(self._passed().mean()))
@@ -257,6 +257,10 @@ class CodedDiffraction(Optics):
             {name: vars(self)[name] for name in kept if name in vars(self)}, **changes
         )
         return twin
+
+    def reassessed(self) -> Self:
+        """A copy that works out anew whether it `scrambles`."""
+        return self.changed(masks=self.masks)
 
     def select(self, frames: slice) -> Self:
         """The optics of some of the frames."""
