@@ -71,6 +71,12 @@ def test_one_frame_of_a_thick_bead_keeps_its_slow_phase(absorption):
     assert result.trusted
 
 
+@pytest.mark.parametrize(("delay", "radius", "planes"), [(5, 9, [20, 70]), (6, 10, [15, 50])])
+def test_two_frames_of_a_thick_sphere_do_not_take_a_wrong_edge_for_noise(delay, radius, planes):
+    sphere = np.exp(1j * delay * np.clip(1 - (RADII / radius) ** 2, 0, None) ** 0.5)
+    assert error(solve(holograms(sphere, planes, 1000), planes), sphere) < 0.05
+
+
 def test_one_frame_under_a_wrong_material_admits_its_error():
     field = np.exp(2j * CELL)
     result = solve(holograms(field, [25], 2000), [25], material="absorbing")

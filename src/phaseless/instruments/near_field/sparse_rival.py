@@ -59,7 +59,8 @@ def try_total_variation(contest: Contest) -> None:
     is_mixed = problem.is_undetermined and material is None and _is_mixed(fit)
     has_twin = is_mixed or (problem.is_undetermined and _has_lost_fringes(fit))
     is_settled = material is not None or _is_sound(fit)
-    if is_settled and not has_twin:
+    is_suspect = is_settled and material is None and _may_be_trapped(fit)
+    if is_settled and not (has_twin or is_suspect):
         if problem.is_undetermined and problem.empty is not None:
             _try_sharpened(contest, fit)
         return
@@ -67,7 +68,10 @@ def try_total_variation(contest: Contest) -> None:
     # A twin fits a model's errors too, but no field predicts better than the noise.
     is_any_better = has_twin and problem.has_misfit
     to_beat = inf if is_any_better else amplitude_misfit(problem, fit.polar.field, pixels)
-    to_beat *= _ALLOWED if has_twin or problem.optics.has_free_border else 1 - _GAIN / 2
+    if is_suspect:
+        to_beat *= 1 - 2 * _GAIN
+    else:
+        to_beat *= _ALLOWED if has_twin or problem.optics.has_free_border else 1 - _GAIN / 2
     for weight, field in _stages(problem):
         if (misfit := amplitude_misfit(problem, field, pixels)) < min(to_beat, least):
             best = weight, field
@@ -128,6 +132,13 @@ def _is_sound(fit: SmoothFit) -> bool:
     # In large pixels a misfit is as white as noise, and so passes for it.
     may_hide = problem.model.noise_is_fitted and problem.model.detector.repeats > 1
     return problem.scatter.variance(problem.level) < 1.5 * floor and not may_hide
+
+
+def _may_be_trapped(fit: SmoothFit) -> bool:
+    """A steep edge that is turned the wrong way makes a bright field, and a misfit like noise."""
+    if fit.problem.is_undetermined or not fit.amplifies:
+        return False
+    return with_detector_noise(fit.problem, fit.state.light).model.noise_is_fitted
 
 
 def _has_fitted_noise(problem: Problem, field: Array) -> bool:
