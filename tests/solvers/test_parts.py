@@ -13,7 +13,11 @@ from phaseless.noise import Deviance
 from phaseless.solvers.curvature import Curvature
 from phaseless.solvers.minimisers import conjugate_gradients, quasi_newton
 from phaseless.solvers.polar import Polar
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import phase_errors
+from phaseless.stacks.planes import DRIFT
+from phaseless.stacks.tilt import share_tilt
+from phaseless.survey.contest import Contest
 
 RNG = np.random.default_rng(0)
 SHAPE = (10, 12)
@@ -105,3 +109,14 @@ def test_the_curvature_in_large_pixels_serves_for_the_small_ones():
     carried = Curvature.at(problems[0], problems[0].empty_beam, coarse.scaled(1 / 4))
     assert carried.mean == pytest.approx(fine.mean, rel=0.05)
     assert np.median(abs(np.log(carried.phase / fine.phase))) < 0.1
+
+
+def test_a_tilt_within_a_level_border_is_in_doubt_once_the_planes_drift():
+    optics = pl.NearField([1e-5, 3e-5], wavelength=5e-7, pixel_size=1e-6, shape=(24, 24))
+    phase = 0.02 * np.indices((24, 24))[1]
+    field = np.exp(1j * phase).astype(np.complex64)
+    problem = problem_for(pl.simulate(field, optics)).under(optics)
+    for free, expected in (([], {}), ([DRIFT], {"tilt": phase.std()})):
+        contest = Contest(problem, SmoothFit.starting(problem, field), [], free=free)
+        share_tilt(contest, may_drift=True)
+        assert contest.errors == pytest.approx(expected, rel=0.01)

@@ -46,7 +46,13 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     """In proportion to the variances that they are expected to give the phase over the frame."""
     fit, view = contest.fit, contest.fit.problem.optics.view
     problem, polar = fit.problem, fit.polar
-    if problem.is_real or polar.absorption or not problem.optics.has_free_border:
+    if problem.is_real or polar.absorption:
+        return
+    if not problem.optics.has_free_border:
+        # A level border holds the phase only along the rim. Within it, a drift can hide a tilt.
+        if DRIFT in contest.free and problem.empty is None:
+            tilt = polar.unwrapped - polar.levelled(view)[1].unwrapped
+            contest.errors["tilt"] = float(to_numpy(tilt).std())
         return
     is_lit = lit_weights(to_numpy(power(polar.field))) > 0.1
     is_lit &= to_numpy(problem.exposure) > 0.5
