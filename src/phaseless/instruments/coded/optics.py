@@ -293,7 +293,7 @@ class CodedDiffraction(Optics):
     def causes(self) -> str:
         size = "wrong lengths"
         if not self.is_raw:
-            size = "frames that do not span one diffraction order, and so need `focal_length=...`"
+            size = "frames that do not span one diffraction order, unless you give the lengths"
         return (
             "masks that are not those of these frames, or are transposed or mirrored; a depth or "
             f"a crosstalk that is far off; {size}; too few masks; or frames in another order"
