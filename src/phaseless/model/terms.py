@@ -145,8 +145,9 @@ def _response(model: Model, term: Term, field: Array, waves: Array, frames: slic
     """The derivative of the light by the term, in its widths. The `field` makes those `waves`."""
     number = _numbers(model, [term])
     step = -_STEP if term.is_positive and number > term.width / 2 else _STEP
-    changed, light = _with_numbers(model, [term], number + step * term.width), power(waves)
+    changed = _with_numbers(model, [term], number + step * term.width)
     if changed.optics is model.optics:
+        light = power(waves)
         after, before = (
             one.detector.affected(light, AS_STATED, frames) for one in (changed, model)
         )
