@@ -62,9 +62,9 @@ def test_the_gradient_by_the_moves(name, number):
     coordinates = Coordinates(problem, problem.state(field), [free[number]])
 
     def objective(moves):
-        values = coordinates.values(moves)
+        values, prior_and_gradient = coordinates.at(moves)
         value, _, by_values = likelihood(problem, field, values)
-        energy, gradient = coordinates.prior_and_gradient(moves, values, by_values)
+        energy, gradient = prior_and_gradient(by_values)
         return value + energy, gradient
 
     moves = np.full(coordinates.count, 0.3)
@@ -89,7 +89,7 @@ def test_a_value_in_the_stages_is_that_value_in_the_model(name, number):
     field, problem = posed(optics)
     parameter, present = free[number], problem.model.detector
     coordinates = Coordinates(problem, problem.state(field), [parameter])
-    values = coordinates.values(3 * problem.rng.random(coordinates.count))
+    values = coordinates.at(3 * problem.rng.random(coordinates.count)).values
     model = problem.model.with_value(parameter.name, values[parameter.name])
     frames = np.arange(optics.frames_shape[0])[:, None, None]
     expected = model.detector.readings(problem.changed(model=model).state(field).light, frames)

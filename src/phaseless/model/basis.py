@@ -16,6 +16,17 @@ from .state import State
 
 Map: TypeAlias = Callable[[np.ndarray], np.ndarray]
 _ALONE, _TOGETHER = 4.0, 3.0  # deviations of one move, and of χ²; chance gives 4 once in 16,000
+_LARGEST_EXPONENT = 5.0  # of a trial step, so that nothing overflows
+
+
+def added(value: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, Map]:
+    return value + change, lambda by_value: by_value
+
+
+def added_to_logarithm(value: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, Map]:
+    excess = change.real - change.real.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+    changed = value * np.exp(change - excess)
+    return changed, lambda by_value: by_value * changed.conj()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +45,8 @@ class Basis:
     """Of a normal prior on the value, whose mean is zero."""
     lowest: np.ndarray | float = -inf
     """The moves go no lower."""
+    applied: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, Map]] = added
+    """The value after a change, and the map from a gradient by that value to one by the change."""
 
     @classmethod
     def scaled(

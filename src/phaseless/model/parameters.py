@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from .problem import Problem
 from .state import Model, State
 
 Distance: TypeAlias = Callable[[Model, Model], float]
-_LARGEST_EXPONENT = 5.0  # of a trial step, so that nothing overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +26,6 @@ class Parameter:
     """The measure of a `change`. Left out, it is the largest difference between two values."""
     confined: Callable[[Problem, np.ndarray], np.ndarray] | None = None
     """Brings a fitted value into its range, or into its standard form."""
-    is_logarithmic: bool = False
-    """The basis changes the value's logarithm."""
     comes_to_rest: bool = True
     """If not, it trades with the field for ever, and only the field shows convergence."""
     follows_the_prior: bool = False
@@ -57,6 +54,14 @@ class Parameter:
         return bool(abs(basis.change(basis.beyond_noise)).max() > self.least / 4)
 
 
+class Moved(NamedTuple):
+    """The parameters' values after some moves."""
+
+    values: dict[str, np.ndarray]
+    prior_and_gradient: Callable[[dict[str, np.ndarray]], tuple[float, np.ndarray]]
+    """From the likelihood's gradients: minus the log prior, and their sum's gradient by moves."""
+
+
 class Coordinates:
     """Several parameters near their present values, as one vector of real *moves*."""
 
@@ -74,35 +79,30 @@ class Coordinates:
         self.count: int = ends[-1]
         self.freedom = sum(basis.freedom for basis in self.bases)
 
-    def values(self, moves: np.ndarray) -> dict[str, np.ndarray]:
+    def at(self, moves: np.ndarray) -> Moved:
         values: dict[str, np.ndarray] = {}
+        backward = []
         for one, basis, own in self._parts:
-            value, change = values.get(one.name, self._present[one.name]), basis.change(moves[own])
-            if one.is_logarithmic:
-                excess = change.real - change.real.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-                values[one.name] = value * np.exp(change - excess)
-            else:
-                values[one.name] = value + change
-        return values
+            value = values.get(one.name, self._present[one.name])
+            values[one.name], by_change = basis.applied(value, basis.change(moves[own]))
+            backward.append(by_change)
 
-    def prior_and_gradient(
-        self, moves: np.ndarray, values: dict[str, np.ndarray], by_values: dict[str, np.ndarray]
-    ) -> tuple[float, np.ndarray]:
-        """Minus the log prior; and by the moves, its gradient plus the likelihood's."""
-        energy, gradient = 0.0, np.zeros(self.count)
-        for one, basis, own in self._parts:
-            value, slope = values[one.name], by_values[one.name]
-            if basis.precision is not None:
-                pull = basis.precision(value)
-                energy, slope = energy + float(np.vdot(value, pull).real) / 2, slope + pull
-            slope = slope * value.conj() if one.is_logarithmic else slope
-            gradient[own] = basis.gradient(moves[own], slope)
-        return energy, gradient
+        def prior_and_gradient(by_values: dict[str, np.ndarray]) -> tuple[float, np.ndarray]:
+            energy, gradient = 0.0, np.zeros(self.count)
+            for (one, basis, own), by_change in zip(self._parts, backward, strict=True):
+                value, slope = values[one.name], by_values[one.name]
+                if basis.precision is not None:
+                    pull = basis.precision(value)
+                    energy, slope = energy + float(np.vdot(value, pull).real) / 2, slope + pull
+                gradient[own] = basis.gradient(moves[own], by_change(slope))
+            return energy, gradient
+
+        return Moved(values, prior_and_gradient)
 
     def model(self, moves: np.ndarray) -> Model:
         """The problem's model after the `moves`."""
         model = self._problem.model
-        for name, value in self.values(moves).items():
+        for name, value in self.at(moves).values.items():
             confined = self._by_name[name].confined
             model = model.with_value(name, confined(self._problem, value) if confined else value)
         return model

@@ -30,9 +30,13 @@ def descend(
     steps: int,
     unknowns: Coordinates | None = None,
     *,
+    first: Likelihood | None = None,
     is_near: bool = False,
 ) -> tuple[Polar, Model]:
-    """Quasi-Newton steps in the field and in the `unknowns` of the model together."""
+    """Quasi-Newton steps in the field and in the `unknowns` of the model together.
+
+    The `first` likelihood is that at the start, if the caller has it.
+    """
     if not steps:
         return polar, problem.model
     unknowns = unknowns or Coordinates(problem, None, ())
@@ -45,14 +49,16 @@ def descend(
         return xp.concat([flat, like(single(moves), flat)]) if unknowns.count else flat
 
     def objective(point: Array) -> tuple[float, Array]:
-        trial = polar.with_coefficients(point[:count].reshape(start.shape))
-        moves = to_numpy(point[count:])
-        values = unknowns.values(moves)
-        slopes = likelihood(problem, in_support(problem, trial.field), values)
+        is_first = point is origin
+        trial = polar if is_first else polar.with_coefficients(point[:count].reshape(start.shape))
+        values, prior_and_gradient = unknowns.at(to_numpy(point[count:]))
+        slopes = (is_first and first) or likelihood(
+            problem, in_support(problem, trial.field), values
+        )
         value, by_field = _with_knowledge(problem, trial.field, slopes, curvature)
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
-        energy, by_moves = unknowns.prior_and_gradient(moves, values, slopes.by_values)
+        energy, by_moves = prior_and_gradient(slopes.by_values)
         gradient = joined(trial.gradient(by_field) + pull, by_moves)
         return value + inner(offset, pull) / 2 + energy, gradient
 
@@ -60,8 +66,8 @@ def descend(
         coefficients = for_field(gradient[:count].reshape(start.shape))
         return xp.concat([coefficients.reshape(-1), gradient[count:]])
 
-    point = joined(start, np.zeros(unknowns.count))
-    point = quasi_newton(objective, point, precondition, steps, is_near=is_near)
+    origin = joined(start, np.zeros(unknowns.count))
+    point = quasi_newton(objective, origin, precondition, steps, is_near=is_near)
     found = polar.with_coefficients(point[:count].reshape(start.shape))
     model = unknowns.model(to_numpy(point[count:]))
     return found, model

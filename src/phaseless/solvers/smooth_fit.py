@@ -193,13 +193,17 @@ class SmoothFit:
     def advanced(self, free: Sequence[Parameter] = (), steps: int = STEPS) -> Self:
         """After one more round: the priors, the field with the `free` parameters, the scatter."""
         count_round()
-        fit, problem = self.with_priors_learned(), self.problem
+        problem = self.problem
+        unknowns = Coordinates(problem, self.state if free else None, free)
+        # One pass serves both the priors and the first step.
+        first = likelihood(problem, self.state.field, unknowns.at(np.zeros(unknowns.count)).values)
+        vars(self)["by_field"] = in_support(problem, first.by_field)
+        fit = self.with_priors_learned()
         assert fit.measured is not None
         curvature, _, drift = fit.measured
         precision = fit.precision(fit.spectra(curvature.rings.radius), curvature)
-        unknowns = Coordinates(problem, self.state if free else None, free)
         prior, steps = GaussianPrior(precision), max([steps, *(one.steps for one in free)])
-        polar, model = descend(problem, self.polar, prior, curvature, steps, unknowns)
+        polar, model = descend(problem, self.polar, prior, curvature, steps, unknowns, first=first)
         if unknowns.freedom > model.freedom:
             model = replace(model, freedom=unknowns.freedom)
 

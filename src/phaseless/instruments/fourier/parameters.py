@@ -8,7 +8,7 @@ from scipy import sparse
 
 from phaseless.backend import like, power, single, to_numpy
 from phaseless.model import Model, State
-from phaseless.model.basis import Basis, by_frame, responses_to
+from phaseless.model.basis import Basis, added_to_logarithm, by_frame, responses_to
 from phaseless.model.brightness import BRIGHTNESS, brightness_basis
 from phaseless.model.likelihood import frame_means, frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
@@ -35,7 +35,8 @@ def _pupil_basis(problem: Problem, state: State) -> Basis:
     )
     light = power(terms.imag) * scattered + power(terms.real) * whole
     information = 2 * light.sum(axis=(1, 2)) / problem.deviance.gain + _LONGEST_STEP**-2
-    return Basis.scaled(single(terms).reshape(len(terms), -1).T, (1, *optics.grid), information)
+    basis = Basis.scaled(single(terms).reshape(len(terms), -1).T, (1, *optics.grid), information)
+    return replace(basis, applied=added_to_logarithm)
 
 
 def _pupil_distance(stated: Model, found: Model) -> float:
@@ -48,7 +49,6 @@ PUPIL = Parameter(
     _pupil_basis,
     least=0.02,  # radians RMS
     distance=_pupil_distance,
-    is_logarithmic=True,
     comes_to_rest=False,
     follows_the_prior=True,
 )

@@ -1,23 +1,25 @@
 """The probe of a ptychographic scan, in all its modes."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from phaseless.backend import blur, fft2, ifft2, like, power, single, to_numpy
+from phaseless.backend import blur, fft2, ifft2, like, phasor, power, single, to_numpy
 from phaseless.model import State
-from phaseless.model.basis import Basis
+from phaseless.model.basis import Basis, Map
 from phaseless.model.likelihood import likelihood
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.survey.choices import Choice
 
 from .gauge import gauge_directions
-from .optics import ptychography
+from .optics import Ptychography, ptychography
 from .wavefronts import spherical_wavefront
 
 _LEAST_CONTRAST = 0.02  # of the frames, as a relative variance; fainter would call for wild steps
 _AROUND = 0.04  # of the window
+_DARK = 1e-3  # of the beam's mean light
 _DIFFUSE = 0.02  # of the light, which rough optics may spread evenly around the focus
 # The limits of that, in the noise of the beam's amplitude. Learned anew each round, the prior comes
 # near Wiener's filter. With more, the probe keeps noise, which the slow phase then aligns to.
@@ -79,7 +81,28 @@ def _basis(problem: Problem, state: State) -> Basis:
         gather,
         freedom=2 * in_beam * float(np.sum(gain**2)),
         precision=lambda modes: unfocused(2 * focused(modes) / variance),
+        applied=partial(_turning, optics, beam),
     )
+
+
+def _turning(
+    optics: Ptychography, beam: np.ndarray, _: np.ndarray, change: np.ndarray
+) -> tuple[np.ndarray, Map]:
+    """The probe of that `beam` plus a `change`, whose smooth phase φ goes in as exp(iφ).
+
+    As 1 + iφ it would brighten the beam, which the frames forbid, and a defocus would only creep.
+    """
+    width, added = _AROUND * min(beam.shape[1:]), optics.propagated(change)
+    across, light = blur((beam.conj() * np.stack([-1j * added, beam])).real.sum(axis=1), width)
+    light = light.clip(min=0) + _DARK * light.mean()
+    turn, rest = phasor(across / light), added - 1j * (across / light) * beam
+
+    def by_change(by_modes: np.ndarray) -> np.ndarray:
+        by_rest = optics.propagated(by_modes) * turn.conj()
+        by_across = (by_rest * rest.conj()).imag.sum(axis=0) / light
+        return optics.propagated(by_rest + 1j * beam * blur(by_across, width), backward=True)
+
+    return optics.propagated((beam + rest) * turn, backward=True), by_change
 
 
 def _halves_agree(problem: Problem, state: State) -> bool:
