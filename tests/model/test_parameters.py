@@ -110,3 +110,14 @@ def test_the_information_is_that_of_the_light_after_the_detector(name):
     )
     assert information.along(change)[0] == pytest.approx(expected, rel=0.01)
     assert np.vdot(change, information(change)).real == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize("lengths", [{}, {"distance": 2e-5, **LENGTHS}])
+def test_a_smooth_change_of_a_probes_phase_is_a_turn_and_keeps_its_pattern(lengths):
+    beam, phase = np.ones((1, 24, 24), np.complex64), np.cos(2 * np.pi * np.arange(24) / 24)
+    optics = pl.Ptychography(beam, PLACES, **lengths)
+    optics = optics.with_probe(optics.propagated(beam, backward=True))
+    field, problem = posed(optics)
+    applied = PROBE.basis(problem, problem.state(field)).applied
+    modes, _ = applied(optics.probe_modes, optics.propagated(1j * phase * beam, backward=True))
+    assert optics.propagated(modes) == pytest.approx(np.exp(1j * phase) * beam, abs=0.01)

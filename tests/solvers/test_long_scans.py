@@ -1,11 +1,11 @@
-"""Scans that are surveyed in their middle, or solved in tiles, at sizes that are made small."""
+"""Scans that are surveyed in their middle or a crop, or solved in tiles, at sizes made small."""
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import phaseless as pl
-from phaseless.instruments.ptychography import instrument, middle
+from phaseless.instruments.ptychography import cropping, instrument, middle
 from phaseless.pipeline import tiles
 
 WINDOW, SIDE = 16, 72
@@ -56,6 +56,30 @@ def test_the_middle_hands_on_the_probe_and_that_positions_are_off():
     result = pl.reconstruct(counts(), stated, QUICK)
     assert result.trusted
     assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.1
+
+
+@pytest.mark.parametrize("beam", [(0, 0), (9, -14)])
+def test_dim_frames_are_surveyed_in_a_crop_and_come_back_whole(beam, monkeypatch):
+    radii = np.hypot(*np.ix_(*(np.fft.fftfreq(n) for n in (48, 54))))
+    pattern = np.roll(np.exp(200j * radii**2) * (radii < 0.17), beam, (0, 1))
+    probe = np.fft.fftshift(np.fft.ifft2(pattern, norm="ortho"))
+    truth, places = (
+        np.pad(TRUTH, 14, "reflect"),
+        2 * PLACES.reshape(18, 18, 2)[:8, :8].reshape(-1, 2),
+    )
+    optics = pl.Ptychography(probe, places, centered=True, shape=truth.shape)
+    frames = pl.simulate(6 * truth, optics, pl.Poisson())
+    stated, lit = pl.Ptychography(None, places, shape=truth.shape), optics.coverage > 4
+
+    crops, uncropped = [], instrument._uncropped
+    monkeypatch.setattr(instrument, "_uncropped", lambda *both: crops.append(1) or uncropped(*both))
+    result = pl.reconstruct(frames, stated, QUICK)
+    monkeypatch.setattr(cropping, "_MOST_KEPT", 0)
+    whole = pl.reconstruct(frames, stated, QUICK)
+    assert len(crops) == 1
+    assert result.trusted
+    assert result.optics.probe.shape == probe.shape
+    assert pl.metrics.phase_rmse(result.field, whole.field, lit) < whole.phase_error
 
 
 @pytest.mark.parametrize(("width", "is_tiled"), [(3, False), (20, False), (20, True)])

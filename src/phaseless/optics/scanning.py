@@ -6,8 +6,9 @@ from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import ndimage
 
-from phaseless.backend import Array
+from phaseless.backend import Array, like, to_numpy
 
 from .base import Optics
 
@@ -79,3 +80,9 @@ class Scanning(Optics):
     @abstractmethod
     def windows_power(self, field: Array) -> Array:
         """The power of what the probe multiplies, summed over the frames."""
+
+
+def in_smaller_pixels(field: Array, scale: np.ndarray, shape: tuple[int, ...]) -> Array:
+    """The field from the same corner on, in pixels of `scale` times the size, by cubic splines."""
+    finer = ndimage.affine_transform(to_numpy(field), scale, output_shape=shape, mode="nearest")
+    return like(finer, field)

@@ -22,6 +22,7 @@ from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import Rule
 
+from .cropping import Crop
 from .doubts import diversity_doubts, link_doubts, position_doubts
 from .gauge import aligned_with, in_standard_form, orthogonal
 from .haze import HAZE, with_first_haze
@@ -71,8 +72,14 @@ class PtychographicScan(Instrument[Ptychography]):
         ]
 
     def smaller(self, problem: Problem) -> Reduction | None:
-        frames = middle_frames(problem, _MIDDLE)
-        if problem.has_images or problem.optics.frames_shape[0] < 2 * len(frames):
+        if problem.has_images:
+            return None
+        may_crop = self.stated.is_blind and not self.stated.is_bright_field
+        is_whole = problem.optics.frames_shape == self.stated.frames_shape
+        if may_crop and is_whole and (crop := Crop.around_light(problem)):
+            return Reduction(crop.problem(), partial(_uncropped, crop))
+        frames = middle_frames(problem, _MIDDLE, self.stated.frames_shape[1:])
+        if problem.optics.frames_shape[0] < 2 * len(frames):
             return None
         return Reduction(part_of(problem, frames), partial(self._enlarged, problem, frames))
 
@@ -119,13 +126,14 @@ class PtychographicScan(Instrument[Ptychography]):
         free += [self._geometry] * self._is_stretched  # the shadows have measured that only roughly
         fit = SmoothFit.starting(problem, problem.start).advanced(steps=_FIRST_STEPS)
         contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
-        if stated.optics.frames_shape != self.stated.frames_shape:  # all frames will go on with it
+        if len(stated.valid) < len(self.stated.positions):  # all frames will go on with it
             contest.fit = _roughly_converged(fit, TRIAL_ROUNDS, free)
             brief = replace(contest, rounds=1)
             _race(brief, choices)
             return replace(brief, rounds=TRIAL_ROUNDS)
         contest.settle()
-        if not (_race(contest, choices) or contest.fit.has_converged):
+        has_haze = ptychography(contest.fit.problem.model).stray_light is not None
+        if not _race(contest, choices) and (has_haze or not contest.fit.has_converged):
             # Haze and probe trade along a narrow valley, which L-BFGS follows only in a long run.
             contest.fit = contest.fit.advanced(contest.free, 3 * STEPS)
             contest.settle()
@@ -184,6 +192,13 @@ class PtychographicScan(Instrument[Ptychography]):
         return replace(
             contest.fit, problem=problem, polar=Polar.unwrapping(problem, like(moved, field))
         )
+
+
+def _uncropped(crop: Crop, cropped: Contest) -> Contest:
+    """The method's own rounds add what little the smaller pixels hold."""
+    problem = crop.uncropped(cropped.fit.problem.model, cropped.fit.polar.field)
+    fit = cleared_of_outliers(SmoothFit.starting(problem, problem.start))
+    return replace(cropped, stated=crop.whole, fit=fit, ties=[])
 
 
 def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:

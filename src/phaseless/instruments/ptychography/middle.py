@@ -20,10 +20,10 @@ _CHANCE = 13.3  # χ² of four numbers exceeds this once in a hundred times
 _WORSE_FRAME, _WORSE_MEAN = 2.0, 1.5
 
 
-def middle_frames(problem: Problem, least: int) -> np.ndarray:
+def middle_frames(problem: Problem, least: int, window: tuple[int, ...]) -> np.ndarray:
     """At `least` so many: around the light's centre, unless the object shows far less there."""
     optics, is_used = ptychography(problem.model), frame_sums(problem.valid) > 0
-    count = max(_PIXELS // prod(optics.frames_shape[1:]), least)
+    count = max(_PIXELS // prod(window), least)
     if count >= len(is_used):
         return np.arange(len(is_used))
 

@@ -74,7 +74,7 @@ def swept(problem: Problem, count: int, *, with_probe: bool) -> Problem:
 
 def _best_of(problem: Problem, candidates: list[Ptychography], *, with_probe: bool) -> Ptychography:
     """The first candidate that no later one clearly beats in the scan's middle, as it ended."""
-    frames = middle_frames(problem, _LEAST_FRAMES)
+    frames = middle_frames(problem, _LEAST_FRAMES, problem.optics.frames_shape[1:])
     parts = (part_of(problem.under(one), frames) for one in candidates)
     trials = [Trial(one, with_probe=with_probe).advanced(_FIRST_SWEEPS) for one in parts]
     ranked = sorted(trials, key=Trial.loss)
