@@ -376,7 +376,7 @@ class FourierPtychography(Scanning):
         for columns in self._open_columns:
             _in_place(scipy.fft.ifft, spectra[..., columns], -2)
         _in_place(scipy.fft.ifft, spectra[self._frame[:2]], -1)
-        return spectra[self._frame]
+        return np.ascontiguousarray(spectra[self._frame])
 
     def _spectra(self, waves: Array) -> Array:
         """The conjugate transpose of `_pictures`, within the aperture."""

@@ -27,7 +27,7 @@ from phaseless.stages import Value, linear, output, plain
 
 
 class _Layout(NamedTuple):
-    """Each array has a row for each frame."""
+    """Each array but the `runs` has a row for each frame."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -35,6 +35,11 @@ class _Layout(NamedTuple):
     down: np.ndarray
     across: np.ndarray
     """The way from the aperture's centre, k − f."""
+    runs: np.ndarray
+    """Stretches of consecutive columns: the frame, the first in it and in the spectrum, how many.
+
+    They are unsigned, which lets loops over them vectorise.
+    """
     fractions: np.ndarray
     scales: np.ndarray
     rim: np.float32
@@ -64,7 +69,8 @@ class ShiftedPupils:
             for axis in (0, 1)
         )
         rim = np.float32(radius * min(grid) + 0.5)
-        self._layout = _Layout(rows, columns, down, across, fractions, single(scales), rim)
+        runs = _runs(columns, int(rim / self._stretch[1] + 0.5))
+        self._layout = _Layout(rows, columns, down, across, runs, fractions, single(scales), rim)
 
     def stage(self, spectrum: Value, terms: Value, places: Value) -> Value:
         """`passed`, differentiable. The `places` must be those that this was made with."""
@@ -147,10 +153,21 @@ def terms_of(pupil: Value) -> Value:
     )
 
 
+def _runs(columns: np.ndarray, reach: int) -> np.ndarray:
+    """The frequencies of either sign within `reach`, each parted where the spectrum wraps."""
+    width, wrap = columns.shape[1], columns.argmin(axis=1)[:, None]
+    middle = min(reach + 1, (width + 1) // 2)
+    starts, ends = np.array([[0, max(width - reach, middle)], [middle, width]])
+    parts = np.broadcast_arrays(starts, wrap.clip(starts, ends), ends)
+    starts, ends = np.hstack(parts[:2]), np.hstack(parts[1:])
+    frames, number = np.nonzero(ends > starts)
+    starts, ends = starts[frames, number], ends[frames, number]
+    return np.column_stack([frames, starts, columns[frames, starts], ends - starts]).astype("u8")
+
+
 @inlined
 def _openness(down: Any, across: Any, rim: Any) -> Any:
-    square, one = down * down + across * across, np.float32(1)
-    return one if square < (rim - one) * (rim - one) else rim - np.sqrt(square)
+    return min(max(rim - np.sqrt(down * down + across * across), np.float32(0)), np.float32(1))
 
 
 @inlined
@@ -166,48 +183,53 @@ def _smooth(terms: Array, down: float, across: float, i: int, j: int) -> Any:
 
 @kernel
 def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
-    rows, columns, down, across, fractions, scales, rim = layout
-    for line in range(down.size):
-        s, i = divmod(line, down.shape[1])
-        f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
-        for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
-            openness = _openness(down[s, i], across[s, j], rim)
-            if openness > 0:
-                pupil = _times(_smooth(terms, f, g, i, j), openness * scale)
-                spectra[s, i, j] = spectrum[row, columns[s, j]] * pupil
+    rows, _, down, across, runs, fractions, scales, rim = layout
+    for s, first, column, count in runs:
+        f, g, scale = fractions[s, 0], fractions[s, 1], scales[s]
+        for i in np.flatnonzero(np.abs(down[s]) < rim):
+            row, way = rows[s, i], down[s, i]
+            for n in range(count):
+                factor = _openness(way, across[s, first + n], rim) * scale
+                pupil = _times(_smooth(terms, f, g, i, first + n), factor)
+                spectra[s, i, first + n] = spectrum[row, column + n] * pupil
 
 
 @kernel
 def _pass_back(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
-    rows, columns, down, across, fractions, scales, rim = layout
-    for line in range(down.size):
-        s, i = divmod(line, down.shape[1])
-        f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
-        for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
-            openness = _openness(down[s, i], across[s, j], rim)
-            if openness > 0:
-                pupil = _times(_smooth(terms, f, g, i, j), openness * scale)
-                spectrum[row, columns[s, j]] += spectra[s, i, j] * np.conj(pupil)
+    rows, _, down, across, runs, fractions, scales, rim = layout
+    for s, first, column, count in runs:
+        f, g, scale = fractions[s, 0], fractions[s, 1], scales[s]
+        for i in np.flatnonzero(np.abs(down[s]) < rim):
+            row, way = rows[s, i], down[s, i]
+            for n in range(count):
+                factor = _openness(way, across[s, first + n], rim) * scale
+                pupil = _times(_smooth(terms, f, g, i, first + n), factor)
+                spectrum[row, column + n] += spectra[s, i, first + n] * np.conj(pupil)
 
 
 @kernel
 def _by_lens(
     by_terms: Array, by_places: Array, spectrum: Array, terms: Array, by: Array, layout: _Layout
 ) -> None:
-    rows, columns, down, across, fractions, scales, rim = layout
-    for line in range(down.size):
-        s, i = divmod(line, down.shape[1])
-        f, g, scale, row = fractions[s, 0], fractions[s, 1], scales[s], rows[s, i]
-        for j in range(across.shape[1] * (abs(down[s, i]) < rim)):
-            openness = _openness(down[s, i], across[s, j], rim)
-            if openness > 0:
-                by_pupil = _times(by[s, i, j] * np.conj(spectrum[row, columns[s, j]]), scale)
-                by_smooth = _times(by_pupil, openness)
-                by_terms[0, i, j] += by_smooth
-                for axis in range(2):
-                    by_terms[1 + axis, i, j] -= _times(by_smooth, fractions[s, axis])
-                    by_places[1, s, axis] += (by_smooth * np.conj(terms[1 + axis, i, j])).real
-                if openness < 1:
-                    on_edge = (by_pupil * np.conj(_smooth(terms, f, g, i, j))).real
-                    by_places[0, s, 0] += on_edge * down[s, i] / (rim - openness)
-                    by_places[0, s, 1] += on_edge * across[s, j] / (rim - openness)
+    rows, _, down, across, runs, fractions, scales, rim = layout
+    by_smooth = np.empty_like(terms[0, 0])
+    for s, first, column, count in runs:
+        f, g, scale = fractions[s, 0], fractions[s, 1], scales[s]
+        edge_down = edge_across = slope_down = slope_across = np.float32(0)
+        for i in np.flatnonzero(np.abs(down[s]) < rim):
+            row, way = rows[s, i], down[s, i]
+            for n in range(count):
+                j = first + n
+                openness = _openness(way, across[s, j], rim)
+                by_pupil = _times(by[s, i, j] * np.conj(spectrum[row, column + n]), scale)
+                by_smooth[n] = _times(by_pupil, openness)
+                slope_down += (by_pupil * np.conj(terms[1, i, j])).real * openness
+                slope_across += (by_pupil * np.conj(terms[2, i, j])).real * openness
+                on_edge = np.float32((openness > 0) & (openness < 1)) / (rim - openness)
+                on_edge *= (by_pupil * np.conj(_smooth(terms, f, g, i, j))).real
+                edge_down += on_edge * way
+                edge_across += on_edge * across[s, j]
+            for term, factor in enumerate((np.float32(1), -f, -g)):
+                for n in range(count):
+                    by_terms[term, i, first + n] += _times(by_smooth[n], factor)
+        by_places[:, s] += np.array([[edge_down, edge_across], [slope_down, slope_across]])
