@@ -35,7 +35,14 @@ INSTRUMENTS = {
     "near field, two modes": (pl.Ptychography(MODES, PLACES, 2e-5, **LENGTHS), SCAN),
     "leds": (
         pl.FourierPtychography(ARRAY, numerical_aperture=0.1, shape=(16, 16), **LENGTHS),
-        [leds.PUPIL, leds.LED_ARRAY, leds.STRAY_LIGHT, leds.BRIGHT_LEDS, leds.DARK_LEDS],
+        [
+            leds.PUPIL,
+            leds.APERTURE,
+            leds.LED_ARRAY,
+            leds.STRAY_LIGHT,
+            leds.BRIGHT_LEDS,
+            leds.DARK_LEDS,
+        ],
     ),
 }
 BLUR = blur_of(are_pictures=True).parameter

@@ -100,6 +100,17 @@ def test_unequal_leds_off_the_axis_do_not_decide_which_way_round_they_lie(axes):
     assert np.std(result.optics.directions - STATED, axis=0).max() < 0.003
 
 
+def test_frames_that_the_apertures_edge_cuts_in_half_are_left_out():
+    directions = STATED + np.array([0.012, 0.0])
+    frames = frames_of(directions)
+    edge = np.flatnonzero(abs(np.hypot(*directions.T) - 0.106) < 0.004)
+    frames[edge, : SIDE // 2] = frames_of(0.85 * directions[edge])[:, : SIDE // 2]
+    result = solve(frames, directions)
+    assert f"edge: {', '.join(map(str, edge))} (counted" in " ".join(result.notes)
+    assert result.trusted
+    assert error(result) < 0.1
+
+
 def test_frames_merged_over_exposures_with_stray_light():
     exposures = np.where(np.hypot(*STATED.T) < 0.1, 1.0, 100.0)[:, None, None]
     counts = np.random.default_rng(2).poisson(
@@ -120,9 +131,13 @@ def test_what_cannot_be_right_is_refused(true, stated):
     assert not solve(frames_of(true), true if stated is None else stated, upsampling=None).trusted
 
 
-def test_an_aperture_that_is_stated_too_small_is_refused():
+@pytest.mark.parametrize("stated", [0.08, 0.085, 0.11])
+def test_an_aperture_that_is_misstated_is_found(stated):
     directions = STATED + np.array([0.012, 0.006])
-    assert not solve(frames_of(directions), directions, numerical_aperture=0.08).trusted
+    result = solve(frames_of(directions), directions, numerical_aperture=stated)
+    assert result.trusted
+    assert result.optics.numerical_aperture == pytest.approx(0.1, rel=0.03)
+    assert error(result) < min(0.12, 3 * result.phase_error)
 
 
 def test_a_field_too_coarse_for_the_synthetic_aperture_is_refused():

@@ -4,7 +4,6 @@ Each view is first fitted to the inner LEDs, whose few frames hold the slow phas
 and the lens, and then to all. A wide view is surveyed after its middle.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
+from phaseless.optics.scanning import in_smaller_pixels
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
@@ -24,12 +24,20 @@ from phaseless.survey.trials import Trial
 
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
 from .frame_weights import evenly_noisy, exposed
+from .half_lit import half_lit
 from .illumination import with_stated_array, without_curvature, without_tilt
 from .led_array import change_between, displaced
 from .middle import middle_of, under_model_of
 from .optics import FourierPtychography, fourier
-from .parameters import BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
-from .placement import SWEEPS, bright_field, of_frames, placements
+from .parameters import APERTURE, BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
+from .placement import (
+    SWEEPS,
+    bright_field,
+    has_unequal_leds,
+    in_large_pixels,
+    of_frames,
+    placements,
+)
 from .report import fourier_report
 
 _ROUNDS = 3
@@ -40,6 +48,9 @@ _NEAR = 3  # times what does no harm
 
 
 class LedMicroscope(Instrument[FourierPtychography]):
+    def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
+        return half_lit(self.stated, frames, valid)
+
     def started(self, problem: Problem) -> Problem:
         scatter = problem.model.noise_floor
         if not scatter.variance(problem.level):
@@ -60,8 +71,15 @@ class LedMicroscope(Instrument[FourierPtychography]):
             evenly_noisy(fit), free, [STRAY_LIGHT, BRIGHT_LEDS, DARK_LEDS]
         )
         contest = _contest(problem, evenly_noisy(fit).advanced(free), free)
-        if problem.optics.frames_shape == self.stated.frames_shape:  # no larger view follows
+        is_last = problem.optics.frames_shape == self.stated.frames_shape  # no larger view follows
+        if is_last:
             contest.settle()
+        if 0 < APERTURE.change(problem.model, contest.fit.problem.model) < _NEAR * APERTURE.least:
+            fit, stated = contest.fit, self.stated.numerical_aperture
+            optics = fourier(fit.problem.model).changed(numerical_aperture=stated)
+            contest.free = [one for one in free if one is not APERTURE]
+            fit = replace(fit, problem=fit.problem.under(optics))
+            contest.fit = fit.advanced(contest.free) if is_last else fit
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -79,7 +97,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[Parameter]]:
         # A wrong pupil and a wrong array hide each other, so both are free from the start.
-        free = [LED_ARRAY, PUPIL] * self.refine
+        free = [LED_ARRAY, PUPIL, APERTURE] * self.refine
         fit = _swept(self._from_inner_leds(problem, free, may_curve=False))
         return self._with_those_called_for(fit, free, [STRAY_LIGHT, BRIGHT_LEDS])
 
@@ -111,26 +129,36 @@ class LedMicroscope(Instrument[FourierPtychography]):
         fit = _swept(self._from_inner_leds(problem, free, may_curve=may_curve))
         if (exposures := fourier(middle.fit.problem.model).exposures) is not None:
             fit = exposed(fit, exposures)
+        # Where an object is dark, sweeps leave a random phase, which would widen its law.
+        fit = replace(fit, laws=middle.fit.laws)
         return _contest(whole, fit.advanced(middle.free), middle.free)
 
     def _from_inner_leds(
-        self, problem: Problem, free: Sequence[Parameter], *, may_curve: bool
+        self, problem: Problem, free: list[Parameter], *, may_curve: bool
     ) -> Problem:
         """The problem with a free border, and with the start and the optics that they give."""
         problem = problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
         problem = with_free_border(problem) or problem
         optics = fourier(problem.model)
         frames = np.flatnonzero(np.hypot(*optics.directions.T) < _INNER * optics.numerical_aperture)
-        fit = _swept(of_frames(problem, frames))
+        inner = of_frames(problem, frames)
+        fit = _swept(inner if problem.has_images else in_large_pixels(inner))
+        # Unequal LEDs would outweigh a faint object's contrast, and push the array off its place.
+        own = free + [BRIGHT_LEDS] * (PUPIL in free and has_unequal_leds(problem))
         for _ in range(_ROUNDS):
-            fit = self._untilted(fit.advanced(free, STEPS if PUPIL in free else _WHOLE_STEPS))
+            fit = self._untilted(fit.advanced(own, STEPS if PUPIL in free else _WHOLE_STEPS))
             fit = without_curvature(fit) if may_curve else fit
         found = fourier(fit.problem.model)
         change = change_between(optics.directions[frames], found.directions)
         directions = displaced(optics.directions, change) if free else optics.directions
-        found = found.changed(directions=directions, stray_light=optics.stray_light)
-        start = problem.start if problem.start_is_given else fit.polar.field
-        return problem.under(found).changed(start=start)
+        scale = np.divide(found.field_shape, optics.field_shape)
+        start = in_smaller_pixels(fit.polar.field, scale, optics.field_shape)
+        found = found.changed(
+            directions=directions, stray_light=optics.stray_light, upsampling=optics.upsampling
+        )
+        return problem.under(found).changed(
+            start=problem.start if problem.start_is_given else start
+        )
 
     def _untilted(self, fit: SmoothFit) -> SmoothFit:
         return without_tilt(fit) if self.refine else fit
@@ -140,8 +168,9 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
 
 def _contest(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:
-    fit = cleared_of_outliers(fit)
-    return Contest(with_free_border(stated) or stated, fit, [], free=free, rounds=_ROUNDS)
+    margin = fourier(fit.problem.model).margin  # models are compared on one grid
+    stated = stated.under(fourier(stated.model).with_margin(margin))
+    return Contest(stated, cleared_of_outliers(fit), [], free=free, rounds=_ROUNDS)
 
 
 def _swept(problem: Problem) -> SmoothFit:

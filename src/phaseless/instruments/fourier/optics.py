@@ -161,13 +161,15 @@ class FourierPtychography(Scanning):
         return self.waves(field + 0j, AS_STATED)
 
     def waves(self, field: Value, values: Values) -> Value:
-        moved = self.with_places(plain(values["places"])) if "places" in values else self
+        moved = self
+        for name in {"places", "radius"} & values.keys():
+            moved = moved.with_value(name, plain(values[name]))
         terms = self._terms(plain(field))
         if "probe" in values:
             terms = terms_of(on_device(values["probe"], plain(field)))
         spectrum = linear(field, self._spectrum, self._field)
-        spectra = moved._shifted.stage(spectrum, terms, values.get("places"))
-        return linear(spectra, self._pictures, self._spectra)
+        spectra = moved._shifted.stage(spectrum, terms, values.get("places"), values.get("radius"))
+        return linear(spectra, moved._pictures, moved._spectra)
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
@@ -184,10 +186,12 @@ class FourierPtychography(Scanning):
 
     def value(self, name: str) -> np.ndarray:
         if name != "stray_light":
-            return super().value(name)
+            return np.array(self.radius) if name == "radius" else super().value(name)
         return np.zeros(len(self.directions)) if self.stray_light is None else self.stray_light
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
+        if name == "radius":
+            return self.changed(numerical_aperture=float(value) * self.wavelength / self.pixel_size)
         if name != "stray_light":
             return super().with_value(name, value)
         return self.changed(stray_light=value.clip(min=0))
@@ -215,7 +219,7 @@ class FourierPtychography(Scanning):
     def windows_power(self, field: Array) -> Array:
         spectrum, clear = self._spectrum(field), 0 * self._terms(field)
         clear[0] = 1
-        by_terms, _ = self._shifted.by_lens(self._shifted.passed(spectrum, clear), spectrum, clear)
+        by_terms = self._shifted.by_lens(self._shifted.passed(spectrum, clear), spectrum, clear)[0]
         return by_terms[0].real
 
     def select(self, frames: slice | np.ndarray) -> Self:
@@ -290,10 +294,10 @@ class FourierPtychography(Scanning):
         return self.changed(directions=-places * self.wavelength / self.pixel_size / self.grid)
 
     def widened(self) -> Self | None:
-        return None if self.margin else self._with_margin(ceil(_MARGIN / self.radius))
+        return None if self.margin else self.with_margin(ceil(_MARGIN / self.radius))
 
     def framed(self) -> Self:
-        return self._with_margin(0) if self.margin else self
+        return self.with_margin(0) if self.margin else self
 
     @property
     def view(self) -> tuple[slice, ...]:
@@ -346,7 +350,7 @@ class FourierPtychography(Scanning):
         assert self.upsampling is not None
         return self.upsampling
 
-    def _with_margin(self, margin: int) -> Self:
+    def with_margin(self, margin: int) -> Self:
         twin = self.changed(margin=margin)
         vars(twin)["probe_modes"] = regridded(self.probe_modes[0], twin.grid)[None]
         return twin

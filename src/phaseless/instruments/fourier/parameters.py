@@ -8,7 +8,7 @@ from scipy import sparse
 
 from phaseless.backend import like, power, single, to_numpy
 from phaseless.model import Model, State
-from phaseless.model.basis import Basis, added_to_logarithm, by_frame, responses_to
+from phaseless.model.basis import Basis, added_to_logarithm, by_frame, measured, responses_to
 from phaseless.model.brightness import BRIGHTNESS, brightness_basis
 from phaseless.model.likelihood import frame_means, frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
@@ -51,6 +51,22 @@ PUPIL = Parameter(
     distance=_pupil_distance,
     comes_to_rest=False,
     follows_the_prior=True,
+)
+
+
+def _aperture_basis(problem: Problem, state: State) -> Basis:
+    optics = fourier(problem.model)
+    pixel = 1 / min(optics.grid)
+    wider = problem.light(state.field + 0j, {"radius": np.array(optics.radius + _STEP * pixel)})
+    information, scores = measured(problem, state, [(wider - state.light) / _STEP]).sum(axis=1)
+    return Basis.scaled(np.array([[pixel]]), (), information, scores, reach=pixel)
+
+
+APERTURE = Parameter(
+    "radius",
+    _aperture_basis,
+    least=0.005,
+    distance=lambda stated, found: abs(float(found.value("radius") / stated.value("radius")) - 1),
 )
 
 

@@ -16,6 +16,7 @@ from .optics import FourierPtychography, fourier
 
 SWEEPS = 4
 _DARK = 0.25  # of the bright frames' light
+_UNEQUAL = 0.05  # of their mean
 # In apertures. Frames up to the first show the way round. Those within the second of the rim are
 # partly lit, by an amount that a rough array cannot predict.
 _TELLING, _RIM = 2.2, 0.15
@@ -26,6 +27,14 @@ def bright_field(problem: Problem) -> tuple[np.ndarray, np.ndarray, float]:
     light = frame_means(problem, problem.intensities)
     least = _DARK * float(np.median(np.sort(light)[-3:]))
     return light > least, frame_sums(problem.valid) > 0, least
+
+
+def has_unequal_leds(problem: Problem) -> bool:
+    """Among those well within the aperture, whose frames hold nearly all their light."""
+    optics, light = fourier(problem.model), frame_means(problem, problem.intensities)
+    is_within = np.hypot(*optics.directions.T) < (1 - _RIM) * optics.numerical_aperture
+    light = light[is_within & (light > 0)]
+    return len(light) > 1 and bool(light.std() > _UNEQUAL * light.mean())
 
 
 def placements(problem: Problem) -> list[Problem]:
@@ -56,11 +65,16 @@ def of_frames(problem: Problem, frames: np.ndarray) -> Problem:
     return replace(problem, model=model, data=problem.data.part(like(frames, problem.valid)))
 
 
-def _trial(problem: Problem) -> Trial:
+def in_large_pixels(problem: Problem) -> Problem:
+    """With a free border and an empty beam, on the least grid that holds what the frames see."""
     problem = replace(problem, start=None, support=None, empty=None)
     problem = problem.under(fourier(problem.model).compact())
     problem = with_free_border(problem) or problem
-    return Trial(problem.changed(start=problem.empty_beam), with_probe=False).advanced(SWEEPS)
+    return problem.changed(start=problem.empty_beam)
+
+
+def _trial(problem: Problem) -> Trial:
+    return Trial(in_large_pixels(problem), with_probe=False).advanced(SWEEPS)
 
 
 def _shifted(

@@ -34,6 +34,8 @@ def fourier_report(
             "height": float(np.exp(-scale)),
         }
         notes += _array_notes(turn, values["led_array"])
+    if after.numerical_aperture != before.numerical_aperture:
+        notes.append(f"Found a numerical aperture of {after.numerical_aperture:.4g}.")
     if after.curvature and before.curvature is None:
         notes.append(
             f"The phase curved as the wave of an LED {1e3 / after.curvature:.0f} mm away does. "

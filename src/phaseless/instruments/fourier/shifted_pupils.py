@@ -8,6 +8,7 @@ NumPy's arrays go through compiled loops over the aperture, and tensors through 
 """
 
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,9 +73,11 @@ class ShiftedPupils:
         runs = _runs(columns, int(rim / self._stretch[1] + 0.5))
         self._layout = _Layout(rows, columns, down, across, runs, fractions, single(scales), rim)
 
-    def stage(self, spectrum: Value, terms: Value, places: Value) -> Value:
-        """`passed`, differentiable. The `places` must be those that this was made with."""
-        lens = output(None, (terms, lambda by: by[0]), (places, lambda by: by[1]))
+    def stage(self, spectrum: Value, terms: Value, places: Value, radius: Value) -> Value:
+        """`passed`, differentiable, at the `places` and the `radius` that this was made with."""
+        lens = output(
+            None, (terms, itemgetter(0)), (places, itemgetter(1)), (radius, itemgetter(2))
+        )
         return output(
             self.passed(plain(spectrum), plain(terms)),
             (spectrum, lambda by: self.by_spectrum(by, plain(terms))),
@@ -97,12 +100,20 @@ class ShiftedPupils:
         _pass_back(spectrum, terms, by_spectra, self._layout)
         return spectrum
 
-    def by_lens(self, by_spectra: Array, spectrum: Array, terms: Array) -> tuple[Array, np.ndarray]:
-        """The gradients by the `terms` and by the places, which move the edge and the slopes."""
+    def by_lens(self, by_spectra: Array, spectrum: Array, terms: Array) -> tuple[Array, ...]:
+        """The gradients by the `terms`, the places and the radius."""
         if is_numpy(by_spectra):
-            by_terms, by_places = np.zeros_like(terms), np.zeros((2, len(by_spectra), 2))
-            _by_lens(by_terms, by_places, spectrum, terms, by_spectra, self._layout)
-            return by_terms, by_places[0] * self._stretch - by_places[1]
+            by_terms, sums = np.zeros_like(terms), np.zeros((len(by_spectra), 5))
+            _by_lens(by_terms, sums, spectrum, terms, by_spectra, self._layout)
+        else:
+            by_terms, sums = self._by_lens_in_frames(by_spectra, spectrum, terms)
+        # A place moves the edge, and the slopes.
+        by_edge, by_slopes, by_rim = np.split(sums, [2, 4], axis=1)
+        return by_terms, by_edge * self._stretch - by_slopes, by_rim.sum() * min(self._shape[1:])
+
+    def _by_lens_in_frames(
+        self, by_spectra: Array, spectrum: Array, terms: Array
+    ) -> tuple[Array, np.ndarray]:
         by_pupils = by_spectra * self._windows.cut(spectrum).conj() * self._scales(terms)
         openness = self._openness(terms)
         by_smooth = (by_pupils * openness).reshape(len(openness), -1)
@@ -110,9 +121,9 @@ class ShiftedPupils:
         by_slopes = to_numpy((by_smooth @ terms[1:].reshape(2, -1).T.conj()).real)
         # On the edge, |k − f| is the rim less the openness.
         on_edge = (by_pupils * self._smooth(terms).conj()).real * (openness > 0) * (openness < 1)
-        on_edge = on_edge / (float(self._layout.rim) - openness)
-        by_edge = [to_numpy((on_edge * one).sum(axis=(1, 2))) for one in self._ways(terms)]
-        return by_terms, np.column_stack(by_edge).astype(float) * self._stretch - by_slopes
+        ways = (one / (float(self._layout.rim) - openness) for one in self._ways(terms))
+        *by_edge, by_rim = (to_numpy((on_edge * one).sum(axis=(1, 2))) for one in (*ways, 1))
+        return by_terms, np.column_stack([*by_edge, by_slopes, by_rim]).astype(float)
 
     @cached_property
     def _windows(self) -> Windows:
@@ -209,13 +220,13 @@ def _pass_back(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -
 
 @kernel
 def _by_lens(
-    by_terms: Array, by_places: Array, spectrum: Array, terms: Array, by: Array, layout: _Layout
+    by_terms: Array, sums: Array, spectrum: Array, terms: Array, by: Array, layout: _Layout
 ) -> None:
     rows, _, down, across, runs, fractions, scales, rim = layout
     by_smooth = np.empty_like(terms[0, 0])
     for s, first, column, count in runs:
         f, g, scale = fractions[s, 0], fractions[s, 1], scales[s]
-        edge_down = edge_across = slope_down = slope_across = np.float32(0)
+        edge_down = edge_across = slope_down = slope_across = by_rim = np.float32(0)
         for i in np.flatnonzero(np.abs(down[s]) < rim):
             row, way = rows[s, i], down[s, i]
             for n in range(count):
@@ -225,11 +236,12 @@ def _by_lens(
                 by_smooth[n] = _times(by_pupil, openness)
                 slope_down += (by_pupil * np.conj(terms[1, i, j])).real * openness
                 slope_across += (by_pupil * np.conj(terms[2, i, j])).real * openness
-                on_edge = np.float32((openness > 0) & (openness < 1)) / (rim - openness)
-                on_edge *= (by_pupil * np.conj(_smooth(terms, f, g, i, j))).real
-                edge_down += on_edge * way
-                edge_across += on_edge * across[s, j]
+                on_edge = (by_pupil * np.conj(_smooth(terms, f, g, i, j))).real
+                on_edge *= np.float32((openness > 0) & (openness < 1))
+                by_rim += on_edge
+                edge_down += on_edge * way / (rim - openness)
+                edge_across += on_edge * across[s, j] / (rim - openness)
             for term, factor in enumerate((np.float32(1), -f, -g)):
                 for n in range(count):
                     by_terms[term, i, first + n] += _times(by_smooth[n], factor)
-        by_places[:, s] += np.array([[edge_down, edge_across], [slope_down, slope_across]])
+        sums[s] += np.array([edge_down, edge_across, slope_down, slope_across, by_rim])
