@@ -50,7 +50,8 @@ def or_of_one_material(
         contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
         contests[-1].doubts += focused.doubts
     tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
-    if rules_out(mixed.fit, tied.fit):
+    # A blur widens the lead of a free amplitude, which leaves the phase its edges and their halos.
+    if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
         mixed.errors["material"] = is_isolated * material_error(mixed.fit)
         return mixed
     if not has_level_rim(tied.fit):

@@ -12,7 +12,7 @@ import numpy as np
 from phaseless.backend import to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.priors.power_law import PowerLaw
-from phaseless.solvers.smooth_fit import STEPS
+from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.stacks.planes import DRIFT
 from phaseless.stacks.tilt import slow_variance
 from phaseless.survey.contest import Contest
@@ -20,6 +20,7 @@ from phaseless.survey.contest import Contest
 from .optics import near_field
 
 _PERIOD = 5.0  # fringes; at that period the frames show an eighth of the phase, and less beyond
+_MEASURED = 10.0  # times the noise's power
 # Of the amplitude spectrum. With it the difference matched the error best on simulated stacks of
 # photographs and of cells, among slopes of 1, 1.5 and 2.
 _SLOPE = 1.5
@@ -52,16 +53,22 @@ def add_rim_error(contest: Contest) -> None:
     contest.errors["rim"] = _AT_RIM * float(phase.std() * np.mean(is_open**2) ** 0.5)
 
 
+def _slowest_measured(fit: SmoothFit) -> float:
+    """The frequency down to which the phase's law rests on the frames; higher in low light."""
+    curvature, slowest = fit.curvature_and_drift()[0], 1 / near_field(fit.problem.model).fringe
+    frequencies = slowest / np.geomspace(_PERIOD, 2, 8)
+    information = np.interp(frequencies, curvature.rings.centres, curvature.phase)
+    is_measured = fit.spectra(frequencies)[1] * information > _MEASURED
+    return float(frequencies[is_measured.argmax() if is_measured.any() else -1])
+
+
 def _change(contest: Contest) -> float:
     """The RMS change of the phase if its spectrum goes on rising towards the frame's own size."""
     fit, optics = contest.fit, contest.fit.problem.optics
     fit = fit if fit.laws else fit.with_priors_learned()
     assert fit.laws is not None
     amplitude, phase = fit.laws
-    start, knee = (
-        1 / (_PERIOD * near_field(fit.problem.model).fringe),
-        0.25 / max(optics.field_shape),
-    )
+    start, knee = _slowest_measured(fit), 0.25 / max(optics.field_shape)
     height = float(phase.spectrum(np.array(start))) * (start / knee) ** (2 * _SLOPE)
     laws, rival = (amplitude, phase._replace(slower=PowerLaw(height, knee, _SLOPE))), fit
     # Under a misfit, a second round would only follow the model's errors.
