@@ -28,6 +28,7 @@ def test_a_raster_of_electrons_and_its_probe_for_the_next_scan(run, tmp_path):
     assert "Found the probe" in run(f"reconstruct frames.npy {lengths} -o first.h5").out
     first = pl.load("first.h5")
     assert first.optics.pixel_size == pytest.approx(pixel)
+    assert first.optics.radiation == "electrons"
     np.testing.assert_allclose(first.optics.positions, RASTER, atol=1e-3)
     run("show first.h5 -o first.png")
 

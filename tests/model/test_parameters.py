@@ -8,6 +8,7 @@ import pytest
 import phaseless as pl
 from phaseless.instruments.fourier import parameters as leds
 from phaseless.instruments.ptychography.haze import HAZE
+from phaseless.instruments.ptychography.pointing import POINTING
 from phaseless.instruments.ptychography.positions import GEOMETRY, jitter
 from phaseless.instruments.ptychography.probe import PROBE
 from phaseless.model import Data, Model
@@ -31,7 +32,7 @@ INSTRUMENTS = {
     "masks": (pl.CodedDiffraction(pl.random_masks(4, (10, 12))), [BACKGROUND, BRIGHTNESS]),
     "stack": (STACK, [DRIFT, DISTANCES, BRIGHTNESS]),
     "free border": (STACK.widened(), [DRIFT, DISTANCES]),
-    "far field": (pl.Ptychography(MODES[0], PLACES), [*SCAN, BACKGROUND]),
+    "far field": (pl.Ptychography(MODES[0], PLACES), [*SCAN, POINTING, BACKGROUND]),
     "near field, two modes": (pl.Ptychography(MODES, PLACES, 2e-5, **LENGTHS), SCAN),
     "leds": (
         pl.FourierPtychography(ARRAY, numerical_aperture=0.1, shape=(16, 16), **LENGTHS),

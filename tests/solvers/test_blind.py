@@ -75,6 +75,64 @@ def test_swapped_axes_are_found_in_an_oblong_scan_that_leaves_a_corner_dark():
     assert np.mean(abs(result.optics.probe) ** 2) == pytest.approx(1, abs=1e-4)
 
 
+def moved(frames_of_tilt, moves):
+    """Frames whose probe is tilted so that each pattern lies that many pixels off."""
+    ramps = np.exp(2j * np.pi * np.tensordot(moves, [_DOWN, _ACROSS], 1) / WINDOW)
+    return np.array([frames_of_tilt(ramp)[n] for n, ramp in enumerate(ramps)])
+
+
+def test_a_beam_whose_pointing_wanders(tmp_path):
+    moves = 0.25 * np.random.default_rng(5).standard_normal(PLACES.shape)
+    frames = moved(lambda ramp: frames_of([disc(5) * ramp]), moves)
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
+    assert result.trusted
+    assert says(result, "pointing")
+    assert np.std(result.optics.pointing - moves, axis=0).max() < 0.08
+    assert error(result) < min(0.08, 3 * result.phase_error)
+    result.save(tmp_path / "result.h5")
+    light = pl.simulate(result.field, pl.load(tmp_path / "result.h5").optics)
+    assert np.mean((light - frames) ** 2 / (light + 1)) < 1
+
+
+ATOMS = np.exp(1j * 0.08 * np.log(TISSUE).imag.clip(min=0) ** 2 / 0.1)
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["as stated", "negated"])
+@pytest.mark.parametrize(
+    ("radiation", "field"),
+    [("electrons", ATOMS), ("x-rays", TISSUE ** (1 - 0.2j)), ("light", TISSUE ** (1 + 0.2j))],
+    ids=["electrons", "x-rays", "light"],
+)
+def test_the_radiation_settles_the_twin(radiation, field, sign):
+    places = PLACES if sign > 0 else PLACES.max() - PLACES
+    optics = pl.Ptychography(None, places, radiation=radiation)
+    result = pl.reconstruct(frames := frames_of([disc(5)], field=field), optics)
+    assert result.trusted
+    assert says(result, "matter's")
+    assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.1
+    light = pl.simulate(result.field, result.optics)
+    assert np.mean((light - frames) ** 2 / (light + 1)) < 1
+
+
+def test_an_object_that_shows_no_sign_leaves_the_twin_open():
+    result = pl.reconstruct(frames_of([disc(5)]), pl.Ptychography(None, PLACES, radiation="light"))
+    assert says(result, "does not show which")
+
+
+def test_descan_is_no_bowl_of_phase_for_electrons():
+    moves = (PLACES - PLACES.mean(axis=0)) @ [[0.05, 0.02], [-0.01, 0.06]]
+    frames = moved(lambda ramp: frames_of([disc(5) * ramp], field=ATOMS), moves)
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES, radiation="electrons"))
+    assert says(result, "descan")
+    assert np.std(result.optics.pointing - moves, axis=0).max() < 0.08
+
+
+@pytest.mark.parametrize("wrong", [{"radiation": "neutrons"}, {"pointing": np.zeros((3, 2))}])
+def test_an_unknown_radiation_or_a_pointing_of_other_frames_is_refused(wrong):
+    with pytest.raises(pl.InputError, match=next(iter(wrong))):
+        pl.Ptychography(None, PLACES, **wrong)
+
+
 def test_a_haze_is_found_and_leaves_the_contrast():
     frames = frames_of([disc(5)])
     haze = 0.2 * ndimage.gaussian_filter(frames.mean(axis=0), 1.8, mode="wrap")

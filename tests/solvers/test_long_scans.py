@@ -1,5 +1,7 @@
 """Scans that are surveyed in their middle or a crop, or solved in tiles, at sizes made small."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -152,3 +154,17 @@ class TestTiles:
             frames[broken, 0, 0] = np.nan
             with pytest.raises(pl.InputError, match="NaN"):
                 pl.reconstruct(frames, OPTICS, callback=pytest.fail)
+
+
+@pytest.mark.usefixtures("in_tiles")
+def test_tiles_share_the_first_ones_descan_and_sign():
+    atoms = np.exp(0.2j * (_FINE / _FINE.std()).clip(min=0) ** 2)
+    descan = 0.04 * (PLACES - PLACES.mean(axis=0))
+    frames = counts(atoms, replace(OPTICS, pointing=descan))
+    result = pl.reconstruct(
+        frames, pl.Ptychography(None, -PLACES + 54, radiation="electrons"), QUICK
+    )
+    assert result.trusted
+    assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.2
+    assert np.std(result.optics.pointing - descan, axis=0).max() < 0.1
+    assert np.angle(result.field[INSIDE] * result.field[INSIDE].mean().conj()).max() > 1

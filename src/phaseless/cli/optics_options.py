@@ -14,6 +14,8 @@ from phaseless.errors import InputError
 if TYPE_CHECKING:
     from phaseless.io import Geometry
 
+_ULTRAVIOLET = 50e-9  # metres; at shorter waves, matter's index is under 1
+
 
 class MaskValues(StrEnum):
     """What the values of real masks stand for."""
@@ -21,6 +23,12 @@ class MaskValues(StrEnum):
     TRANSMISSION = "transmission"
     RADIANS = "radians"
     LEVELS = "levels"
+
+
+class Radiation(StrEnum):
+    ELECTRONS = "electrons"
+    X_RAYS = "x-rays"
+    LIGHT = "light"
 
 
 class LedOrder(StrEnum):
@@ -86,6 +94,12 @@ class OpticsOptions:
         str | None,
         typer.Option(
             metavar="VOLTS", help="Of electrons, such as 300kV, in place of --wavelength."
+        ),
+    ] = None
+    radiation: Annotated[
+        Radiation | None,
+        typer.Option(
+            help="Ptychography: it settles the phase's sign. --voltage and --energy imply it."
         ),
     ] = None
     pixel_size: Annotated[
@@ -205,11 +219,13 @@ class OpticsOptions:
 
         if sum(one is not None for one in (self.wavelength, self.energy, self.voltage)) > 1:
             raise InputError("Give only one of --wavelength, --energy and --voltage.")
-        wavelength = length(self.wavelength, "--wavelength")
+        wavelength, implied = length(self.wavelength, "--wavelength"), None
         if self.energy is not None:
             wavelength = photon_wavelength(electron_volts(self.energy), "eV", "--energy")
+            implied = Radiation.X_RAYS if wavelength < _ULTRAVIOLET else Radiation.LIGHT
         if self.voltage is not None:
-            wavelength = electron_wavelength(volts(self.voltage))
+            wavelength, implied = electron_wavelength(volts(self.voltage)), Radiation.ELECTRONS
+        radiation = self.radiation or implied
         distances, span = None, None
         if self.distances and self._distances_source is None:
             distances, span = _distances(",".join(self.distances))
@@ -235,6 +251,7 @@ class OpticsOptions:
             self.bead,
             length(self.focal_length, "--focal-length"),
             length(self.detector_pixel, "--detector-pixel"),
+            None if radiation is None else radiation.value,
         )
 
     @property

@@ -47,6 +47,8 @@ class Geometry:
         The microscope's stack is of a bead, and its object is the lens's pupil.
     focal_length, detector_pixel
         Behind masks, those of the lens and of the camera. The frames then need no resampling.
+    radiation
+        As for `phaseless.Ptychography`.
     """
 
     distances: Sequence[float] | Literal["auto"] | None = None
@@ -69,6 +71,7 @@ class Geometry:
     bead: bool = False
     focal_length: float | None = None
     detector_pixel: float | None = None
+    radiation: str | None = None
 
     def __post_init__(self) -> None:
         for name, length in (

@@ -216,7 +216,13 @@ class Instrument:
             geometry.near_field()
         lengths = geometry.one_distance(), geometry.wavelength, pixel
         optics = Ptychography(
-            self.probe, positions, *lengths, self.centered, None, self.modes, (shape[1], shape[2])
+            self.probe,
+            positions,
+            *lengths,
+            self.centered,
+            modes=self.modes,
+            window=(shape[1], shape[2]),
+            radiation=geometry.radiation,
         )
         check_size("The object under these positions", optics.field_shape, itemsize=8)
         return optics

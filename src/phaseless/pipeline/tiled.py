@@ -16,6 +16,7 @@ from phaseless.instruments import Ptychography
 from phaseless.instruments.ptychography.doubts import link_doubts
 from phaseless.instruments.ptychography.gauge import in_standard_form
 from phaseless.instruments.ptychography.orientation import turned
+from phaseless.instruments.ptychography.pointing import steady_motion
 from phaseless.instruments.ptychography.report import position_findings
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate
@@ -42,7 +43,7 @@ def solved_in_tiles(
         return solved(request.part(frames, optics.select(frames).compact()), method, None, None)
 
     results = [tile(tiles[0], stated)]
-    optics = _as_found(stated, results[0])
+    optics = _as_found(stated, results[0], tiles[0])
     mosaic = Mosaic(optics)
     for number, frames in enumerate(bar.tracked(tiles, "tiles", len(tiles)), start=1):
         if number > 1:
@@ -72,10 +73,14 @@ def solved_in_tiles(
     )
 
 
-def _as_found(stated: Ptychography, first: Result) -> Ptychography:
-    """The whole scan with the `first` tile's probe, and with its turn and scale."""
+def _as_found(stated: Ptychography, first: Result, frames: np.ndarray) -> Ptychography:
+    """The whole scan with the probe, descan, turn and scale of the `first` tile's `frames`."""
     found = {name: getattr(first.optics, name) for name in ("probe", "centered", "stray_light")}
     optics = replace(stated, **found)
+    if stated.radiation == "electrons" and stated.pointing is None:
+        moves = stated.value("pointing")
+        moves[frames] = cast(Ptychography, first.optics).value("pointing")
+        optics = optics.with_value("pointing", steady_motion(stated.positions, moves, frames))
     if (transform := first.scan_transform) is None:
         return optics
     turn = snapped(linalg.polar(transform)[0])

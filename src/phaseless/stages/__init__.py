@@ -4,7 +4,7 @@ Each takes plain or traced arrays, so one function gives a model's value and its
 """
 
 from .pointwise import add, intensity, linear, of_frames, on_device, product, reshaped, scaled
-from .spectral import defocused, shift_ramps, shifted, spectrum, waves_of
+from .spectral import defocused, shift_ramps, shifted, spectrum, tilted, waves_of
 from .tape import Traced, Value, Values, gradients, output, plain
 from .windowed import illuminated
 
@@ -28,5 +28,6 @@ __all__ = [
     "shift_ramps",
     "shifted",
     "spectrum",
+    "tilted",
     "waves_of",
 ]

@@ -39,21 +39,31 @@ def waves_of(spectra: Value, cropped: tuple[int, ...] | None = None) -> Value:
 
 def shifted(spectra: Value, shifts: Value) -> Value:
     """The spectra of waves that have moved by ``(S, 2)`` pixels, down and across."""
-    values = plain(spectra)
-    shape = tuple(values.shape[-2:])
-    down, across = _ramps(shape, plain(shifts), values)
+    return _turned(spectra, shifts, _rates(tuple(plain(spectra).shape[-2:])))
+
+
+def tilted(waves: Value, shifts: Value) -> Value:
+    """The waves, tilted about their middle, whose spectra have moved by ``(S, 2)`` pixels."""
+    places = [(np.arange(n) - n // 2) / n for n in plain(waves).shape[-2:]]
+    return _turned(waves, shifts, single(2 * np.pi * np.concatenate(places)))
+
+
+def _turned(images: Value, shifts: Value, rates: np.ndarray) -> Value:
+    """Times ramps of phase, whose `rates` are those of the rows and then those of the columns."""
+    values = plain(images)
+    height = values.shape[-2]
+    down, across = _ramps(rates, height, plain(shifts), values)
     moved = _times_ramps(values, down, across)
 
-    def by_spectra(by_moved: Array) -> Array:
+    def by_images(by_moved: Array) -> Array:
         return unbroadcast(_times_ramps(by_moved, down.conj(), across.conj()), values)
 
     def by_shifts(by_moved: Array) -> np.ndarray:
         by_phase = _by_phase(by_moved, moved)
-        rates = np.split(_rates(shape), shape[:1])
-        pairs = zip((by_phase.sum(axis=-1), by_phase.sum(axis=-2)), rates, strict=True)
+        pairs = (by_phase.sum(axis=-1), rates[:height]), (by_phase.sum(axis=-2), rates[height:])
         return np.column_stack([to_numpy(profile) @ rate for profile, rate in pairs])
 
-    return output(moved, (spectra, by_spectra), (shifts, by_shifts))
+    return output(moved, (images, by_images), (shifts, by_shifts))
 
 
 def defocused(spectra: Value, distances: Value, rate: Array) -> Value:
@@ -68,14 +78,14 @@ def defocused(spectra: Value, distances: Value, rate: Array) -> Value:
 
 def shift_ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> Array:
     """What each of the ``(S, 2)`` shifts multiplies the spectrum by."""
-    down, across = _ramps(shape, shifts, reference)
+    down, across = _ramps(_rates(shape), shape[0], shifts, reference)
     return down[:, :, None] * across[:, None, :]
 
 
-def _ramps(shape: tuple[int, ...], shifts: np.ndarray, reference: Array) -> list[Array]:
+def _ramps(rates: np.ndarray, height: int, shifts: np.ndarray, reference: Array) -> list[Array]:
     """The factors of `shift_ramps`, down and across."""
-    ramps = phasor(np.repeat(single(shifts), shape, axis=1) * _rates(shape))
-    return [like(single(one), reference) for one in (ramps[:, : shape[0]], ramps[:, shape[0] :])]
+    ramps = phasor(np.repeat(single(shifts), (height, len(rates) - height), axis=1) * rates)
+    return [like(single(one), reference) for one in (ramps[:, :height], ramps[:, height:])]
 
 
 @lru_cache(maxsize=8)

@@ -70,6 +70,7 @@ class Crop:
         beam[0] = optics.propagated(optics.probe_modes)[0]  # outside, it makes the mean frame
         beam[kept], haze[kept] = fitted.propagated(fitted.probe_modes), fitted.value("stray_light")
         optics = optics.with_probe(optics.propagated(beam, backward=True))
+        optics = optics.changed(pointing=fitted.pointing)
         optics = optics.with_places(fitted.positions / self._scale).with_value("stray_light", haze)
         whole = within_reach(self.whole.changed(model=found.under(optics.on_device_of(field))))
         return whole.changed(start=in_smaller_pixels(field, self._scale, optics.field_shape))

@@ -29,11 +29,13 @@ from .haze import HAZE, with_first_haze
 from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
 from .modes import add_modes
 from .optics import Ptychography, ptychography
+from .pointing import POINTING, pointing_error, without_descan
 from .positions import DISTORTION, GEOMETRY, is_jitter, is_stretched, jitter
 from .probe import FOR_PROBE, PROBE
 from .report import scan_report
 from .specks import try_sweeps
 from .start import started, swept
+from .twin import sign_of_matter, twin_of
 
 _SWEEPS = 10
 _FIRST_STEPS = 6  # of a round without the probe, which an even field says nothing of
@@ -47,6 +49,8 @@ _FOR_HAZE = Choice(HAZE)
 
 class PtychographicScan(Instrument[Ptychography]):
     _is_stretched = False
+    _sign = 0
+    """That of the first fit's phase against matter's, if it shows any."""
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Ptychography:
         return self.stated.with_first_probe(frames, valid)
@@ -54,6 +58,7 @@ class PtychographicScan(Instrument[Ptychography]):
     def started(self, problem: Problem) -> Problem:
         if self.refine:  # a stated haze is that of another dose
             problem = problem.under(ptychography(problem.model).changed(stray_light=None))
+            problem = without_descan(problem)
         problem = started(problem, is_blind=self.stated.is_blind, may_turn=self.refine)
         found = problem.model.value("places")
         before, after = (np.hypot(*(one - one[0]).T) for one in (self.stated.positions, found))
@@ -67,6 +72,8 @@ class PtychographicScan(Instrument[Ptychography]):
             *detector_choices(problem),
             Choice(self._geometry, test=is_stretched),
             Choice(jitter(problem.model.value("places"))),
+            *[Choice(POINTING)]
+            * (problem.optics.is_scanned and not problem.optics.is_bright_field),
             FOR_PROBE,
             *[_FOR_HAZE] * problem.optics.is_scanned,
         ]
@@ -103,6 +110,8 @@ class PtychographicScan(Instrument[Ptychography]):
             contest.fit = self._standardised(contest)
         fit, problem = contest.fit, contest.fit.problem
         optics, stated = ptychography(problem.model), contest.stated.model.value("places")
+        if POINTING in contest.free:
+            contest.errors["pointing"] = pointing_error(optics)
         doubts = position_doubts(stated, optics.positions)
         if not problem.is_real:
             used = optics.select(frame_sums(problem.valid) > 0)
@@ -112,7 +121,9 @@ class PtychographicScan(Instrument[Ptychography]):
         return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
-        return scan_report(self.stated, problem, unit, names_haze=self.refine)
+        return scan_report(
+            self.stated, problem, unit, names_haze=self.refine, has_twin=not self._sign
+        )
 
     def _with_probe_found(self, stated: Problem) -> Contest:
         problem, choices, free = (
@@ -186,9 +197,13 @@ class PtychographicScan(Instrument[Ptychography]):
         is_free = not (problem.support_is_given or problem.empty is not None or problem.is_real)
         if is_free and self.stated.is_blind:
             optics, moved = in_standard_form(optics, moved)
+            if self.refine and not problem.has_images and not optics.is_bright_field:
+                self._sign = sign_of_matter(optics, moved)
+                optics, moved = twin_of(optics, moved) if self._sign < 0 else (optics, moved)
         elif is_free:
             optics, moved = aligned_with(ptychography(contest.stated.model), optics, moved)
         problem = problem.under(optics)
+        problem = within_reach(problem) if self._sign < 0 else problem
         return replace(
             contest.fit, problem=problem, polar=Polar.unwrapping(problem, like(moved, field))
         )
@@ -222,7 +237,7 @@ def _could_win(fit: SmoothFit, parameter: Parameter) -> bool:
     Where only noise is left, unseen pixels exceed their due χ² by the count of fitted numbers.
     """
     problem = fit.problem
-    if misfit_of(problem) or parameter.name not in ("places", "brightness"):
+    if misfit_of(problem) or parameter.name not in ("places", "pointing", "brightness"):
         return True
     basis = parameter.basis(problem, fit.state)
     gain = basis.newton @ basis.newton - basis.freedom

@@ -68,7 +68,10 @@ def under_model_of(found: Problem, stated: Problem, frames: np.ndarray, whole: P
     centred = optics.positions - optics.positions[frames].mean(axis=0)
     moves = centred @ _distortion(centred[frames], shifts)
     moves[frames] = shifts
+    pointing = optics.value("pointing").copy()
+    pointing[frames] = fitted.value("pointing")
     optics = optics.changed(probe=fitted.probe, stray_light=fitted.stray_light)
+    optics = optics.with_value("pointing", pointing)
     model = replace(found.model, optics=optics.with_places(optics.positions + moves))
     if model.detector.brightness is not None:
         brightness = np.ones(len(moves))

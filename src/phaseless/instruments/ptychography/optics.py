@@ -43,6 +43,7 @@ from phaseless.stages import (
     scaled,
     shifted,
     spectrum,
+    tilted,
     waves_of,
 )
 
@@ -53,6 +54,8 @@ if TYPE_CHECKING:
 
 _AXES = (-2, -1)
 MOST_MODES = 8
+PHASE_SIGNS = {"electrons": 1, "x-rays": -1, "light": 1}
+"""Of the phase that matter gives each radiation."""
 _LEAST_SIDE = 3  # pixels; the probe's curvature is a second difference
 _MOST_SHIFTED = 1 << 22  # pixels of probes that are held at once for their coverage
 _CENTRING = (
@@ -92,6 +95,10 @@ class Ptychography(Scanning):
     stray_light : (h, w) array, optional
         A haze that every frame gets beside the waves' light, in its units and its centring.
         It changes with the dose, so `reconstruct` finds it anew unless ``refine=False``.
+    pointing : (S, 2) array, optional
+        The probe's tilt in each frame, as the pixels by which it moves a far-field pattern.
+    radiation : "electrons", "x-rays" or "light", optional
+        It tells the sign of matter's phase, which the far field of an unknown probe leaves open.
     """
 
     probe: Array
@@ -104,7 +111,10 @@ class Ptychography(Scanning):
     modes: int | None = None
     window: tuple[int, int] | None = None
     stray_light: Array | None = None
+    pointing: Array | None = None
+    radiation: str | None = None
 
+    by_frame: ClassVar = ("places", "pointing")
     _kept: ClassVar = ("unpadded",)
     unpadded: ClassVar[tuple[int, ...] | None] = None
     """The object's size, if the field goes on past it where no window reaches."""
@@ -130,6 +140,14 @@ class Ptychography(Scanning):
                 raise InputError("`stray_light` must be one frame, finite and nowhere negative.")
             values["window"] = window = stray.shape
         values["positions"], values["shape"] = checked_positions(self.positions, window, self.shape)
+        if self.pointing is not None:
+            values["pointing"] = pointing = to_numpy(self.pointing).astype(float)
+            if pointing.shape != values["positions"].shape or not np.isfinite(pointing).all():
+                raise InputError("`pointing` must be a finite row and column for each position.")
+        if self.radiation not in (None, *PHASE_SIGNS):
+            raise InputError(
+                f"`radiation=...` is electrons, x-rays or light, and not {self.radiation!r}."
+            )
         if self.distance is not None:
             checked_length(abs(self.distance), "distance")
             values["wavelength"] = checked_length(self.wavelength, "wavelength")
@@ -189,9 +207,9 @@ class Ptychography(Scanning):
 
     def waves(self, field: Value, values: Values) -> Value:
         fractions = add(values["places"], -self._corners) if "places" in values else self._fractions
-        if "probe" in values or "places" in values:
+        if values.keys() & {"probe", *self.by_frame}:
             modes = on_device(values.get("probe", self.probe_modes), plain(field))
-            probes = self._shifted(modes, fractions)
+            probes = self._by_frame(modes, fractions, values.get("pointing", self.pointing))
         else:
             probes = self._probes(plain(field))
         exits = reshaped(illuminated(field, self._windows, probes), self._waves_shape)
@@ -214,11 +232,15 @@ class Ptychography(Scanning):
         return light if stray is None else add(light, on_device(stray, plain(light)))
 
     def value(self, name: str) -> np.ndarray:
+        if name == "pointing":
+            return 0 * self.places if self.pointing is None else self.pointing
         if name != "stray_light":
             return super().value(name)
         return np.zeros(self.frames_shape[1:]) if self.stray_light is None else self.stray_light
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
+        if name == "pointing":
+            return self.changed(pointing=value if value.any() else None)
         if name != "stray_light":
             return super().with_value(name, value)
         return self.changed(stray_light=single(value).clip(min=0) if value.max() > 0 else None)
@@ -245,7 +267,8 @@ class Ptychography(Scanning):
 
     def select(self, frames: slice | np.ndarray) -> Self:
         """The optics of some of the frames."""
-        return self.with_places(self.positions[frames])
+        pointing = None if self.pointing is None else self.pointing[frames]
+        return self.changed(positions=self.positions[frames], pointing=pointing)
 
     @property
     def least_group(self) -> int:
@@ -383,10 +406,11 @@ class Ptychography(Scanning):
         spectra = fft2(waves) * like(self._transfer, waves).conj()
         return ifft2(spectra if fractions is None else shifted(spectra, fractions), overwrite=True)
 
-    def _shifted(self, modes: Value, fractions: Value) -> Value:
-        """The windows lie on whole pixels, and the probe makes up the fraction."""
+    def _by_frame(self, modes: Value, fractions: Value, pointing: Value) -> Value:
+        """The probes. The windows lie on whole pixels, and they make up the fraction."""
         probes = reshaped(modes, (-1, 1, *self.frames_shape[1:]))
-        return probes if fractions is None else waves_of(shifted(spectrum(probes), fractions))
+        probes = probes if fractions is None else waves_of(shifted(spectrum(probes), fractions))
+        return probes if pointing is None else tilted(probes, pointing)
 
     @cached_property
     def _corners(self) -> np.ndarray:
@@ -408,7 +432,7 @@ class Ptychography(Scanning):
 
     @once_per_device
     def _probes(self, reference: Array) -> Array:
-        return self._shifted(like(self.probe_modes, reference), self._fractions)
+        return self._by_frame(like(self.probe_modes, reference), self._fractions, self.pointing)
 
     @property
     def _transfer(self) -> np.ndarray:

@@ -35,24 +35,30 @@ DISTORTION = replace(GEOMETRY, basis=partial(_geometry_basis, keeps_area=True))
 
 def jitter(stated: np.ndarray) -> Parameter:
     """Each position's departure from the nearest affine image of the `stated` scan."""
-    affine = np.linalg.qr(np.column_stack([stated, np.ones(len(stated))]))[0]
-    return replace(GEOMETRY, basis=partial(_jitter_basis, affine))
+    return replace(GEOMETRY, basis=partial(departures_basis, "places", stated, _FIRST_DEVIATION))
 
 
 def is_jitter(parameter: Parameter) -> bool:
     return parameter.name == "places" and parameter not in (GEOMETRY, DISTORTION)
 
 
-def _jitter_basis(affine: np.ndarray, problem: Problem, state: State) -> Basis:
-    """Their prior has the variance that they show so far. It holds windows that see little."""
+def departures_basis(
+    name: str, stated: np.ndarray, deviation: float, problem: Problem, state: State
+) -> Basis:
+    """For a value with two numbers a frame, beside what is affine in the `stated` positions.
+
+    Their prior has the variance that they show so far, and at first that `deviation`. It holds
+    windows that see little.
+    """
+    affine = np.linalg.qr(np.column_stack([stated, np.ones(len(stated))]))[0]
 
     def departures(places: np.ndarray) -> np.ndarray:
         return np.asarray(places - affine @ (affine.T @ places))
 
-    basis = by_frame(problem, state, responses_to(problem, state, "places", _STEP), reach=_REACH)
-    present, errors = departures(problem.model.value("places")), basis.spread(np.ones(basis.count))
+    basis = by_frame(problem, state, responses_to(problem, state, name, _STEP), reach=_REACH)
+    present, errors = departures(problem.model.value(name)), basis.spread(np.ones(basis.count))
     variance = float(np.mean(present**2) + np.median(errors) ** 2)
-    variance += _FIRST_DEVIATION**2 * (abs(present).max() < 1e-6)
+    variance += deviation**2 * (abs(present).max() < 1e-6)
     return replace(
         basis,
         spread=lambda moves: departures(basis.spread(moves)),

@@ -15,13 +15,16 @@ from phaseless.survey.instrument import Report
 from .gauge import mode_shares, orthogonal
 from .lattice import lattice_steps
 from .optics import Ptychography, ptychography
+from .pointing import pointing_notes
 from .probe import probe_distance
 from .wavefronts import beam_centre
 
 _WORTH_NAMING = 0.01  # of the light
 
 
-def scan_report(before: Ptychography, problem: Problem, unit: float, *, names_haze: bool) -> Report:
+def scan_report(
+    before: Ptychography, problem: Problem, unit: float, *, names_haze: bool, has_twin: bool
+) -> Report:
     """`unit` is the user's intensity that the `problem` calls 1."""
     after = ptychography(problem.model).framed().in_unit(1 / unit)
     is_new = before.is_blind or not np.array_equal(before.probe, after.probe)
@@ -33,7 +36,10 @@ def scan_report(before: Ptychography, problem: Problem, unit: float, *, names_ha
         middle = np.array(pattern.shape) // 2 * after.centered
         values["beam_centre"] = middle + beam_centre(pattern)
     notes = list(_probe_notes(before, after, values.get("beam_centre"))) if is_new else []
+    if before.is_blind and not before.is_bright_field:
+        notes.append(_twin_note(before.radiation, has_twin=has_twin))
     moves, remarks = position_findings(before, after)
+    remarks += pointing_notes(before, after)
     haze = problem.model.value("stray_light").mean() / problem.level
     if names_haze and haze > _WORTH_NAMING:
         remarks.append(
@@ -69,11 +75,6 @@ def _probe_notes(
             "Without a known probe, the object's scale, tilt and place are not measured. It was "
             "given no mean tilt."
         )
-        if not stated.is_bright_field:
-            yield (
-                "With both axes of the positions negated, as a stage that moves the sample records "
-                "them, the picture turned by 180° and with the opposite phase would fit as well."
-            )
     else:
         change = probe_distance(stated.probe_modes, found.probe_modes)
         yield f"Refined the probe, and changed {min(change, 1):.0%} of its amplitude.{modes}"
@@ -82,6 +83,16 @@ def _probe_notes(
             "The positions form a regular lattice, so whatever in the object repeats with its step "
             "was taken to be the probe's."
         )
+
+
+def _twin_note(radiation: str | None, *, has_twin: bool) -> str:
+    if not has_twin:
+        return f"Of the two pictures that fit, took that whose phase is matter's under {radiation}."
+    cure = "The object does not show which is right." if radiation else "`radiation=...` may tell."
+    return (
+        "With both axes of the positions negated, as a stage that moves the sample records them, "
+        f"the picture turned by 180° and with the opposite phase would fit as well. {cure}"
+    )
 
 
 def _position_notes(

@@ -26,6 +26,7 @@ _LEAST_BACKGROUND = 0.02
 _DIM = 100.0  # photons a pixel
 _LEAST_TO_TURN, _LEAST_FRAMES = 9, 36  # frames
 _FIRST_SWEEPS, _FINALISTS, _MORE_SWEEPS = 6, 3, 18
+_BESIDE_SHADOW = (1, 0.8, 0.63, 0.5, 0.4, 1.25)  # times its defocus
 
 
 def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
@@ -45,6 +46,8 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
         problem = problem if optics.is_bright_field else _with_background(problem, frames, valid)
         frames = to_numpy(problem.intensities)
         optics = replace(optics, probe=None).with_first_probe(frames, valid)
+        pointing = optics.value("pointing")  # that probe has its mean
+        optics = optics.with_value("pointing", pointing - pointing.mean(axis=0))
     elif not optics.is_bright_field:
         optics = aimed_at(optics, mean_frame(frames, valid))
     problem = problem.under(optics)
@@ -152,14 +155,13 @@ def _probes(
     if not shadow.is_skewed:
         motion = np.sign(np.trace(motion)) * abs(np.linalg.det(motion)) ** 0.5 * even
     has_shadow = shadow.is_clear and abs(np.trace(shadow.turn @ turn.T)) > 1.9
-    if not optics.is_bright_field:
-        ladder, sign = defocus_ladder(optics), np.sign(np.trace(motion))
-        if has_shadow:
-            yield defocused(optics, np.linalg.inv(motion))
-            yield from (defocused(optics, sign * one * even) for one in ladder)
+    if has_shadow and not optics.is_bright_field:
+        # A focus would fit better, by giving each frame a spot of its own for the frame's errors.
+        yield from (defocused(optics, one * np.linalg.inv(motion)) for one in _BESIDE_SHADOW)
+    elif not optics.is_bright_field:
         yield optics
-        if not shadow.is_clear:
-            yield from (defocused(optics, s * one * even) for one in ladder[:2] for s in (1, -1))
+        ladder = [] if shadow.is_clear else defocus_ladder(optics)
+        yield from (defocused(optics, s * one * even) for one in ladder for s in (1, -1))
     elif has_shadow and np.trace(motion) > 0:
         # A shadow that is wider one way comes from the stage, or else from an astigmatic beam.
         magnification = np.diag(optics.frames_shape[1:]) @ motion

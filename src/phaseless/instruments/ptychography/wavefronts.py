@@ -8,7 +8,7 @@ from .optics import Ptychography
 
 _MOST_DEFLECTION = 2.0  # pixels, on average over a scan; two turns of phase across each window
 _ALIKE = 0.7  # a correlation
-_WIDTHS = (1 / 24, 1 / 12, 1 / 6, 1 / 4)  # RMS radii, in windows; a disc that fills one has 0.35
+_WIDTHS = (1 / 24, 1 / 12)  # RMS radii, in windows; a disc that fills one has 0.35
 
 
 def defocused(optics: Ptychography, defocus: np.ndarray) -> Ptychography:
@@ -34,10 +34,11 @@ def aimed_at(optics: Ptychography, pattern: np.ndarray) -> Ptychography:
     """A far-field probe tilted to the centre of the `pattern`, unless an object could do that."""
     modes, shape = optics.probe_modes, np.array(pattern.shape)
     beam = power(fft2(modes)).sum(axis=0)
-    offset = beam_centre(pattern) - beam_centre(beam)
+    pointing = optics.value("pointing").mean(axis=0)
+    offset = beam_centre(pattern) - beam_centre(beam) - pointing
     offset = (offset + shape / 2) % shape - shape / 2
     # An object that scatters most of the light leaves no beam whose centre could be read.
-    moved = np.roll(beam, np.rint(offset).astype(int), (0, 1))
+    moved = np.roll(beam, np.rint(offset + pointing).astype(int), (0, 1))
     if abs(offset).max() < _MOST_DEFLECTION or _correlation(moved, pattern) < _ALIKE:
         return optics
     turns = np.tensordot(offset / shape, np.indices(pattern.shape), 1)

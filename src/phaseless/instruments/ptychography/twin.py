@@ -1,0 +1,44 @@
+"""Under an unknown probe, the object's conjugate turned by 180° makes the same far field."""
+
+import numpy as np
+from scipy import ndimage
+
+from phaseless.backend import dct2
+from phaseless.unwrapping.least_squares import unwrapped_cosines
+
+from .optics import PHASE_SIGNS, Ptychography
+
+_DETAIL = (1.0, 8.0)  # pixels; finer changes are noise, and slower ones are hardly measured
+_CORRELATED, _SKEWED = 0.5, 0.3
+
+
+def sign_of_matter(optics: Ptychography, field: np.ndarray) -> int:
+    """1 if the field's phase has the sign that matter gives it, −1 if not, and 0 if nothing tells.
+
+    Matter absorbs photons where it turns their phase. Electrons it hardly absorbs, but atoms are
+    small peaks of phase with wide gaps between them.
+    """
+    is_lit = optics.where_lit(np.ones(field.shape)) > 0
+    if optics.radiation is None or np.count_nonzero(is_lit) < 100:
+        return 0
+    fine, coarse = (
+        ndimage.gaussian_filter(
+            [-abs(field), dct2(unwrapped_cosines(field), inverse=True)], (0, s, s)
+        )
+        for s in _DETAIL
+    )
+    darkness, phase = (fine - coarse)[:, is_lit]
+    phase = PHASE_SIGNS[optics.radiation] * (phase - phase.mean()) / (phase.std() + 1e-30)
+    if optics.radiation == "electrons":
+        statistic, least = np.mean(phase**3), _SKEWED
+    else:
+        statistic, least = np.mean(phase * darkness) / (darkness.std() + 1e-30), _CORRELATED
+
+    return int(np.sign(statistic) * (abs(statistic) > least))
+
+
+def twin_of(optics: Ptychography, field: np.ndarray) -> tuple[Ptychography, np.ndarray]:
+    twin, view = field.conj(), optics.view
+    twin[view] = twin[view][::-1, ::-1]
+    places = np.subtract(twin[view].shape, optics.frames_shape[1:]) - optics.positions
+    return optics.with_probe(optics.probe_modes[:, ::-1, ::-1].conj()).with_places(places), twin
