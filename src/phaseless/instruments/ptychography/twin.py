@@ -38,7 +38,9 @@ def sign_of_matter(optics: Ptychography, field: np.ndarray) -> int:
 
 
 def twin_of(optics: Ptychography, field: np.ndarray) -> tuple[Ptychography, np.ndarray]:
-    twin, view = field.conj(), optics.view
-    twin[view] = twin[view][::-1, ::-1]
-    places = np.subtract(twin[view].shape, optics.frames_shape[1:]) - optics.positions
-    return optics.with_probe(optics.probe_modes[:, ::-1, ::-1].conj()).with_places(places), twin
+    """Turned about the scan's centre, so that the windows cover the same part of the field."""
+    ends = np.rint(optics.positions.min(axis=0) + optics.positions.max(axis=0)).astype(int)
+    sides = zip(ends + optics.frames_shape[1:], field.shape, strict=True)
+    mirrored = np.ix_(*((end - 1 - np.arange(n)).clip(0, n - 1) for end, n in sides))
+    optics = optics.with_probe(optics.probe_modes[:, ::-1, ::-1].conj())
+    return optics.with_places(ends - optics.positions), field[mirrored].conj()
