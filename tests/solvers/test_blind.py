@@ -94,6 +94,13 @@ def test_a_beam_whose_pointing_wanders(tmp_path):
     assert np.mean((light - frames) ** 2 / (light + 1)) < 1
 
 
+def test_a_slight_rotation_of_a_dim_scan_is_found():
+    centre, turn = PLACES.mean(axis=0), [[1, -0.04], [0.04, 1]]
+    frames = frames_of([disc(5)], centre + (PLACES - centre) @ np.transpose(turn), photons=1e4)
+    transform = pl.reconstruct(frames, pl.Ptychography(None, PLACES)).scan_transform
+    assert (transform[1, 0] - transform[0, 1]) / 2 == pytest.approx(0.04, abs=0.015)
+
+
 ATOMS = np.exp(1j * 0.08 * np.log(TISSUE).imag.clip(min=0) ** 2 / 0.1)
 
 

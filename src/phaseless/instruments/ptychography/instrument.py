@@ -30,7 +30,16 @@ from .middle import fits_as_well, middle_frames, part_of, under_model_of, within
 from .modes import add_modes
 from .optics import Ptychography, ptychography
 from .pointing import POINTING, pointing_error, without_descan
-from .positions import DISTORTION, GEOMETRY, is_jitter, is_stretched, jitter
+from .positions import (
+    DISTORTION,
+    GEOMETRY,
+    ROTATION,
+    distortion_error,
+    is_jitter,
+    is_rotated,
+    is_stretched,
+    jitter,
+)
 from .probe import FOR_PROBE, PROBE
 from .report import scan_report
 from .specks import try_sweeps
@@ -99,6 +108,7 @@ class PtychographicScan(Instrument[Ptychography]):
             try_sweeps(contest)
             contest.search()
         self._free_geometry(contest)
+        self._free_rotation(contest)
         may_add_modes = (self.refine or self.stated.is_blind) and problem.optics.is_scanned
         if self.stated.modes or may_add_modes:
             add_modes(contest, self.stated.modes)
@@ -112,6 +122,9 @@ class PtychographicScan(Instrument[Ptychography]):
         optics, stated = ptychography(problem.model), contest.stated.model.value("places")
         if POINTING in contest.free:
             contest.errors["pointing"] = pointing_error(optics)
+        if PROBE in contest.free and any(map(is_jitter, contest.free)):
+            field = to_numpy(fit.polar.field)
+            contest.errors["positions"] = distortion_error(stated, optics, field)
         doubts = position_doubts(stated, optics.positions)
         if not problem.is_real:
             used = optics.select(frame_sums(problem.valid) > 0)
@@ -186,6 +199,14 @@ class PtychographicScan(Instrument[Ptychography]):
         is_due = any(map(is_jitter, contest.free)) and self._geometry not in contest.free
         if is_due and not misfit_of(contest.fit.problem):
             contest.free.append(self._geometry)
+            contest.settle()
+
+    def _free_rotation(self, contest: Contest) -> None:
+        """It mends too little of the scatter to win a race. But only noise could feign it here."""
+        problem = contest.fit.problem
+        is_open = self.refine and problem.optics.is_scanned and self._geometry not in contest.free
+        if is_open and not problem.has_misfit and is_rotated(problem, contest.fit.state):
+            contest.free.append(ROTATION)
             contest.settle()
 
     def _standardised(self, contest: Contest) -> SmoothFit:

@@ -4,21 +4,26 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from phaseless.model import State
 from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
+from .optics import Ptychography
+
 _STEP = 0.01  # pixels, for the derivatives
 _FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
+_NEIGHBOURS, _FOLLOWED = 9, 0.6  # frames; and the share of their mean move, in simulated scans
+_ANY = np.eye(4)
+_SAME_AREA, _TURN = _ANY[:3] - np.outer([1, 0, 0], _ANY[3]), _ANY[1:2] - _ANY[2]
 
 
-def _geometry_basis(problem: Problem, state: State, *, keeps_area: bool = False) -> Basis:
+def _geometry_basis(problem: Problem, state: State, matrices: np.ndarray = _ANY) -> Basis:
+    """Each of the flattened `matrices` moves the centred positions."""
     places, responses = problem.model.value("places"), responses_to(problem, state, "places", _STEP)
-    directions = np.kron(places - places.mean(axis=0), np.eye(2))
-    if keeps_area:  # one axis shrinks as the other grows
-        directions = directions[:, :3] - directions[:, 3:] * [1, 0, 0]
+    directions = np.kron(places - places.mean(axis=0), np.eye(2)) @ np.transpose(matrices)
     return by_frame(problem, state, responses, directions, reach=_REACH)
 
 
@@ -29,8 +34,14 @@ def is_stretched(problem: Problem, state: State) -> bool:
 
 GEOMETRY = Parameter("places", _geometry_basis, _LEAST, rms_distance("places"))
 """The scan's scale, rotation and shear."""
-DISTORTION = replace(GEOMETRY, basis=partial(_geometry_basis, keeps_area=True))
+DISTORTION = replace(GEOMETRY, basis=partial(_geometry_basis, matrices=_SAME_AREA))
 """The same but for the overall scale, which a near-field probe's curvature can stand in for."""
+ROTATION = replace(GEOMETRY, basis=partial(_geometry_basis, matrices=_TURN))
+"""The one part of it that no defocus or astigmatism of the probe can stand in for."""
+
+
+def is_rotated(problem: Problem, state: State) -> bool:
+    return bool(ROTATION.basis(problem, state).beyond_noise.any())
 
 
 def jitter(stated: np.ndarray) -> Parameter:
@@ -39,7 +50,18 @@ def jitter(stated: np.ndarray) -> Parameter:
 
 
 def is_jitter(parameter: Parameter) -> bool:
-    return parameter.name == "places" and parameter not in (GEOMETRY, DISTORTION)
+    return parameter.name == "places" and parameter not in (GEOMETRY, DISTORTION, ROTATION)
+
+
+def distortion_error(stated: np.ndarray, found: Ptychography, field: np.ndarray) -> float:
+    """Of the phase, if the positions had to move. The field can follow a smooth part of that."""
+    affine = np.column_stack([stated, np.ones(len(stated))])
+    moves = found.positions - affine @ np.linalg.lstsq(affine, found.positions, rcond=None)[0]
+    smooth = moves[KDTree(stated).query(stated, min(_NEIGHBOURS, len(stated)))[1]].mean(axis=1)
+    lit = found.where_lit(field)
+    steps = [one[1:] * one[:-1].conj() for one in (lit, lit.T)]
+    slopes = sum(np.average(np.angle(one) ** 2, weights=abs(one) + 1e-30) for one in steps)
+    return float(_FOLLOWED * smooth.std() * slopes**0.5)
 
 
 def departures_basis(
