@@ -94,6 +94,23 @@ def test_a_beam_whose_pointing_wanders(tmp_path):
     assert np.mean((light - frames) ** 2 / (light + 1)) < 1
 
 
+@pytest.mark.parametrize("cause", ["beam", "object"])
+def test_a_fading_beam_is_told_from_an_object_that_darkens(cause):
+    field = TISSUE * np.exp(-0.007 * np.arange(SIDE)[:, None] * (cause == "object"))
+    shares = 0.1 - np.linspace(0, 0.03, len(PLACES))[:, None, None] * (cause == "beam")
+    frames = np.random.default_rng(1).binomial(
+        frames_of([disc(5)], field=field, photons=5e4), shares
+    )
+    result = pl.reconstruct(frames, pl.Ptychography(disc(5), PLACES, shape=(SIDE, SIDE)))
+    assert (result.brightness is not None) == (cause == "beam")
+    assert pl.metrics.phase_rmse(result.field, field, LIT) < 0.05
+
+
+def test_negative_positions_start_at_zero_and_keep_their_fractions():
+    optics = pl.Ptychography(None, [[-3.2, 4], [2.5, 7]])
+    np.testing.assert_allclose(optics.positions, [[-0.2, 4], [5.5, 7]])
+
+
 def test_a_slight_rotation_of_a_dim_scan_is_found():
     centre, turn = PLACES.mean(axis=0), [[1, -0.04], [0.04, 1]]
     frames = frames_of([disc(5)], centre + (PLACES - centre) @ np.transpose(turn), photons=1e4)

@@ -172,10 +172,14 @@ def test_every_method_runs_or_refuses_by_name(method):
         assert pl.metrics.phase_rmse(result.field, truth) < 0.15
 
 
-def test_a_spiral_goes_outward_by_single_steps():
-    directions = pl.led_directions((5, 5), 1e-3, 1.0, "spiral") / -1e-3
-    np.testing.assert_allclose(directions[:3], [[0, 0], [0, 1], [1, 1]], atol=1e-3)
+@pytest.mark.parametrize(("side", "first"), [(5, 0), (4, -0.5)])
+def test_a_spiral_goes_outward_by_single_steps(side, first):
+    directions, rows = (
+        pl.led_directions((side, side), 1e-3, 1.0, order) / -1e-3 for order in ("spiral", "rows")
+    )
+    np.testing.assert_allclose(directions[:3] - first, [[0, 0], [0, 1], [1, 1]], atol=1e-3)
     np.testing.assert_allclose(np.hypot(*np.diff(directions, axis=0).T), 1, atol=1e-3)
+    np.testing.assert_allclose(np.unique(directions.round(2), axis=0), rows, atol=1e-2)
 
 
 def test_a_wide_view_whose_middle_is_masked(monkeypatch):

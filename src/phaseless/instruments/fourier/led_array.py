@@ -21,20 +21,25 @@ def led_directions(
         From one LED to the next, and from the array to the object, in one unit.
     order : "rows" or "spiral"
         Row by row from the top left; or outward from the middle, first to the right and then down.
+        Of four middle LEDs, the top left one is first.
     """
     if min(size) < 1 or not (pitch > 0 and height > 0) or order not in ("rows", "spiral"):
         raise InputError("An LED array has a positive size, pitch and height, in rows or a spiral.")
     places = np.argwhere(np.ones(size)) - (np.array(size) - 1) / 2
     if order == "spiral":
-        if size[0] != size[1] or size[0] % 2 == 0:
-            raise InputError(f"A spiral needs a square array with a middle LED, not {size}.")
-        rings = abs(places).max(axis=1)
-        # Each ring ends at its top right corner.
-        turned = (np.arctan2(*places.T) + np.pi / 4 - 1e-9) % (2 * np.pi)
-        places = places[np.lexsort([turned, rings])]
+        if size[0] != size[1]:
+            raise InputError(f"A spiral needs a square array, not {size}.")
+        places = _spiral(size[0]) + (size[0] - 1) // 2 - (size[0] - 1) / 2
     return sines(
         -places * float(pitch) / float(height)
     )  # light from the top left travels down and right
+
+
+def _spiral(side: int) -> np.ndarray:
+    """Rows and columns from the first LED: one step right, one down, two left, two up, and on."""
+    legs = np.arange(2 * side)
+    steps = np.array([[0, 1], [1, 0], [0, -1], [-1, 0]])[np.repeat(legs % 4, legs // 2 + 1)]
+    return np.cumsum([[0, 0], *steps[: side**2 - 1]], axis=0)
 
 
 def sines(tangents: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ from phaseless.survey.rule import Rule
 
 from .cropping import Crop
 from .doubts import diversity_doubts, link_doubts, position_doubts
+from .fading import try_fading
 from .gauge import aligned_with, in_standard_form, orthogonal
 from .haze import HAZE, with_first_haze
 from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
@@ -116,6 +117,8 @@ class PtychographicScan(Instrument[Ptychography]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
+        if self.refine and not self.stated.is_blind:  # an unknown probe leaves the tilt open anyway
+            try_fading(contest)
         if PROBE in contest.free:
             contest.fit = self._standardised(contest)
         fit, problem = contest.fit, contest.fit.problem

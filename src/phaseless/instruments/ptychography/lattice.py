@@ -23,9 +23,13 @@ def checked_positions(
     positions = unmasked(values, "positions")
     if positions.ndim != 2 or positions.shape[1] != 2 or not positions.size:
         raise InputError(f"The positions must be (frames, 2), not {positions.shape}.")
+    if not np.isfinite(positions).all():
+        raise InputError("The positions must be finite.")
+    if shape is None:  # the origin of a stage is arbitrary
+        positions = positions - np.rint(positions.min(axis=0)).clip(max=0)
     overhang = 0 if shape is None or window is None else _OVERHANG * np.array(window)
-    if not (np.isfinite(positions) & (positions > -0.5 - overhang)).all():
-        raise InputError("The positions must be pixels from 0 up. Subtract their minimum.")
+    if (positions < -0.5 - overhang).any():
+        raise InputError("In an object of a stated `shape`, the positions are pixels from 0 up.")
     if len(positions) > 1 and 0 < np.ptp(positions, axis=0).max() < 1e-2:
         raise InputError("The positions span no pixel. Divide metres by the pixel size.")
     if window is not None:

@@ -77,7 +77,8 @@ class Ptychography(Scanning):
         has an axis for them before the frames', and their intensities add up. None stands for a
         probe that `reconstruct` is to find.
     positions : (S, 2) array
-        Each window's top-left corner as (row, column), in pixels from 0. Fractions are allowed.
+        Each window's top-left corner as (row, column), in pixels. Fractions are allowed. Without a
+        `shape`, negative ones move all by whole pixels, so that they start at 0.
     distance : float, optional
         From the object to the detector, in metres; after Fresnel scaling, for a cone beam. Left
         out, the detector is in the far field.
@@ -374,7 +375,8 @@ class Ptychography(Scanning):
     def causes(self) -> str:
         causes = (
             "windows that overlap too little; positions that are far off, or in another order "
-            "than the frames; a probe that is not that of this scan, or changed during it"
+            "than the frames; a probe that is not that of this scan, or changed during it; "
+            "an object that is thicker than the depth of focus"
         )
         return causes + "; a wrong wavelength, pixel size or distance" * self.is_bright_field
 
