@@ -36,6 +36,12 @@ def test_a_raster_of_electrons_and_its_probe_for_the_next_scan(run, tmp_path):
     np.testing.assert_array_equal(pl.load("next.h5").optics.probe, first.optics.probe)
 
 
+def test_the_radiation_is_added_to_a_saved_scan(tmp_path):
+    pl.Scan(FRAMES, OPTICS).save(tmp_path / "scan.h5")
+    scan = read_scan(tmp_path / "scan.h5", geometry=Geometry(radiation="x-rays"))
+    assert scan.optics.radiation == "x-rays"
+
+
 def test_cxi_units_corner_and_illumination(tmp_path):
     wavelength, notes = 1.239842e-10, []
     pixel = wavelength * 2 / (24 * 75e-6)

@@ -129,10 +129,10 @@ ATOMS = np.exp(1j * 0.08 * np.log(TISSUE).imag.clip(min=0) ** 2 / 0.1)
 )
 def test_the_radiation_settles_the_twin(radiation, field, sign):
     places = PLACES if sign > 0 else PLACES.max() - PLACES
-    optics = pl.Ptychography(None, places, radiation=radiation)
+    optics = pl.Ptychography(None, places, pixel_size=3e-11, radiation=radiation)
     result = pl.reconstruct(frames := frames_of([disc(5)], field=field), optics)
     assert result.trusted
-    assert says(result, "matter's")
+    assert says(result, "sign that matter has")
     assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.1
     light = pl.simulate(result.field, result.optics)
     assert np.mean((light - frames) ** 2 / (light + 1)) < 1
@@ -143,12 +143,22 @@ def test_an_object_that_shows_no_sign_leaves_the_twin_open():
     assert says(result, "does not show which")
 
 
-def test_descan_is_no_bowl_of_phase_for_electrons():
-    moves = (PLACES - PLACES.mean(axis=0)) @ [[0.05, 0.02], [-0.01, 0.06]]
+def test_holes_in_a_film_are_not_taken_for_negative_atoms():
+    optics = pl.Ptychography(None, PLACES, pixel_size=1e-9, radiation="electrons")
+    result = pl.reconstruct(frames_of([disc(5)], field=ATOMS.conj()), optics)
+    np.testing.assert_allclose(result.optics.positions, PLACES, atol=0.1)
+
+
+def test_descan_is_found_through_bad_pixels_and_anew_for_the_next_scan():
+    moves = (PLACES - PLACES.mean(axis=0)) @ [[0.1, 0.02], [-0.01, 0.08]]
     frames = moved(lambda ramp: frames_of([disc(5) * ramp], field=ATOMS), moves)
-    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES, radiation="electrons"))
+    valid = np.random.default_rng(6).random((WINDOW, WINDOW)) > 0.2
+    optics = pl.Ptychography(None, PLACES, pixel_size=3e-11, radiation="electrons")
+    result = pl.reconstruct(frames, optics, valid=valid)
     assert says(result, "descan")
-    assert np.std(result.optics.pointing - moves, axis=0).max() < 0.08
+    assert np.std(result.optics.pointing - moves) < 0.15 * np.std(moves)
+    steady = pl.reconstruct(frames_of([disc(5)], field=ATOMS), result.optics)
+    assert np.std(steady.optics.pointing, axis=0).max() < 0.08
 
 
 @pytest.mark.parametrize("wrong", [{"radiation": "neutrons"}, {"pointing": np.zeros((3, 2))}])

@@ -111,6 +111,13 @@ def test_frames_that_the_apertures_edge_cuts_in_half_are_left_out():
     assert error(result) < 0.1
 
 
+def test_leds_that_dim_steadily_outward_are_not_half_lit():
+    shares = np.exp(-np.sum(STATED**2, axis=1) / 0.1**2)[:, None, None]
+    result = solve(frames_of(STATED, photons=1e3 * shares))
+    assert result.trusted
+    assert "half-lit" not in " ".join(result.notes)
+
+
 def test_frames_merged_over_exposures_with_stray_light():
     exposures = np.where(np.hypot(*STATED.T) < 0.1, 1.0, 100.0)[:, None, None]
     counts = np.random.default_rng(2).poisson(

@@ -162,7 +162,7 @@ def test_tiles_share_the_first_ones_descan_and_sign():
     descan = 0.04 * (PLACES - PLACES.mean(axis=0))
     frames = counts(atoms, replace(OPTICS, pointing=descan))
     result = pl.reconstruct(
-        frames, pl.Ptychography(None, -PLACES + 54, radiation="electrons"), QUICK
+        frames, pl.Ptychography(None, -PLACES + 54, pixel_size=3e-11, radiation="electrons"), QUICK
     )
     assert result.trusted
     assert np.std(result.optics.positions - PLACES, axis=0).max() < 0.2

@@ -14,7 +14,7 @@ from phaseless.errors import InputError
 if TYPE_CHECKING:
     from phaseless.io import Geometry
 
-_ULTRAVIOLET = 50e-9  # metres; at shorter waves, matter's index is under 1
+_LONGEST_X_RAY = 50e-9  # metres; at shorter waves, matter's index is under 1
 
 
 class MaskValues(StrEnum):
@@ -222,7 +222,7 @@ class OpticsOptions:
         wavelength, implied = length(self.wavelength, "--wavelength"), None
         if self.energy is not None:
             wavelength = photon_wavelength(electron_volts(self.energy), "eV", "--energy")
-            implied = Radiation.X_RAYS if wavelength < _ULTRAVIOLET else Radiation.LIGHT
+            implied = Radiation.X_RAYS if wavelength < _LONGEST_X_RAY else Radiation.LIGHT
         if self.voltage is not None:
             wavelength, implied = electron_wavelength(volts(self.voltage)), Radiation.ELECTRONS
         radiation = self.radiation or implied

@@ -131,6 +131,8 @@ class Instrument:
             raise InputError(f"The scan's {type(optics).__name__} optics take no `bead=True`.")
         if isinstance(optics, Ptychography) and changes.pop("distances", None) is not None:
             changes["distance"] = geometry.one_distance()
+        if isinstance(optics, Ptychography) and geometry.radiation:
+            changes["radiation"] = geometry.radiation
         if "positions" in changes:
             changes["shape"] = None
         if foreign := sorted((changes.keys() - {f.name for f in fields(optics)}) & stated.keys()):

@@ -11,12 +11,17 @@ import numpy as np
 from scipy import linalg
 
 from phaseless.backend import like, workplace
+from phaseless.checks.inputs import usable_frames
 from phaseless.checks.verdict import TOO_LITTLE_LIGHT
 from phaseless.instruments import Ptychography
 from phaseless.instruments.ptychography.doubts import link_doubts
 from phaseless.instruments.ptychography.gauge import in_standard_form
 from phaseless.instruments.ptychography.orientation import turned
-from phaseless.instruments.ptychography.pointing import steady_motion
+from phaseless.instruments.ptychography.pointing import (
+    may_have_descan,
+    pattern_centres,
+    with_descan,
+)
 from phaseless.instruments.ptychography.report import position_findings
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate
@@ -42,12 +47,18 @@ def solved_in_tiles(
     def tile(frames: np.ndarray, optics: Ptychography) -> Result:
         return solved(request.part(frames, optics.select(frames).compact()), method, None, None)
 
+    if request.refine and may_have_descan(stated):
+        stated = with_descan(stated, _centres(request, tiles))
     results = [tile(tiles[0], stated)]
-    optics = _as_found(stated, results[0], tiles[0])
+    optics = _as_found(stated, results[0])
+    if stated.is_blind:  # the probe has taken up the first tile's mean pointing
+        pointing = stated.value("pointing")
+        optics = optics.with_value("pointing", pointing - pointing[tiles[0]].mean(axis=0))
     mosaic = Mosaic(optics)
     for number, frames in enumerate(bar.tracked(tiles, "tiles", len(tiles)), start=1):
         if number > 1:
-            results.append(tile(frames, optics))
+            # No tile may take its own bowl of phase for descan.
+            results.append(tile(frames, optics.changed(radiation=None)))
         mosaic.add(frames, results[-1])
         field = mosaic.field.real if is_real else mosaic.field
         if callback is not None and callback(Iterate(like(field, home), iteration=number)):
@@ -73,14 +84,20 @@ def solved_in_tiles(
     )
 
 
-def _as_found(stated: Ptychography, first: Result, frames: np.ndarray) -> Ptychography:
-    """The whole scan with the probe, descan, turn and scale of the `first` tile's `frames`."""
+def _centres(request: Request, tiles: list[np.ndarray]) -> np.ndarray:
+    optics = cast(Ptychography, request.optics)
+    centres = np.full(optics.positions.shape, np.nan)
+    for frames in tiles:
+        part = request.part(frames, optics.select(frames))
+        usable = usable_frames(part.intensities, part.optics, part.valid, part.dark)
+        centres[frames] = pattern_centres(*usable)
+    return centres
+
+
+def _as_found(stated: Ptychography, first: Result) -> Ptychography:
+    """The whole scan with the `first` tile's probe, and with its turn and scale."""
     found = {name: getattr(first.optics, name) for name in ("probe", "centered", "stray_light")}
     optics = replace(stated, **found)
-    if stated.radiation == "electrons" and stated.pointing is None:
-        moves = stated.value("pointing")
-        moves[frames] = cast(Ptychography, first.optics).value("pointing")
-        optics = optics.with_value("pointing", steady_motion(stated.positions, moves, frames))
     if (transform := first.scan_transform) is None:
         return optics
     turn = snapped(linalg.polar(transform)[0])

@@ -24,12 +24,13 @@ def evenly_noisy(fit: SmoothFit) -> SmoothFit:
     total, white = (
         frame_sums(one * one) / counts.clip(min=1) / last for one in (residuals, chequer)
     )
-    typical = np.median(total[optics.bright_frames])
+    is_bright = optics.bright_frames & (counts > 0)
+    typical = np.median(total[is_bright])
     # Only noise costs a frame its weight. Those with most misfit, at the aperture's edge, also tell
     # most of the slow phase.
     # A frame gains weight only if its noise is unknown, and the bright ones show little misfit.
     may_gain = problem.model.detector.has_offset and not problem.model.noise_is_stated
-    may_gain = may_gain and typical < _UNEVEN * np.median(white[optics.bright_frames])
+    may_gain = may_gain and typical < _UNEVEN * np.median(white[is_bright])
     least = total.clip(1e-6 * typical, typical) if may_gain else typical
     exposures = typical / np.maximum(white, least)
     exposures[(abs(np.log(exposures)) < np.log(_UNEVEN)) | (counts == 0)] = 1

@@ -1,11 +1,12 @@
 """Frames whose LED the aperture's edge cuts in two, which a point of light does not describe."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from .optics import FourierPtychography
 
-_SHARES = (0.12, 0.6)  # of the middle frames' light
-_RIM = 0.3  # apertures
+_SHARES = (0.12, 0.6)  # of a bright neighbour's light
+_RIM = (0.85, 1.3)  # apertures
 
 
 def half_lit(
@@ -15,10 +16,14 @@ def half_lit(
     counts = valid.sum(axis=(1, 2))
     light = frames.sum(axis=(1, 2), where=valid) / counts.clip(min=1)
     reach = np.where(counts, np.hypot(*optics.directions.T) / optics.numerical_aperture, np.inf)
-    if reach[counts > 0].max() > 1 + _RIM:  # the darkest frame holds any offset
+    if reach[counts > 0].max() > _RIM[1]:  # the darkest frame holds any offset
         light = light - light[counts > 0].min()
-    least, most = np.multiply(_SHARES, np.median(light[np.argsort(reach)[:3]]))
-    is_cut = (least < light) & (light < most) & (abs(reach - 1) < _RIM)
+    # Outer LEDs are often dimmer, so each is measured by its brightest neighbour.
+    around = KDTree(optics.directions).query(optics.directions, min(5, len(light)))[1]
+    brightest = around[np.arange(len(light)), (light * (counts > 0))[around].argmax(axis=1)]
+    least, most = np.outer(_SHARES, light[brightest])
+    is_cut = (least < light) & (light < most) & (reach[brightest] < 1)
+    is_cut &= (_RIM[0] < reach) & (reach < _RIM[1])
     numbers = ", ".join(map(str, np.flatnonzero(is_cut)))
     note = (
         f"Left out the half-lit frames of LEDs on the aperture's edge: {numbers} (counted from 0)."

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from phaseless.backend import power
 
-from .lattice import lattice_steps
+from .lattice import lattice_steps, less_affine
 from .optics import Ptychography
 from .wavefronts import probe_radius
 
@@ -67,8 +67,7 @@ def position_doubts(stated: np.ndarray, found: np.ndarray) -> list[str]:
     if len(distinct) < 2 or np.array_equal(stated, found):
         return []
     step = np.median(KDTree(distinct).query(distinct, [2])[0])
-    affine = np.column_stack([stated, np.ones(len(stated))])
-    left = found - affine @ np.linalg.lstsq(affine, found, rcond=None)[0]
+    left = less_affine(found, stated)
     if (spread := np.sum(left**2, axis=1).mean() ** 0.5) < max(step, _LARGEST_JITTER):
         return []
     return [

@@ -30,7 +30,7 @@ from .haze import HAZE, with_first_haze
 from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
 from .modes import add_modes
 from .optics import Ptychography, ptychography
-from .pointing import POINTING, pointing_error, without_descan
+from .pointing import POINTING, may_have_descan, pattern_centres, pointing_error, with_descan
 from .positions import (
     DISTORTION,
     GEOMETRY,
@@ -59,8 +59,8 @@ _FOR_HAZE = Choice(HAZE)
 
 class PtychographicScan(Instrument[Ptychography]):
     _is_stretched = False
-    _sign = 0
-    """That of the first fit's phase against matter's, if it shows any."""
+    _sign: int | None = None
+    """The `sign_of_matter` of the first fit, if the positions were free to turn with it."""
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Ptychography:
         return self.stated.with_first_probe(frames, valid)
@@ -68,7 +68,10 @@ class PtychographicScan(Instrument[Ptychography]):
     def started(self, problem: Problem) -> Problem:
         if self.refine:  # a stated haze is that of another dose
             problem = problem.under(ptychography(problem.model).changed(stray_light=None))
-            problem = without_descan(problem)
+        if self.refine and may_have_descan(self.stated):
+            frames, valid = map(to_numpy, (problem.intensities, problem.with_all_pixels.valid))
+            centres = pattern_centres(frames, valid)
+            problem = problem.under(with_descan(ptychography(problem.model), centres))
         problem = started(problem, is_blind=self.stated.is_blind, may_turn=self.refine)
         found = problem.model.value("places")
         before, after = (np.hypot(*(one - one[0]).T) for one in (self.stated.positions, found))
@@ -137,9 +140,7 @@ class PtychographicScan(Instrument[Ptychography]):
         return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
-        return scan_report(
-            self.stated, problem, unit, names_haze=self.refine, has_twin=not self._sign
-        )
+        return scan_report(self.stated, problem, unit, names_haze=self.refine, sign=self._sign)
 
     def _with_probe_found(self, stated: Problem) -> Contest:
         problem, choices, free = (
@@ -205,7 +206,7 @@ class PtychographicScan(Instrument[Ptychography]):
             contest.settle()
 
     def _free_rotation(self, contest: Contest) -> None:
-        """It mends too little of the scatter to win a race. But only noise could feign it here."""
+        """If a sound fit's residuals show one. It mends too little of the scatter for the rule."""
         problem = contest.fit.problem
         is_open = self.refine and problem.optics.is_scanned and self._geometry not in contest.free
         if is_open and not problem.has_misfit and is_rotated(problem, contest.fit.state):
@@ -223,11 +224,11 @@ class PtychographicScan(Instrument[Ptychography]):
             optics, moved = in_standard_form(optics, moved)
             if self.refine and not problem.has_images and not optics.is_bright_field:
                 self._sign = sign_of_matter(optics, moved)
-                optics, moved = twin_of(optics, moved) if self._sign < 0 else (optics, moved)
+                optics, moved = twin_of(optics, moved) if self._sign == -1 else (optics, moved)
         elif is_free:
             optics, moved = aligned_with(ptychography(contest.stated.model), optics, moved)
         problem = problem.under(optics)
-        problem = within_reach(problem) if self._sign < 0 else problem
+        problem = within_reach(problem) if self._sign == -1 else problem
         return replace(
             contest.fit, problem=problem, polar=Polar.unwrapping(problem, like(moved, field))
         )

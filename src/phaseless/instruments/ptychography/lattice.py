@@ -58,6 +58,12 @@ def check_overlap(positions: np.ndarray, window: tuple[int, ...], *, is_blind: b
         )
 
 
+def less_affine(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """What is left of each frame's `values` beside their nearest affine function of its place."""
+    affine = np.column_stack([positions - positions.mean(axis=0), np.ones(len(positions))])
+    return np.asarray(values - affine @ np.linalg.lstsq(affine, values, rcond=None)[0])
+
+
 def lattice_steps(positions: np.ndarray) -> list[np.ndarray]:
     """The short steps that lead from most positions to another; none if the scan is irregular."""
     if len(positions) < 2:

@@ -6,14 +6,13 @@ What changes in proportion to the position, the *descan*, acts exactly like a bo
 import numpy as np
 from scipy.spatial import KDTree
 
-from phaseless.backend import to_numpy
 from phaseless.model import State
 from phaseless.model.basis import Basis
-from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
-from .optics import Ptychography, mean_frame, ptychography
+from .lattice import less_affine
+from .optics import Ptychography, mean_frame
 from .positions import departures_basis
 from .wavefronts import beam_centre
 
@@ -32,44 +31,59 @@ POINTING = Parameter("pointing", _basis, _LEAST, rms_distance("pointing"))
 
 def pointing_error(optics: Ptychography) -> float:
     """Of the slow phase, whose slopes the frames can no longer tell from the beam's own."""
-    pointing, everywhere = optics.value("pointing"), np.ones(len(optics.positions), bool)
-    moves = pointing - steady_motion(optics.positions, pointing, everywhere)
+    moves = less_affine(optics.value("pointing"), optics.positions)
     slope = 2 * np.pi * np.mean(moves.std(axis=0) / optics.frames_shape[1:])
     step = np.median(KDTree(optics.positions).query(optics.positions, [2])[0])
     return float(_CARRIED * slope * step)
 
 
-def without_descan(problem: Problem) -> Problem:
-    """For electrons, with any steady motion of the patterns taken for the beam's."""
-    optics = ptychography(problem.model)
-    if optics.radiation != "electrons" or optics.is_bright_field or optics.pointing is not None:
-        return problem
-    frames, valid = to_numpy(problem.intensities), to_numpy(problem.valid)
-    mean, is_used = mean_frame(frames, valid), frame_sums(valid) > 0
-    shape, middle = np.array(mean.shape), beam_centre(mean)
-    centres = [beam_centre(np.where(*pair, mean)) for pair in zip(valid, frames, strict=True)]
-    moves = (np.array(centres) - middle + shape / 2) % shape - shape / 2
-    steady = steady_motion(optics.positions, moves, is_used)
-    scatter = np.var((moves - steady)[is_used], axis=0).mean()
+def may_have_descan(optics: Ptychography) -> bool:
+    return optics.radiation == "electrons" and not optics.is_bright_field
+
+
+def pattern_centres(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """In pixels, and NaN for a frame that has no valid pixel."""
+    mean, is_used = mean_frame(frames, valid), valid.any(axis=(1, 2))
+    middle, share = beam_centre(mean), np.mean(valid, axis=0, where=np.reshape(is_used, (-1, 1, 1)))
+
+    def move(frame: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return _wrapped(beam_centre(mean + weights * (frame - mean)) - middle, mean.shape)
+
+    # The mean stands in for missing pixels, and they do not move.
+    ahead, behind = ([move(np.roll(mean, s, axis), share) for axis in (0, 1)] for s in (1, -1))
+    response = np.linalg.pinv(np.subtract(ahead, behind) / 2)
+    moves = np.array([move(*pair) for pair in zip(frames, valid, strict=True)]) @ response
+    return np.where(np.reshape(is_used, (-1, 1)), middle + moves, np.nan)
+
+
+def with_descan(optics: Ptychography, centres: np.ndarray) -> Ptychography:
+    """With any steady motion of the patterns' `centres` taken for the beam's."""
+    is_used, stated = np.isfinite(centres[:, 0]), optics.value("pointing")
+    centred = optics.positions - optics.positions[is_used].mean(axis=0)
+    moves = _wrapped(centres[is_used] - centres[is_used][0], optics.frames_shape[1:])
+    moves -= stated[is_used]
+    steady = centred @ np.linalg.lstsq(centred[is_used], moves, rcond=1e-3)[0]
+    scatter = np.var(moves - steady[is_used], axis=0).mean()
     if np.sum(steady[is_used] ** 2) < _CHANCE * scatter or steady.std() < _LEAST:
-        return problem
-    return problem.under(optics.with_value("pointing", steady))
-
-
-def steady_motion(positions: np.ndarray, moves: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """At all `positions`, the part of the `known` frames' `moves` that is in proportion to them."""
-    centred = positions - positions[known].mean(axis=0)
-    return np.asarray(centred @ np.linalg.lstsq(centred[known], moves[known], rcond=1e-3)[0])
+        return optics
+    return optics.with_value("pointing", stated + steady)
 
 
 def pointing_notes(stated: Ptychography, found: Ptychography) -> list[str]:
-    moves, notes = found.value("pointing") - stated.value("pointing"), []
-    steady = steady_motion(found.positions, moves, np.ones(len(moves), bool))
-    if steady.std() >= _LEAST and found.radiation == "electrons":
+    pointing, notes = found.value("pointing"), []
+    if np.array_equal(pointing, stated.value("pointing")):
+        return []
+    wander = less_affine(pointing, found.positions)
+    steady = pointing - wander - pointing.mean(axis=0)
+    if steady.std() >= _LEAST and may_have_descan(found):
         notes.append(
             f"The patterns moved with the scan by up to {np.hypot(*steady.T).max():.2f} pixels. "
             "That was taken for descan, and so is any bowl of phase in the object."
         )
-    if (spread := (moves - steady).std()) >= _LEAST:
+    if (spread := wander.std()) >= _LEAST:
         notes.append(f"The beam's pointing moved each pattern by {spread:.2f} pixels RMS each way.")
     return notes
+
+
+def _wrapped(moves: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return np.asarray(moves - shape * np.rint(moves / shape))

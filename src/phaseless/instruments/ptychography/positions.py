@@ -11,6 +11,7 @@ from phaseless.model.basis import Basis, by_frame, responses_to
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
+from .lattice import less_affine
 from .optics import Ptychography
 
 _STEP = 0.01  # pixels, for the derivatives
@@ -55,8 +56,7 @@ def is_jitter(parameter: Parameter) -> bool:
 
 def distortion_error(stated: np.ndarray, found: Ptychography, field: np.ndarray) -> float:
     """Of the phase, if the positions had to move. The field can follow a smooth part of that."""
-    affine = np.column_stack([stated, np.ones(len(stated))])
-    moves = found.positions - affine @ np.linalg.lstsq(affine, found.positions, rcond=None)[0]
+    moves = less_affine(found.positions, stated)
     smooth = moves[KDTree(stated).query(stated, min(_NEIGHBOURS, len(stated)))[1]].mean(axis=1)
     lit = found.where_lit(field)
     steps = [one[1:] * one[:-1].conj() for one in (lit, lit.T)]
@@ -72,11 +72,7 @@ def departures_basis(
     Their prior has the variance that they show so far, and at first that `deviation`. It holds
     windows that see little.
     """
-    affine = np.linalg.qr(np.column_stack([stated, np.ones(len(stated))]))[0]
-
-    def departures(places: np.ndarray) -> np.ndarray:
-        return np.asarray(places - affine @ (affine.T @ places))
-
+    departures = partial(less_affine, positions=stated)
     basis = by_frame(problem, state, responses_to(problem, state, name, _STEP), reach=_REACH)
     present, errors = departures(problem.model.value(name)), basis.spread(np.ones(basis.count))
     variance = float(np.mean(present**2) + np.median(errors) ** 2)

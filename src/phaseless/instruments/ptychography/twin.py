@@ -1,5 +1,7 @@
 """Under an unknown probe, the object's conjugate turned by 180° makes the same far field."""
 
+from math import inf
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,13 +12,14 @@ from .optics import PHASE_SIGNS, Ptychography
 
 _DETAIL = (1.0, 8.0)  # pixels; finer changes are noise, and slower ones are hardly measured
 _CORRELATED, _SKEWED = 0.5, 0.3
+_ATOMIC = 1e-10  # metres; in larger pixels, the few features may as well be holes in a film
 
 
 def sign_of_matter(optics: Ptychography, field: np.ndarray) -> int:
     """1 if the field's phase has the sign that matter gives it, −1 if not, and 0 if nothing tells.
 
-    Matter absorbs photons where it turns their phase. Electrons it hardly absorbs, but atoms are
-    small peaks of phase with wide gaps between them.
+    Matter darkens the beam where it turns its phase. Single atoms hardly darken electrons, but they
+    are small peaks of phase with wide gaps between them.
     """
     is_lit = optics.where_lit(np.ones(field.shape)) > 0
     if optics.radiation is None or np.count_nonzero(is_lit) < 100:
@@ -29,7 +32,7 @@ def sign_of_matter(optics: Ptychography, field: np.ndarray) -> int:
     )
     darkness, phase = (fine - coarse)[:, is_lit]
     phase = PHASE_SIGNS[optics.radiation] * (phase - phase.mean()) / (phase.std() + 1e-30)
-    if optics.radiation == "electrons":
+    if optics.radiation == "electrons" and (optics.pixel_size or inf) < _ATOMIC:
         statistic, least = np.mean(phase**3), _SKEWED
     else:
         statistic, least = np.mean(phase * darkness) / (darkness.std() + 1e-30), _CORRELATED
