@@ -158,7 +158,7 @@ def test_descan_is_found_through_bad_pixels_and_anew_for_the_next_scan():
     assert says(result, "descan")
     assert np.std(result.optics.pointing - moves) < 0.15 * np.std(moves)
     steady = pl.reconstruct(frames_of([disc(5)], field=ATOMS), result.optics)
-    assert np.std(steady.optics.pointing, axis=0).max() < 0.08
+    assert np.std(steady.optics.pointing) < 0.15 * np.std(moves)
 
 
 @pytest.mark.parametrize("wrong", [{"radiation": "neutrons"}, {"pointing": np.zeros((3, 2))}])

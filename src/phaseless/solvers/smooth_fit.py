@@ -50,6 +50,7 @@ _GROWTH = 20
 _CONVERGED = 0.02
 _TRADED = 0.15  # the same where it trades with unknowns of the model, which never quite ends
 _NEAR = 0.1  # a field that has moved this far has a curvature within a few percent
+_DARK = 0.03  # of the mean light
 _LARGEST_PATCH = 0.025  # cycles a pixel; slower phase is hidden from a prior on pixels or patches
 _BRIGHTER, _BRIGHT_SHARE = 1.05, 0.01  # than the usual amplitude, and of the frame
 _NEAR_NOISE = 4.0  # times its variance; pixels twice as large leave up to that
@@ -231,12 +232,13 @@ class SmoothFit:
         return np.stack([law.spectrum(frequencies) for law in self.laws])
 
     def curvature_and_drift(self) -> tuple[Curvature, float]:
-        """That of the last round serves again while the field and its noise have hardly changed."""
+        """That of the last round serves again, scaled, while the field has hardly changed."""
         problem, last = self.problem, self.measured
         if last is not None and last.drift < _NEAR:
-            gain, shift = np.divide(last.deviance, problem.deviance)
-            if abs(log(gain)) + abs(log(shift)) < 0.1:
-                return last.curvature.scaled(gain), last.drift
+            light = problem.level * np.array([1, _DARK])
+            bright, dark = last.deviance.variance(light) / problem.deviance.variance(light)
+            if abs(log(bright / dark)) < _NEAR:
+                return last.curvature.scaled(bright), last.drift
         return Curvature.at(problem, in_support(problem, self.polar.field)), 0.0
 
     def with_curvature_from(self, coarse: "SmoothFit") -> Self:

@@ -89,7 +89,8 @@ class Contest:
         free, lead = self._with(choice), 0.0
         for number in range(TRIAL_ROUNDS):
             rival = rival.advanced(free) if number else rival
-            if not self.rule.mends_enough(rival, self.fit, part=0.5):
+            # It must be at least halfway to the rule's share, and halve the rest with each round.
+            if not self.rule.mends_enough(rival, self.fit, part=1 - 0.5 ** (number + 1)):
                 break
             if not self.fit.has_converged:
                 self.fit = self.fit.advanced(self.free)

@@ -38,7 +38,7 @@ def without_curvature(fit: SmoothFit) -> SmoothFit:
     ):
         return fit
     optics, polar = optics.changed(curvature=curvature), fit.polar.less_phase(sizes[0] * sphere)
-    return SmoothFit.resuming(fit.problem.under(optics), polar)
+    return replace(SmoothFit.resuming(fit.problem.under(optics), polar), measured=fit.measured)
 
 
 def with_stated_array(fit: SmoothFit, stated: np.ndarray) -> SmoothFit:

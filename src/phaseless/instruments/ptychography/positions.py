@@ -17,6 +17,8 @@ from .optics import Ptychography
 _STEP = 0.01  # pixels, for the derivatives
 _FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
 _NEIGHBOURS, _FOLLOWED = 9, 0.6  # frames; and the share of their mean move, in simulated scans
+# Deviations. A real stage scatters up to twice as much as the noise allows, and shows no misfit.
+_CLEAR = 5.0
 _ANY = np.eye(4)
 _SAME_AREA, _TURN = _ANY[:3] - np.outer([1, 0, 0], _ANY[3]), _ANY[1:2] - _ANY[2]
 
@@ -42,7 +44,7 @@ ROTATION = replace(GEOMETRY, basis=partial(_geometry_basis, matrices=_TURN))
 
 
 def is_rotated(problem: Problem, state: State) -> bool:
-    return bool(ROTATION.basis(problem, state).beyond_noise.any())
+    return bool(abs(ROTATION.basis(problem, state).newton[0]) > _CLEAR)
 
 
 def jitter(stated: np.ndarray) -> Parameter:
