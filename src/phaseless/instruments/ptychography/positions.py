@@ -16,7 +16,7 @@ from .optics import Ptychography
 
 _STEP = 0.01  # pixels, for the derivatives
 _FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
-_NEIGHBOURS, _FOLLOWED = 9, 0.6  # frames; and the share of their mean move, in simulated scans
+_NEIGHBOURS, _FOLLOWED = 9, 0.8  # frames; and the share of their mean move, in simulated scans
 # Deviations. A real stage scatters up to twice as much as the noise allows, and shows no misfit.
 _CLEAR = 5.0
 _ANY = np.eye(4)
