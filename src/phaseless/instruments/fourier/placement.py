@@ -17,6 +17,7 @@ from .optics import FourierPtychography, fourier
 SWEEPS = 4
 _DARK = 0.25  # of the bright frames' light
 _UNEQUAL = 0.05  # of their mean
+_WIDER = 1.03 ** np.arange(10)  # times the stated aperture
 # In apertures. Frames up to the first show the way round. Those within the second of the rim are
 # partly lit, by an amount that a rough array cannot predict.
 _TELLING, _RIM = 2.2, 0.15
@@ -46,7 +47,7 @@ def placements(problem: Problem) -> list[Problem]:
     # Negated directions fit as well, so half of the turns are all that differ.
     turned = (optics.changed(directions=optics.directions @ turn.T) for turn in AXES[[0, 4, 5, 1]])
     stated, *_ = placed = [_shifted(one, is_bright, is_used) for one in turned]
-    reach = np.hypot(*stated.directions.T) / optics.numerical_aperture
+    reach = np.hypot(*stated.directions.T) / stated.numerical_aperture
     frames = np.flatnonzero((reach < _TELLING) & (abs(reach - 1) > _RIM))
     # Unequal LEDs would outweigh the contrast by which the turns differ.
     light = frame_means(problem, problem.intensities)
@@ -80,11 +81,18 @@ def _trial(problem: Problem) -> Trial:
 def _shifted(
     optics: FourierPtychography, is_bright: np.ndarray, is_used: np.ndarray
 ) -> FourierPtychography:
-    """By the mean of the shifts that put most LEDs on their side of the aperture's edge."""
+    """By the mean of the shifts that put most LEDs on their side of the aperture's edge.
+
+    The aperture widens too if that puts several more there. No small step finds a bright frame.
+    """
     aperture = optics.numerical_aperture
     shifts = (np.argwhere(np.ones((41, 41))) - 20) * aperture / 40
-    is_inside = np.linalg.norm(optics.directions + shifts[:, None], axis=-1) < aperture
-    wrong = ((is_inside != is_bright) & is_used).sum(axis=1)
+    sines = np.linalg.norm(optics.directions + shifts[:, None], axis=-1)
+    apertures = aperture * _WIDER[_WIDER * optics.radius < 0.5 + 1e-9]
+    counts = np.array([(((sines < one) != is_bright) & is_used).sum(axis=1) for one in apertures])
+    least = counts.min(axis=1)
+    chosen = int(least.argmin()) if least.min() < least[0] - 1 else 0
+    optics, wrong = optics.changed(numerical_aperture=float(apertures[chosen])), counts[chosen]
     if wrong[len(shifts) // 2] == wrong.min():
         return optics
     change = np.append(shifts[wrong == wrong.min()].mean(axis=0), [0, 0])
