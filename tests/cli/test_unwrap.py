@@ -91,9 +91,12 @@ def test_the_verdict_goes_from_the_result_to_the_output(run, suffix, trusted, er
     assert np.ptp(io.read_array(f"out{suffix}") - RAMP) < 1e-5
 
 
-def test_the_doubts_are_repeated(run):
+@pytest.mark.parametrize("command", ["unwrap", "denoise"])
+def test_the_doubts_are_repeated(run, command):
     result_of(np.exp(1j * RAMP), False, doubts=("The frames are out of order.",)).save("r.h5")
-    assert "out of order" in run("unwrap r.h5 -o out.npy").err
+    done = run(f"{command} r.h5 -o out.npy")
+    assert "out of order" in done.err
+    assert done.status == 3
 
 
 HILL = np.exp(-np.add.outer(np.linspace(-2, 2, 20) ** 2, np.linspace(-2, 2, 24) ** 2))

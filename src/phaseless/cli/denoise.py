@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
-from phaseless.cli.messages import explain_compilation, say
+from phaseless.cli.messages import exit_if_untrusted, explain_compilation, say
 from phaseless.cli.options import Force, Seed
 from phaseless.cli.outputs import check_destination
 
@@ -41,7 +41,10 @@ def denoise(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Remove white noise with the learned prior alone."""
+    """Remove white noise with the learned prior alone.
+
+    A result that is not trusted is still denoised, and the exit status is 3.
+    """
     import numpy as np
 
     from phaseless import io
@@ -67,3 +70,4 @@ def denoise(
     write_image("denoised", clean, output, pixel_size, verdict, overwrite=force)
     kind = "complex field" if clean.dtype.kind == "c" else "wrapped phase" if wrapped else "picture"
     typer.echo(f"Wrote {output}, an array of {shape_text(clean.shape)}, denoised as a {kind}.")
+    exit_if_untrusted(source, verdict)

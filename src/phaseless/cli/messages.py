@@ -2,11 +2,15 @@
 
 import sys
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import typer
 
 import phaseless as pl
 from phaseless.cli.flags import with_flags
+
+if TYPE_CHECKING:
+    from phaseless.io.verdicts import Verdict
 
 BAD_INPUT = 2
 """The exit status when some input cannot be used."""
@@ -27,6 +31,15 @@ def explain_compilation() -> AbstractContextManager[object]:
     message = "Compiling for this computer. Later runs start at once, if the code can be kept."
     # `typer.echo` would write past the progress bar's hold on the stream, into its line.
     return on_compile(lambda: print(message, file=sys.stderr))
+
+
+def exit_if_untrusted(source: str, verdict: "Verdict | None") -> None:
+    """For a command that has worked on the output of a reconstruction."""
+    if verdict is not None and not verdict.trusted:
+        typer.echo(f"NOT TRUSTED: {source} is from a reconstruction that was not trusted.")
+        for doubt in verdict.doubts:
+            say(doubt, err=True)
+        raise typer.Exit(NOT_TRUSTED)
 
 
 def print_verdict(result: "pl.Result") -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import phaseless as pl
-from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, say
+from phaseless.cli.messages import exit_if_untrusted, explain_compilation, say
 from phaseless.cli.options import Force
 from phaseless.cli.outputs import check_destination
 
@@ -64,8 +64,4 @@ def unwrap(
         typer.echo(f"Left out {invalid} of {unwrapped.size} pixels, which are written as NaN.")
     low, high = np.nanmin(unwrapped), np.nanmax(unwrapped)
     typer.echo(f"Wrote {output}, from {low:.3g} to {high:.3g} radians.")
-    if verdict is not None and not verdict.trusted:
-        typer.echo(f"NOT TRUSTED: {source} is from a reconstruction that was not trusted.")
-        for doubt in verdict.doubts:
-            say(doubt, err=True)
-        raise typer.Exit(NOT_TRUSTED)
+    exit_if_untrusted(source, verdict)
