@@ -85,14 +85,14 @@ class Contest:
         return len(self.free) > count
 
     def race(self, choice: Choice, rival: SmoothFit) -> bool:
-        """Whether `rival`, which has had one round, takes the lead. The leader gets as many."""
+        """Whether `rival`, which has had one round, takes the lead. A leader at risk gets more."""
         free, lead = self._with(choice), 0.0
         for number in range(TRIAL_ROUNDS):
             rival = rival.advanced(free) if number else rival
             # It must be at least halfway to the rule's share, and halve the rest with each round.
             if not self.rule.mends_enough(rival, self.fit, part=1 - 0.5 ** (number + 1)):
                 break
-            if not self.fit.has_converged:
+            if not self.fit.has_converged and self.rule.mends_enough(rival, self.fit):
                 self.fit = self.fit.advanced(self.free)
             if self.is_won_by(rival, choice):
                 self.fit, self.free = rival, free
