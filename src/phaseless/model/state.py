@@ -1,5 +1,6 @@
 """The instrument as it is believed to be, the data that it made, and a field that explains them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -71,8 +72,12 @@ class Data:
 
     def part(self, index: Any) -> Self:
         """Some of the frames, or of their pixels."""
+        return self.mapped(lambda frames: frames[index])
+
+    def mapped(self, function: Callable[[Array], Array]) -> Self:
+        """With `function` applied to the readings and to each set of pixels."""
         arrays = {name: value for name, value in vars(self).items() if name != "mirrored"}
-        return replace(self, **{name: value[index] for name, value in arrays.items()})
+        return replace(self, **{name: function(value) for name, value in arrays.items()})
 
 
 @dataclass(frozen=True, eq=False)

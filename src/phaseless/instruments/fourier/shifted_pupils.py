@@ -89,7 +89,7 @@ class ShiftedPupils:
         if not is_numpy(spectrum):
             return self._windows.cut(spectrum) * self._pupils(terms)
         spectra = np.zeros(self._shape, spectrum.dtype)
-        _pass(spectrum, terms, spectra, self._layout)
+        _pass(spectrum, terms, spectra, self._layout, is_back=False)
         return spectra
 
     def by_spectrum(self, by_spectra: Array, terms: Array) -> Array:
@@ -97,7 +97,7 @@ class ShiftedPupils:
         if not is_numpy(by_spectra):
             return self._windows.add(by_spectra * self._pupils(terms).conj())
         spectrum = np.zeros(self._field_shape, by_spectra.dtype)
-        _pass_back(spectrum, terms, by_spectra, self._layout)
+        _pass(spectrum, terms, by_spectra, self._layout, is_back=True)
         return spectrum
 
     def by_lens(self, by_spectra: Array, spectrum: Array, terms: Array) -> tuple[Array, ...]:
@@ -193,7 +193,8 @@ def _smooth(terms: Array, down: float, across: float, i: int, j: int) -> Any:
 
 
 @kernel
-def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
+def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout, is_back: bool) -> None:
+    """From the `spectrum` into the frames' `spectra`, or the conjugate transpose."""
     rows, _, down, across, runs, fractions, scales, rim = layout
     for s, first, column, count in runs:
         f, g, scale = fractions[s, 0], fractions[s, 1], scales[s]
@@ -202,20 +203,10 @@ def _pass(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> Non
             for n in range(count):
                 factor = _openness(way, across[s, first + n], rim) * scale
                 pupil = _times(_smooth(terms, f, g, i, first + n), factor)
-                spectra[s, i, first + n] = spectrum[row, column + n] * pupil
-
-
-@kernel
-def _pass_back(spectrum: Array, terms: Array, spectra: Array, layout: _Layout) -> None:
-    rows, _, down, across, runs, fractions, scales, rim = layout
-    for s, first, column, count in runs:
-        f, g, scale = fractions[s, 0], fractions[s, 1], scales[s]
-        for i in np.flatnonzero(np.abs(down[s]) < rim):
-            row, way = rows[s, i], down[s, i]
-            for n in range(count):
-                factor = _openness(way, across[s, first + n], rim) * scale
-                pupil = _times(_smooth(terms, f, g, i, first + n), factor)
-                spectrum[row, column + n] += spectra[s, i, first + n] * np.conj(pupil)
+                if is_back:
+                    spectrum[row, column + n] += spectra[s, i, first + n] * np.conj(pupil)
+                else:
+                    spectra[s, i, first + n] = spectrum[row, column + n] * pupil
 
 
 @kernel

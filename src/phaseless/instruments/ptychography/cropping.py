@@ -48,8 +48,7 @@ class Crop:
         """That of the cropped frames, from an empty beam."""
         whole, optics = self.whole, ptychography(self.whole.model)
         window = Windows(self.rows[None], self.columns[None], optics.frames_shape[1:])
-        frames = {name: one for name, one in vars(whole.data).items() if name != "mirrored"}
-        data = replace(whole.data, **{name: window.cut(one)[:, 0] for name, one in frames.items()})
+        data = whole.data.mapped(lambda frames: window.cut(frames)[:, 0])
         beam = optics.propagated(optics.probe_modes)[:, self.rows[:, None], self.columns]
         cropped = replace(
             optics,

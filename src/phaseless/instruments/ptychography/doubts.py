@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from phaseless.backend import power
 
-from .lattice import lattice_steps, less_affine
+from .lattice import lattice_steps, less_affine, scan_step
 from .optics import Ptychography
 from .wavefronts import probe_radius
 
@@ -63,10 +63,9 @@ def link_doubts(optics: Ptychography, field: np.ndarray) -> list[str]:
 
 def position_doubts(stated: np.ndarray, found: np.ndarray) -> list[str]:
     """Positions that were moved past their neighbours were not refined, but made up."""
-    distinct = np.unique(stated, axis=0)
-    if len(distinct) < 2 or np.array_equal(stated, found):
+    if not np.ptp(stated, axis=0).any() or np.array_equal(stated, found):
         return []
-    step = np.median(KDTree(distinct).query(distinct, [2])[0])
+    step = scan_step(stated)
     left = less_affine(found, stated)
     if (spread := np.sum(left**2, axis=1).mean() ** 0.5) < max(step, _LARGEST_JITTER):
         return []

@@ -58,6 +58,12 @@ def check_overlap(positions: np.ndarray, window: tuple[int, ...], *, is_blind: b
         )
 
 
+def scan_step(positions: np.ndarray) -> float:
+    """The usual way from one position to the nearest other. Repeated ones count once."""
+    distinct = np.unique(positions, axis=0)
+    return float(np.median(KDTree(distinct).query(distinct, [2])[0]))
+
+
 def less_affine(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """What is left of each frame's `values` beside their nearest affine function of its place."""
     affine = np.column_stack([positions - positions.mean(axis=0), np.ones(len(positions))])

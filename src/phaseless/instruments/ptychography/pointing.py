@@ -4,17 +4,16 @@ What changes in proportion to the position, the *descan*, acts exactly like a bo
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from phaseless.model import State
 from phaseless.model.basis import Basis
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
-from .lattice import less_affine
+from .lattice import less_affine, scan_step
 from .optics import Ptychography, mean_frame
 from .positions import departures_basis
-from .wavefronts import beam_centre
+from .wavefronts import beam_centre, wrapped
 
 _FIRST_DEVIATION, _LEAST = 0.2, 0.02  # pixels of the detector
 _CARRIED = 0.25  # of the phase that a slope gathers in one step, in simulated scans
@@ -33,8 +32,7 @@ def pointing_error(optics: Ptychography) -> float:
     """Of the slow phase, whose slopes the frames can no longer tell from the beam's own."""
     moves = less_affine(optics.value("pointing"), optics.positions)
     slope = 2 * np.pi * np.mean(moves.std(axis=0) / optics.frames_shape[1:])
-    step = np.median(KDTree(optics.positions).query(optics.positions, [2])[0])
-    return float(_CARRIED * slope * step)
+    return float(_CARRIED * slope * scan_step(optics.positions))
 
 
 def may_have_descan(optics: Ptychography) -> bool:
@@ -47,7 +45,7 @@ def pattern_centres(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:
     middle, share = beam_centre(mean), np.mean(valid, axis=0, where=np.reshape(is_used, (-1, 1, 1)))
 
     def move(frame: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return _wrapped(beam_centre(mean + weights * (frame - mean)) - middle, mean.shape)
+        return wrapped(beam_centre(mean + weights * (frame - mean)) - middle, mean.shape)
 
     # The mean stands in for missing pixels, and they do not move.
     ahead, behind = ([move(np.roll(mean, s, axis), share) for axis in (0, 1)] for s in (1, -1))
@@ -60,7 +58,7 @@ def with_descan(optics: Ptychography, centres: np.ndarray) -> Ptychography:
     """With any steady motion of the patterns' `centres` taken for the beam's."""
     is_used, stated = np.isfinite(centres[:, 0]), optics.value("pointing")
     centred = optics.positions - optics.positions[is_used].mean(axis=0)
-    moves = _wrapped(centres[is_used] - centres[is_used][0], optics.frames_shape[1:])
+    moves = wrapped(centres[is_used] - centres[is_used][0], optics.frames_shape[1:])
     moves -= stated[is_used]
     steady = centred @ np.linalg.lstsq(centred[is_used], moves, rcond=1e-3)[0]
     scatter = np.var(moves - steady[is_used], axis=0).mean()
@@ -83,7 +81,3 @@ def pointing_notes(stated: Ptychography, found: Ptychography) -> list[str]:
     if (spread := wander.std()) >= _LEAST:
         notes.append(f"The beam's pointing moved each pattern by {spread:.2f} pixels RMS each way.")
     return notes
-
-
-def _wrapped(moves: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return np.asarray(moves - shape * np.rint(moves / shape))

@@ -35,8 +35,7 @@ def aimed_at(optics: Ptychography, pattern: np.ndarray) -> Ptychography:
     modes, shape = optics.probe_modes, np.array(pattern.shape)
     beam = power(fft2(modes)).sum(axis=0)
     pointing = optics.value("pointing").mean(axis=0)
-    offset = beam_centre(pattern) - beam_centre(beam) - pointing
-    offset = (offset + shape / 2) % shape - shape / 2
+    offset = wrapped(beam_centre(pattern) - beam_centre(beam) - pointing, pattern.shape)
     # An object that scatters most of the light leaves no beam whose centre could be read.
     moved = np.roll(beam, np.rint(offset + pointing).astype(int), (0, 1))
     if abs(offset).max() < _MOST_DEFLECTION or _correlation(moved, pattern) < _ALIKE:
@@ -86,6 +85,12 @@ def beam_centre(pattern: np.ndarray) -> np.ndarray:
     profiles = pattern.sum(axis=1), pattern.sum(axis=0)
     turns = [np.angle(np.fft.ifft(profile)[1]) / (2 * np.pi) for profile in profiles]
     return np.multiply(turns, pattern.shape)
+
+
+def wrapped(moves: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The shortest `moves` to the same places, in a frame whose edges are joined."""
+    half = np.divide(shape, 2)
+    return np.asarray((moves + half) % shape - half)
 
 
 def _from_axis(beam: np.ndarray, *, wraps: bool = True) -> np.ndarray:
