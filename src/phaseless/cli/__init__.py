@@ -12,6 +12,7 @@ import typer
 
 from phaseless import __version__
 from phaseless.cli import batch, compare, demo, denoise, learn, reconstruct, show, simulate, unwrap
+from phaseless.cli.crop import CroppingCommand
 from phaseless.cli.messages import BAD_INPUT, OUT_OF_MEMORY, say
 from phaseless.errors import InputError
 
@@ -25,9 +26,9 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(simulate.simulate)
-app.command()(reconstruct.reconstruct)
-app.command()(compare.compare)
-app.command()(batch.batch)
+app.command(cls=CroppingCommand)(reconstruct.reconstruct)
+app.command(cls=CroppingCommand)(compare.compare)
+app.command(cls=CroppingCommand)(batch.batch)
 app.command()(learn.learn)
 app.command()(denoise.denoise)
 app.command()(unwrap.unwrap)

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import phaseless as pl
+from phaseless.cli.crop import parsed_crop
 from phaseless.cli.messages import say
 from phaseless.cli.scan_options import ScanOptions
 
@@ -26,6 +27,7 @@ def setup_keywords(options: ScanOptions) -> dict[str, Any]:
 
     parsed = options.keywords | {
         "noise": _noise(options.gain, options.sigma),
+        "crop": None if options.crop is None else parsed_crop(options.crop),
         "dark": None if options.dark is None else _number_or_text(options.dark),
         "material": None if options.material is None else _number_or_text(options.material),
     }

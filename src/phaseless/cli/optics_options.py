@@ -57,7 +57,11 @@ class OpticsOptions:
         ),
     ] = None
     detector_pixel: Annotated[
-        str | None, typer.Option(metavar="LENGTH", help="Behind masks: the camera's pixel.")
+        str | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="The detector's own pixel: behind masks, or with --detector-distance.",
+        ),
     ] = None
     distances: Annotated[
         list[str] | None,

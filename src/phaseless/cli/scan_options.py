@@ -1,18 +1,30 @@
 """The options of every command that reconstructs. `read_job` acts on them."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from phaseless.cli.optics_options import OpticsOptions
 from phaseless.cli.options import FrameAxis, Seed
+from phaseless.cli.quantities import metres
+
+if TYPE_CHECKING:
+    from phaseless.io import Geometry
 
 
 @dataclass(frozen=True)
 class ScanOptions(OpticsOptions):
     """What the user knows about a scan, and how each run on it is to go."""
 
+    detector_distance: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LENGTH",
+            help="Ptychography: from the object to the detector. With --detector-pixel and the "
+            "wavelength it gives the regime and the object's pixel.",
+        ),
+    ] = None
     valid: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Detector pixels: non-zero to use, zero to leave out."),
@@ -79,16 +91,15 @@ class ScanOptions(OpticsOptions):
         ),
     ] = None
     crop: Annotated[
-        tuple[int, int, int, int] | None,
+        str | None,
         typer.Option(
-            metavar="TOP LEFT HEIGHT WIDTH", help="Pictures: use this window, in stored pixels."
+            metavar="N|TOP LEFT HEIGHT WIDTH",
+            help="Use NxN stored pixels about the beam or a picture's middle, or this window.",
         ),
     ] = None
     bin: Annotated[
         int,
-        typer.Option(
-            min=1, metavar="N", help="Pictures: average squares of NxN pixels, after any --crop."
-        ),
+        typer.Option(min=1, metavar="N", help="Average squares of NxN pixels, after any --crop."),
     ] = 1
     bounds: Annotated[
         tuple[float, float] | None,
@@ -133,6 +144,17 @@ class ScanOptions(OpticsOptions):
         str | None,
         typer.Option(metavar="NAME", help="Compute with PyTorch on this device, such as cuda."),
     ] = None
+
+    @property
+    def geometry(self) -> "Geometry":
+        """With the lengths that a simulation has no use for."""
+        texts = {"detector_distance": self.detector_distance}
+        lengths: dict[str, Any] = {
+            name: metres(text, "--" + name.replace("_", "-"))
+            for name, text in texts.items()
+            if text is not None
+        }
+        return replace(super().geometry, **lengths)
 
     @property
     def files(self) -> list[str | None]:

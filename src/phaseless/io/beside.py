@@ -63,7 +63,9 @@ def with_scan(
         )
     beside = None if instrument.is_fourier else beside
     if probe_file := locate("probe", beside):
-        instrument = replace(instrument, probe=read_probe(probe_file))
+        instrument = replace(
+            instrument, probe=read_probe(probe_file), is_probe_named=bool(sources["probe"])
+        )
     # Beside a stack of holograms, one number a frame by that name is the stage's height.
     if (
         beside
@@ -84,6 +86,8 @@ def with_scan(
         if not has_lengths:  # the origin of a stage is arbitrary
             corners = corners - np.floor(corners.min(axis=0))
         instrument = replace(instrument, positions=corners, has_lengths=has_lengths)
+        if sources["positions"] is None and moves.path != frames.path:  # in the probe's pixels
+            instrument = replace(instrument, is_probe_named=False)
     return instrument
 
 

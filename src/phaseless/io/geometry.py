@@ -38,7 +38,8 @@ class Geometry:
     numerical_aperture
         Of a microscope's objective. With LEDs, the frames are Fourier ptychography.
     leds, led_pitch, led_height, led_order
-        Their array, as for `phaseless.led_directions`.
+        Their array, as for `phaseless.led_directions`. Beside stated directions, the height
+        alone tells how they change with a crop's place.
     z_step
         From each plane of a microscope's stack to the next, in place of the `distances`.
     condenser_aperture, refractive_index, sources
@@ -47,6 +48,9 @@ class Geometry:
         The microscope's stack is of a bead, and its object is the lens's pupil.
     focal_length, detector_pixel
         Behind masks, those of the lens and of the camera. The frames then need no resampling.
+    detector_distance
+        From a scan's object to its detector. With `detector_pixel` it stands in for `distances`
+        and `pixel_size`, and gives the regime.
     radiation
         As for `phaseless.Ptychography`.
     """
@@ -72,12 +76,15 @@ class Geometry:
     focal_length: float | None = None
     detector_pixel: float | None = None
     radiation: str | None = None
+    detector_distance: float | None = None
 
     def __post_init__(self) -> None:
         for name, length in (
             ("wavelength", self.wavelength),
             ("pixel size", self.pixel_size),
             ("step", self.step),
+            ("detector's distance", self.detector_distance),
+            ("LEDs' height", self.led_height),
         ):
             if length is not None and not 0 < length < inf:
                 raise InputError(f"The {name} must be a positive length, not {length:g} m.")
@@ -134,8 +141,11 @@ class Geometry:
             )
         return None if distances is None else distances[0]
 
-    def object_pixel(self, frame: Sequence[int]) -> float | None:
-        """In metres, for frames of this shape, if it is stated or follows from the angle."""
+    def object_pixel(self, frame: Sequence[int], *, may_be_oblong: bool = False) -> Any:
+        """In metres, for frames of this shape, if it is stated or follows from the angle.
+
+        An oblong one is its height and width.
+        """
         if self.pixel_angle is None:
             return self.pixel_size
         if self.wavelength is None or self.pixel_size is not None or self.distances is not None:
@@ -144,9 +154,30 @@ class Geometry:
                 "`Geometry(wavelength=...)`, and stands in for "
                 "`Geometry(distances=..., pixel_size=...)`."
             )
-        if frame[0] != frame[1]:
+        if frame[0] == frame[1]:
+            return self.wavelength / (frame[0] * self.pixel_angle)
+        if not may_be_oblong:
             raise InputError("Oblong far-field frames give oblong pixels; crop them square.")
-        return self.wavelength / (frame[0] * self.pixel_angle)
+        return self.wavelength / np.multiply(frame, self.pixel_angle)
+
+    def of_scan(self, *, is_recorded: bool) -> Self:
+        """With the detector's lengths as `distances` and `pixel_size`.
+
+        One of them is enough if the other `is_recorded` in the scan's file.
+        """
+        distance, pitch = self.detector_distance, self.detector_pixel
+        if (distance and self.distances) or (pitch and self.pixel_size):
+            raise InputError(
+                "`Geometry(detector_distance=..., detector_pixel=...)` stand in for "
+                "`Geometry(distances=..., pixel_size=...)`. Give one pair."
+            )
+        if (distance is None) != (pitch is None) and not is_recorded:
+            raise InputError(
+                "A scan needs `Geometry(detector_distance=..., detector_pixel=...)` together."
+            )
+        distances = self.distances if distance is None else [distance]
+        pixel = self.pixel_size if pitch is None else pitch
+        return replace(self, distances=distances, pixel_size=pixel, detector_pixel=None)
 
     def raster_positions(self, count: int) -> NDArray[Any]:
         """The rows and columns of `count` frames, in metres."""
@@ -175,7 +206,7 @@ class Geometry:
 
     def led_directions(self) -> NDArray[Any] | None:
         """Those of the LED array, if one is stated."""
-        if self.leds is None and self.led_pitch is None and self.led_height is None:
+        if self.leds is None and self.led_pitch is None:
             return None
         if self.leds is None or self.led_pitch is None or self.led_height is None:
             raise InputError(

@@ -22,6 +22,8 @@ from phaseless.io.geometry import Geometry
 from phaseless.optics import Optics
 from phaseless.records.sizes import check_size, shape_text
 
+LARGE_FRAME = 192  # pixels each way
+
 
 @dataclass(frozen=True)
 class Instrument:
@@ -36,6 +38,13 @@ class Instrument:
     directions: NDArray[Any] | None = None
     has_lengths: bool = False
     """The `positions` are in metres, not in pixels."""
+    is_probe_named: bool = False
+    """The probe has a source of its own, from which nothing else was taken."""
+    is_raw: bool | None = False
+    """Whether a scan's frames are yet to be cropped or binned; None if large ones may be.
+
+    Their optics may then have an oblong pixel, and lack a probe that has the reduced size.
+    """
 
     @property
     def is_scanned(self) -> bool:
@@ -76,6 +85,10 @@ class Instrument:
                 "`Geometry(focal_length=..., detector_pixel=...)` are for far-field frames behind "
                 "`masks=...`."
             )
+        if self.geometry.detector_distance and not self.is_scanned:
+            raise InputError(
+                "`Geometry(detector_distance=...)` is for a scan, which needs `positions=...`."
+            )
         if self.is_fourier:
             return self._fourier(shape)
         if self.is_microscope:
@@ -111,7 +124,7 @@ class Instrument:
         pixel = geometry.object_pixel(shape[1:])
         stated: dict[str, Any] = {
             "masks": self.masks,
-            "probe": self.probe,
+            "probe": self._probe_for(shape),
             "positions": self.in_pixels(shape, pixel or optics.field_pixel),
             "modes": self.modes,
             "directions": self._directions(),
@@ -203,22 +216,22 @@ class Instrument:
         )
 
     def _ptychography(self, shape: Shape) -> Ptychography:
-        geometry = self.geometry
-        pixel = geometry.object_pixel(shape[1:])
+        geometry, stated = self.geometry, self._probe_for(shape)
+        pixel = geometry.object_pixel(shape[1:], may_be_oblong=self.is_raw is not False)
         if (positions := self.in_pixels(shape, pixel)) is None or self.masks is not None:
             raise InputError(
                 "Ptychography needs `positions=...` or `Geometry(step=...)`, and takes no "
                 "`masks=...`."
             )
-        window = shape[1:] if self.probe is None else self.probe.shape[-2:]
+        window = shape[1:] if stated is None else stated.shape[-2:]
         if (len(positions), *window) != shape:
-            probe = "" if self.probe is None else f" and a probe of {shape_text(window)}"
+            probe = "" if stated is None else f" and a probe of {shape_text(window)}"
             raise InputError(f"{len(positions)} positions{probe} do not match {_frames(shape)}.")
         if geometry.distances is not None:
             geometry.near_field()
         lengths = geometry.one_distance(), geometry.wavelength, pixel
         optics = Ptychography(
-            self.probe,
+            stated,
             positions,
             *lengths,
             self.centered,
@@ -228,6 +241,11 @@ class Instrument:
         )
         check_size("The object under these positions", optics.field_shape, itemsize=8)
         return optics
+
+    def _probe_for(self, shape: Shape) -> NDArray[Any] | None:
+        is_raw = min(shape[1:]) >= LARGE_FRAME if self.is_raw is None else self.is_raw
+        is_smaller = self.probe is not None and np.less(self.probe.shape[-2:], shape[1:]).all()
+        return None if is_raw and is_smaller and self.is_probe_named else self.probe
 
     def _fourier(self, shape: Shape) -> FourierPtychography:
         geometry, directions = self.geometry, self._directions()

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from phaseless.errors import InputError
 from phaseless.instruments import Ptychography
+from phaseless.instruments.ptychography.raw_frames import has_oblong_pixel
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.axes import Shape
 from phaseless.io.instruments import Instrument
@@ -31,12 +32,16 @@ def in_its_regime(instrument: Instrument, shape: Shape) -> Instrument:
     # No light resolves an object's pixel, λz/(Np), of under half a wavelength.
     can_be_far = pitch >= _FINEST_PITCH and side * pitch < 2 * distance
     can_be_near = fringe >= _FINEST_FRINGE
-    if instrument.has_lengths or geometry.step is not None:
+    if has_lengths := instrument.has_lengths or geometry.step is not None:
         places = instrument.in_pixels(shape, pitch)
         if places is not None and len(places) > 1:
             step = np.median(KDTree(places).query(places, k=2)[0][:, 1])
             can_be_far &= bool(step < fringe**2)  # the far field's window, in detector pixels
             can_be_near &= bool(np.ptp(places, axis=0).max() > 1)
+    if geometry.detector_distance is not None and can_be_far:
+        # Fringes under a pixel show next to nothing. And a far field whose window is as wide as
+        # the detector holds any beam that a hologram could.
+        can_be_near &= fringe >= 1 and not (has_lengths and fringe**2 >= side)
     if not can_be_far:
         return instrument
     if not can_be_near:
@@ -80,7 +85,7 @@ def describe_regime(optics: Ptychography) -> str:
     lengths = {
         "distance": optics.distance,
         "wavelength": optics.wavelength,
-        "object's pixel": optics.pixel_size,
+        "object's pixel": None if has_oblong_pixel(optics) else optics.pixel_size,
     }
     known = ", ".join(f"{name} {length:.5g} m" for name, length in lengths.items() if length)
     regime = "far" if optics.distance is None else "near"

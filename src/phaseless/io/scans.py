@@ -42,6 +42,7 @@ def read_scan(
     frame_axis: int | None = None,
     centered: bool | None = None,
     real_object: bool = False,
+    is_raw: bool | None = False,
     report: Callable[[str], object] = lambda note: None,
 ) -> Scan:
     """Read a scan, with its frames first however they were stored.
@@ -71,6 +72,8 @@ def read_scan(
         Whether the zero frequency is at the frames' centre. By default, what the file records.
     real_object
         The object is known to be real, so a real-valued `truth` is the object and not its phase.
+    is_raw
+        For `phaseless.jobs`: whether it will crop or bin a scan's frames; None if it may.
     report
         Is told, in sentences, how the files were read.
     """
@@ -92,10 +95,17 @@ def read_scan(
     geometry = with_distances(geometry or Geometry(), distances, unit, file)
     if distances is not None:
         report(f"Read the distances {listed_lengths(geometry.distances)} m.")
-    instrument = Instrument(geometry, masks_stack, centered=centered, modes=modes)
+    instrument = Instrument(geometry, masks_stack, centered=centered, modes=modes, is_raw=is_raw)
     sources = {"probe": probe, "positions": positions, "directions": directions}
     beside = file if is_plain and not masks_stack else None
     instrument = with_scan(instrument, sources, unit, file, beside, report)
+    if (
+        instrument.is_scanned
+        or not (is_plain or geometry.detector_distance is None)
+        or cxi.is_cxi(file)
+    ):
+        geometry = instrument.geometry.of_scan(is_recorded=not (is_plain or is_scan))
+        instrument = replace(instrument, geometry=geometry)
     if is_plain:
         instrument = with_lengths(instrument, file, unit, report)
 

@@ -42,10 +42,11 @@ class Setup:
         of any response that their files declare.
     amplitudes
         They are square roots of intensities, as for `gamma=2`.
-    crop : (top, left, height, width)
-        The window of near-field frames to use, in stored pixels.
+    crop : side, or (top, left, height, width)
+        The part of the frames to use, in stored pixels. A square lies about a scan's beam, or in
+        the middle of pictures.
     bin
-        The side of the squares of near-field pixels that are averaged, after any `crop`.
+        The side of the squares of pixels that are averaged, after any `crop`.
     """
 
     masks: str | Path | None = None
@@ -71,7 +72,7 @@ class Setup:
     start: str | Path | None = None
     material: str | float | None = None
     amplitudes: bool = False
-    crop: tuple[int, int, int, int] | None = None
+    crop: int | tuple[int, int, int, int] | None = None
     bin: int = 1
     refine: bool = True
     modes: int | None = None
@@ -90,11 +91,11 @@ class Setup:
         if not _is_whole(self.bin, least=1):
             raise InputError(f"`bin=...` must be a whole number from 1 up, not {self.bin!r}.")
         if (crop := self.crop) is not None and not (
-            np.shape(crop) == (4,) and all(_is_whole(number, least=0) for number in crop)
+            np.shape(crop) in ((), (4,)) and all(_is_whole(n, least=0) for n in np.ravel(crop))
         ):
             raise InputError(
-                "`crop=...` is the top row, left column, height and width, as whole numbers from "
-                f"0 up, not {crop}."
+                "`crop=...` is a square's side, or the top row, left column, height and width, as "
+                f"whole numbers from 0 up, not {crop}."
             )
 
     @property

@@ -70,7 +70,8 @@ class Job:
 
     def run(self, method: Method, *, progress: bool = True) -> Result:
         """Reconstruct the scan."""
-        return reconstruct(**self.arguments(method), device=self.setup.device, progress=progress)
+        result = reconstruct(**self.arguments(method), device=self.setup.device, progress=progress)
+        return replace(result, notes=(*self.measurement.notes, *result.notes))
 
 
 def with_unwrapped(result: Result) -> Result:

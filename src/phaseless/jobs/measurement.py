@@ -30,6 +30,8 @@ class Measurement:
     support: Any = None
     empty: Any = None
     start: Any = None
+    notes: tuple[str, ...] = ()
+    """What a result is to say of how it was read."""
 
     def without_saturated(self, report: Callable[[str], object]) -> Self:
         """With saturated pixels not valid. Only the frames as they were stored can show them."""
@@ -46,7 +48,7 @@ class Measurement:
 
     def linearized(self, gamma: float) -> Self:
         """With the frames raised to the power `gamma`."""
-        levels = np.where(self._valid, self.scan.intensities, 0)
+        levels = np.where(self.valid, self.scan.intensities, 0)
         if negative := np.count_nonzero(levels < 0):
             raise InputError(
                 f"{negative} valid pixels are negative, so the frames are no square roots or other "
@@ -55,37 +57,49 @@ class Measurement:
             )
         return replace(self, scan=replace(self.scan, intensities=raised(levels, gamma)))
 
-    def cropped(self, top: int, left: int, height: int, width: int) -> Self:
+    def cropped(self, crop: Any) -> Self:
         """A window of the frames, and the same one of the object."""
-        optics, whole = wrapped(self.scan.optics), self._shape
-        if optics.cropped(0, 0, *whole) is None:
+        optics = wrapped(self.scan.optics)
+        if optics.cropped(0, 0, *self.shape) is None:
             raise InputError(
-                "`crop=...` is for near-field frames without a probe. In others, a part of a "
+                "`crop=...` is for near-field frames and for scans. In others, a part of a "
                 "frame is no picture of a part of the object."
             )
-        if top + height > whole[0] or left + width > whole[1]:
+        return self.cut(window := self.window(crop), optics.cropped(*window))
+
+    def window(self, crop: Any) -> tuple[int, ...]:
+        """The top, left, height and width of a `Setup`'s crop. A square lies in the middle."""
+        window = crop if np.ndim(crop) else (*((n - crop) // 2 for n in self.shape), crop, crop)
+        top, left, height, width = window
+        if min(top, left) < 0 or top + height > self.shape[0] or left + width > self.shape[1]:
             raise InputError(
-                f"`crop={(top, left, height, width)}` reaches past the frames, which are "
-                f"{shape_text(whole)}. It is the top row, left column, height and width."
+                f"`crop={crop}` reaches past the frames, which are {shape_text(self.shape)}. It "
+                "is a square's side, or the top row, left column, height and width."
             )
-        _check_size((height, width), "crop")
+        check_size((height, width), "crop")
+        return tuple(window)
 
-        def window(image: NDArray[Any], _: str = "") -> NDArray[Any]:
-            return image[..., top : top + height, left : left + width].copy()
-
-        return self._mapped(window, optics.cropped(top, left, height, width))
+    def cut(self, window: tuple[int, ...], optics: Any) -> Self:
+        """That part of each image, which has these `optics`."""
+        top, left, height, width = window
+        part = np.s_[..., top : top + height, left : left + width]
+        return self.mapped(lambda image, _: image[part].copy(), optics)
 
     def binned(self, factor: int) -> Self:
-        """Means over squares of pixels, which keep the units of the frames and of the field."""
-        height, width = (length // factor for length in self._shape)
-        _check_size((height, width), "bin")
+        """Larger pixels of the frames, and the same ones of the object."""
+        check_size(tuple(length // factor for length in self.shape), "bin")
         if (optics := wrapped(self.scan.optics).binned(factor)) is None:
             raise InputError(
-                "`bin=...` is for near-field frames without masks or a probe. In others, larger "
-                "pixels of the detector are not larger pixels of the object."
+                "`bin=...` is for near-field frames without masks, and for scanned probes. In "
+                "others, larger pixels of the detector are not larger pixels of the object."
             )
+        return self.merged(factor, optics)
 
-        def merged(image: NDArray[Any], name: str) -> NDArray[Any]:
+    def merged(self, factor: int, optics: Any) -> Self:
+        """Means over squares of pixels, which keep the units of the frames and of the field."""
+        height, width = (length // factor for length in self.shape)
+
+        def means(image: NDArray[Any], name: str) -> NDArray[Any]:
             blocks = image[..., : height * factor, : width * factor].reshape(
                 *image.shape[:-2], height, factor, width, factor
             )
@@ -95,24 +109,24 @@ class Measurement:
                 return np.asarray(merge(blocks, axis=(-3, -1)))
             return np.asarray(blocks.mean(axis=(-3, -1), dtype=np.result_type(blocks, float)))
 
-        frames = np.where(self._valid, self.scan.intensities, 0)
+        frames = np.where(self.valid, self.scan.intensities, 0)
         scan = replace(self.scan, intensities=frames, noise=_averaged(self.scan.noise, factor**2))
-        return replace(self, scan=scan)._mapped(merged, optics)
+        return replace(self, scan=scan).mapped(means, optics)
 
     @property
-    def _shape(self) -> tuple[int, ...]:
+    def shape(self) -> tuple[int, ...]:
         return self.scan.intensities.shape[-2:]
 
     @property
-    def _valid(self) -> Any:
+    def valid(self) -> Any:
         return True if self.scan.valid is None else self.scan.valid
 
-    def _mapped(self, change: Callable[[NDArray[Any], str], NDArray[Any]], optics: Any) -> Self:
+    def mapped(self, change: Callable[[NDArray[Any], str], NDArray[Any]], optics: Any) -> Self:
         """Each image of the frames' size changed. One of another size may be a result's already."""
 
         def changed(owner: Any, *names: str) -> dict[str, Any]:
             images = {name: getattr(owner, name) for name in names}
-            fitting = (name for name in names if np.shape(images[name])[-2:] == self._shape)
+            fitting = (name for name in names if np.shape(images[name])[-2:] == self.shape)
             return {name: change(images[name], name) for name in fitting}
 
         arrays = changed(self.scan, "intensities", "valid", "truth")
@@ -122,7 +136,8 @@ class Measurement:
         )
 
 
-def _check_size(shape: tuple[int, int], option: str) -> None:
+def check_size(shape: tuple[int, ...], option: str) -> None:
+    """Refuse the frames that an `option` leaves if they are too small."""
     if min(shape) < _LEAST_SIDE:
         raise InputError(
             f"`{option}=...` leaves frames of {shape_text(shape)}. Each side needs at least "

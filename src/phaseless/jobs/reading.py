@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from phaseless.errors import InputError
+from phaseless.instruments import FourierPtychography, Ptychography
 from phaseless.io.arrays import ArrayFile
 from phaseless.io.colour import declared_response
 from phaseless.io.knowledge import read_region, read_start
+from phaseless.io.pixels import stated_number
 from phaseless.io.references import read_dark, read_flat
 from phaseless.io.response import raised, stated_gamma
 from phaseless.io.scans import read_scan
 from phaseless.io.setup import Setup
 from phaseless.jobs.measurement import Measurement
 from phaseless.jobs.probes import check_probe_source
+from phaseless.jobs.scanned import cropped_view, reduced_scan
 from phaseless.records.sizes import shape_text
 from phaseless.simulation import simulate
 
@@ -27,37 +30,46 @@ def read_measurement(
     """Read the files, and undo a gamma, crop and bin in that order, as far as `setup` asks."""
     gamma = stated_gamma(setup.gamma, setup.amplitudes)
     measurement = _read_files(frames, setup, gamma, report)
-    stored = measurement.scan.optics.field_shape
-    is_reduced = setup.crop is not None or setup.bin > 1
-    if gamma not in (None, 1) or is_reduced:
-        measurement = measurement.without_saturated(report)
     if gamma is not None and gamma != 1:
-        measurement = measurement.linearized(gamma)
+        measurement = measurement.without_saturated(report).linearized(gamma)
         report(f"Raised the frames, and any dark level and flat, to the power {gamma:g}.")
     # Before it is binned, so that the turns of a phase are averaged as a field.
     if setup.bounds is None and setup.start is not None and measurement.start.dtype.kind != "c":
         report(f"Read {setup.start} as the start's phase, in radians.")
         start = _beam_amplitude(measurement) * np.exp(1j * measurement.start.astype(float))
         measurement = replace(measurement, start=start)
-    as_stored = measurement
-    if setup.crop is not None:
-        measurement = measurement.cropped(*setup.crop)
-    if setup.bin > 1:
-        measurement = measurement.binned(setup.bin)
-    if is_reduced:
-        optics = measurement.scan.optics
-        for name in ("support", "empty", "start"):
-            image = getattr(as_stored, name)
-            if image is not None and image.shape[-2:] not in (stored, optics.field_shape):
-                raise InputError(
-                    f"`{name}=...` is {shape_text(image.shape)}, but must be {shape_text(stored)} "
-                    f"like the stored frames, or {shape_text(optics.field_shape)} like the result."
-                )
-        report(
-            f"Reduced the frames to {shape_text(optics.field_shape)} pixels of "
-            f"{optics.field_pixel * 1e6:.4g} µm."
-        )
+    optics, as_stored = measurement.scan.optics, measurement
+    if isinstance(optics, Ptychography):
+        measurement = reduced_scan(measurement, setup, report)
+    elif isinstance(optics, FourierPtychography) and setup.crop is not None and setup.bin == 1:
+        height = setup.geometry and setup.geometry.led_height
+        height = height or stated_number(ArrayFile(frames), "zled")  # as PtyLab names it
+        measurement = cropped_view(measurement, setup.crop, height, report)
+    elif setup.crop is not None or setup.bin > 1:
+        measurement = _reduced_pictures(measurement, setup, report)
+    if measurement is not as_stored:
+        pixel = measurement.scan.optics.field_pixel
+        size = f" The object's pixel is {pixel * 1e6:.4g} µm." if pixel else ""
+        report(f"Reduced the frames to {shape_text(measurement.shape)} pixels.{size}")
     return measurement
+
+
+def _reduced_pictures(
+    stored: Measurement, setup: Setup, report: Callable[[str], object]
+) -> Measurement:
+    reduced = stored.without_saturated(report)
+    if setup.crop is not None and stored.scan.optics.scan is None:
+        reduced = reduced.cropped(setup.crop)
+    if setup.bin > 1:
+        reduced = reduced.binned(setup.bin)
+    shapes = [one.scan.optics.field_shape for one in (stored, reduced)]
+    for name in ("support", "empty", "start"):
+        if (image := getattr(stored, name)) is not None and image.shape[-2:] not in shapes:
+            raise InputError(
+                f"`{name}=...` is {shape_text(image.shape)}, but must be {shape_text(shapes[0])} "
+                f"like the stored frames, or {shape_text(shapes[1])} like the result."
+            )
+    return reduced
 
 
 def _read_files(
@@ -82,6 +94,7 @@ def _read_files(
         frame_axis=setup.frame_axis,
         centered=setup.centered,
         real_object=setup.bounds is not None,
+        is_raw=setup.crop is not None or setup.bin > 1 or None,
         report=report,
     )
     shape = scan.intensities.shape

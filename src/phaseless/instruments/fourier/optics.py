@@ -41,6 +41,7 @@ from phaseless.stages import (
     scaled,
 )
 
+from .led_array import sines, tangents
 from .shifted_pupils import ShiftedPupils, terms_of
 
 if TYPE_CHECKING:
@@ -245,6 +246,11 @@ class FourierPtychography(Scanning):
         twin = self.changed(shape=shape)
         modes = regridded(self.probe_modes[0], twin.grid)[None]
         return twin.changed(probe_modes=modes) if self.pupil is None else twin.with_probe(modes)
+
+    def seen_from(self, place: np.ndarray) -> Self:
+        """For a view whose middle lies so far down and across, in heights of the LED array."""
+        moved = self.changed(directions=sines(tangents(self.directions) + place))
+        return moved.changed(upsampling=max(self._factor, ceil(_SPARE * moved._span)))
 
     def check(self) -> None:
         """Refuse lengths that no working instrument has."""
