@@ -202,3 +202,16 @@ def test_an_exact_array_leaves_no_misfit():
     result = pl.reconstruct(pl.simulate(truth, optics, pl.Poisson(1e-4)), optics)
     assert (result.misfit, result.trusted) == (0, True)
     assert pl.metrics.phase_rmse(result.field, truth) < 0.02
+
+
+def test_pixels_too_coarse_for_the_aperture_gather_their_light(tmp_path):
+    frames = frames_of(STATED, defocus=0.3).reshape(-1, SIDE // 2, 2, SIDE // 2, 2).sum(axis=(2, 4))
+    result = solve(frames, pixel_size=2 * LENGTHS["pixel_size"], upsampling=2 * FACTOR)
+    assert result.trusted
+    assert error(result) < min(0.12, 3 * result.phase_error)
+    result.save(tmp_path / "result.h5")
+    optics = pl.load(tmp_path / "result.h5").optics
+    assert optics.frames_shape == frames.shape
+    waves = optics.forward(result.field)
+    back = np.vdot(optics.adjoint(waves), result.field)
+    assert back == pytest.approx(np.vdot(waves, waves), rel=1e-3)

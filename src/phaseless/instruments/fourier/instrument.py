@@ -142,7 +142,9 @@ class LedMicroscope(Instrument[FourierPtychography]):
         optics = fourier(problem.model)
         frames = np.flatnonzero(np.hypot(*optics.directions.T) < _INNER * optics.numerical_aperture)
         inner = of_frames(problem, frames)
-        fit = _swept(inner if problem.has_images else in_large_pixels(inner))
+        inner = inner if problem.has_images else in_large_pixels(inner)
+        # Coarse pixels barely show the phase's sign, and sweeps would settle it patch by patch.
+        fit = _swept(inner) if optics.subpixels == 1 else SmoothFit.starting(inner, inner.start)
         # Unequal LEDs would outweigh a faint object's contrast, and push the array off its place.
         own = free + [BRIGHT_LEDS] * (PUPIL in free and has_unequal_leds(problem))
         for _ in range(_ROUNDS):

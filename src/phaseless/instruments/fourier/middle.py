@@ -17,7 +17,7 @@ _WIDTHS = 16  # of the point-spread function, in the side of the part
 def middle_of(problem: Problem) -> Problem | None:
     """The middle, unless the object shows far less there. None if no part would serve."""
     optics, shape = fourier(problem.model), problem.optics.frames_shape[1:]
-    side = ceil(_WIDTHS / optics.radius)
+    side = ceil(_WIDTHS * optics.wavelength / optics.numerical_aperture / optics.pixel_size)
     if min(shape) < 1.5 * side or problem.has_images:
         return None
     counts = to_numpy(problem.valid.sum(axis=0))

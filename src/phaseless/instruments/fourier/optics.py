@@ -15,6 +15,7 @@ from phaseless.backend import (
     ifft2,
     is_numpy,
     like,
+    namespace,
     once_per_device,
     phasor,
     resident,
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 _SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a little wider
 _MARGIN = 2.0  # in widths λ/NA of the lens's point-spread function
 _IN_MARGIN = 0.1  # of the view's exposure
+_MOST_CYCLES = 1.0  # of the aperture in a camera's pixel, which then spans the lens's whole focus
 
 
 @storable
@@ -69,7 +71,8 @@ class FourierPtychography(Scanning):
     numerical_aperture : float
     pupil : (h, w) array, optional
         What the lens multiplies a frame's spectrum by, with zero frequency at ``[h//2, w//2]``.
-        Only the part within the aperture counts. Left out, it is 1.
+        Only the part within the aperture counts. Left out, it is 1. Its sides are `subpixels`
+        times a frame's.
     shape : (h, w), optional
         The size of a frame. `reconstruct` fills it in.
     upsampling : int, optional
@@ -79,6 +82,10 @@ class FourierPtychography(Scanning):
     curvature : float, optional
         Of the LEDs' waves over the view: one over their distance, in 1/m, or 0 for plane waves.
         Left out, `reconstruct` may find it.
+    subpixels : int, optional
+        The points each way at which a camera's pixel gathers light. Left out, it is 1 for pixels
+        of up to λ/(2·NA), and else as many as hold the aperture. With several, `forward` has an
+        axis for them before the frames', and their intensities add up.
     """
 
     directions: Array
@@ -91,12 +98,13 @@ class FourierPtychography(Scanning):
     upsampling: int | None = None
     stray_light: Array | None = None
     curvature: float | None = None
+    subpixels: int | None = None
 
     is_bright_field: ClassVar[bool] = True
     by_frame: ClassVar = ("places", "stray_light")
     _kept: ClassVar = ("margin", "exposures", "probe_modes")
     margin: ClassVar[int] = 0
-    """The camera's pixels by which the field goes on past the view."""
+    """The subpixels by which the field goes on past the view."""
     exposures: ClassVar[Any] = None
     """What each frame's light is multiplied by, if the frames were too."""
 
@@ -116,17 +124,25 @@ class FourierPtychography(Scanning):
             "pixel_size": checked_length(self.pixel_size, "pixel size"),
             "numerical_aperture": float(self.numerical_aperture),
         }
+        for name in ("upsampling", "subpixels"):
+            if (count := getattr(self, name)) is not None and (count < 1 or count % 1):
+                raise InputError(f"`{name}` must be a whole number above 0, not {count}.")
+        cycles = self.numerical_aperture * values["pixel_size"] / values["wavelength"]
+        least = 1 if cycles <= 0.5 else ceil(2 * _SPARE * min(cycles, _MOST_CYCLES))
+        values["subpixels"] = parts = max(int(self.subpixels or 1), least)
         if self.pupil is not None:
-            values["pupil"] = complex_array(self.pupil, "pupil", (2,))
-            values["shape"] = values["pupil"].shape
+            values["pupil"] = pupil = complex_array(self.pupil, "pupil", (2,))
+            values["shape"] = tuple(side // parts for side in pupil.shape)
+            if any(side % parts for side in pupil.shape):
+                raise InputError(f"The pupil's sides must be {parts} times those of a frame.")
         if self.stray_light is not None:
             values["stray_light"] = to_numpy(self.stray_light).astype(float)
             if values["stray_light"].shape != (len(directions),):
                 raise InputError("`stray_light` must have one number for each direction.")
-        if self.upsampling is not None and (self.upsampling < 1 or self.upsampling % 1):
-            raise InputError(f"`upsampling` must be a whole number above 0, not {self.upsampling}.")
+        if (self.upsampling or 0) % parts:
+            raise InputError(f"With these pixels, `upsampling` must be a multiple of {parts}.")
         vars(self).update(values)
-        vars(self)["upsampling"] = int(self.upsampling or 0) or ceil(_SPARE * self._span)
+        vars(self)["upsampling"] = int(self.upsampling or 0) or self._least_upsampling
 
     @property
     def frames_shape(self) -> tuple[int, ...]:
@@ -136,8 +152,8 @@ class FourierPtychography(Scanning):
 
     @property
     def grid(self) -> tuple[int, ...]:
-        """A frame with its margins, in the camera's pixels."""
-        sides = self.frames_shape[1:]
+        """A frame with its margins, in subpixels."""
+        sides = self._sides
         padded = (scipy.fft.next_fast_len(n + 2 * self.margin) for n in sides)
         return tuple(padded) if self.margin else sides
 
@@ -147,17 +163,17 @@ class FourierPtychography(Scanning):
 
     @property
     def field_pixel(self) -> float:
-        return self.pixel_size / self._factor
+        return self._pitch / self._factor
 
     @property
     def radius(self) -> float:
-        """Of the aperture, in cycles for each of the camera's pixels."""
-        return self.numerical_aperture * self.pixel_size / self.wavelength
+        """Of the aperture, in cycles for each subpixel."""
+        return self.numerical_aperture * self._pitch / self.wavelength
 
     def forward(self, field: Array) -> Array:
         """The complex fields on the detector."""
         if self.shape is None:
-            return self.sized([n // self._factor for n in field.shape[-2:]]).forward(field)
+            return self.sized([n // self.upsampling for n in field.shape[-2:]]).forward(field)
         require_shape(field, self.field_shape, "field")
         return self.waves(field + 0j, AS_STATED)
 
@@ -170,20 +186,25 @@ class FourierPtychography(Scanning):
             terms = terms_of(on_device(values["probe"], plain(field)))
         spectrum = linear(field, self._spectrum, self._field)
         spectra = moved._shifted.stage(spectrum, terms, values.get("places"), values.get("radius"))
-        return linear(spectra, moved._pictures, moved._spectra)
+        return linear(linear(spectra, moved._pictures, moved._spectra), self._parted, self._joined)
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         if self.shape is None:
             return self.sized(frames.shape).adjoint(frames)
-        require_shape(frames, self.frames_shape, "frames")
-        return self._field(self._shifted.by_spectrum(self._spectra(frames), self._terms(frames)))
+        require_shape(frames, (self._split**2,) * (self._split > 1) + self.frames_shape, "frames")
+        spectra = self._spectra(self._joined(frames))
+        return self._field(self._shifted.by_spectrum(spectra, self._terms(frames)))
+
+    def summed(self, values: Array) -> Array:
+        return values.sum(axis=-4) if self._split > 1 else values
 
     def light(self, waves: Value, values: Values = AS_STATED) -> Value:
+        light = intensity(waves, has_modes=self._split > 1)
         if (stray := values.get("stray_light", self.stray_light)) is None:
-            return intensity(waves)
+            return light
         stray = stray if self.exposures is None else scaled(stray, self.exposures)
-        return add(intensity(waves), on_device(reshaped(stray, (-1, 1, 1)), plain(waves)))
+        return add(light, on_device(reshaped(stray, (-1, 1, 1)), plain(waves)))
 
     def value(self, name: str) -> np.ndarray:
         if name != "stray_light":
@@ -192,7 +213,7 @@ class FourierPtychography(Scanning):
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
         if name == "radius":
-            return self.changed(numerical_aperture=float(value) * self.wavelength / self.pixel_size)
+            return self.changed(numerical_aperture=float(value) * self.wavelength / self._pitch)
         if name != "stray_light":
             return super().with_value(name, value)
         return self.changed(stray_light=value.clip(min=0))
@@ -232,7 +253,7 @@ class FourierPtychography(Scanning):
         )
 
     def compact(self) -> Self:
-        return self.changed(upsampling=min(self._factor, ceil(_SPARE * self._span)))
+        return self.changed(upsampling=min(self._split * self._factor, self._least_upsampling))
 
     @property
     def least_group(self) -> int:
@@ -250,22 +271,26 @@ class FourierPtychography(Scanning):
     def seen_from(self, place: np.ndarray) -> Self:
         """For a view whose middle lies so far down and across, in heights of the LED array."""
         moved = self.changed(directions=sines(tangents(self.directions) + place))
-        return moved.changed(upsampling=max(self._factor, ceil(_SPARE * moved._span)))
+        return moved.changed(upsampling=max(self._split * self._factor, moved._least_upsampling))
 
     def check(self) -> None:
         """Refuse lengths that no working instrument has."""
         stated = f"a wavelength of {self.wavelength:g} m and a pixel of {self.pixel_size:g} m"
-        if not 2 / min(self.frames_shape[1:]) < self.radius <= 0.5:
+        if (
+            not 2 / min(self.frames_shape[1:])
+            < (cycles := self._split * self.radius)
+            <= _MOST_CYCLES
+        ):
             raise InputError(
-                f"With {stated}, the aperture passes {self.radius:.2g} cycles a pixel, where it "
-                "must lie between two a frame and 0.5. Is that the camera's pixel at the object?"
+                f"With {stated}, the aperture passes {cycles:.2g} cycles a pixel, where it "
+                "must lie between two a frame and 1. Is that the camera's pixel at the object?"
             )
         if np.hypot(*self.directions.T).min() > self.numerical_aperture:
             raise InputError("No direction lies within the aperture, so no frame is bright.")
         if self._factor < self._span:
             raise InputError(
-                f"With `upsampling={self._factor}` the field cannot hold the synthetic aperture. "
-                f"Give {ceil(self._span)} or more, or leave it out."
+                f"With `upsampling={self.upsampling}` the field cannot hold the synthetic "
+                f"aperture. Give {self._split * ceil(self._span)} or more, or leave it out."
             )
         if np.linalg.matrix_rank(self.directions - self.directions[0]) < 2:
             raise InputError("Fourier ptychography needs three directions that are not on a line.")
@@ -287,17 +312,17 @@ class FourierPtychography(Scanning):
         return np.asarray(self.with_probe(self.probe_modes).pupil)[None], "Pupil"
 
     def with_probe(self, modes: np.ndarray) -> Self:
-        shape = self.frames_shape[1:]
+        shape = self._sides
         pupil = np.fft.fftshift(regridded(modes[0], shape) * aperture(shape, self.radius))
         return self.changed(pupil=pupil, probe_modes=single(modes, 1j))
 
     @property
     def places(self) -> np.ndarray:
         """The frequency of the object that each frame has at its own zero."""
-        return np.asarray(-self.directions * self.pixel_size / self.wavelength * self.grid)
+        return np.asarray(-self.directions * self._pitch / self.wavelength * self.grid)
 
     def with_places(self, places: np.ndarray) -> Self:
-        return self.changed(directions=-places * self.wavelength / self.pixel_size / self.grid)
+        return self.changed(directions=-places * self.wavelength / self._pitch / self.grid)
 
     def widened(self) -> Self | None:
         return None if self.margin else self.with_margin(ceil(_MARGIN / self.radius))
@@ -308,7 +333,7 @@ class FourierPtychography(Scanning):
     @property
     def view(self) -> tuple[slice, ...]:
         first = self._factor * self.margin
-        return tuple(slice(first, first + self._factor * n) for n in self.frames_shape[1:])
+        return tuple(slice(first, first + self._factor * n) for n in self._sides)
 
     @property
     def spherical_phase(self) -> np.ndarray:
@@ -347,14 +372,49 @@ class FourierPtychography(Scanning):
 
     @property
     def _span(self) -> float:
-        """The synthetic aperture's width, in cycles for each of the camera's pixels."""
+        """The synthetic aperture's width, in cycles for each subpixel."""
         sine = abs(self.directions).max() + self.numerical_aperture
-        return float(2 * sine * self.pixel_size / self.wavelength)
+        return float(2 * sine * self._pitch / self.wavelength)
 
     @property
     def _factor(self) -> int:
+        """The field's pixels along a subpixel."""
         assert self.upsampling is not None
-        return self.upsampling
+        return self.upsampling // self._split
+
+    @property
+    def _least_upsampling(self) -> int:
+        return self._split * ceil(_SPARE * self._span)
+
+    @property
+    def _split(self) -> int:
+        assert self.subpixels is not None
+        return self.subpixels
+
+    @property
+    def _pitch(self) -> float:
+        return self.pixel_size / self._split
+
+    @property
+    def _sides(self) -> tuple[int, ...]:
+        """Of a frame, in subpixels."""
+        return tuple(self._split * n for n in self.frames_shape[1:])
+
+    def _parted(self, pictures: Array) -> Array:
+        """With an axis in front for a pixel's subpixels, if it has several."""
+        if (parts := self._split) == 1:
+            return pictures
+        samples = [pictures[:, i::parts, j::parts] for i, j in np.ndindex(parts, parts)]
+        return namespace(pictures).stack(samples)
+
+    def _joined(self, waves: Array) -> Array:
+        """The inverse of `_parted`."""
+        if (parts := self._split) == 1:
+            return waves
+        pictures = zeros((waves.shape[1], *self._sides), waves)
+        for samples, (i, j) in zip(waves, np.ndindex(parts, parts), strict=True):
+            pictures[:, i::parts, j::parts] = samples
+        return pictures
 
     def with_margin(self, margin: int) -> Self:
         twin = self.changed(margin=margin)
@@ -402,7 +462,7 @@ class FourierPtychography(Scanning):
     @cached_property
     def _frame(self) -> tuple[slice, ...]:
         """The part of the `grid` that the camera sees, for a stack of frames."""
-        return slice(None), *(slice(self.margin, self.margin + n) for n in self.frames_shape[1:])
+        return slice(None), *(slice(self.margin, self.margin + n) for n in self._sides)
 
     @cached_property
     def _open_columns(self) -> tuple[slice, slice]:
@@ -414,7 +474,7 @@ class FourierPtychography(Scanning):
     @cached_property
     def _shifted(self) -> ShiftedPupils:
         exposures = np.ones(len(self.directions)) if self.exposures is None else self.exposures
-        scales = exposures**0.5 / self._factor
+        scales = exposures**0.5 / (self._split * self._factor)
         return ShiftedPupils(self.grid, self.radius, self.field_shape, self.places, scales)
 
     @once_per_device

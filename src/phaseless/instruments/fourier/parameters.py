@@ -66,7 +66,7 @@ APERTURE = Parameter(
     "radius",
     _aperture_basis,
     least=0.005,
-    confined=lambda _, radius: radius.clip(max=0.4999),  # the camera's pixels hold no more
+    confined=lambda _, radius: radius.clip(max=0.4999),  # the subpixels hold no more
     distance=lambda stated, found: abs(float(found.value("radius") / stated.value("radius")) - 1),
 )
 
