@@ -106,10 +106,11 @@ def test_an_earlier_probe_crops_the_frames_to_its_size(read):
 
 def test_the_command_crops_and_says_so(run):
     np.savez("raw.npz", intensities=patterns(probe_of(6)), positions=PLACES)
-    lengths = "--energy 12.4keV --detector-distance 2m --detector-pixel 75um"
+    lengths = "--energy 12.4keV --detector-distance 2m --detector-pixel 75um --defocus -1mm"
     run(f"reconstruct --crop 40 raw.npz {lengths} --method gs --iterations 1 --no-refine -o a.h5")
     result = pl.load("a.h5")
     assert result.pixel_size == pytest.approx(5 * PIXEL, rel=1e-3)
+    assert result.optics.defocus == -1e-3
     assert "40x40" in result.notes[0]
 
 

@@ -25,6 +25,14 @@ class ScanOptions(OpticsOptions):
             "wavelength it gives the regime and the object's pixel.",
         ),
     ] = None
+    probe_diameter: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Far-field ptychography: a hint, never needed."),
+    ] = None
+    defocus: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Likewise: from the probe's focus to the object."),
+    ] = None
     valid: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Detector pixels: non-zero to use, zero to leave out."),
@@ -148,11 +156,11 @@ class ScanOptions(OpticsOptions):
     @property
     def geometry(self) -> "Geometry":
         """With the lengths that a simulation has no use for."""
-        texts = {"detector_distance": self.detector_distance}
+        names = "detector_distance", "probe_diameter", "defocus"
         lengths: dict[str, Any] = {
             name: metres(text, "--" + name.replace("_", "-"))
-            for name, text in texts.items()
-            if text is not None
+            for name in names
+            if (text := getattr(self, name)) is not None
         }
         return replace(super().geometry, **lengths)
 

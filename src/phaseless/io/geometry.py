@@ -51,7 +51,7 @@ class Geometry:
     detector_distance
         From a scan's object to its detector. With `detector_pixel` it stands in for `distances`
         and `pixel_size`, and gives the regime.
-    radiation
+    radiation, probe_diameter, defocus
         As for `phaseless.Ptychography`.
     """
 
@@ -77,6 +77,8 @@ class Geometry:
     detector_pixel: float | None = None
     radiation: str | None = None
     detector_distance: float | None = None
+    probe_diameter: float | None = None
+    defocus: float | None = None
 
     def __post_init__(self) -> None:
         for name, length in (

@@ -85,10 +85,9 @@ class Instrument:
                 "`Geometry(focal_length=..., detector_pixel=...)` are for far-field frames behind "
                 "`masks=...`."
             )
-        if self.geometry.detector_distance and not self.is_scanned:
-            raise InputError(
-                "`Geometry(detector_distance=...)` is for a scan, which needs `positions=...`."
-            )
+        for name in ("detector_distance", "probe_diameter", "defocus"):
+            if vars(self.geometry)[name] is not None and not self.is_scanned:
+                raise InputError(f"`Geometry({name}=...)` is for a scan, with `positions=...`.")
         if self.is_fourier:
             return self._fourier(shape)
         if self.is_microscope:
@@ -138,6 +137,8 @@ class Instrument:
             "pixel_size": pixel,
             "focal_length": geometry.focal_length,
             "detector_pixel": geometry.detector_pixel,
+            "probe_diameter": geometry.probe_diameter,
+            "defocus": geometry.defocus,
         }
         changes = {name: value for name, value in stated.items() if value is not None}
         if geometry.bead and not isinstance(optics, BeadStack):
@@ -237,6 +238,8 @@ class Instrument:
             self.centered,
             modes=self.modes,
             window=(shape[1], shape[2]),
+            probe_diameter=geometry.probe_diameter,
+            defocus=geometry.defocus,
             radiation=geometry.radiation,
         )
         check_size("The object under these positions", optics.field_shape, itemsize=8)

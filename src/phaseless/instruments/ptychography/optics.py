@@ -47,6 +47,7 @@ from phaseless.stages import (
     waves_of,
 )
 
+from .hints import check_hints
 from .lattice import check_overlap, checked_positions, light_nearby
 
 if TYPE_CHECKING:
@@ -93,6 +94,8 @@ class Ptychography(Scanning):
         How many incoherent modes `reconstruct` gives the probe. Left out, the frames decide.
     window : (h, w), optional
         The size of a frame, if there is no probe to tell it. `reconstruct` fills it in.
+    probe_diameter, defocus : float, optional
+        In metres: hints for the search of a far-field probe, which never needs them.
     stray_light : (h, w) array, optional
         A haze that every frame gets beside the waves' light, in its units and its centring.
         It changes with the dose, so `reconstruct` finds it anew unless ``refine=False``.
@@ -114,6 +117,8 @@ class Ptychography(Scanning):
     stray_light: Array | None = None
     pointing: Array | None = None
     radiation: str | None = None
+    probe_diameter: float | None = None
+    defocus: float | None = None
 
     by_frame: ClassVar = ("places", "pointing")
     _kept: ClassVar = ("unpadded",)
@@ -312,6 +317,7 @@ class Ptychography(Scanning):
         if self.distance is not None and self.wavelength and self.pixel_size:
             check_geometry(self.distance, self.wavelength, self.pixel_size, max(window))
         check_overlap(self.positions, window, is_blind=self.is_blind)
+        check_hints(self)
 
     @property
     def probe_modes(self) -> np.ndarray:

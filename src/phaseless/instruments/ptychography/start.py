@@ -16,6 +16,7 @@ from phaseless.noise import PoissonGaussian
 from phaseless.optics.orientation import AXES, snapped
 from phaseless.survey.trials import Trial
 
+from .apertures import apertures
 from .middle import middle_frames, part_of, within_reach
 from .optics import Ptychography, mean_frame, ptychography
 from .orientation import curl_free_turn, turned
@@ -25,6 +26,7 @@ from .wavefronts import aimed_at, defocus_ladder, defocused, diverging, is_own_t
 _LEAST_BACKGROUND = 0.02
 _DIM = 100.0  # photons a pixel
 _LEAST_TO_TURN, _LEAST_FRAMES = 9, 36  # frames
+_FEW_FRAMES = 64  # so few show a shadow poorly, and are quick to try
 _FIRST_SWEEPS, _FINALISTS, _MORE_SWEEPS = 6, 3, 18
 _BESIDE_SHADOW = (1, 0.8, 0.63, 0.5, 0.4, 1.25)  # times its defocus
 
@@ -53,7 +55,8 @@ def started(problem: Problem, *, is_blind: bool, may_turn: bool) -> Problem:
     problem = problem.under(optics)
     shadow = find_shadow(frames, valid, optics.positions, may_turn=may_turn)
     candidates = list(_candidates(problem, shadow, is_blind=is_blind, may_turn=may_turn))
-    if len(candidates) > 1 and not (is_blind and _is_dim(problem) and shadow.is_clear):
+    is_settled = is_blind and _is_dim(problem) and shadow.is_clear and not _is_small(optics)
+    if len(candidates) > 1 and not is_settled:
         optics = _best_of(problem, candidates, with_probe=is_blind)
     else:
         optics = candidates[0]
@@ -112,6 +115,10 @@ def _is_dim(problem: Problem) -> bool:
     return problem.photons < _DIM
 
 
+def _is_small(optics: Ptychography) -> bool:
+    return not optics.is_bright_field and len(optics.positions) < _FEW_FRAMES
+
+
 def _candidates(
     problem: Problem, shadow: Shadow, *, is_blind: bool, may_turn: bool
 ) -> Iterator[Ptychography]:
@@ -130,11 +137,34 @@ def _candidates(
         turns = turns[:1]
     else:
         turns = _distinct(turns, both_signs=may_turn and not has_twin)
+    placements = []
     for turn in turns:
         placed = turned(optics, turn)
         if placed.field_shape != optics.field_shape and problem.has_images:
             continue
+        placements.append(placed)
         yield from _probes(placed, shadow, turn, may_turn=may_turn) if is_blind else [placed]
+    if not is_blind or optics.is_bright_field:
+        return
+    hinted = list(_hinted(optics))
+    holes = list(apertures(optics)) if _is_small(optics) or not shadow.is_clear else []
+    # A hole's fringes can pass for a shadow, so here the stated axes are the likeliest.
+    for placed in sorted(placements, key=lambda one: one is not optics):
+        # A long scan finds its way from a rougher probe, and is spared most of these trials.
+        for one in hinted + holes * (placed is optics or _is_small(optics)):
+            yield placed.with_probe(one.probe_modes)
+
+
+def _hinted(optics: Ptychography) -> Iterator[Ptychography]:
+    """Far-field probes of any stated diameter or defocus, curved either way."""
+    defocuses, pixel = [], optics.pixel_size
+    if optics.defocus and optics.wavelength and pixel:
+        defocuses.append(optics.defocus * optics.wavelength / pixel**2)
+    if optics.probe_diameter and pixel:
+        radius = optics.probe_diameter / pixel / 2
+        defocuses += defocus_ladder(optics, (radius / 2**0.5 / min(optics.frames_shape[1:]),))
+        yield from apertures(optics, radius)
+    yield from (defocused(optics, sign * one * np.eye(2)) for one in defocuses for sign in (1, -1))
 
 
 def _distinct(turns: list[np.ndarray], *, both_signs: bool) -> list[np.ndarray]:

@@ -51,13 +51,13 @@ def is_own_twin(optics: Ptychography) -> bool:
     return bool(overlaps.max() > 0.9 * power(spectrum).sum())
 
 
-def defocus_ladder(optics: Ptychography) -> list[float]:
-    """The defocuses that spread the probe over ever more of its window."""
+def defocus_ladder(optics: Ptychography, widths: tuple[float, ...] = _WIDTHS) -> list[float]:
+    """The defocuses that spread the probe to these RMS radii, in windows."""
     spectra = fft2(optics.probe_modes)
     pattern = power(spectra).sum(axis=0)
     weights = (pattern - np.median(pattern)).clip(min=0) + 1e-30  # less any stray light
     spread = np.average(np.sum(_from_axis(spectra) ** 2, axis=0), weights=weights) ** 0.5
-    return [width * min(pattern.shape) / max(spread, 1e-3) for width in _WIDTHS]
+    return [width * min(pattern.shape) / max(spread, 1e-3) for width in widths]
 
 
 def spherical_wavefront(beam: np.ndarray) -> np.ndarray:
