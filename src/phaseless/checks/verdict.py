@@ -197,7 +197,7 @@ def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
         )
         return differs < min(0.01 * shown, _SAME)
 
-    for twin in (field.conj(), namespace(field).flip(field, axis=(0, 1)).conj()):
+    for twin in (field.conj(), namespace(field).flip(field, axis=(-2, -1)).conj()):
         if abs(complex((twin.conj() * field).sum())) >= 0.99 * inner(field, field):
             continue
         if all(is_same(twin, *group) for group in problem.groups):

@@ -23,6 +23,7 @@ from .near_field.instrument import Holography
 from .near_field.optics import NearField
 from .ptychography.instrument import PtychographicScan
 from .ptychography.optics import Ptychography
+from .ptychography.thick_scan import ThickScan
 
 _INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
     CodedDiffraction: CodedMasks,
@@ -37,6 +38,8 @@ BASELINES = Backpropagation, TIE, Paganin, CTF, WOTF
 
 def instrument_of(optics: Optics, *, refine: bool) -> Instrument[Any]:
     """For one run. With `refine`, the frames may correct the `optics`."""
+    if isinstance(optics, Ptychography) and optics.is_thick:
+        return ThickScan(optics, refine=refine)
     kinds = (kind for own, kind in _INSTRUMENTS.items() if isinstance(optics, own))
     return next(kinds, Instrument)(optics, refine=refine)
 

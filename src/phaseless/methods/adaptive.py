@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from phaseless.priors import MultiscaleDenoiser, PatchMixtures, ProbedDenoiser
 from phaseless.records import storable
 from phaseless.solvers import fit_by_gradient, pass_messages
 from phaseless.solvers.gradient import is_large
+from phaseless.solvers.slice_patches import fit_slices
 from phaseless.sparse.patches import check_patch_fits
 
 from .method import Method
@@ -42,6 +44,7 @@ class Adaptive(Method):
     judged_at: ClassVar[float] = 1.0  # or when it says that it has settled
     has_free_border: ClassVar[bool] = True
     models_detector: ClassVar[bool] = True
+    takes_slices: ClassVar[bool] = True
     iterations: int = 200
     patches: tuple[int, ...] = (4, 7, 12, 20)
     gaussians: int = 32
@@ -73,6 +76,8 @@ class Adaptive(Method):
         return not problem.optics.scrambles
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
+        if problem.start.ndim > 2:
+            return fit_slices(problem, partial(self._denoiser, problem), self.iterations)
         solve = pass_messages if problem.optics.scrambles else fit_by_gradient
         return solve(problem, self._denoiser(problem), self.iterations)
 

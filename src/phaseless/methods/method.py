@@ -27,6 +27,8 @@ class Method(ABC, Settings):
     """Whether it takes a field that goes on past the frame, where the survey finds that it does."""
     models_detector: ClassVar[bool] = False
     """Whether it allows for the detector's effects, such as a blur. If not, none is looked for."""
+    takes_slices: ClassVar[bool] = False
+    """Whether it can fit a thick object."""
     is_preview: ClassVar[bool] = False
     """Whether it takes the optics as stated, and so waits for no survey."""
     above_zero: ClassVar[tuple[str, ...]] = ()

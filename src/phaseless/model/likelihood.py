@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, inner, namespace, parallel_map, to_numpy
+from phaseless.backend import Array, inner, namespace, normal, parallel_map, to_numpy
 from phaseless.optics import Optics
 from phaseless.optics.base import AS_STATED
 from phaseless.stages import Traced, Value, gradients
@@ -51,6 +51,22 @@ def likelihood(
     for own, slopes in parts:
         value, sums = value + own, {name: sums[name] + slopes[name] for name in sums}
     return Likelihood(value, sums.pop("field"), sums)
+
+
+def random_score(problem: Problem, field: Array) -> Array:
+    """The gradient that noise alone would give. It is drawn from every third group of frames."""
+    groups, traced = problem.groups[::3], Traced(field)
+    share = sum(optics.frames_shape[0] for _, optics in groups) / problem.optics.frames_shape[0]
+
+    def work(numbered: tuple[int, tuple[slice, Optics]]) -> Array:
+        number, (frames, optics) = numbered
+        light = problem.light_in(frames, optics, traced, AS_STATED)
+        # The same noise each time, so that errors cancel between rounds and between fits.
+        noise = normal(np.random.default_rng(number), light.value)
+        precision = problem.weights(frames) / problem.deviance.variance(light.value) / share
+        return gradients(light, noise * precision**0.5, {"field": traced})["field"]
+
+    return sum(parallel_map(work, list(enumerate(groups))))
 
 
 class Information:

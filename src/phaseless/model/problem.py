@@ -52,6 +52,8 @@ class Iterate:
     """Which one the method chose, if it has a choice."""
     model: Model | None = None
     """If the method has refined the problem's."""
+    slices: Array | None = None
+    """Of a thick object, upstream first. The `field` is their product."""
     iteration: int = 0
     """Counted from 1."""
 

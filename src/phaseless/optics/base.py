@@ -136,6 +136,11 @@ class Optics(ABC):
         return False
 
     @property
+    def is_thick(self) -> bool:
+        """Whether the object may need slices. Then `waves` also takes a stack of them."""
+        return False
+
+    @property
     def bright_frames(self) -> np.ndarray | None:
         """Which frames an empty beam lights, if it leaves some dark."""
         return None

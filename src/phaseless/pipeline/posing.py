@@ -1,6 +1,7 @@
 """From corrected frames in the user's units to a problem with held-out pixels, at unit power."""
 
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -83,7 +84,9 @@ def normalized(problem: Problem, share: float = 1.0) -> tuple[Problem, float]:
     return problem.changed(
         model=replace(scaled, scatter=scatter),
         data=replace(problem.data, readings=problem.data.readings / unit),
-        start=None if problem.start is None else problem.start / unit**0.5,
+        start=None
+        if problem.start is None
+        else problem.start / unit ** (0.5 / prod(problem.start.shape[:-2])),
         bounds=None if bounds is None else (bounds[0] / unit**0.5, bounds[1] / unit**0.5),
     ), unit
 

@@ -48,7 +48,10 @@ class Prepared:
         factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(field))
         patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
         # Adding 0 clears the signs of zeros, which would give them a phase of ±π.
-        return replace(iterate, field=factor * field + 0, patch_image=patch_image)
+        field, slices = factor * field + 0, iterate.slices
+        if slices is not None:
+            slices = _sharing(slices[:, *self.problem.optics.view], field)
+        return replace(iterate, field=field, patch_image=patch_image, slices=slices)
 
 
 def prepare(request: Request, method: Method) -> Prepared:
@@ -127,6 +130,17 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
         problem = problem.changed(prior=knowledge.InUserUnits(request.prior, unit**0.5))
     return Prepared(
         request, instrument, problem, unit, frames.notes, (*instrument.doubts, *left_open)
+    )
+
+
+def _sharing(slices: Array, field: Array) -> Array:
+    """Slices whose product is a multiple of `field`, with equal shares of its scale and phase."""
+    slices = namespace(field).stack(
+        [one * _upright(one) / power(one).mean() ** 0.5 for one in slices]
+    )
+    product = slices.prod(axis=0)
+    return slices * complex((product.conj() * field).sum() / power(product).sum()) ** (
+        1 / len(slices)
     )
 
 

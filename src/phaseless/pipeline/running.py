@@ -59,7 +59,7 @@ class Run:
         assert self._last is not None
         scan, field = self.scan, self._judged.field
         problem = scan.problem.changed(model=self._last.model or scan.problem.model)
-        state = problem.state(field)
+        state = problem.state(field if self._judged.slices is None else self._judged.slices)
         if self._is_preview:  # no survey has measured the scatter
             problem = with_detector_noise(with_fitted_scatter(problem, state), state.light)
             state = state.under(problem.model)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.backend import computing_on, like, workplace
+from phaseless.errors import InputError
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate
 from phaseless.progress import Bar
@@ -28,13 +29,20 @@ def solved(request: Request, method: Method, callback: Callback, bar: Bar | None
 
 def _solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Result:
     channels = request.channels()
+    if request.optics.is_thick and (channels or not method.takes_slices):
+        raise InputError(
+            "Only method adaptive fits slices, and in one colour. Leave the thickness out."
+        )
     check_memory(request.optics, method, len(channels) or 1, request.workplace)
 
     def current() -> Iterate:
         iterate = in_colour([run.iterate for run in runs]) if channels else runs[0].iterate
         home = workplace(None, request.intensities)
         patch_image = None if iterate.patch_image is None else like(iterate.patch_image, home)
-        return replace(iterate, field=like(iterate.field, home), patch_image=patch_image)
+        slices = None if iterate.slices is None else like(iterate.slices, home)
+        return replace(
+            iterate, field=like(iterate.field, home), patch_image=patch_image, slices=slices
+        )
 
     runs = [Run(prepare(one, method), method) for one in channels or [request]]
     history, turns = defaultdict(list), range(method.iterations)
@@ -54,6 +62,7 @@ def _solved(request: Request, method: Method, callback: Callback, bar: Bar | Non
         prior=request.prior if callable(request.prior) else iterate.prior,
         history={name: np.array(values) for name, values in history.items()},
         patch_image=iterate.patch_image,
+        thick_slices=iterate.slices,
         mean_atoms=iterate.figures.get("mean_atoms"),
         seed=request.seed,
         channels=findings if channels else (),

@@ -35,7 +35,7 @@ def tiling_of(request: Request) -> Tiling | None:
     if not isinstance(optics, Ptychography) or any(image is not None for image in images):
         return None
     size = max(_PIXELS // prod(optics.frames_shape[1:]), _LEAST_FRAMES)
-    if len(optics.positions) <= 2 * size or request.channels():
+    if len(optics.positions) <= 2 * size or request.channels() or optics.is_thick:
         return None
     light, change = _light_and_changes(request, optics, size)
     if not (bright := np.sort(np.nan_to_num(light))[-LEAST_FOR_A_PROBE]) > 0:

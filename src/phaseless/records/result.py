@@ -89,6 +89,8 @@ class Result(Saveable):
     channels
         For colour, each channel's `Findings`. The result itself then has the first channel's
         instrument, and the worst channel's errors.
+    thick_slices
+        The `slices`, if there are several.
     unwrapped
         The unwrapped phase, if it was asked for; NaN where the field is zero.
     fingerprint
@@ -130,6 +132,12 @@ class Result(Saveable):
     central_frame: NDArray[Any] | None = None
     detector: dict[str, float] | None = None
     strehl: float | None = None
+    thick_slices: NDArray[Any] | None = None
+
+    @property
+    def slices(self) -> NDArray[Any]:
+        """The object's slices, upstream first. Their product is the field; a thin one has one."""
+        return self.field[None] if self.thick_slices is None else self.thick_slices
 
     @property
     def amplitude(self) -> NDArray[Any]:

@@ -121,7 +121,7 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) ->
         sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
         plain = turned(smooth.polar.field, problem.exposure * sharp)
         if number == judged and smooth.laws is not None:
-            weight = _patch_weight(problem, plain, sharp, fit.noise)
+            weight = patch_weight(problem, plain, sharp, fit.noise)
             # Errors that neighbours share also reach the validation pixels, and favour overfitting.
             # A scan has too many frames for the field to follow any one's.
             if problem.optics.scan is None:
@@ -131,7 +131,7 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) ->
         yield Iterate(field, denoiser.prior, None, figures, number >= judged, NAME, fit.model)
 
 
-def _patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -> float:
+def patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -> float:
     """The weight of `sharp` in the mix of two fields that best predicts the validation pixels.
 
     Patches keep edges and clear backgrounds, but in very low light they take noise for detail.

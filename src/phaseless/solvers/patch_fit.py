@@ -91,17 +91,8 @@ class PatchFit:
 
     def denoised(self, problem: Problem, denoiser: Denoiser, *, final: bool) -> Self:
         """After the denoiser's turn."""
-        exposure, noise = problem.exposure.clip(max=1), max(self.noise, LEAST_NOISE)
-        view, noisy, clean = problem.optics.view, self.noisy, self.noisy + 0
-        shown = noisy[view]
-        if float(exposure[view].min()) < 1 - _EVEN:  # where less light fell, the noise is made up
-            lacking = noise * (1 - exposure[view])
-            shown = shown + REFILL * lacking**0.5 * normal(problem.rng, shown)
-        shown = shown if problem.support is None else shown * problem.support[view]
-        denoised = denoiser(shown, noise, final=final)
-        divergence = inner(denoised.divergence, exposure[view]) / total(exposure[view])
-        # Data that are better than any noise the denoiser can be told need that much less of it.
-        clean[view] += self.noise / noise * (denoised.image - noisy[view])
+        noisy = self.noisy
+        clean, divergence = denoised_where_lit(problem, denoiser, noisy, self.noise, final=final)
         clean = problem.confine(clean)
         if problem.support is not None:
             clean = clean + ~problem.support * noisy
@@ -147,9 +138,31 @@ class PatchFit:
         return np.maximum(self.curvature.precisions(spectra), strength * self.coupling * detail)
 
 
+def denoised_where_lit(
+    problem: Problem, denoiser: Denoiser, noisy: Array, variance: float, *, final: bool
+) -> tuple[Array, float]:
+    """The clean field, and the share of the noise that passed. The `variance` is a lit pixel's."""
+    exposure, noise = problem.exposure.clip(max=1), max(variance, LEAST_NOISE)
+    view, clean = problem.optics.view, noisy + 0
+    shown = noisy[view]
+    if float(exposure[view].min()) < 1 - _EVEN:  # where less light fell, the noise is made up
+        lacking = noise * (1 - exposure[view])
+        shown = shown + REFILL * lacking**0.5 * normal(problem.rng, shown)
+    shown = shown if problem.support is None else shown * problem.support[view]
+    denoised = denoiser(shown, noise, final=final)
+    # Data that are better than any noise the denoiser can be told need that much less of it.
+    clean[view] += variance / noise * (denoised.image - noisy[view])
+    return clean, inner(denoised.divergence, exposure[view]) / total(exposure[view])
+
+
+def kept_of_laws(frequencies: np.ndarray) -> np.ndarray:
+    """The share of the power laws' precision that stays in force beside patches."""
+    return np.asarray(np.maximum(np.exp(-((frequencies / _SLOW) ** 2)), _KEPT))
+
+
 def _slow_precision(smooth: SmoothFit, curvature: Curvature) -> Array:
     radius = curvature.rings.radius
-    kept = np.maximum(np.exp(-((radius / _SLOW) ** 2)), _KEPT)
+    kept = kept_of_laws(radius)
     shares = like(single([kept, 0 * kept, kept]), smooth.polar.phase)
     return shares * smooth.precision(smooth.spectra(radius), curvature)
 

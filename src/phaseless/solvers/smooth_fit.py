@@ -120,6 +120,10 @@ class SmoothFit:
         # The model's unknowns pay Akaike's one nat for each number.
         return fit + self.occam_factor + problem.model.freedom
 
+    @property
+    def field(self) -> Array:
+        return self.polar.field
+
     @cached_property
     def state(self) -> State:
         return self.problem.state(in_support(self.problem, self.polar.field))
@@ -290,34 +294,43 @@ class SmoothFit:
         return strength * namespace(phase).stack([1 + 0 * phase, 1 + 0 * phase, phase])
 
     def _relearned(self, curvature: Curvature) -> Self:
-        """With the laws that are likeliest for what the data alone say of each coefficient."""
-        problem, rings, polar = self.problem, curvature.rings, self.polar
-        exposure, share = problem.exposure.clip(max=1), problem.mean_exposure
-        slopes = to_numpy(polar.gradient(self.by_field))
-        # What is left in unlit parts says nothing of the object.
-        amplitude = dct2(polar.coefficients[0], inverse=True)
-        amplitude = dct2(exposure * (amplitude - (exposure * amplitude).sum() / exposure.sum()))
-        phase = polar.phase + polar.coefficients[1] / problem.power**0.5
-        estimates = (amplitude, slopes[0], curvature.amplitude), (phase, slopes[2], curvature.phase)
-        # A second law would let a large misfit, or an error of a scan's optics, into slow phase.
-        floor = problem.model.noise_floor.variance(problem.level)
-        is_near = problem.scatter.variance(problem.level) < _NEAR_NOISE * floor
-        may_add, found = is_near and not (problem.model.freedom and problem.optics.scan), []
-        for index, (estimate, slope, information) in enumerate(estimates):
-            newton = to_numpy(estimate) - slope / rings.spread(single(information))
-            measured, noise = rings.mean(newton**2) / share, 1 / information
-            if self.laws is not None:
-                measured = np.minimum(
-                    measured, _GROWTH * self.laws[index].spectrum(rings.centres) + 3 * noise
-                )
-            found.append(
-                likeliest_law(rings, measured, noise, share * rings.counts, may_add=may_add)
-            )
-        laws, allowed = zip(*found, strict=True)
-        return replace(self, laws=laws, allowed=np.stack(allowed))
+        slopes = self.polar.gradient(self.by_field)
+        laws, allowed = likeliest_laws(self.problem, self.polar, slopes, curvature, self.laws)
+        return replace(self, laws=laws, allowed=allowed)
 
     def _rescattered(self) -> Self:
         """With the scatter that this field leaves. While that is large, priors count for more."""
         fit = replace(self, problem=with_fitted_scatter(self.problem, self.state))
         vars(fit)["state"] = self.state.under(fit.problem.model)
         return fit
+
+
+def likeliest_laws(
+    problem: Problem,
+    polar: Polar,
+    slopes: Array,
+    curvature: Curvature,
+    last: Sequence[PowerLaw] | None,
+) -> tuple[tuple[PowerLaw, ...], np.ndarray]:
+    """For what the data alone say of each coefficient; and the spectra that the data allow."""
+    rings, slopes = curvature.rings, to_numpy(slopes)
+    exposure, share = problem.exposure.clip(max=1), problem.mean_exposure
+    # What is left in unlit parts says nothing of the object.
+    amplitude = dct2(polar.coefficients[0], inverse=True)
+    amplitude = dct2(exposure * (amplitude - (exposure * amplitude).sum() / exposure.sum()))
+    phase = polar.phase + polar.coefficients[1] / problem.power**0.5
+    estimates = (amplitude, slopes[0], curvature.amplitude), (phase, slopes[2], curvature.phase)
+    # A second law would let a large misfit, or an error of a scan's optics, into slow phase.
+    floor = problem.model.noise_floor.variance(problem.level)
+    is_near = problem.scatter.variance(problem.level) < _NEAR_NOISE * floor
+    may_add, found = is_near and not (problem.model.freedom and problem.optics.scan), []
+    for index, (estimate, slope, information) in enumerate(estimates):
+        newton = to_numpy(estimate) - slope / rings.spread(single(information))
+        measured, noise = rings.mean(newton**2) / share, 1 / information
+        if last is not None:
+            measured = np.minimum(
+                measured, _GROWTH * last[index].spectrum(rings.centres) + 3 * noise
+            )
+        found.append(likeliest_law(rings, measured, noise, share * rings.counts, may_add=may_add))
+    laws, allowed = zip(*found, strict=True)
+    return laws, np.stack(allowed)

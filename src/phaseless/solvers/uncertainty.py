@@ -6,6 +6,7 @@ from phaseless.backend import Array, dct2, inner, like, power, single
 from phaseless.model.likelihood import Information
 from phaseless.model.problem import Problem
 from phaseless.optics.base import WELL_LIT
+from phaseless.priors.power_law import Rings
 
 from .curvature import Curvature
 from .descent import in_support
@@ -46,6 +47,11 @@ class Posterior:
         return polar.gradient(in_support(problem, by_field)) + self._precision * coefficients
 
 
+def detail_shares(rings: Rings) -> np.ndarray:
+    """Of each ring's power."""
+    return np.asarray((1 - np.exp(-2 * (np.pi * DETAIL * rings.centres) ** 2)) ** 2)
+
+
 def phase_errors(
     problem: Problem, polar: Polar, precisions: np.ndarray, curvature: Curvature
 ) -> tuple[float, float]:
@@ -55,7 +61,7 @@ def phase_errors(
     power in every cosine, and since those are nearly eigenvectors, one probe is enough.
     """
     rings = curvature.rings
-    passed = (1 - np.exp(-2 * (np.pi * DETAIL * rings.centres) ** 2)) ** 2
+    passed = detail_shares(rings)
     total, detail = (curvature.variances(precisions, one)[1] ** 0.5 for one in (1.0, passed))
     if problem.ambiguity > _OUTWEIGHED * total:
         return total, detail

@@ -6,7 +6,7 @@ Each takes plain or traced arrays, so one function gives a model's value and its
 from .pointwise import add, intensity, linear, of_frames, on_device, product, reshaped, scaled
 from .spectral import defocused, shift_ramps, shifted, spectrum, tilted, waves_of
 from .tape import Traced, Value, Values, gradients, output, plain
-from .windowed import illuminated
+from .windowed import illuminated, through_slices
 
 __all__ = [
     "Traced",
@@ -28,6 +28,7 @@ __all__ = [
     "shift_ramps",
     "shifted",
     "spectrum",
+    "through_slices",
     "tilted",
     "waves_of",
 ]

@@ -19,14 +19,14 @@ _LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
 
 def error_from_ties(fit: SmoothFit, ties: Sequence[SmoothFit]) -> float:
     """The truth is as likely to lie between two fits that are equally good as at either."""
-    field, *others = (one.polar.field[one.problem.optics.view] for one in (fit, *ties))
+    field, *others = (one.field[one.problem.optics.view] for one in (fit, *ties))
     return max((phase_difference(field, other) for other in others), default=0) / 2
 
 
 def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
     """The RMS error of the phase beyond its posterior's. `rivals` fit about as well as `fit`."""
     problem = fit.problem
-    field = fit.polar.field[problem.optics.view]
+    field = fit.field[problem.optics.view]
     errors = [error_from_ties(fit, rivals)]
     if problem.optics.is_bright_field and problem.model.detector.background:
         errors.append(_BACKGROUND_ERROR * phase_difference(field, 1 + 0 * field))

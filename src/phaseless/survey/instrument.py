@@ -68,6 +68,10 @@ class Instrument(Generic[Stated]):
         terms = effect_terms(problem)
         return surveyed_by_messages(problem, partial(regressed, terms=terms, stated=problem.model))
 
+    def contest(self, problem: Problem) -> Contest:
+        """With all choices made, from the `started` problem."""
+        return _from_the_smallest(self, problem, has_pixels=True)
+
     def smaller(self, problem: Problem) -> Reduction | None:
         """None if the problem is small enough to search."""
         return None
@@ -100,7 +104,7 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, li
         problem = instrument.by_messages(problem)
         if problem.optics.scrambles:  # as corrected, it may not
             return problem, effect_doubts(problem)
-    contest = _from_the_smallest(instrument, instrument.started(problem), has_pixels=True)
+    contest = instrument.contest(instrument.started(problem))
     of_instrument = instrument.concluded(contest)
     fit, smooth = contest.fit, contest.smooth or contest.fit
     doubts = [*contest.doubts, *contrast_doubts(smooth)]

@@ -78,16 +78,20 @@ def position_doubts(stated: np.ndarray, found: np.ndarray) -> list[str]:
 def _repeats(light: np.ndarray, positions: np.ndarray, step: np.ndarray) -> bool:
     """Whether frames that change from one `step` to the next are the same again after a few."""
     tree, mean, have_changed = KDTree(positions), light.mean(axis=0), False
-    for count in range(1, _SHORTEST_PERIOD):
+
+    def correlation(count: int) -> float:
+        """Of frames that lie so many steps apart; NaN if too few do."""
         gaps, others = tree.query(positions + count * step)
         if len(pairs := np.flatnonzero(gaps < 0.5)) < _LEAST_PAIRS:
-            return False
+            return np.nan
         pairs = pairs[:: -(-len(pairs) // _MOST_PAIRS)]
         first, second = (light[one] - mean for one in (pairs, others[pairs]))
-        correlation = np.vdot(first, second) / (
-            np.linalg.norm(first) * np.linalg.norm(second) + 1e-30
-        )
-        if have_changed and correlation > _SAME:
+        norms = np.linalg.norm(first) * np.linalg.norm(second)
+        return float(np.vdot(first, second) / (norms + 1e-30))
+
+    for count in range(1, _SHORTEST_PERIOD):
+        # A period that is only near a whole number of steps falls out of step by the second.
+        if have_changed and correlation(count) > _SAME and not correlation(2 * count) < _SAME:
             return True
-        have_changed |= correlation < _UNLIKE
+        have_changed |= correlation(count) < _UNLIKE
     return False

@@ -45,7 +45,7 @@ from .probe import FOR_PROBE, PROBE
 from .report import scan_report
 from .specks import try_sweeps
 from .start import started, swept
-from .twin import sign_of_matter, twin_of
+from .twin import sign_of_matter, twin_note, twin_of
 
 _SWEEPS = 10
 _FIRST_STEPS = 6  # of a round without the probe, which an even field says nothing of
@@ -53,14 +53,14 @@ _MIDDLE = 49  # frames, at least
 # The evidence is rough where most pixels are dark. And under a misfit any freedom helps a little:
 # on measured scans, needless parameters took up to 15% off it.
 _LEAST_SHARE = 0.2
-_RULE = Rule(least_lead=1.0, least_share=_LEAST_SHARE)
+RULE = Rule(least_lead=1.0, least_share=_LEAST_SHARE)
 _FOR_HAZE = Choice(HAZE)
 
 
 class PtychographicScan(Instrument[Ptychography]):
     _is_stretched = False
-    _sign: int | None = None
-    """The `sign_of_matter` of the first fit, if the positions were free to turn with it."""
+    _twin_note: str | None = None
+    """How the twin was settled, if the positions were free to turn with it."""
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Ptychography:
         return self.stated.with_first_probe(frames, valid)
@@ -108,7 +108,7 @@ class PtychographicScan(Instrument[Ptychography]):
             contest = self._with_probe_found(problem)
         else:
             fit, ties = either_kind(problem)
-            contest = Contest(problem, fit, self.choices(problem), _RULE, ties=ties)
+            contest = Contest(problem, fit, self.choices(problem), RULE, ties=ties)
             try_sweeps(contest)
             contest.search()
         self._free_geometry(contest)
@@ -120,27 +120,29 @@ class PtychographicScan(Instrument[Ptychography]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        if self.refine and not self.stated.is_blind:  # an unknown probe leaves the tilt open anyway
+        is_thin = contest.fit.polar.field.ndim == 2
+        if is_thin and self.refine and not self.stated.is_blind:  # or the tilt is open anyway
             try_fading(contest)
-        if PROBE in contest.free:
+        if is_thin and PROBE in contest.free:
             contest.fit = self._standardised(contest)
         fit, problem = contest.fit, contest.fit.problem
         optics, stated = ptychography(problem.model), contest.stated.model.value("places")
         if POINTING in contest.free:
             contest.errors["pointing"] = pointing_error(optics)
         if PROBE in contest.free and any(map(is_jitter, contest.free)):
-            field = to_numpy(fit.polar.field)
+            field = to_numpy(fit.field)
             contest.errors["positions"] = distortion_error(stated, optics, field)
         doubts = position_doubts(stated, optics.positions)
         if not problem.is_real:
             used = optics.select(frame_sums(problem.valid) > 0)
-            doubts += link_doubts(used, to_numpy(problem.confine(fit.polar.field)))
+            doubts += link_doubts(used, to_numpy(problem.confine(fit.field)))
         if PROBE in contest.free:
             doubts += diversity_doubts(optics, stated, to_numpy(fit.state.light))
         return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
-        return scan_report(self.stated, problem, unit, names_haze=self.refine, sign=self._sign)
+        twin = self._twin_note or twin_note(self.stated.radiation, None)
+        return scan_report(self.stated, problem, unit, twin, names_haze=self.refine)
 
     def _with_probe_found(self, stated: Problem) -> Contest:
         problem, choices, free = (
@@ -153,15 +155,15 @@ class PtychographicScan(Instrument[Ptychography]):
         free += [BACKGROUND] * bool(problem.model.detector.background)
         free += [self._geometry] * self._is_stretched  # the shadows have measured that only roughly
         fit = SmoothFit.starting(problem, problem.start).advanced(steps=_FIRST_STEPS)
-        contest = Contest(stated, fit, choices, _RULE, free, TRIAL_ROUNDS)
+        contest = Contest(stated, fit, choices, RULE, free, TRIAL_ROUNDS)
         if len(stated.valid) < len(self.stated.positions):  # all frames will go on with it
             contest.fit = _roughly_converged(fit, TRIAL_ROUNDS, free)
             brief = replace(contest, rounds=1)
-            _race(brief, choices)
+            race(brief, choices)
             return replace(brief, rounds=TRIAL_ROUNDS)
         contest.settle()
         has_haze = ptychography(contest.fit.problem.model).stray_light is not None
-        if not _race(contest, choices) and (has_haze or not contest.fit.has_converged):
+        if not race(contest, choices) and (has_haze or not contest.fit.has_converged):
             # Haze and probe trade along a narrow valley, which L-BFGS follows only in a long run.
             contest.fit = contest.fit.advanced(contest.free, 3 * STEPS)
             contest.settle()
@@ -177,12 +179,12 @@ class PtychographicScan(Instrument[Ptychography]):
         own = [one.parameter for one in choices if is_jitter(one.parameter)]
         free = [own[0] if is_jitter(one) else one for one in middle.free]
         fit = _roughly_converged(start.advanced(steps=_FIRST_STEPS), middle.rounds, free)
-        contest = Contest(whole, fit, choices, _RULE, free, middle.rounds, errors=middle.errors)
+        contest = Contest(whole, fit, choices, RULE, free, middle.rounds, errors=middle.errors)
         if not fits_as_well(contest.fit, frames):
-            _race(contest, choices)
+            race(contest, choices)
         elif not contest.fit.problem.has_misfit:
             # The rest have lost in the middle. But in low light a dimmer frame hides in the noise.
-            _race(contest, [one for one in choices if one.parameter is BRIGHTNESS])
+            race(contest, [one for one in choices if one.parameter is BRIGHTNESS])
         is_worse = contest.fit.problem.has_misfit and not middle.fit.problem.has_misfit
         if is_worse and not self.stated.is_blind:
             contest.choices = choices
@@ -213,6 +215,11 @@ class PtychographicScan(Instrument[Ptychography]):
             contest.free.append(ROTATION)
             contest.settle()
 
+    def _is_twin(self, optics: Ptychography, field: np.ndarray) -> bool:
+        sign = sign_of_matter(optics, field)
+        self._twin_note = twin_note(optics.radiation, sign)
+        return sign == -1
+
     def _standardised(self, contest: Contest) -> SmoothFit:
         """Settle what a free probe leaves open: the mix of its modes, its scale, tilt and place."""
         problem, field = contest.fit.problem, contest.fit.polar.field
@@ -220,15 +227,16 @@ class PtychographicScan(Instrument[Ptychography]):
         optics = optics.with_probe(orthogonal(optics.probe_modes))
         # Images that the user gave fix the object's place, and a real object has no tilt.
         is_free = not (problem.support_is_given or problem.empty is not None or problem.is_real)
+        is_twin = False
         if is_free and self.stated.is_blind:
             optics, moved = in_standard_form(optics, moved)
             if self.refine and not problem.has_images and not optics.is_bright_field:
-                self._sign = sign_of_matter(optics, moved)
-                optics, moved = twin_of(optics, moved) if self._sign == -1 else (optics, moved)
+                is_twin = self._is_twin(optics, moved)
+                optics, moved = twin_of(optics, moved) if is_twin else (optics, moved)
         elif is_free:
             optics, moved = aligned_with(ptychography(contest.stated.model), optics, moved)
         problem = problem.under(optics)
-        problem = within_reach(problem) if self._sign == -1 else problem
+        problem = within_reach(problem) if is_twin else problem
         return replace(
             contest.fit, problem=problem, polar=Polar.unwrapping(problem, like(moved, field))
         )
@@ -250,7 +258,7 @@ def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> Sm
     return cleared_of_outliers(fit)
 
 
-def _race(contest: Contest, choices: list[Choice]) -> bool:
+def race(contest: Contest, choices: list[Choice]) -> bool:
     """Whether any of the `choices` was taken."""
     contest.choices = [one for one in choices if _could_win(contest.fit, one.parameter)]
     return contest.race_choices()

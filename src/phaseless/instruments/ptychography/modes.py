@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, inner, power, to_numpy
+from phaseless.backend import fft2, ifft2, inner, power, to_numpy
 from phaseless.checks.misfit import misfit_of
 from phaseless.model import Model, State
 from phaseless.model.prediction import CLEARLY
@@ -61,9 +61,7 @@ def add_modes(contest: Contest, wanted: int | None) -> None:
         if has_faded or contest.fit is last:
             return
         # The modes that are too faint to be found would move the field further.
-        contest.errors["modes"] = (
-            _lit_difference(before, last.polar.field, contest.fit.polar.field) / 2
-        )
+        contest.errors["modes"] = lit_difference(last, contest.fit) / 2
         now, earlier = (one.scatter.variance(one.level) for one in (contest.fit.problem, before))
         weakest = mode_shares(contest.fit.problem.model.value("probe"))[-1]
         if now > _WORTH_ANOTHER * earlier and weakest < _STRONG_MODE:
@@ -76,9 +74,9 @@ def _without_weakest_mode(fit: SmoothFit) -> SmoothFit:
     return replace(fit, problem=fit.problem.under(optics))
 
 
-def _lit_difference(problem: Problem, first: Array, second: Array) -> float:
+def lit_difference(fit: SmoothFit, other: SmoothFit) -> float:
     """Of the phase where the probe has been, less a tilt."""
-    first, second = (problem.optics.where_lit(to_numpy(one)) for one in (first, second))
+    first, second = (fit.problem.optics.where_lit(to_numpy(one.field)) for one in (fit, other))
     ramp = np.tensordot(mean_slopes(first * second.conj()), np.indices(first.shape), 1)
     return phase_difference(first, second * np.exp(1j * ramp))
 

@@ -43,6 +43,7 @@ from phaseless.stages import (
     scaled,
     shifted,
     spectrum,
+    through_slices,
     tilted,
     waves_of,
 )
@@ -54,7 +55,7 @@ if TYPE_CHECKING:
     from phaseless.model import Model
 
 _AXES = (-2, -1)
-MOST_MODES = 8
+MOST_MODES, MOST_SLICES = 8, 33
 PHASE_SIGNS = {"electrons": 1, "x-rays": -1, "light": 1}
 """Of the phase that matter gives each radiation."""
 _LEAST_SIDE = 3  # pixels; the probe's curvature is a second difference
@@ -103,6 +104,11 @@ class Ptychography(Scanning):
         The probe's tilt in each frame, as the pixels by which it moves a far-field pattern.
     radiation : "electrons", "x-rays" or "light", optional
         It tells the sign of matter's phase, which the far field of an unknown probe leaves open.
+    thickness : float, optional
+        Of a sample that is deeper than the focus, in metres. Its slices lie evenly from one face to
+        the other. The probe is that on the first, and any `distance` counts from the last.
+    slices : int, optional
+        Their number. Left out, held-out pixels choose it.
     """
 
     probe: Array
@@ -119,6 +125,8 @@ class Ptychography(Scanning):
     radiation: str | None = None
     probe_diameter: float | None = None
     defocus: float | None = None
+    thickness: float | None = None
+    slices: int | None = None
 
     by_frame: ClassVar = ("places", "pointing")
     _kept: ClassVar = ("unpadded",)
@@ -160,6 +168,21 @@ class Ptychography(Scanning):
             values["pixel_size"] = checked_length(self.pixel_size, "pixel size")
             values["distance"], values["centered"] = float(self.distance), False
         vars(self).update(values)
+        self._check_slices()
+
+    def _check_slices(self) -> None:
+        if self.thickness is not None:
+            checked_length(self.thickness, "thickness")
+            if not (self.wavelength and self.pixel_size):
+                raise InputError("A `thickness=...` needs the wavelength and the pixel size.")
+        if self.slices is None:
+            return
+        if not (isinstance(self.slices, Integral) and 1 <= self.slices <= MOST_SLICES):
+            raise InputError(
+                f"`slices=...` must be a whole number from 1 to {MOST_SLICES}, not {self.slices}."
+            )
+        if self.slices > 1 and self.thickness is None:
+            raise InputError("Slices need the sample's `thickness=...`.")
 
     @property
     def field_shape(self) -> tuple[int, ...]:
@@ -180,6 +203,10 @@ class Ptychography(Scanning):
     @property
     def is_scanned(self) -> bool:
         return len(self.positions) > 1
+
+    @property
+    def is_thick(self) -> bool:
+        return self.thickness is not None and self.slices != 1
 
     @property
     def is_blind(self) -> bool:
@@ -212,14 +239,25 @@ class Ptychography(Scanning):
         return self.waves(field, AS_STATED)
 
     def waves(self, field: Value, values: Values) -> Value:
+        """Of a thin object, or of a stack of slices."""
         fractions = add(values["places"], -self._corners) if "places" in values else self._fractions
         if values.keys() & {"probe", *self.by_frame}:
             modes = on_device(values.get("probe", self.probe_modes), plain(field))
             probes = self._by_frame(modes, fractions, values.get("pointing", self.pointing))
         else:
             probes = self._probes(plain(field))
-        exits = reshaped(illuminated(field, self._windows, probes), self._waves_shape)
-        return self._to_detector(exits, fractions)
+        if plain(field).ndim == 2:
+            exits = illuminated(field, self._windows, probes)
+        else:
+            exits = through_slices(field, self._windows, probes, self._between(field))
+        return self._to_detector(reshaped(exits, self._waves_shape), fractions)
+
+    def _between(self, slices: Value) -> Array:
+        """The transfer function from each of the `slices` to the next."""
+        assert self.thickness is not None
+        gap = self.thickness / max(len(plain(slices)) - 1, 1)
+        transfer = _transfer(self.frames_shape[1:], gap, self.wavelength, self.pixel_size)
+        return like(transfer, plain(slices))
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""

@@ -23,7 +23,7 @@ _WORTH_NAMING = 0.01  # of the light
 
 
 def scan_report(
-    before: Ptychography, problem: Problem, unit: float, *, names_haze: bool, sign: int | None
+    before: Ptychography, problem: Problem, unit: float, twin_note: str, *, names_haze: bool
 ) -> Report:
     """`unit` is the user's intensity that the `problem` calls 1."""
     after = ptychography(problem.model).framed().in_unit(1 / unit)
@@ -37,7 +37,9 @@ def scan_report(
         values["beam_centre"] = middle + beam_centre(pattern)
     notes = list(_probe_notes(before, after, values.get("beam_centre"))) if is_new else []
     if before.is_blind and not before.is_bright_field:
-        notes.append(_twin_note(before.radiation, sign))
+        notes.append(twin_note)
+    if before.is_thick:
+        notes.append(_slices_note(len(problem.start) if problem.start.ndim > 2 else 1))
     moves, remarks = position_findings(before, after)
     remarks += pointing_notes(before, after)
     haze = problem.model.value("stray_light").mean() / problem.level
@@ -85,19 +87,10 @@ def _probe_notes(
         )
 
 
-def _twin_note(radiation: str | None, sign: int | None) -> str:
-    if sign:
-        return f"The phase was given the sign that matter has under {radiation}."
-    if radiation is None:
-        cure = "`radiation=...` may tell."
-    elif sign is None:
-        cure = "The radiation cannot decide under `refine=False`, or beside a support or a start."
-    else:
-        cure = "The object does not show which is right."
-    return (
-        "With both axes of the positions negated, as a stage that moves the sample records them, "
-        f"the picture turned by 180° and with the opposite phase would fit as well. {cure}"
-    )
+def _slices_note(count: int) -> str:
+    if count == 1:
+        return "Slices did not fit better than a thin object, so there is one."
+    return f"Fitted {count} slices, from one face of the sample to the other."
 
 
 def _position_notes(

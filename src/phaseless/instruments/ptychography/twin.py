@@ -47,3 +47,19 @@ def twin_of(optics: Ptychography, field: np.ndarray) -> tuple[Ptychography, np.n
     mirrored = np.ix_(*((end - 1 - np.arange(n)).clip(0, n - 1) for end, n in sides))
     optics = optics.with_probe(optics.probe_modes[:, ::-1, ::-1].conj())
     return optics.with_places(ends - optics.positions), field[mirrored].conj()
+
+
+def twin_note(radiation: str | None, sign: int | None) -> str:
+    """For the `sign_of_matter`, or for None if the positions were not free to turn."""
+    if sign:
+        return f"The phase was given the sign that matter has under {radiation}."
+    if radiation is None:
+        cure = "`radiation=...` may tell."
+    elif sign is None:
+        cure = "The radiation cannot decide under `refine=False`, or beside a support or a start."
+    else:
+        cure = "The object does not show which is right."
+    return (
+        "With both axes of the positions negated, as a stage that moves the sample records them, "
+        f"the picture turned by 180° and with the opposite phase would fit as well. {cure}"
+    )

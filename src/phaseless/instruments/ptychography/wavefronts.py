@@ -14,7 +14,7 @@ _WIDTHS = (1 / 24, 1 / 12)  # RMS radii, in windows; a disc that fills one has 0
 def defocused(optics: Ptychography, defocus: np.ndarray) -> Ptychography:
     """A far-field probe with the light of frequency f moved to ``defocus @ f`` pixels."""
     spectra = fft2(optics.probe_modes)
-    frequencies = _from_axis(spectra)
+    frequencies = from_axis(spectra)
     lag = np.einsum("ahw,ab,bhw->hw", frequencies, defocus, frequencies)
     return optics.with_probe(ifft2(spectra * np.exp(-1j * np.pi * lag)))
 
@@ -23,7 +23,7 @@ def diverging(optics: Ptychography, magnification: np.ndarray) -> Ptychography:
     """A near-field probe that magnifies its shadow by this matrix."""
     assert optics.distance and optics.wavelength and optics.pixel_size  # noqa: PT018
     beam = optics.propagated(optics.probe_modes)
-    places = _from_axis(beam, wraps=False) * np.reshape(beam.shape[1:], (2, 1, 1))
+    places = from_axis(beam, wraps=False) * np.reshape(beam.shape[1:], (2, 1, 1))
     curvature = (np.eye(2) - np.linalg.inv(magnification)) * optics.pixel_size**2
     lead = np.einsum("ahw,ab,bhw->hw", places, curvature, places)
     beam = beam * np.exp(1j * np.pi * lead / (optics.wavelength * optics.distance))
@@ -56,7 +56,7 @@ def defocus_ladder(optics: Ptychography, widths: tuple[float, ...] = _WIDTHS) ->
     spectra = fft2(optics.probe_modes)
     pattern = power(spectra).sum(axis=0)
     weights = (pattern - np.median(pattern)).clip(min=0) + 1e-30  # less any stray light
-    spread = np.average(np.sum(_from_axis(spectra) ** 2, axis=0), weights=weights) ** 0.5
+    spread = np.average(np.sum(from_axis(spectra) ** 2, axis=0), weights=weights) ** 0.5
     return [width * min(pattern.shape) / max(spread, 1e-3) for width in widths]
 
 
@@ -76,7 +76,7 @@ def spherical_wavefront(beam: np.ndarray) -> np.ndarray:
 def probe_radius(optics: Ptychography) -> float:
     """The RMS distance of its light from its middle, in pixels."""
     modes = optics.probe_modes
-    ways = _from_axis(modes) * np.reshape(modes.shape[1:], (2, 1, 1))
+    ways = from_axis(modes) * np.reshape(modes.shape[1:], (2, 1, 1))
     return float(np.average(np.sum(ways**2, axis=0), weights=power(modes).sum(axis=0))) ** 0.5
 
 
@@ -93,7 +93,7 @@ def wrapped(moves: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray((moves + half) % shape - half)
 
 
-def _from_axis(beam: np.ndarray, *, wraps: bool = True) -> np.ndarray:
+def from_axis(beam: np.ndarray, *, wraps: bool = True) -> np.ndarray:
     """Each pixel's way, in frames, from the beam's middle if it `wraps` and else the frame's."""
     shape = np.reshape(beam.shape[1:], (2, 1, 1))
     centre = beam_centre(power(beam).sum(axis=0))[:, None, None] if wraps else shape / 2

@@ -1,0 +1,101 @@
+"""How many slices a thick sample needs, and whether one that was taken for thin is thick."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil, log2, pi
+
+import numpy as np
+
+from phaseless.backend import fft2, ifft2, power, to_numpy
+from phaseless.checks.misfit import misfit_of
+from phaseless.model.parameters import Parameter
+from phaseless.model.prediction import CLEARLY, advantage
+from phaseless.model.problem import Problem
+from phaseless.optics.propagation import transfer_function
+from phaseless.solvers.polar import Polar
+from phaseless.solvers.slice_fit import SliceFit
+from phaseless.solvers.slices import Slices
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.survey.contest import Contest
+from phaseless.survey.rule import Rule
+
+from .modes import lit_difference
+from .optics import MOST_SLICES, mean_frame, ptychography
+from .wavefronts import from_axis
+
+_LAG = 0.5  # radians, of the usual ray from one slice to the next
+_FIRST_STEPS = 6
+MOST, SOME = 0.5, 0.2
+"""Shares of a misfit."""
+
+
+def mean_square_frequency(problem: Problem) -> float:
+    """Of the light that leaves the sample, in cycles a pixel."""
+    optics = ptychography(problem.model)
+    pattern = power(fft2(optics.probe_modes)).sum(axis=0)
+    if not optics.is_bright_field:
+        pattern = mean_frame(to_numpy(problem.intensities), to_numpy(problem.valid)).clip(min=0)
+    squares = np.sum(from_axis(pattern[None] ** 0.5) ** 2, axis=0)
+    return float(np.average(squares, weights=pattern))
+
+
+def likely_count(problem: Problem) -> int:
+    """One more than a power of 2, so that every other slice stays where there are fewer."""
+    optics = ptychography(problem.model)
+    assert optics.thickness and optics.wavelength and optics.pixel_size  # noqa: PT018
+    rate = pi * optics.wavelength * mean_square_frequency(problem) / optics.pixel_size**2
+    return min(2 ** max(ceil(log2(rate * optics.thickness / _LAG)), 0) + 1, MOST_SLICES)
+
+
+def at_entrance(problem: Problem) -> Problem:
+    """A probe that was found for a thin object is that in the middle of a thick one."""
+    optics = ptychography(problem.model)
+    assert optics.thickness and optics.wavelength and optics.pixel_size  # noqa: PT018
+    lengths = -optics.thickness / 2, optics.wavelength, optics.pixel_size
+    spectra = fft2(optics.probe_modes) * transfer_function(optics.frames_shape[1:], *lengths)
+    return problem.under(optics.with_probe(ifft2(spectra)))
+
+
+def from_empty_beam(problem: Problem, count: int, free: Sequence[Parameter]) -> SliceFit:
+    """A first fit, of matter that only delays the light and is the same at every depth."""
+    slices = Slices.sharing(Polar.unwrapping(problem, problem.empty_beam), count)
+    fit = SliceFit.tempered(problem, slices).advanced(steps=_FIRST_STEPS)
+    return fit.advanced(free)
+
+
+def released(fit: SliceFit, free: Sequence[Parameter]) -> SliceFit:
+    """With all the light, and with slices that may differ and absorb."""
+    fit = replace(fit.advanced(free), is_even=False)
+    while fit.is_tempered:
+        fit = fit.advanced(free)
+    return fit
+
+
+def mends(rival: SmoothFit, leader: SmoothFit, share: float) -> bool:
+    """Whether `rival` clearly leads, and removes that `share` of the misfit."""
+    is_enough = Rule(least_share=share).mends_enough(rival, leader)
+    return is_enough and advantage(leader.problem, rival.state, leader.state) > CLEARLY
+
+
+def choose_count(contest: Contest) -> None:
+    """Double the gaps while that is no worse, or else halve them while that is better."""
+
+    def resliced(count: int) -> SliceFit:
+        fit = contest.fit
+        assert isinstance(fit, SliceFit)
+        rival = SliceFit.resuming(fit.problem, fit.polar.resliced(count))
+        return rival.advanced(contest.free).advanced(contest.free)
+
+    first = count = len(contest.fit.polar.field)
+    while count > 2:
+        if Rule().prefers(contest.fit, fewer := resliced(count // 2 + 1)):
+            # The error falls as the square of the gap, so a third of the difference is left.
+            contest.errors["slices"] = lit_difference(contest.fit, fewer) / 3
+            break
+        contest.fit, count = fewer, count // 2 + 1
+    # More slices are only worth their time where these leave a misfit.
+    while first <= count < MOST_SLICES and misfit_of(contest.fit.problem):
+        if not mends(more := resliced(2 * count - 1), contest.fit, SOME):
+            break
+        contest.errors["slices"] = lit_difference(more, contest.fit) / 3
+        contest.fit, count = more, 2 * count - 1
