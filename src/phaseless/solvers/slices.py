@@ -64,6 +64,11 @@ class Slices(Polar):
         profiles *= np.sign(profiles[abs(profiles).argmax(axis=0), range(len(profiles))])
         return type(self)(_mixed(profiles.T, coefficients), profiles)
 
+    @property
+    def projected_phase(self) -> Array:
+        """The coefficients of the product's phase."""
+        return self._by_slice(self.coefficients)[2].sum(axis=0)
+
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
         real, imaginary, phase = dct2(self._by_slice(self.coefficients), inverse=True)

@@ -21,10 +21,11 @@ from .thickness import (
     SOME,
     at_entrance,
     choose_count,
-    from_empty_beam,
+    first_fit,
     likely_count,
     mends,
     released,
+    with_turns_found,
 )
 from .twin import twin_of
 
@@ -32,7 +33,7 @@ _ROUNDS = 3
 
 
 class ThickScan(PtychographicScan):
-    """Where slices mend most of a thin fit's misfit, that fit would mislead, and they start anew.
+    """Where slices mend much of a thin fit's misfit, that fit would mislead, and they start anew.
 
     Otherwise the thin survey finds the instrument, and they must then beat its result.
     """
@@ -45,7 +46,7 @@ class ThickScan(PtychographicScan):
             )
         count, free = self.stated.slices or likely_count(problem), [PROBE] * self.stated.is_blind
         fit = self._either_twin(problem, count)
-        if mends(fit, from_empty_beam(problem, 1, free), MOST):
+        if mends(fit, first_fit(problem, 1, free), SOME):
             contest = Contest(problem, released(fit, free), [], RULE, free, _ROUNDS)
             contest.settle()
             self._with_faults_found(contest)
@@ -65,14 +66,17 @@ class ThickScan(PtychographicScan):
 
     def _either_twin(self, problem: Problem, count: int) -> SliceFit:
         """Light that is scattered twice tells the twins apart. If too little is, matter's sign."""
-        if not self.stated.is_blind:
-            return from_empty_beam(problem, count, [])
-        fit = from_empty_beam(at_entrance(problem), count, [PROBE])
-        if not self.refine or problem.optics.is_bright_field:
+        free = [PROBE] * self.stated.is_blind
+        start = at_entrance(problem) if free else problem
+        fit = with_turns_found(first_fit(start, count, free), start, free)
+        if not (free and self.refine) or problem.optics.is_bright_field:
             return fit
         field = to_numpy(fit.field)
-        turned = within_reach(problem.under(twin_of(ptychography(problem.model), field)[0]))
-        twin = from_empty_beam(at_entrance(turned), count, [PROBE])
+        start = at_entrance(
+            within_reach(problem.under(twin_of(ptychography(problem.model), field)[0]))
+        )
+        twin = first_fit(start, count, free)
+        twin = twin if mends(fit, twin, MOST) else with_turns_found(twin, start, free)
         for one, other in ((fit, twin), (twin, fit)):
             if mends(one, other, SOME):
                 self._twin_note = "Light that was scattered twice told the sign of the phase."

@@ -6,18 +6,19 @@ from math import ceil, log2, pi
 
 import numpy as np
 
-from phaseless.backend import fft2, ifft2, power, to_numpy
+from phaseless.backend import Array, dct2, fft2, ifft2, like, power, single, to_numpy
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
+from phaseless.priors.power_law import rings_of
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.slice_fit import SliceFit
 from phaseless.solvers.slices import Slices
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
-from phaseless.survey.rule import Rule
+from phaseless.survey.rule import Rule, beats
 
 from .modes import lit_difference
 from .optics import MOST_SLICES, mean_frame, ptychography
@@ -25,6 +26,8 @@ from .wavefronts import from_axis
 
 _LAG = 0.5  # radians, of the usual ray from one slice to the next
 _FIRST_STEPS = 6
+# The blur fills a column's false hollow, and takes about half of its height.
+_BLUR, _OVERSHOOT, _MOST_TRIALS = 1.4, 3.0, 5
 MOST, SOME = 0.5, 0.2
 """Shares of a misfit."""
 
@@ -56,11 +59,30 @@ def at_entrance(problem: Problem) -> Problem:
     return problem.under(optics.with_probe(ifft2(spectra)))
 
 
-def from_empty_beam(problem: Problem, count: int, free: Sequence[Parameter]) -> SliceFit:
-    """A first fit, of matter that only delays the light and is the same at every depth."""
-    slices = Slices.sharing(Polar.unwrapping(problem, problem.empty_beam), count)
-    fit = SliceFit.tempered(problem, slices).advanced(steps=_FIRST_STEPS)
-    return fit.advanced(free)
+def first_fit(
+    problem: Problem, count: int, free: Sequence[Parameter], phase: Array = 0.0
+) -> SliceFit:
+    """Of matter that only delays the light and is alike at every depth, from that `phase`."""
+    coefficients = Polar.unwrapping(problem, problem.empty_beam).coefficients
+    coefficients[2] += phase
+    fit = SliceFit.tempered(problem, Slices.sharing(Polar(coefficients), count))
+    return fit.advanced(steps=_FIRST_STEPS).advanced(free)
+
+
+def with_turns_found(fit: SliceFit, problem: Problem, free: Sequence[Parameter]) -> SliceFit:
+    """From below, a column of atoms can come to rest a whole turn short. So come from above too."""
+    radius = rings_of(tuple(fit.field.shape)).radius
+    lens = np.exp(-_BLUR * radius**2 / mean_square_frequency(problem))
+    for _ in range(_MOST_TRIALS):
+        phase = fit.polar.projected_phase
+        if np.ptp(to_numpy(dct2(phase, inverse=True))) < pi:
+            break
+        above = _OVERSHOOT * like(single(lens), phase) * phase
+        rival = first_fit(problem, len(fit.polar.field), free, above)
+        last, fit = fit, rival if mends(rival, fit, 0.0) else fit
+        if not mends(rival, last, SOME):
+            break
+    return fit
 
 
 def released(fit: SliceFit, free: Sequence[Parameter]) -> SliceFit:
@@ -78,24 +100,25 @@ def mends(rival: SmoothFit, leader: SmoothFit, share: float) -> bool:
 
 
 def choose_count(contest: Contest) -> None:
-    """Double the gaps while that is no worse, or else halve them while that is better."""
+    """Double the gaps as long as that is better, or else halve them."""
 
-    def resliced(count: int) -> SliceFit:
-        fit = contest.fit
+    def resliced(fit: SmoothFit, count: int) -> SliceFit:
         assert isinstance(fit, SliceFit)
         rival = SliceFit.resuming(fit.problem, fit.polar.resliced(count))
         return rival.advanced(contest.free).advanced(contest.free)
 
-    first = count = len(contest.fit.polar.field)
-    while count > 2:
-        if Rule().prefers(contest.fit, fewer := resliced(count // 2 + 1)):
+    first = rival = contest.fit
+    while (count := len(rival.polar.field)) > 2:
+        rival = resliced(rival, count // 2 + 1)
+        if beats(contest.fit, rival):
             # The error falls as the square of the gap, so a third of the difference is left.
-            contest.errors["slices"] = lit_difference(contest.fit, fewer) / 3
+            contest.errors["slices"] = lit_difference(contest.fit, rival) / 3
             break
-        contest.fit, count = fewer, count // 2 + 1
+        contest.fit = rival if beats(rival, contest.fit) else contest.fit
     # More slices are only worth their time where these leave a misfit.
-    while first <= count < MOST_SLICES and misfit_of(contest.fit.problem):
-        if not mends(more := resliced(2 * count - 1), contest.fit, SOME):
+    while contest.fit is first and misfit_of(first.problem):
+        count = 2 * len(first.polar.field) - 1
+        if count > MOST_SLICES or not mends(rival := resliced(first, count), first, SOME):
             break
-        contest.errors["slices"] = lit_difference(more, contest.fit) / 3
-        contest.fit, count = more, 2 * count - 1
+        contest.errors["slices"] = lit_difference(rival, first) / 3
+        contest.fit = first = rival
