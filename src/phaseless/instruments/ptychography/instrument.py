@@ -45,6 +45,7 @@ from .probe import FOR_PROBE, PROBE
 from .report import scan_report
 from .specks import try_sweeps
 from .start import started, swept
+from .thickness import thickness_doubts
 from .twin import sign_of_matter, twin_note, twin_of
 
 _SWEEPS = 10
@@ -117,6 +118,12 @@ class PtychographicScan(Instrument[Ptychography]):
         if self.stated.modes or may_add_modes:
             add_modes(contest, self.stated.modes)
             self._free_geometry(contest)
+        if (
+            self.refine
+            and problem.optics.is_scanned
+            and not (self.stated.is_thick or problem.is_real or problem.material)
+        ):
+            self.doubts += thickness_doubts(contest.fit, contest.free)
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:

@@ -5,11 +5,14 @@ from dataclasses import replace
 from phaseless.backend import to_numpy
 from phaseless.checks.misfit import misfit_of
 from phaseless.errors import InputError
+from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.solvers.slice_fit import SliceFit
 from phaseless.solvers.slices import Slices
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 from phaseless.survey.effects import try_effects
+from phaseless.survey.rule import beats
 
 from .instrument import RULE, PtychographicScan, race
 from .middle import within_reach
@@ -23,6 +26,7 @@ from .thickness import (
     choose_count,
     first_fit,
     likely_count,
+    may_lack_turns,
     mends,
     released,
     with_turns_found,
@@ -30,6 +34,7 @@ from .thickness import (
 from .twin import twin_of
 
 _ROUNDS = 3
+_NEARLY_ALL = 0.9  # of a thin fit's misfit; false minima of crystals mended up to 0.8
 
 
 class ThickScan(PtychographicScan):
@@ -45,24 +50,36 @@ class ThickScan(PtychographicScan):
                 "the thickness."
             )
         count, free = self.stated.slices or likely_count(problem), [PROBE] * self.stated.is_blind
-        fit = self._either_twin(problem, count)
-        if mends(fit, first_fit(problem, 1, free), SOME):
-            contest = Contest(problem, released(fit, free), [], RULE, free, _ROUNDS)
-            contest.settle()
-            self._with_faults_found(contest)
-        else:
-            thin = super().contest(problem)
-            if PROBE in thin.free:
-                thin.fit = self._standardised(thin)
-            found = at_entrance(thin.fit.problem) if PROBE in thin.free else thin.fit.problem
-            fit = SliceFit.resuming(found, Slices.sharing(thin.fit.polar, count))
-            contest = replace(thin, fit=fit, free=[*thin.free], ties=[], rounds=_ROUNDS)
-            contest.settle()
-            if not (self.stated.slices or mends(contest.fit, thin.fit, SOME)):
-                return thin
-        if not self.stated.slices:
+        fit, flat = self._either_twin(problem, count), first_fit(problem, 1, free)
+        contest = self._anew(problem, fit, free) if mends(fit, flat, SOME) else None
+        if contest is None or _is_stuck(contest.fit, flat):
+            note, rival = self._twin_note, self._after_thin(problem, count)
+            if contest is None or beats(rival.fit, contest.fit):
+                contest = rival
+            else:
+                self._twin_note = note
+        if isinstance(contest.fit, SliceFit) and not self.stated.slices:
             choose_count(contest)
+        if (
+            isinstance(contest.fit, SliceFit)
+            and may_lack_turns(contest.fit)
+            and _is_stuck(contest.fit, flat)
+        ):
+            self.doubts.append(
+                "The slices leave a large misfit, so the phase may lack whole turns. Check the "
+                "thickness, or state the probe on the sample's first face."
+            )
         return contest
+
+    def _after_thin(self, problem: Problem, count: int) -> Contest:
+        thin = super().contest(problem)
+        if PROBE in thin.free:
+            thin.fit = self._standardised(thin)
+        found = at_entrance(thin.fit.problem) if PROBE in thin.free else thin.fit.problem
+        fit = SliceFit.resuming(found, Slices.sharing(thin.fit.polar, count))
+        contest = replace(thin, fit=fit, free=[*thin.free], ties=[], rounds=_ROUNDS)
+        contest.settle()
+        return contest if self.stated.slices or mends(contest.fit, thin.fit, SOME) else thin
 
     def _either_twin(self, problem: Problem, count: int) -> SliceFit:
         """Light that is scattered twice tells the twins apart. If too little is, matter's sign."""
@@ -83,10 +100,17 @@ class ThickScan(PtychographicScan):
                 return one
         return twin if self._is_twin(ptychography(fit.problem.model), field) else fit
 
-    def _with_faults_found(self, contest: Contest) -> None:
+    def _anew(self, problem: Problem, fit: SliceFit, free: list[Parameter]) -> Contest:
+        contest = Contest(problem, released(fit, free), [], RULE, free, _ROUNDS)
+        contest.settle()
         if misfit_of(contest.fit.problem):
             race(contest, self.choices(contest.stated))
         if self.stated.modes or (self.refine and misfit_of(contest.fit.problem)):
             add_modes(contest, self.stated.modes)
         if misfit_of(contest.fit.problem):
             try_effects(contest)
+        return contest
+
+
+def _is_stuck(fit: SmoothFit, flat: SmoothFit) -> bool:
+    return bool(misfit_of(fit.problem)) and not mends(fit, flat, _NEARLY_ALL)

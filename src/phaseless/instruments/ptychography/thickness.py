@@ -6,13 +6,14 @@ from math import ceil, log2, pi
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, fft2, ifft2, like, power, single, to_numpy
+from phaseless.backend import Array, dct2, fft2, ifft2, inner, like, power, single, to_numpy
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
 from phaseless.optics.propagation import transfer_function
 from phaseless.priors.power_law import rings_of
+from phaseless.solvers.descent import in_support
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.slice_fit import SliceFit
 from phaseless.solvers.slices import Slices
@@ -26,8 +27,9 @@ from .wavefronts import from_axis
 
 _LAG = 0.5  # radians, of the usual ray from one slice to the next
 _FIRST_STEPS = 6
+_CLEAR = 5.0  # deviations; thick samples gave 14 to 200, and thin ones less than 0
 # The blur fills a column's false hollow, and takes about half of its height.
-_BLUR, _OVERSHOOT, _MOST_TRIALS = 1.4, 3.0, 5
+_BLUR, _OVERSHOOT, _MOST_TRIALS = 1.15, 3.0, 5
 MOST, SOME = 0.5, 0.2
 """Shares of a misfit."""
 
@@ -69,14 +71,18 @@ def first_fit(
     return fit.advanced(steps=_FIRST_STEPS).advanced(free)
 
 
+def may_lack_turns(fit: SliceFit) -> bool:
+    return bool(np.ptp(to_numpy(dct2(fit.polar.projected_phase, inverse=True))) > pi)
+
+
 def with_turns_found(fit: SliceFit, problem: Problem, free: Sequence[Parameter]) -> SliceFit:
     """From below, a column of atoms can come to rest a whole turn short. So come from above too."""
     radius = rings_of(tuple(fit.field.shape)).radius
     lens = np.exp(-_BLUR * radius**2 / mean_square_frequency(problem))
     for _ in range(_MOST_TRIALS):
-        phase = fit.polar.projected_phase
-        if np.ptp(to_numpy(dct2(phase, inverse=True))) < pi:
+        if not may_lack_turns(fit):
             break
+        phase = fit.polar.projected_phase
         above = _OVERSHOOT * like(single(lens), phase) * phase
         rival = first_fit(problem, len(fit.polar.field), free, above)
         last, fit = fit, rival if mends(rival, fit, 0.0) else fit
@@ -122,3 +128,25 @@ def choose_count(contest: Contest) -> None:
             break
         contest.errors["slices"] = lit_difference(rival, first) / 3
         contest.fit = first = rival
+
+
+def thickness_doubts(fit: SmoothFit, free: Sequence[Parameter]) -> list[str]:
+    """Whether two slices, about a depth of focus apart, mend a thin fit and change its field."""
+    problem, light, slices = fit.problem, fit.state.light, Slices.sharing(fit.polar, 2)
+    optics, precision = (
+        ptychography(problem.model),
+        problem.valid / problem.deviance.variance(light),
+    )
+    # Only λ·thickness/pixel² counts, so any lengths serve where none are known.
+    wavelength, pixel = optics.wavelength or 1e-10, optics.pixel_size or 1e-8
+    depth = pixel**2 / (pi * wavelength * mean_square_frequency(problem))
+    optics = optics.changed(thickness=depth, wavelength=wavelength, pixel_size=pixel)
+    deep = at_entrance(problem.under(optics))
+    change = deep.state(in_support(deep, slices.field)).light - light
+    lever = precision * change
+    if inner(lever, problem.intensities - light) <= _CLEAR * inner(lever, change) ** 0.5:
+        return []
+    rival = SliceFit.resuming(deep, slices).advanced(free)
+    if not mends(rival, fit, MOST) or lit_difference(fit, rival) < 2 * fit.rough_phase_error:
+        return []
+    return ["The sample is thicker than the depth of focus. Give its `thickness=...`."]
