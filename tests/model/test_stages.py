@@ -22,6 +22,10 @@ def illuminated(image, probes):
     return stages.illuminated(image, WINDOWS, probes)
 
 
+def through_slices(slices, probes):
+    return stages.through_slices(slices, WINDOWS, probes, MATRIX[:2, :2])
+
+
 CASES = {
     "linear": (lambda x: stages.linear(x, MATRIX.__matmul__, MATRIX.conj().T.__matmul__), waves(5)),
     "add": (stages.add, waves(3, 5, 6), RNG.random((3, 1, 1))),
@@ -42,6 +46,8 @@ CASES = {
     "shifted modes": (stages.shifted, waves(2, 1, 5, 6), RNG.random((3, 2))),
     "illuminated": (illuminated, waves(5, 6), waves(2, 3, 2, 2)),
     "illuminated by one probe": (illuminated, waves(5, 6), waves(2, 1, 2, 2)),
+    "through slices": (through_slices, waves(3, 5, 6), waves(2, 3, 2, 2)),
+    "one probe through slices": (through_slices, waves(2, 5, 6), waves(2, 1, 2, 2)),
     "defocused": (lambda x, z: stages.defocused(x, z, RATE), waves(3, 5, 6), RNG.random(3)),
 }
 

@@ -33,6 +33,13 @@ class ScanOptions(OpticsOptions):
         str | None,
         typer.Option(metavar="LENGTH", help="Likewise: from the probe's focus to the object."),
     ] = None
+    thickness: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="Ptychography: of a sample that may need slices."),
+    ] = None
+    slices: Annotated[
+        int | None, typer.Option(metavar="N", help="Their number. Left out, it is found.")
+    ] = None
     valid: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Detector pixels: non-zero to use, zero to leave out."),
@@ -156,13 +163,13 @@ class ScanOptions(OpticsOptions):
     @property
     def geometry(self) -> "Geometry":
         """With the lengths that a simulation has no use for."""
-        names = "detector_distance", "probe_diameter", "defocus"
+        names = "detector_distance", "probe_diameter", "defocus", "thickness"
         lengths: dict[str, Any] = {
             name: metres(text, "--" + name.replace("_", "-"))
             for name in names
             if (text := getattr(self, name)) is not None
         }
-        return replace(super().geometry, **lengths)
+        return replace(super().geometry, slices=self.slices, **lengths)
 
     @property
     def files(self) -> list[str | None]:

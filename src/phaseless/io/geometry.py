@@ -51,7 +51,7 @@ class Geometry:
     detector_distance
         From a scan's object to its detector. With `detector_pixel` it stands in for `distances`
         and `pixel_size`, and gives the regime.
-    radiation, probe_diameter, defocus
+    radiation, probe_diameter, defocus, thickness, slices
         As for `phaseless.Ptychography`.
     """
 
@@ -79,6 +79,8 @@ class Geometry:
     detector_distance: float | None = None
     probe_diameter: float | None = None
     defocus: float | None = None
+    thickness: float | None = None
+    slices: int | None = None
 
     def __post_init__(self) -> None:
         for name, length in (
@@ -105,6 +107,12 @@ class Geometry:
             )
         if isinstance(self.distances, str) and self.distances != "auto":
             raise InputError(f"The distances are lengths or 'auto', not {self.distances!r}.")
+
+    @property
+    def scan_keywords(self) -> dict[str, Any]:
+        """What only a `Ptychography` takes, and takes as it is."""
+        names = "probe_diameter", "defocus", "thickness", "slices"
+        return {name: vars(self)[name] for name in names}
 
     @property
     def is_auto(self) -> bool:

@@ -85,7 +85,7 @@ class Instrument:
                 "`Geometry(focal_length=..., detector_pixel=...)` are for far-field frames behind "
                 "`masks=...`."
             )
-        for name in ("detector_distance", "probe_diameter", "defocus"):
+        for name in ("detector_distance", *self.geometry.scan_keywords):
             if vars(self.geometry)[name] is not None and not self.is_scanned:
                 raise InputError(f"`Geometry({name}=...)` is for a scan, with `positions=...`.")
         if self.is_fourier:
@@ -137,8 +137,7 @@ class Instrument:
             "pixel_size": pixel,
             "focal_length": geometry.focal_length,
             "detector_pixel": geometry.detector_pixel,
-            "probe_diameter": geometry.probe_diameter,
-            "defocus": geometry.defocus,
+            **geometry.scan_keywords,
         }
         changes = {name: value for name, value in stated.items() if value is not None}
         if geometry.bead and not isinstance(optics, BeadStack):
@@ -238,9 +237,8 @@ class Instrument:
             self.centered,
             modes=self.modes,
             window=(shape[1], shape[2]),
-            probe_diameter=geometry.probe_diameter,
-            defocus=geometry.defocus,
             radiation=geometry.radiation,
+            **geometry.scan_keywords,
         )
         check_size("The object under these positions", optics.field_shape, itemsize=8)
         return optics

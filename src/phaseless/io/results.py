@@ -8,7 +8,7 @@ import numpy as np
 import scipy.io
 import tifffile
 
-from phaseless.backend import to_numpy
+from phaseless.backend import angle, to_numpy
 from phaseless.errors import InputError
 from phaseless.io.pixels import tiff_options
 from phaseless.io.verdicts import Verdict, for_imagej
@@ -25,6 +25,8 @@ def _images(result: Result, *, has_path: bool) -> dict[str, Any]:
         if (path := result.optical_path) is None:
             raise InputError(NO_WAVELENGTH)
         images["optical_path_nm"] = 1e9 * path
+    for number, one in enumerate(result.slices if len(result.slices) > 1 else ()):
+        images[f"slice_{number}_amplitude"], images[f"slice_{number}_phase"] = abs(one), angle(one)
     return {name: to_numpy(image) for name, image in images.items()}
 
 

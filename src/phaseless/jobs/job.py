@@ -76,6 +76,8 @@ class Job:
 
 def with_unwrapped(result: Result) -> Result:
     """Add the unwrapped phase. Failing that, say why, and keep the reconstruction."""
+    if result.unwrapped is not None:
+        return result
     try:
         return replace(result, unwrapped=unwrap(result.field))
     except InputError:

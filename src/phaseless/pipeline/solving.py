@@ -12,6 +12,7 @@ from phaseless.methods import Method
 from phaseless.model.problem import Iterate
 from phaseless.progress import Bar
 from phaseless.records import Result
+from phaseless.unwrapping import unwrap
 
 from .memory import check_memory
 from .preparation import prepare
@@ -54,6 +55,8 @@ def _solved(request: Request, method: Method, callback: Callback, bar: Bar | Non
         if callback is not None and callback(current()):
             break
     findings, iterate = tuple(run.findings() for run in runs), current()
+    # A column of atoms turns the phase too steeply to unwrap, but not in any one slice.
+    phases = [] if iterate.slices is None else [unwrap(one) for one in iterate.slices]
     return Result(
         field=iterate.field,
         method=method.name,
@@ -63,6 +66,7 @@ def _solved(request: Request, method: Method, callback: Callback, bar: Bar | Non
         history={name: np.array(values) for name, values in history.items()},
         patch_image=iterate.patch_image,
         thick_slices=iterate.slices,
+        unwrapped=sum(phases[1:], phases[0]) if phases else None,
         mean_atoms=iterate.figures.get("mean_atoms"),
         seed=request.seed,
         channels=findings if channels else (),

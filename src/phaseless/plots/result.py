@@ -27,7 +27,7 @@ from phaseless.plots.panels import (
     phase_range,
     scale_bar,
 )
-from phaseless.plots.scan import draw_probe, draw_shifts, zoom_to
+from phaseless.plots.scan import draw_probe, draw_shifts, draw_slices, zoom_to
 from phaseless.records import Result
 from phaseless.scoring import comparable
 
@@ -46,6 +46,7 @@ def result_figure(
         "object": True,
         "unwrapped": result.unwrapped is not None,
         "amplitude": is_complex,
+        "slices": len(result.slices) > 1,
         "frame": result.central_frame is not None,
         "probe": scan is not None,
         "shifts": scan is not None and result.position_shifts is not None,
@@ -67,6 +68,8 @@ def result_figure(
     if result.unwrapped is not None:
         unwrapped = np.where(is_seen, to_numpy(result.unwrapped), np.nan)
         colour_bar(draw(axes["unwrapped"], unwrapped, "Unwrapped phase, rad"))
+    if "slices" in axes:
+        draw_slices(axes["slices"], to_numpy(result.slices), is_seen)
     if field.ndim == 2:
         for name in axes.keys() & {"object", "unwrapped", "amplitude", "truth", "error"}:
             zoom_to(axes[name], is_seen)

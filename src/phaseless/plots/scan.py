@@ -3,8 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb
+from skimage.util import montage
 
 from phaseless.backend import power
+from phaseless.plots.panels import colour_bar, draw
 
 _MOST_SHOWN = 4
 
@@ -26,6 +28,14 @@ def draw_probe(axes: Axes, modes: np.ndarray, name: str) -> None:
         f"{name}, hue for phase" + f"\nModes: {percents}" * (len(modes) > 1), fontsize=11
     )
     axes.set_axis_off()
+
+
+def draw_slices(axes: Axes, slices: np.ndarray, region: np.ndarray) -> None:
+    """Their phases in that `region`, on one scale, in rows from the upstream face on."""
+    rows, columns = np.ix_(region.any(axis=1), region.any(axis=0))
+    phases = np.where(region, np.angle(slices), np.nan)[:, rows, columns]
+    sheet = montage(phases, fill=np.nan, padding_width=2)
+    colour_bar(draw(axes, sheet, f"Phases of {len(slices)} slices, rad"))
 
 
 def draw_shifts(axes: Axes, places: np.ndarray, shifts: np.ndarray) -> None:

@@ -92,7 +92,7 @@ class Result(Saveable):
     thick_slices
         The `slices`, if there are several.
     unwrapped
-        The unwrapped phase, if it was asked for; NaN where the field is zero.
+        The unwrapped phase, if it was asked for or there are slices; NaN where the field is zero.
     fingerprint
         From `batch`, a digest of the input and the settings, by which a later batch knows its work.
     """

@@ -1,6 +1,6 @@
 """Steps towards the likeliest field under a Gaussian prior on its polar coefficients."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,8 +11,22 @@ from phaseless.model.parameters import Coordinates
 from phaseless.model.problem import Problem
 
 from .curvature import Curvature
-from .minimisers import quasi_newton
+from .minimisers import Operator, quasi_newton
 from .polar import Polar
+
+Field = TypeVar("Field", bound=Polar)
+
+
+class Stiffness(Protocol):
+    """What a descent asks of a `Curvature`."""
+
+    @property
+    def mean(self) -> float: ...
+
+    @property
+    def pinning(self) -> float: ...
+
+    def preconditioner(self, problem: Problem, precision: Array) -> Operator: ...
 
 
 class GaussianPrior(NamedTuple):
@@ -24,15 +38,15 @@ class GaussianPrior(NamedTuple):
 
 def descend(
     problem: Problem,
-    polar: Polar,
+    polar: Field,
     prior: GaussianPrior,
-    curvature: Curvature,
+    curvature: Stiffness,
     steps: int,
     unknowns: Coordinates | None = None,
     *,
     first: Likelihood | None = None,
     is_near: bool = False,
-) -> tuple[Polar, Model]:
+) -> tuple[Field, Model]:
     """Quasi-Newton steps in the field and in the `unknowns` of the model together.
 
     The `first` likelihood is that at the start, if the caller has it.
@@ -98,7 +112,7 @@ def descend_near(
 
 
 def _with_knowledge(
-    problem: Problem, field: Array, slopes: Likelihood, curvature: Curvature
+    problem: Problem, field: Array, slopes: Likelihood, curvature: Stiffness
 ) -> tuple[float, Array]:
     """The likelihood's value and gradient, with the support, the bounds and the empty beam."""
     value, by_field = slopes.value, in_support(problem, slopes.by_field)

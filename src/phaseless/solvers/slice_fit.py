@@ -4,6 +4,7 @@ Multiple scattering makes false minima, which only detail far above the noise ca
 starts as if there were little light, and is given more of it in each round.
 """
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -44,7 +45,17 @@ class Curvatures(list[Curvature]):
             ndimage.gaussian_filter1d(one * rings.counts, 1, mode="nearest") for one in (sums, 1.0)
         )
         found = sums / counts / problem.mean_exposure + 1e-6 * (sums / counts).max()
-        return cls(Curvature(rings, *parts, 1.0) for parts in zip(*found, strict=True))
+        return cls(
+            Curvature(rings, amplitude, phase, 1.0) for amplitude, phase in zip(*found, strict=True)
+        )
+
+    @property
+    def mean(self) -> float:
+        return self[0].mean
+
+    @property
+    def pinning(self) -> float:
+        return self[0].pinning
 
     def preconditioner(self, problem: Problem, precision: Array) -> Operator:
         each = [one.preconditioner(problem, precision[:, n]) for n, one in enumerate(self)]
@@ -61,7 +72,7 @@ class SliceFit(SmoothFit):
     """The frames count as if they had at most so many for each pixel of the object."""
     is_even: bool = False
     """Whether the slices are held to one profile, and to delay the light only."""
-    curvatures: Curvatures | None = None
+    curvatures: Curvatures = dataclasses.field(default_factory=Curvatures)
 
     @classmethod
     def tempered(cls, problem: Problem, slices: Slices) -> Self:
@@ -105,7 +116,7 @@ class SliceFit(SmoothFit):
     def with_priors_learned(self) -> Self:
         problem, slices = self.problem, self.polar.principal()
         curvatures, slopes = Curvatures.at(problem, slices), slices.gradient(self.by_field)
-        laws = list(self.laws or [None] * 2 * len(curvatures))
+        laws = list(self.laws or [_NONE] * 2 * len(curvatures))
         for number in range(
             0 if self.move == inf and self.laws else 1 if self.is_even else len(curvatures)
         ):
@@ -127,20 +138,17 @@ class SliceFit(SmoothFit):
 
     def variances_of_product(self, passed: Any = 1.0) -> list[float]:
         """As `Curvature.variances`, for all slices together."""
-        assert self.curvatures is not None
         pairs = zip(self.curvatures, self.precisions(), strict=True)
         each = [one.variances(own, passed) for one, own in pairs]
         return list((self.polar.profiles.sum(axis=0) ** 2 @ each).tolist())
 
     def precisions(self) -> np.ndarray:
         """Of the laws, by profile, by amplitude and phase, and by ring."""
-        assert self.curvatures is not None
         first = self.curvatures[0]
         spectra = self.spectra(first.rings.centres).reshape(len(self.curvatures), 2, -1)
         return np.stack([first.precisions(one) for one in spectra])
 
     def laws_precision(self) -> Array:
-        assert self.curvatures is not None
         by_coefficient = self.curvatures[0].rings.spread(self.precisions())
         return polar_precision(by_coefficient.swapaxes(0, 1), self.polar.phase)
 

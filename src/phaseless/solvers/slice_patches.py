@@ -28,7 +28,6 @@ def fit_slices(
 ) -> Iterator[Iterate]:
     """From the survey's stack of slices. An iteration is one round."""
     smooth = SliceFit.resuming(problem, Slices.of(problem, problem.start)).with_priors_learned()
-    assert smooth.curvatures is not None
     slices, curvatures, rounds = smooth.polar, smooth.curvatures, min(_ROUNDS, iterations)
     radius = curvatures[0].rings.radius
     strengths = np.sum((to_numpy(slices.coefficients) * radius) ** 2, axis=(0, 2, 3))
@@ -71,7 +70,6 @@ def _denoised(
     fit: SliceFit, index: int, evidence: Array, denoiser: Denoiser, *, final: bool
 ) -> Array:
     """The coefficients of one profile. The denoiser sees the slice that has most of it."""
-    assert fit.curvatures is not None
     share, curvature = float(fit.polar.profiles[:, index].max()), fit.curvatures[index]
     own = share * evidence[:, index]
     own[:, 0, 0] = 0
@@ -83,7 +81,6 @@ def _denoised(
 
 
 def _figures(fit: SliceFit, field: Array) -> dict[str, float]:
-    assert fit.curvatures is not None
     first, problem = fit.curvatures[0], fit.problem
     total, detail = (
         _COUPLED * fit.variances_of_product(passed)[1] ** 0.5

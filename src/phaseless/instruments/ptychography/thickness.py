@@ -23,6 +23,7 @@ from phaseless.survey.rule import Rule, beats
 
 from .modes import lit_difference
 from .optics import MOST_SLICES, mean_frame, ptychography
+from .probe import PROBE
 from .wavefronts import from_axis
 
 _LAG = 0.5  # radians, of the usual ray from one slice to the next
@@ -133,18 +134,20 @@ def choose_count(contest: Contest) -> None:
 def thickness_doubts(fit: SmoothFit, free: Sequence[Parameter]) -> list[str]:
     """Whether two slices, about a depth of focus apart, mend a thin fit and change its field."""
     problem, light, slices = fit.problem, fit.state.light, Slices.sharing(fit.polar, 2)
-    optics, precision = (
-        ptychography(problem.model),
-        problem.valid / problem.deviance.variance(light),
-    )
+    optics = ptychography(problem.model)
+    precision = problem.valid / problem.deviance.variance(light)
+
+    def score(deep: Problem) -> float:
+        change = deep.state(in_support(deep, slices.field)).light - light
+        lever = precision * change
+        return inner(lever, problem.intensities - light) / (inner(lever, change) + 1e-20) ** 0.5
+
     # Only λ·thickness/pixel² counts, so any lengths serve where none are known.
     wavelength, pixel = optics.wavelength or 1e-10, optics.pixel_size or 1e-8
     depth = pixel**2 / (pi * wavelength * mean_square_frequency(problem))
-    optics = optics.changed(thickness=depth, wavelength=wavelength, pixel_size=pixel)
-    deep = at_entrance(problem.under(optics))
-    change = deep.state(in_support(deep, slices.field)).light - light
-    lever = precision * change
-    if inner(lever, problem.intensities - light) <= _CLEAR * inner(lever, change) ** 0.5:
+    deep = problem.under(optics.changed(thickness=depth, wavelength=wavelength, pixel_size=pixel))
+    # A found probe lies in the sample's middle, and a stated one on its first face.
+    if score(deep := at_entrance(deep) if PROBE in free else deep) <= _CLEAR:
         return []
     rival = SliceFit.resuming(deep, slices).advanced(free)
     if not mends(rival, fit, MOST) or lit_difference(fit, rival) < 2 * fit.rough_phase_error:
