@@ -41,6 +41,13 @@ def test_needs_no_flat_background(truth):
     assert result.trusted
 
 
+def test_a_faint_texture_in_low_light_is_kept_and_its_error_known():
+    texture = gaussian_filter(np.random.default_rng(0).standard_normal(SHAPE), 2)
+    result, error = run(np.exp(0.1j * texture / texture.std()), 4)
+    assert error < 0.083
+    assert 1 / 1.6 < result.phase_error / error < 1.6
+
+
 def test_noise_free_data_are_recovered():
     truth = np.exp(2j * np.pi * np.random.default_rng(0).random(SHAPE))
     assert (

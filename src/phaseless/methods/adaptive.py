@@ -100,7 +100,9 @@ class Adaptive(Method):
             if len(sizes) == 3 and is_large(problem):  # there two do as well
                 sizes = sizes[:2] if problem.photons < _LOW_LIGHT else sizes[::2]
             count = max(count // 2, 1)
-        return MultiscaleDenoiser(sizes, count, known, problem.rng)
+        return MultiscaleDenoiser(
+            sizes, count, known, problem.rng, with_spectra=problem.optics.scrambles
+        )
 
     def _sizes(self, shape: tuple[int, ...]) -> list[int]:
         """The smallest size, and those of which the image has enough patches to learn from."""

@@ -15,6 +15,7 @@ from .blending import blend, with_simpler_phase
 from .denoiser import Denoised
 from .mixture import Judge, Mixture, MixtureFilter
 from .mixture_learning import MixtureLearner
+from .polar_filter import polar_filter
 
 _SAMPLE = 12_000  # patches for one step of learning
 _WARM_UP = 3  # calls before the estimate guides learning, and before a size may be dropped
@@ -74,11 +75,20 @@ class MultiscaleDenoiser:
     """Denoises a sequence of ever better images of one object, and learns from each."""
 
     def __init__(
-        self, sizes: Sequence[int], count: int, known: Sequence[Mixture], rng: np.random.Generator
+        self,
+        sizes: Sequence[int],
+        count: int,
+        known: Sequence[Mixture],
+        rng: np.random.Generator,
+        *,
+        with_spectra: bool = False,
     ) -> None:
-        """Mixtures of `sizes` are learned on the way. `known` ones compete with them unchanged."""
+        """Mixtures of `sizes` are learned on the way. `known` ones compete with them unchanged.
+
+        `with_spectra` lets the `polar_filter` compete too, for a field's final images.
+        """
         self._learners = [MixtureLearner(size, count, rng.spawn(1)[0]) for size in sizes]
-        self._known, self._calls = tuple(known), 0
+        self._known, self._with_spectra, self._calls = tuple(known), with_spectra, 0
         self._last: Denoised | None = None
 
     @property
@@ -104,6 +114,9 @@ class MultiscaleDenoiser:
             pairs = zip(self._learners, weights.tolist(), strict=False)
             self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last
+        if final and self._with_spectra and is_complex(image):
+            rival = polar_filter(image, noise, estimate.image).denoised
+            estimate = blend(image, noise, [estimate, rival])[0]
         if prod(image.shape) > _HUGE_IMAGE:
             grid = self._grid(image.shape, mixture.patch, is_dense=False)
         # The last mixture, which has the largest patches or is the class's, is the bold one.

@@ -1,15 +1,15 @@
 """Expectation propagation, for optics that scramble the object."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from phaseless.backend import Array, is_complex
 from phaseless.model.problem import Iterate, Problem, relative_change
-from phaseless.priors import Denoiser
+from phaseless.priors import Denoised, Denoiser
+from phaseless.priors.denoiser import LEAST_NOISE
 
 from .levelling import Leveller
 from .messages import Messages
-from .phase_error import expected_phase_error
+from .phase_error import expected_phase_error, least_phase_error
 from .resolution import finest_period
 
 NAME = "message passing"
@@ -28,14 +28,21 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
     least, averaged = _PATIENT if leveller.has_gaps else _BRIEF
     spreads: list[float] = []
     damped: list[Array] = []
-    estimate, finals, settled = field, 0, False
+    estimate, finals, settled, least_error = field, 0, False, 0.0
+
+    def denoise(image: Array, noise: float) -> Denoised:
+        nonlocal least_error
+        denoised = denoiser(image, noise, final=settled)
+        if settled and not finals and is_complex(image) and noise > LEAST_NOISE:
+            least_error = least_phase_error(image, noise, denoised.image)
+        return denoised
 
     for iteration in range(iterations):
         evidence = messages.detector_message(problem)
         noise = leveller.noise(evidence)
         if leveller.has_gaps:
             noise *= max(_FIRST_EXCESS * _COOLING**iteration, 1.0)
-        denoised = leveller.denoise(partial(denoiser, final=settled), evidence, field, noise)
+        denoised = leveller.denoise(denoise, evidence, field, noise)
         field, divergence = denoised
 
         finals += settled
@@ -47,7 +54,7 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
             "resolution": finest_period(estimate, noise),
         }
         if is_complex(field):
-            figures["phase_error"] = expected_phase_error(denoised, evidence)
+            figures["phase_error"] = max(expected_phase_error(denoised, evidence), least_error)
 
         # Damp what the prior adds to the evidence, not the evidence itself.
         latest = [field - divergence * evidence.field, divergence]

@@ -4,6 +4,7 @@ import numpy as np
 
 from phaseless.backend import blur, power, to_numpy
 from phaseless.priors import Material
+from phaseless.priors.parabola import nearest_parabola
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -42,16 +43,10 @@ def try_tied_absorption(contest: Contest) -> None:
     if not beats(rival, fit):
         return
     moved = float(np.std(after - before))
-    most = _MOST_MOVED * float(np.std(after - _lamp(after - before)))
+    most = _MOST_MOVED * float(np.std(after - nearest_parabola(after - before)))
     if moved < most:
         left = blur(logarithm - ratio * to_numpy(rival.polar.unwrapped), _BAND[1])[view].std()
         contest.forget("beyond", "tilt")
         contest.fit, contest.errors["beam"] = rival, float(np.hypot(_UNEVEN, left) / abs(ratio))
     else:  # as likely a lamp that is dimmer towards the edges, so the truth may be either field
         contest.errors["beam"] = min(moved / 2, most)
-
-
-def _lamp(image: np.ndarray) -> np.ndarray:
-    """The nearest image that is as smooth as a lamp: a parabola each way."""
-    down, across = (np.linalg.qr(np.vander(np.linspace(-1, 1, n), 3))[0] for n in image.shape)
-    return np.asarray(down @ (down.T @ image @ across) @ across.T)
