@@ -211,6 +211,42 @@ def test_two_planes_under_a_wide_source_keep_their_order():
     assert result.optics.distances == pytest.approx([25e-6, 6e-6])
 
 
+def cells(radius):
+    cell = np.clip(1 - (RADII / radius) ** 2, 0, None)
+    return np.stack([np.roll(cell, move, (0, 1)) for move in [(-8, -6), (7, -5), (0, 9), (-2, -1)]])
+
+
+def blurred_light(field, planes, width):
+    light = holograms(field, planes, 1e7) / 1e7
+    return ndimage.gaussian_filter(light, width, axes=(1, 2), mode="nearest")
+
+
+def test_a_faint_absorption_in_low_light_does_not_hide_a_blur():
+    field, planes = np.exp((1.2j - 0.1) * np.sqrt(cells(6)).sum(axis=0)), [45, 32, 20, 12]
+    result = solve(
+        np.random.default_rng(3).poisson(100 * blurred_light(field, planes, 0.9)), planes
+    )
+    assert result.detector["blur"] == pytest.approx(0.9, abs=0.2)
+    assert error(result, field) < 0.06
+
+
+def test_two_planes_show_a_blur_beside_stray_light():
+    field = np.exp((1.3j - 0.5) * np.sqrt(cells(7)).sum(axis=0))
+    light = blurred_light(field, [35, 8], 0.8) + 0.2
+    result = solve(np.random.default_rng(3).poisson(2000 * light), [35, 8])
+    assert result.detector["blur"] == pytest.approx(0.8, abs=0.2)
+    assert error(result, field) < min(0.07, 2 * result.phase_error)
+
+
+def test_a_false_drift_does_not_stand_in_for_a_blur():
+    field = np.exp(3.3j * cells(4).sum(axis=0))
+    light = blurred_light(field, [25, 6], 0.85)
+    light[0] = ndimage.shift(light[0], (1.6, -2.7), mode="nearest")
+    result = solve(np.random.default_rng(3).poisson(6000 * light), [25, 6])
+    assert result.optics.drift[0] == pytest.approx((1.6, -2.7), abs=0.1)
+    assert error(result, field) < 0.05
+
+
 @pytest.mark.parametrize("planes", [[25], [8, 20, 45]])
 def test_a_bubble_beside_a_cell_is_not_taken_for_a_halo(planes):
     cell, bubble = (

@@ -119,23 +119,40 @@ def _estimated(fit: SmoothFit, names: Sequence[str]) -> _Estimate:
     def response(coefficients: Array) -> Array:
         return posterior.information.response(in_support(problem, polar.change(coefficients)))
 
-    effects, unexplained, makeups = [], [], []
-    for name in names:
-        loss, makeup = _loss_and_makeup(fit, name)
+    def split(loss: Array, makeup: Array) -> tuple[Array, Array]:
+        """What is left in the light after the `makeup`, and after the field has done its best."""
         effect = loss + response(makeup)
         if problem.model.detector.brightness is not None:  # it would take up each frame's mean
             along, own = ((weights * light * one).sum(axis=(1, 2)) for one in (effect, light))
             effect -= light * (along / (own + 1e-30))[:, None, None]
         by_field = in_support(problem, posterior.information(0 * polar.field, effect))
         other = posterior.solved(by_field, steps=_STEPS)
-        effects.append(weights * effect)
-        unexplained.append(effect - response(other))
-        makeups.append(makeup - other)
-    products = np.array([[inner(one, other) for one in effects] for other in unexplained])
-    values, vectors = np.linalg.eigh(products + products.T)
+        return effect - response(other), makeup - other
+
+    changes = [*(_loss_and_makeup(fit, name) for name in names), (0.0, _absorbing(fit))]
+    unexplained, makeups = zip(*(split(*one) for one in changes), strict=True)
+    # The priors were learned from this field, so what they hold against a change is no evidence.
+    products = np.array(
+        [[inner(weights * one, other) for one in unexplained] for other in unexplained]
+    )
     residuals = weights * (problem.intensities - light)
     scores = np.array([inner(one, residuals) for one in unexplained])
-    return _Estimate(scores, vectors * values.clip(min=0) / 2 @ vectors.T, makeups)
+    # The absorption is not known either, and takes its part of each score.
+    shares = products[:-1, -1] / (products[-1, -1] + 1)
+    information = products[:-1, :-1] - np.outer(shares, products[-1, :-1])
+    return _Estimate(scores[:-1] - shares * scores[-1], information, list(makeups[:-1]))
+
+
+def _absorbing(fit: SmoothFit) -> Array:
+    """An amplitude that follows the phase, as matter's does.
+
+    The priors hold the two apart, and smooth a faint amplitude more than the phase. The fringes
+    that it then lacks would pass for a blur that differs between the planes.
+    """
+    change = 0 * fit.polar.coefficients
+    change[0] = fit.polar.phase
+    change[0, 0, 0] = 0
+    return change
 
 
 def _loss_and_makeup(fit: SmoothFit, name: str) -> tuple[Array, Array]:

@@ -10,6 +10,8 @@ from phaseless.backend import Array, inner, positive, taper
 from phaseless.model import Model, State
 from phaseless.model.problem import Problem
 from phaseless.survey.choices import Choice
+from phaseless.survey.contest import Contest
+from phaseless.survey.effects import try_afresh_with_effects
 
 from .planes import DRIFT, anchored, contrasts
 
@@ -30,6 +32,18 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
 
 
 FOR_DRIFT = Choice(DRIFT, _guesses)
+
+
+def try_drift_beside_blur(contest: Contest) -> None:
+    """Under a blur that is not yet known, a false drift can fit better than the true one."""
+    problem = contest.fit.problem
+    detector = problem.model.detector
+    may_blur = detector.effects and detector.repeats == 1  # larger pixels would hide it
+    if not (may_blur and DRIFT in contest.free and problem.has_misfit):
+        return
+    drift = correlated_drift(problem)
+    if abs(drift - problem.model.value("drift")).max() > 1:
+        try_afresh_with_effects(contest, problem.model.with_value("drift", drift))
 
 
 def correlated_drift(problem: Problem) -> np.ndarray:

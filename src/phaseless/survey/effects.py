@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phaseless.checks.misfit import misfit_of, with_detector_noise
-from phaseless.model import State
+from phaseless.model import Model, State
 from phaseless.model.detector import Effect
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
@@ -13,7 +13,7 @@ from phaseless.model.terms import Term
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .choices import Choice
-from .contest import Contest
+from .contest import Contest, tried
 from .rule import Rule
 
 # Under a misfit any freedom helps a little, so an effect must remove this share of it.
@@ -35,6 +35,16 @@ def try_effects(contest: Contest) -> None:
             if _may_be_hidden(effect.parameter, problem, state):
                 trial.race(Choice(effect.parameter), _with_strong(effect, trial))
     contest.fit, contest.free = trial.fit, trial.free
+
+
+def try_afresh_with_effects(contest: Contest, model: Model) -> None:
+    """From the start, under that `model`. Another unknown may have stood in for an effect."""
+    leader, effects = contest.fit, model.detector.effects
+    free = [*contest.free, *(one.parameter for one in effects if one.parameter not in contest.free)]
+    rival = tried(leader.problem.changed(model=model), free, leader)
+    if _RULE.prefers(rival, leader):
+        contest.fit, contest.free = rival, free
+        contest.settle()
 
 
 def effect_terms(problem: Problem) -> list[Term]:

@@ -16,7 +16,7 @@ from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
-from phaseless.stacks.drift import FOR_DRIFT
+from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase
@@ -142,6 +142,7 @@ class Holography(Instrument[NearField]):
             refocus(contest, self.stated.focus_range)
         first = contest.fit
         contest.search()
+        try_drift_beside_blur(contest)
         # Under a level border, an object that crosses it can pass for drift and the like. So a
         # free border is tried with the model as stated first.
         levels = [(first, free), *[(contest.fit, contest.free)] * (contest.free != free)]
