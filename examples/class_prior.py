@@ -1,4 +1,10 @@
-"""A prior learned from clean objects of one class, against one learned from the frames alone."""
+"""
+A prior from similar objects
+============================
+
+When clean images of similar objects are at hand, a prior can be learned from them once and used
+for every later scan. Here it is compared with the prior that is learned from the frames alone.
+"""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter

@@ -1,4 +1,10 @@
-"""Coded diffraction at two photons per pixel, with and without the learned prior."""
+"""
+Coded diffraction
+=================
+
+Twelve patterns behind random masks share two photons for each pixel of the object. GS-F, which
+has no prior, returns mostly noise. The default method learns a prior from the same frames.
+"""
 
 import phaseless as pl
 from phaseless import plots

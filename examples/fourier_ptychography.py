@@ -1,4 +1,10 @@
-"""A weak lens, out of focus, and 7×7 LEDs give a sharp phase image and the lens's pupil."""
+"""
+Fourier ptychography
+====================
+
+A weak lens, out of focus, takes a picture under each of 7×7 LEDs. Together the pictures give a
+sharp phase image, and the pupil of the lens, whose defocus was not stated.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,9 @@
-"""Transparent cells from in-line holograms at four distances."""
+"""
+Holograms
+=========
+
+Transparent cells are recovered from in-line holograms at four distances.
+"""
 
 import numpy as np
 

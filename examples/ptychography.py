@@ -1,4 +1,10 @@
-"""Far-field ptychography of a Siemens star, whose speckled probe is found from the frames."""
+"""
+Ptychography
+============
+
+A speckled beam scans a Siemens star in the far field. Only the positions are given, and the
+probe is found from the frames.
+"""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter

@@ -1,4 +1,10 @@
-"""From intensities to a surface many radians high, with its cliff."""
+"""
+Unwrapping a surface
+====================
+
+A reconstructed phase is wrapped into one turn. Unwrapping restores a surface that is many
+radians high, and keeps its cliff.
+"""
 
 from dataclasses import replace
 
