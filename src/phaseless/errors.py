@@ -8,3 +8,7 @@ for a value that is the user's to choose: `masks=...`, `masks_as='radians'`, `ce
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the cause and the cure."""
+
+
+class FramesError(InputError):
+    """The fault lies in what the frames hold, so other frames may do with the same settings."""

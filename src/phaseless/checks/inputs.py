@@ -3,7 +3,7 @@
 import numpy as np
 
 from phaseless.backend import Array, to_numpy
-from phaseless.errors import InputError
+from phaseless.errors import FramesError, InputError
 from phaseless.noise import Noise, Poisson
 from phaseless.optics import Optics
 
@@ -16,12 +16,12 @@ def checked_frames(
     if not usable.any():
         raise InputError("All pixels are marked invalid. `valid` is True where a pixel is good.")
     if not (values > 0).any():
-        raise InputError(
+        raise FramesError(
             "The frames, or those of one colour, are all zero or negative: there is no light."
             " Leave out what is dark."
         )
     if not 1e-60 < float(values.max()) < 1e60:
-        raise InputError("The intensities are beyond single precision. Change their units.")
+        raise FramesError("The intensities are beyond single precision. Change their units.")
     return values, usable
 
 
@@ -39,7 +39,7 @@ def usable_frames(
     if dark is not None:
         np.subtract(values, per_pixel(dark, "dark", shape), out=values, where=usable)
     if broken := np.count_nonzero(~np.isfinite(values)):
-        raise InputError(
+        raise FramesError(
             f"The frames{'' if dark is None else ' or `dark`'} hold NaN or infinite values in "
             f"{broken} valid pixels. "
             "Mark those as not valid, with `valid=...`."
@@ -96,7 +96,7 @@ def check_noise(frames: np.ndarray, noise: Noise | None, *, dark_subtracted: boo
     else:
         are_counts = isinstance(noise, Poisson)
     if negative.size and are_counts:
-        raise InputError(
+        raise FramesError(
             f"{negative.size} photon counts are negative. Mark those pixels as not valid or, if "
             "they are read noise, state it: `noise=PoissonGaussian(gain=..., sigma=...)`."
         )

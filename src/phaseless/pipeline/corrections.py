@@ -7,7 +7,7 @@ import numpy as np
 
 from phaseless.backend import Array, to_numpy, to_python
 from phaseless.checks.inputs import per_pixel
-from phaseless.errors import InputError
+from phaseless.errors import FramesError
 from phaseless.model.brightness import EMPTY
 from phaseless.optics import Optics
 from phaseless.records.findings import listed
@@ -92,7 +92,7 @@ class Frames:
     def without(self, pixels: np.ndarray, note: str) -> Self:
         valid = self.valid & ~pixels
         if not ((values := self.values * valid) > 0).any():
-            raise InputError(f"No light is left to reconstruct from. {note}")
+            raise FramesError(f"No light is left to reconstruct from. {note}")
         return replace(self, values=values, valid=valid, notes=(*self.notes, note))
 
 

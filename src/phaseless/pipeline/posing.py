@@ -8,7 +8,7 @@ import numpy as np
 from phaseless.backend import like, single
 from phaseless.checks import knowledge
 from phaseless.checks.held_out import held_out, mirror
-from phaseless.errors import InputError
+from phaseless.errors import FramesError
 from phaseless.model import UNKNOWN_NOISE, Data, Model
 from phaseless.model.background import darkest
 from phaseless.model.blur import blur_of
@@ -75,7 +75,7 @@ def posed(request: Request, frames: Frames) -> tuple[Problem, float]:
 def normalized(problem: Problem, share: float = 1.0) -> tuple[Problem, float]:
     """The problem in the unit of that `share` of the object's power, and that unit."""
     if not problem.level > 0:
-        raise InputError("The frames' mean is not positive. Was too much background subtracted?")
+        raise FramesError("The frames' mean is not positive. Was too much background subtracted?")
     unit, model, bounds = share * problem.power, problem.model, problem.bounds
     detector = replace(model.detector, background=model.detector.background / unit)
     optics, noise = model.optics.in_unit(unit), model.noise.scaled(1 / unit)

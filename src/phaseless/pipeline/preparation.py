@@ -9,7 +9,7 @@ from phaseless.checks.held_out import contrast
 from phaseless.checks.inputs import check_noise, checked_frames
 from phaseless.checks.misfit import with_detector_noise
 from phaseless.checks.verdict import doubts
-from phaseless.errors import InputError
+from phaseless.errors import FramesError
 from phaseless.instruments import instrument_of
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate, Problem
@@ -77,7 +77,7 @@ def prepare(request: Request, method: Method) -> Prepared:
                 trial, doubts=(*found, "Where the frames have their zero frequency is unknown.")
             )
         if (centered := centered_from_field(to_numpy(trial.problem.start))) is None:
-            raise InputError(
+            raise FramesError(
                 "The data do not show where the frames have their zero frequency: the object is "
                 "random or very steep, or the masks are not those of the frames. Give "
                 "`centered=True` for the centre, or `centered=False` for the corner."

@@ -101,6 +101,7 @@ def reconstruct(
     request = Request(
         intensities,
         optics,
+        workplace(device, intensities),
         noise,
         valid,
         dark,
@@ -114,7 +115,6 @@ def reconstruct(
         prior,
         start,
         seed,
-        workplace(device, intensities),
     )
     optics.check()
     with progress_bar("survey", show=progress) as bar:

@@ -16,21 +16,21 @@ class Request:
 
     intensities: Array
     optics: Optics
-    noise: Noise | None
-    valid: Array | None
-    dark: Array | None
-    flat: Array | None
-    saturation: float | None
-    bounds: tuple[float, float] | None
-    support: Array | None
-    empty: Array | None
-    material: str | float | None
-    refine: bool
-    prior: Any
-    start: Array | None
-    seed: int
     workplace: Array
     """An array of the kind to compute with."""
+    noise: Noise | None = None
+    valid: Array | None = None
+    dark: Array | None = None
+    flat: Array | None = None
+    saturation: float | None = None
+    bounds: tuple[float, float] | None = None
+    support: Array | None = None
+    empty: Array | None = None
+    material: str | float | None = None
+    refine: bool = True
+    prior: Any = None
+    start: Array | None = None
+    seed: int = 0
     numbers: np.ndarray | None = None
     """The user's number of each frame, if these are only some of them."""
 

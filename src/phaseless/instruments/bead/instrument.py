@@ -9,7 +9,7 @@ from scipy import fft
 from scipy.optimize import minimize
 
 from phaseless.backend import like, phasor, single, to_numpy
-from phaseless.errors import InputError
+from phaseless.errors import FramesError
 from phaseless.model.background import BACKGROUND
 from phaseless.model.problem import Problem
 from phaseless.optics.pupils import aberration_note, aberrations
@@ -37,7 +37,7 @@ class Bead(Instrument[BeadStack]):
         stated, side = self.stated, self.stated.side
         light = above_background(frames, valid)
         if (centre := best_bead(light, side, 1 / stated.radius)) is None:
-            raise InputError("No bead stands out of the noise in these frames.")
+            raise FramesError("No bead stands out of the noise in these frames.")
         centre = centre if stated.centre is None else np.array(stated.centre)
         self._corner = np.ceil(centre - 0.5).astype(int) - side // 2
         distances = stated.distances
