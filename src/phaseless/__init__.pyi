@@ -43,6 +43,7 @@ from .priors import Dictionary as Dictionary
 from .priors import PatchMixtures as PatchMixtures
 from .records import Result as Result
 from .records import Scan as Scan
+from .series import reconstruct_series as reconstruct_series
 from .simulation import noise_for as noise_for
 from .simulation import simulate as simulate
 from .unwrapping import unwrap as unwrap

@@ -23,14 +23,15 @@ class Bar:
             self._rounds += 1
             self._display.update(self._task, count=f"round {self._rounds}")
 
-    def tracked(self, items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
-        """`items`, as a stage of at most `total` steps."""
+    def tracked(self, items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+        """`items`, as a stage of at most `total` steps, if that is known."""
         self._display.refresh()
         self._has_total = True
-        self._display.update(self._task, description=label, total=total, count=f"0/{total}")
+        of_total = "" if total is None else f"/{total}"
+        self._display.update(self._task, description=label, total=total, count=f"0{of_total}")
         for done, item in enumerate(items, start=1):
             yield item
-            self._display.update(self._task, completed=done, count=f"{done}/{total}")
+            self._display.update(self._task, completed=done, count=f"{done}{of_total}")
 
 
 _current: ContextVar[Bar | None] = ContextVar("progress_bar", default=None)
