@@ -19,6 +19,8 @@ extensions = [
     "sphinx_gallery.gen_gallery",
 ]
 html_theme = "furo"
+html_static_path = ["manual.css"]
+html_css_files = ["manual.css"]
 html_title = f"phaseless {release}"
 
 # Formulas and links to headings are written as they are in plain Markdown.
@@ -27,8 +29,10 @@ myst_heading_anchors = 3
 
 default_role = "py:obj"
 autodoc_typehints = "none"
-autodoc_preserve_defaults = True
-napoleon_use_ivar = True
+# These two keep several names on one line of a docstring together, with their one description.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_attr_annotations = False
 toc_object_entries_show_parents = "hide"
 
 

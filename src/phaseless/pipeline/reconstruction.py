@@ -51,6 +51,7 @@ def reconstruct(
         In any units, such that ``intensities ≈ abs(optics.forward(field))**2``. One more axis
         in front counts colour channels, which are solved separately.
     optics : Optics
+        The instrument, such as a `Microscope` or a `Ptychography`, or a class of your own.
     method : str or settings object
         A name means that method's defaults; an object such as ``DLPR(patch=8)`` changes them.
     noise : Poisson, Gaussian or PoissonGaussian, optional
@@ -90,6 +91,11 @@ def reconstruct(
     device : str, optional
         Where to compute, such as "cuda"; this needs PyTorch. Left out, it is where the intensities
         are. The field comes back as the kind of array that they are.
+
+    Returns
+    -------
+    Result
+        Check its `trusted` before you use its `field`.
 
     Raises
     ------

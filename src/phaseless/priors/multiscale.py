@@ -33,7 +33,7 @@ _CLASS_NOISE = (0.3, 0.003)  # the variance at which clean patches are grouped, 
 @storable
 @dataclass(frozen=True, eq=False)
 class PatchMixtures(Saveable):
-    """The prior of the adaptive method: a Gaussian mixture for each of a few patch sizes."""
+    """The prior of the adaptive method. Its `mixtures` are one for each of a few patch sizes."""
 
     mixtures: tuple[Mixture, ...]
 

@@ -178,7 +178,7 @@ class Result(Saveable):
 
     @property
     def resolution_text(self) -> str | None:
-        """The `resolution` with its unit: pixels and, if the pixel is known, a length."""
+        """The `resolution` as text, in pixels and, if the pixel is known, as a length."""
         if self.resolution is None:
             return None
         pixels = f"{self.resolution:.1f} pixels"
