@@ -11,8 +11,20 @@ from typing import Annotated
 import typer
 
 from phaseless import __version__
-from phaseless.cli import batch, compare, demo, denoise, learn, reconstruct, show, simulate, unwrap
+from phaseless.cli import (
+    batch,
+    compare,
+    demo,
+    denoise,
+    learn,
+    reconstruct,
+    show,
+    simulate,
+    unwrap,
+    view,
+)
 from phaseless.cli.crop import CroppingCommand
+from phaseless.cli.help import BY_INSTRUMENT, instrument_help
 from phaseless.cli.messages import BAD_INPUT, OUT_OF_MEMORY, say
 from phaseless.errors import InputError
 
@@ -25,14 +37,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(demo.demo)
+app.command("help")(instrument_help)
 app.command()(simulate.simulate)
-app.command(cls=CroppingCommand)(reconstruct.reconstruct)
-app.command(cls=CroppingCommand)(compare.compare)
-app.command(cls=CroppingCommand)(batch.batch)
+app.command(cls=CroppingCommand, epilog=BY_INSTRUMENT)(reconstruct.reconstruct)
+app.command(cls=CroppingCommand, epilog=BY_INSTRUMENT)(compare.compare)
+app.command(cls=CroppingCommand, epilog=BY_INSTRUMENT)(batch.batch)
 app.command()(learn.learn)
 app.command()(denoise.denoise)
 app.command()(unwrap.unwrap)
 app.command()(show.show)
+app.command(cls=CroppingCommand, epilog=BY_INSTRUMENT)(view.view)
 
 
 def _print_version(wanted: bool) -> None:
@@ -47,7 +61,10 @@ def _phaseless(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Phase retrieval from photon-starved intensities. Start with: phaseless demo"""
+    """Phase retrieval from photon-starved intensities.
+
+    Start with 'phaseless demo'. For your own frames, 'phaseless help' lists the instruments.
+    """
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

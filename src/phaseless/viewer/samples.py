@@ -1,0 +1,17 @@
+"""The scans of `phaseless demo`, as napari's sample data."""
+
+from functools import partial
+
+from phaseless.jobs.demos import DEMOS
+from phaseless.viewer.layers import LayerData, scan_layer
+
+
+def _sample(name: str) -> list[LayerData]:
+    return [scan_layer(DEMOS[name]().scan, name)]
+
+
+coded_diffraction = partial(_sample, "coded-diffraction")
+hologram = partial(_sample, "hologram")
+microscope = partial(_sample, "microscope")
+ptychography = partial(_sample, "ptychography")
+fourier_ptychography = partial(_sample, "fourier-ptychography")

@@ -1,0 +1,71 @@
+"""What `phaseless view` does before Qt. The tests of the window are in tests/viewer."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+import tifffile
+
+import phaseless as pl
+from phaseless.jobs.demos import DEMOS
+from phaseless.viewer.reader import read_layers, reader_for
+
+RELEASED = Path(__file__).parents[1] / "records" / "format-1"
+
+
+def test_only_the_viewer_imports_qt():
+    script = """
+import importlib, pkgutil, sys, phaseless
+for module in pkgutil.walk_packages(phaseless.__path__, "phaseless."):
+    if not module.name.startswith(("phaseless.viewer.", "phaseless.__main__")):
+        importlib.import_module(module.name)
+assert not {"napari", "qtpy", "PySide6", "PyQt6", "PyQt5"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_without_the_extra_the_message_says_how_to_get_it(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "napari", None)
+    refused = run("view scan.h5")
+    assert refused.status == 2
+    assert 'pip install ".[viewer]"' in refused.err
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("[rs]*.h5")), ids=lambda path: path.stem)
+def test_released_scans_and_results_open(path):
+    record, image = pl.load(path), reader_for(str(path))(str(path))[0][0]
+    stored = record.intensities.squeeze() if isinstance(record, pl.Scan) else record.field
+    is_shown = np.isfinite(image)
+    assert is_shown.mean() > 0.3
+    np.testing.assert_allclose(abs(image)[is_shown], abs(stored)[is_shown], rtol=1e-6)
+
+
+def test_frames_have_true_lengths_and_are_counted_first(tmp_path):
+    DEMOS["microscope"]().scan.save(tmp_path / "scan.h5")
+    frames = np.random.default_rng(0).random((3, 20, 24), np.float32)
+    scipy.io.savemat(tmp_path / "frames.mat", {"I": np.moveaxis(frames, 0, -1)})
+    metadata = {"axes": "ZYX", "PhysicalSizeX": 0.2, "PhysicalSizeY": 0.2}
+    tifffile.imwrite(tmp_path / "a.ome.tif", frames, metadata=metadata, photometric="minisblack")
+
+    for name, pixel in [("scan.h5", 0.325), ("a.ome.tif", 0.2)]:
+        ((_, options, _),) = read_layers(str(tmp_path / name))
+        assert options["scale"] == pytest.approx((1, pixel, pixel))
+        assert options["units"] == ("pixel", "um", "um")
+    ((image, options, _),) = read_layers(str(tmp_path / "frames.mat"))
+    np.testing.assert_array_equal(image, frames)
+    assert "units" not in options
+
+
+def test_other_files_are_left_alone_or_refused(tmp_path):
+    with h5py.File(tmp_path / "other.h5", "w") as file:
+        file["data"] = np.ones((4, 4))
+    assert reader_for(str(tmp_path / "other.h5")) is None
+    (tmp_path / "damaged.h5").write_bytes((RELEASED / "scan-coded.h5").read_bytes()[:500])
+    with pytest.raises(pl.InputError, match="damaged"):
+        read_layers(str(tmp_path / "damaged.h5"))
+    with pytest.raises(pl.InputError, match="holds a prior"):
+        read_layers(str(RELEASED / "prior-mixtures.h5"))
