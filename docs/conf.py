@@ -37,7 +37,9 @@ toc_object_entries_show_parents = "hide"
 
 
 def written_picture(block, block_vars, gallery_conf):
-    """Move the picture that an example wrote beside itself into the gallery."""
+    """Move the picture that an example wrote beside itself into the gallery, if it is sound."""
+    if (result := block_vars["example_globals"].get("result")) and not result.trusted:
+        raise RuntimeError(f"The result of {block_vars['src_file']} is not trusted.")
     picture = Path(block_vars["src_file"]).with_suffix(".png")
     target = shutil.move(picture, next(block_vars["image_path_iterator"]))
     return figure_rst([target], gallery_conf["src_dir"])
