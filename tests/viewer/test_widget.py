@@ -151,28 +151,28 @@ def test_a_lost_process_is_a_message_and_leaves_no_unfinished_field(viewer, widg
     assert "gs phase" not in names(viewer)
 
 
-@pytest.mark.parametrize(
-    ("values", "more", "message"),
-    [
-        ({"wavelength": "532"}, "", "Each length in --wavelength needs a number and a unit"),
-        ({"pixel_size": ""}, "", "needs --distances, --wavelength and --pixel-size"),
-        ({"distances": "1um,2um"}, "", "There are 2 distances for the frames (1 of 32x32)"),
-        ({"flat": "<b>no</b>.tif"}, "", "<b>no</b>.tif does not exist"),
-        ({}, "--bin two", "--bin"),
-        ({}, "--output x.h5", "No such option"),
-        ({}, "--dark 'open", "No closing quotation"),
-        ({}, "--na 0.4", "describe the instrument 'microscope', not 'hologram'"),
-    ],
-)
-def test_bad_input_is_a_message(viewer, widget, wait, values, more, message):
+BAD_INPUT = [
+    ({"wavelength": "532"}, "", "Each length in --wavelength needs a number and a unit"),
+    ({"pixel_size": ""}, "", "needs --distances, --wavelength and --pixel-size"),
+    ({"distances": "1um,2um"}, "", "There are 2 distances for the frames (1 of 32x32)"),
+    ({"flat": "<b>no</b>.tif"}, "", "<b>no</b>.tif does not exist"),
+    ({}, "--bin two", "--bin"),
+    ({}, "--output x.h5", "No such option"),
+    ({}, "--dark 'open", "No closing quotation"),
+    ({}, "--na 0.4", "describe the instrument 'microscope', not 'hologram'"),
+]
+
+
+def test_bad_input_is_a_message(viewer, widget, wait):
     from qtpy.QtCore import Qt
 
     viewer.add_image(np.random.default_rng(0).poisson(100, (32, 32)), name="frames")
     good = {"distances": "60um", "wavelength": "532nm", "pixel_size": "0.5um"}
-    type_in(widget, "hologram", **good | values)
-    widget.form.more.setText(more)
-    reconstruct(widget, wait)
-    assert message in widget.status.text()
+    for values, more, message in BAD_INPUT:
+        type_in(widget, "hologram", **good | {"flat": ""} | values)
+        widget.form.more.setText(more)
+        reconstruct(widget, wait)
+        assert message in widget.status.text()
     assert widget.status.textFormat() == Qt.TextFormat.PlainText
     assert names(viewer) == ["frames"]
 

@@ -73,12 +73,13 @@ class Reconstruct(QWidget):
         # On a small screen the fields scroll, and the verdict stays in sight.
         column = QVBoxLayout(self)
         column.addWidget(scrolled, stretch=1)
+        for part in (self.verdict, self.status, self.progress):
+            column.addWidget(part)
+        # Last, so that they stay under the pointer while the texts above them change.
         for buttons in ((self.start, self.cancel), (self.copy, self.save)):
             column.addLayout(row := QHBoxLayout())
             for button in buttons:
                 row.addWidget(button)
-        for part in (self.progress, self.status, self.verdict):
-            column.addWidget(part)
         self.setMinimumWidth(340)
 
     def _start(self) -> None:

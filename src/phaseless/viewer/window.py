@@ -3,8 +3,12 @@
 from typing import Any
 
 import napari
+import numpy as np
+from qtpy.QtWidgets import QApplication
 
 from phaseless.viewer.reader import read_layers
+
+_LEAST_SIZE = 1200, 700  # napari's own first size leaves no canvas beside the widget
 
 
 def open_window(source: str | None, given: dict[str, Any]) -> Any:
@@ -12,8 +16,12 @@ def open_window(source: str | None, given: dict[str, Any]) -> Any:
     found = [] if source is None else read_layers(source)  # a bad file opens no window
     viewer = napari.Viewer(title="phaseless")
     viewer.canvas.overlays.scale_bar.visible = True
+    _, widget = viewer.window.add_plugin_dock_widget("phaseless", "Reconstruct")
+    width, height = np.maximum(viewer.window.geometry()[2:], _LEAST_SIZE).tolist()
+    viewer.window.resize(width, height)
     for image, options, _ in found:
         viewer.add_image(image, **options)
-    _, widget = viewer.window.add_plugin_dock_widget("phaseless", "Reconstruct")
     widget.form.fill(given)
+    QApplication.processEvents()  # which gives the canvas its final size
+    viewer.reset_view()
     return viewer
