@@ -97,9 +97,12 @@ def parts(field: NDArray[Any], optics: Any = None) -> dict[str, NDArray[Any]]:
 
 def result_parts(result: pl.Result) -> dict[str, NDArray[Any]]:
     images = parts(result.field, result.optics)
+    unmeasured = 0 * images.get("phase", 0)  # NaN there, and else zero
     if len(result.slices) > 1:
-        images = {"slices": np.angle(result.slices)} | images
-    return images if result.unwrapped is None else images | {"unwrapped": result.unwrapped}
+        images = {"slices": np.angle(result.slices) + unmeasured} | images
+    if result.unwrapped is not None:
+        images["unwrapped"] = result.unwrapped + unmeasured
+    return images
 
 
 def _style(part: str, image: NDArray[Any]) -> dict[str, Any]:
