@@ -3,18 +3,21 @@
 import logging
 import os
 import signal
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
 from pathlib import Path
 from threading import current_thread, main_thread
+from typing import Any
 from uuid import uuid4
 
 from phaseless.backend import thread_count
-from phaseless.batching.task import Outcome, Plan, failure, process
+from phaseless.batching.task import Outcome, Plan, calibrated_on, failure, process
 from phaseless.errors import InputError
+from phaseless.io.setup import Setup
 
 try:
     from dask.system import CPU_COUNT
@@ -22,7 +25,7 @@ try:
     from distributed.comm.addressing import get_address_host
 except ImportError as error:
     raise InputError(
-        'A batch needs Dask. In the folder of phaseless, run: pip install ".[cluster]"'
+        'Workers need Dask. In the folder of phaseless, run: pip install ".[cluster]"'
     ) from error
 
 # Whoever reaches a Dask port can run code through it.
@@ -30,11 +33,31 @@ _LOOPBACK = "127.0.0.1"
 # Ctrl-C reaches every process on the terminal. The batch stops its workers, without tracebacks.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_LOST = (
+    "The scheduler was lost, or cancelled the work. Finished results are kept; run the same "
+    "command again to resume."
+)
+WORKERS_DIED = "Its workers died, perhaps for lack of memory; try fewer workers."
 
 
 def core_count() -> int:
     """The cores that a local cluster may use, under any quota and `OMP_NUM_THREADS`."""
     return min(thread_count(), CPU_COUNT)
+
+
+def connected(
+    scheduler: str | None,
+    workers: int | None,
+    tasks: int,
+    setup: Setup,
+    report: Callable[[str], object],
+) -> AbstractContextManager[Client]:
+    """The cluster of the `scheduler`, or else a local one with no more workers than `tasks`."""
+    if scheduler is not None:
+        return given_cluster(scheduler, report)
+    cores = core_count()
+    workers = min(workers or (cores if setup.device in (None, "cpu") else 1), tasks)
+    return local_cluster(workers, max(cores // workers, 1), report)
 
 
 @contextmanager
@@ -95,14 +118,36 @@ def given_cluster(address: str, report: Callable[[str], object]) -> Iterator[Cli
     with client:
         slots = sum(client.nthreads().values())
         state = f"it runs {slots} at a time" if slots else "waiting for it to have workers"
-        report(f"Sending the scans to {address}; {state}.")
+        report(f"Sending the work to {address}; {state}.")
         yield client
+
+
+def sent_once(client: Client, value: object) -> Any:
+    """A future of `value`. As a task, unlike scattered data, it outlives its worker."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(lambda: value, key=f"shared-{uuid4().hex}")
+
+
+def result_of(future: Any) -> Any:
+    """Wait for it. Raises what its task raised, or `KilledWorker`."""
+    try:
+        return future.result()
+    except CancelledError as error:
+        raise InputError(_LOST) from error
+
+
+def calibrated_plan(client: Client, scan: str, plan: Plan) -> Plan:
+    """The `plan` with the calibration that a worker finds on `scan`."""
+    try:
+        return result_of(client.submit(calibrated_on, scan, plan, pure=False))
+    except KilledWorker as error:
+        raise InputError(f"Cannot take a calibration from {scan}. {WORKERS_DIED}") from error
 
 
 def outcomes(client: Client, outputs: dict[str, Path], plan: Plan) -> Iterator[Outcome]:
     """Process each scan into its output, and yield the outcomes as they come."""
-    # Sent once. As a task, unlike scattered data, it outlives the workers that hold it.
-    shared = client.submit(lambda: plan, key=f"plan-{uuid4().hex}")
+    shared = sent_once(client, plan)
     scans = {
         client.submit(process, scan, output, shared, key=f"scan-{uuid4().hex}"): scan
         for scan, output in outputs.items()
@@ -115,10 +160,7 @@ def outcomes(client: Client, outputs: dict[str, Path], plan: Plan) -> Iterator[O
         except KilledWorker:
             suspects.append(scan)
         except CancelledError as error:
-            raise InputError(
-                "The scheduler was lost, or cancelled the work. Finished results are kept; run "
-                "the same command again to resume."
-            ) from error
+            raise InputError(_LOST) from error
         except Exception as error:
             yield failure(scan, outputs[scan], error)
 
@@ -127,8 +169,7 @@ def outcomes(client: Client, outputs: dict[str, Path], plan: Plan) -> Iterator[O
         if len(outputs) > 1 and client.nthreads():
             yield from outcomes(client, {scan: outputs[scan]}, plan)
         else:
-            reason = "Its workers died, perhaps for lack of memory; try fewer workers."
-            yield Outcome(scan, outputs[scan], "failed", reason=reason)
+            yield Outcome(scan, outputs[scan], "failed", reason=WORKERS_DIED)
 
 
 def _restore_environment(before: dict[str, str]) -> None:

@@ -4,7 +4,9 @@ import glob
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -15,6 +17,8 @@ from phaseless.io import ArrayFile, Source, tables
 from phaseless.io.formats import READERS
 from phaseless.io.pictures import PICTURE_SUFFIXES, TIFF_SUFFIXES
 from phaseless.io.series import images_in, is_series, natural_order
+from phaseless.io.setup import Setup
+from phaseless.jobs.probes import check_probe_source
 
 
 def absolute(source: str | Path) -> str:
@@ -25,9 +29,21 @@ def absolute(source: str | Path) -> str:
     return str(path) if name is None else f"{path}:{name}"
 
 
+def for_workers(setup: Setup) -> Setup:
+    """With absolute paths, to files that are known to hold what they should."""
+    check_probe_source(setup.probe)
+    for role, source in setup.files.items():
+        roles = (role, "field") if role == "start" else (role,)
+        file = ArrayFile(source)
+        if len(file.arrays) != 1 or file.name is not None:
+            file.choose(*roles, ndim=1 if role == "distances" else None)
+    paths: dict[str, Any] = {name: absolute(source) for name, source in setup.files.items()}
+    return replace(setup, **paths)
+
+
 def find_scans(
     sources: Iterable[str | Path],
-    output: Path,
+    output: Path | None,
     side_files: Iterable[str | Path] = (),
     report: Callable[[str], object] = lambda note: None,
 ) -> list[str]:
@@ -35,11 +51,12 @@ def find_scans(
 
     `report` is told of each folder whose data are passed over.
     """
-    named, output = {Source.parse(source).path.resolve() for source in side_files}, output.resolve()
+    named = {Source.parse(source).path.resolve() for source in side_files}
+    results = output and output.resolve()
 
     def is_other(path: Path) -> bool:
         path = path.resolve()
-        return path in named or (path.is_relative_to(output) and _is_result(path))
+        return path in named or bool(results and path.is_relative_to(results) and _is_result(path))
 
     scans: list[str] = []
     seen: list[Path] = []

@@ -9,17 +9,15 @@ from typing import Any
 
 from phaseless.backend import workplace
 from phaseless.batching import drafts
-from phaseless.batching.finding import absolute, find_scans
+from phaseless.batching.finding import absolute, find_scans, for_workers
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.batching.paths import result_paths
 from phaseless.batching.task import Outcome, Plan
 from phaseless.catalogue import method_from
 from phaseless.errors import InputError
-from phaseless.io import ArrayFile
 from phaseless.io.overwriting import check_inputs_are_safe
 from phaseless.io.setup import Setup
 from phaseless.jobs import configured, default_method
-from phaseless.jobs.probes import check_probe_source
 from phaseless.loading import load
 from phaseless.methods import Method
 from phaseless.progress import progress_bar
@@ -35,6 +33,7 @@ def batch(
     method: str | Method | None = None,
     *,
     prior_from: str | Path | None = None,
+    calibration_from: str | Path | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     force: bool = False,
@@ -57,6 +56,9 @@ def batch(
         By default the one that the prior was learned for, or else "adaptive".
     prior_from : file, optional
         A scan to reconstruct first. The prior that it learns serves all the scans.
+    calibration_from : file, optional
+        A scan to reconstruct first. Each scan then starts from the instrument and the prior that
+        it found, as a later item of a series does, and must state the same optics.
     scheduler : str, optional
         A Dask scheduler's address. Its workers must see the files under the same paths.
         Left out, a cluster is started on this computer.
@@ -87,10 +89,9 @@ def batch(
             print(note, file=sys.stderr)
 
     setup = Setup(**options)
-    if workers is not None and (scheduler is not None or workers < 1):
-        raise InputError(
-            "`workers=...` counts local workers: at least 1, and not with `scheduler=...`."
-        )
+    check_workers(workers, scheduler)
+    if prior_from is not None and calibration_from is not None:
+        raise InputError("`calibration_from=...` shares the prior too; leave out `prior_from=...`.")
     if prior_from is not None and setup.prior is not None:
         raise InputError("Give `prior=...` or `prior_from=...`, not both.")
     folder = Path(folder).expanduser().absolute()
@@ -101,8 +102,9 @@ def batch(
     if set(teacher.values()) & set(outputs.values()):
         raise InputError(f"`prior_from=...` writes {_PRIOR_RESULT}; rename the scan of that name.")
     written = [*outputs.values(), *teacher.values()]
-    check_inputs_are_safe(written, [*outputs, *teacher, *setup.files.values()])
-    setup = _for_workers(setup.with_prior_read(report))
+    inputs = [*outputs, *teacher, *setup.files.values(), *filter(None, [calibration_from])]
+    check_inputs_are_safe(written, inputs)
+    setup = for_workers(setup.with_prior_read(report))
     settings = default_method(setup) if method is None else method_from(method)
     # Refuse now what every scan would.
     fingerprint([configured(settings, setup), setup.prior, setup.noise])
@@ -110,33 +112,26 @@ def batch(
         workplace(setup.device, None)
     _make_folder(folder, written[0].name)
 
-    if scheduler is None:
-        cores = cluster.core_count()
-        workers = min(workers or (cores if setup.device in (None, "cpu") else 1), len(outputs))
-        connection = cluster.local_cluster(workers, max(cores // workers, 1), report)
-    else:
-        connection = cluster.given_cluster(scheduler, report)
+    connection = cluster.connected(scheduler, workers, len(outputs), setup, report)
     plan = Plan(setup, settings, force)
     with unwound_on_termination(), drafts.cleared(written), connection as client:
         if teacher:
             report(f"Taking the prior from {prior_from}.")
             (lesson,) = cluster.outcomes(client, teacher, plan)
             plan = replace(plan, setup=replace(setup, prior=_prior_of(lesson)))
+        if calibration_from is not None:
+            report(f"Taking the calibration from {calibration_from}.")
+            plan = cluster.calibrated_plan(client, absolute(calibration_from), plan)
         arriving = cluster.outcomes(client, outputs, plan)
         finished = {o.scan: o for o in (_shown(arriving, len(outputs)) if progress else arriving)}
     return [finished[scan] for scan in outputs]
 
 
-def _for_workers(setup: Setup) -> Setup:
-    """With absolute paths, to files that are known to hold what they should."""
-    check_probe_source(setup.probe)
-    for role, source in setup.files.items():
-        roles = (role, "field") if role == "start" else (role,)
-        file = ArrayFile(source)
-        if len(file.arrays) != 1 or file.name is not None:
-            file.choose(*roles, ndim=1 if role == "distances" else None)
-    paths: dict[str, Any] = {name: absolute(source) for name, source in setup.files.items()}
-    return replace(setup, **paths)
+def check_workers(workers: int | None, scheduler: str | None) -> None:
+    if workers is not None and (scheduler is not None or workers < 1):
+        raise InputError(
+            "`workers=...` counts local workers: at least 1, and not with `scheduler=...`."
+        )
 
 
 def _make_folder(folder: Path, name: str) -> None:

@@ -1,12 +1,14 @@
 """What a worker does with one scan."""
 
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Literal
 
 from phaseless.batching import drafts
+from phaseless.batching.calibration import Calibration
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.errors import InputError
 from phaseless.io.setup import Setup
@@ -23,6 +25,9 @@ class Plan:
     setup: Setup
     method: Method
     force: bool
+    calibration: Calibration | None = None
+    calibration_digest: str | None = None
+    """The fingerprint of the scan that it was found on."""
 
 
 @dataclass(frozen=True)
@@ -70,16 +75,48 @@ def process(scan: str, output: Path, plan: Plan) -> Outcome:
 
 def failure(scan: str, output: Path, error: BaseException) -> Outcome:
     """The outcome of a scan that raised `error`."""
-    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-    return Outcome(scan, output, "failed", reason=f"{kind}{error}")
+    return Outcome(scan, output, "failed", reason=reason_for(error))
+
+
+def reason_for(error: BaseException) -> str:
+    """Its message, and its type unless that is the usual one."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def calibrated_on(scan: str, plan: Plan) -> Plan:
+    """The `plan` with what `scan` shows of the instrument and of its kind of object."""
+    try:
+        job = Job.read(scan, plan.setup)
+        result = (calibration := Calibration(job, plan.method)).run(job)
+    except InputError as error:
+        raise InputError(f"Cannot take a calibration from {scan}. {error}") from error
+    if not result.trusted:
+        doubts = " ".join(result.doubts)
+        raise InputError(f"Cannot take a calibration from {scan}. It is not trusted. {doubts}")
+    digest = fingerprint(job.arguments(plan.method))
+    return replace(plan, calibration=calibration, calibration_digest=digest)
+
+
+def _reconstructed(job: Job, plan: Plan) -> Result:
+    if plan.calibration is None:
+        return job.run(plan.method, progress=False)
+    if not plan.calibration.serves(job):
+        raise InputError("It states other optics than the scan of `calibration_from=...`.")
+    # A copy, so that no result depends on which scans its worker had before.
+    result = deepcopy(plan.calibration).run(job)
+    if not result.field.any():
+        raise InputError(" ".join(result.doubts))
+    return result
 
 
 def _process(scan: str, output: Path, plan: Plan) -> Outcome:
     job = Job.read(scan, plan.setup)
     digest = fingerprint(job.arguments(plan.method))
+    if plan.calibration_digest is not None:
+        digest = fingerprint([digest, plan.calibration_digest])
     if outcome := _without_writing(scan, output, digest, force=plan.force):
         return outcome
-    result = replace(job.run(plan.method, progress=False), fingerprint=digest)
+    result = replace(_reconstructed(job, plan), fingerprint=digest)
     try:
         drafts.write(result, output, overwrite=False)
     except FileExistsError:  # a stale result, or what another program has written meanwhile

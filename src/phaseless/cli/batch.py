@@ -32,6 +32,10 @@ def batch(
         str | None,
         typer.Option(metavar="SCAN", help="Learn the prior once, from this scan, for all."),
     ] = None,
+    calibration_from: Annotated[
+        str | None,
+        typer.Option(metavar="SCAN", help="Find the instrument and the prior once, on this scan."),
+    ] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="A Dask scheduler. By default a local one starts."),
@@ -54,6 +58,7 @@ def batch(
         folder,
         method,
         prior_from=prior_from,
+        calibration_from=calibration_from,
         scheduler=scheduler,
         workers=workers,
         force=force,

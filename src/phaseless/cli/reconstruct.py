@@ -11,6 +11,7 @@ from phaseless.cli.messages import NOT_TRUSTED, explain_compilation, print_verdi
 from phaseless.cli.options import Force, Frames, MethodName
 from phaseless.cli.outputs import FIGURE_SUFFIXES, check_destination
 from phaseless.cli.scan_options import ScanOptions
+from phaseless.cli.series import run_series
 from phaseless.errors import InputError
 
 
@@ -36,6 +37,20 @@ def reconstruct(
             "--optical-path", help="Add the optical path in nanometres to a .tif, .npz or .mat."
         ),
     ] = False,
+    series: Annotated[
+        bool,
+        typer.Option(
+            "--series",
+            help="FRAMES are many items, such as times or projections, with one calibration. "
+            "The output is a stack: .h5, .tif or .zarr. --flat may be 'median'.",
+        ),
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="For --series: local worker processes.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="For --series: a Dask scheduler.")
+    ] = None,
     options: ScanOptions,
     force: Force = False,
 ) -> None:
@@ -43,6 +58,13 @@ def reconstruct(
 
     A result that is not trusted is still written, and the exit status is 3.
     """
+    if series:
+        run = {"workers": workers, "scheduler": scheduler, "force": force}
+        run_series(frames, output, options, method=method, optical_path=optical_path, **run)
+        return
+    if workers or scheduler or options.flat == "median" or Path(frames).suffix == ".zarr":
+        raise InputError("--workers, --scheduler, --flat median and OME-Zarr need --series.")
+
     from phaseless import io
     from phaseless.catalogue import method_from
     from phaseless.io.results import NO_WAVELENGTH

@@ -18,7 +18,7 @@ def summary(outcomes: Sequence["Outcome"]) -> str:
     # Trouble comes last, where it is still on the screen after a thousand rows.
     outcomes = sorted(outcomes, key=lambda outcome: (not outcome.has_result, not outcome.trusted))
     reasons = [
-        f"{_name(o)}: {'not trusted' if o.has_result else o.status}. {_printable(o.reason)}"
+        f"{_name(o)}: {'not trusted' if o.has_result else o.status}. {printable(o.reason)}"
         for o in outcomes
         if not o.trusted
     ]
@@ -37,9 +37,9 @@ def _cells(outcome: "Outcome") -> tuple[str, ...]:
 
 def _name(outcome: "Outcome") -> str:
     path, here = Path(outcome.scan), Path.cwd()
-    return _printable(str(path.relative_to(here) if path.is_relative_to(here) else path))
+    return printable(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name may hold a line break or a terminal's escape code."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -68,10 +68,12 @@ class ArrayFile:
         self.suffix = self.path.suffix.lower()
         self.series: Series | None = None
         stored: Mapping[str, Stored]
-        with self._reading():
+        with reading(self.path, self.suffix):
             if is_series(self.path):
                 self.series = find_series(self.path)
                 self.suffix = self.series.files[0].suffix.lower()
+        with reading(self.path, self.suffix):
+            if self.series:
                 stored = _stacked(self.series.files)
             elif not self.path.exists():
                 raise InputError(f"{self.path} does not exist.")
@@ -82,6 +84,14 @@ class ArrayFile:
             else:
                 stored = READERS[self.suffix](self.path)
         self.arrays = {name: a for name, a in stored.items() if a.dtype.kind in "biufc"}
+
+    @classmethod
+    def of(cls, path: Path, arrays: Mapping[str, Stored], name: str) -> Self:
+        """As `FILE:NAME` would be if the file at `path` held just these `arrays`."""
+        file = object.__new__(cls)
+        file.path, file.name, file.suffix = path, name, path.suffix.lower()
+        file.series, file.arrays = None, dict(arrays)
+        return file
 
     def pick(self, *roles: str, ndim: int | None = None) -> NDArray[Any]:
         """The values of the array that `choose` names."""
@@ -198,25 +208,27 @@ class ArrayFile:
     def load(self, name: str) -> NDArray[Any]:
         """The values of the array with this full name."""
         check_sizes(self.path, {name: self.arrays[name]})
-        with self._reading():
+        with reading(self.path, self.suffix):
             array = np.asarray(self.arrays[name].read())
         if array.size == 0:
             raise InputError(f"The array '{name}' in {self.path} is empty.")
         return array.astype(array.dtype.newbyteorder("="), copy=False)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except PermissionError as error:
-            raise InputError(f"Cannot read {self.path}: permission denied.") from error
-        except Exception as error:  # parsers meet a damaged file with errors of every type
-            raise InputError(
-                f"Cannot read {self.path}: it is truncated, damaged or not a {self.suffix} file "
-                f"of plain arrays ({error})."
-            ) from error
+
+@contextmanager
+def reading(path: Path, suffix: str) -> Iterator[None]:
+    """Whatever goes wrong in the block is a fault of the file, whose format has this `suffix`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {path}: permission denied.") from error
+    except Exception as error:  # parsers meet a damaged file with errors of every type
+        raise InputError(
+            f"Cannot read {path}: it is truncated, damaged or not a {suffix} file "
+            f"of plain arrays ({error})."
+        ) from error
 
 
 def read_array(source: str | Path) -> NDArray[Any]:

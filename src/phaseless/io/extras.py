@@ -1,4 +1,4 @@
-"""Readers that only the `detectors` extra installs."""
+"""Readers that only an extra installs."""
 
 from importlib import import_module
 from pathlib import Path
@@ -7,12 +7,12 @@ from types import ModuleType
 from phaseless.errors import InputError
 
 
-def reader_for(path: Path, module: str) -> ModuleType:
+def reader_for(path: Path, module: str, extra: str = "detectors") -> ModuleType:
     """The `module` that reads `path`."""
     try:
         return import_module(module)
     except ImportError as error:
         raise InputError(
             f"{path} needs a reader that is not installed. In the folder of phaseless, run: "
-            'pip install ".[detectors]"'
+            f'pip install ".[{extra}]"'
         ) from error

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.errors import InputError
-from phaseless.io.stored import DEFAULT, SIGNAL, WHOLE, Stored, joined
+from phaseless.io.stored import DEFAULT, SIGNAL, WHOLE, Index, Stored, joined
 
 SUFFIXES = (".h5", ".hdf5", ".hdf", ".nxs", ".nx", ".cxi", ".emd", ".hspy")
 _PART = re.compile(r"((?:.*/)?data)_(\d{6})")  # as Dectris numbers them
@@ -42,6 +42,7 @@ def read_hdf5(path: Path) -> dict[str, Stored]:
                     _text(item, "units"),
                     rank or SIGNAL * (_text(item, "signal") == "1"),
                     hash(item.id),
+                    read_part=partial(_read, path, name),
                 )
     return arrays | dict(_joined_parts(arrays, path))
 
@@ -101,9 +102,12 @@ def _places(name: str, holder: Path) -> list[Path]:
     return [Path(match) for pattern in patterns for match in sorted(glob.glob(pattern))]  # noqa: PTH207
 
 
-def _check_sources(dataset: h5py.Dataset, subject: str, depth: int = 8) -> None:
-    """Refuse a virtual dataset in which HDF5 would fill in zeros."""
+def _check_sources(dataset: h5py.Dataset, subject: str, depth: int = 8, number: Any = None) -> None:
+    """Refuse a virtual dataset in which HDF5 would fill in zeros; or only its row `number`."""
     for one in _mappings(dataset) if depth else ():
+        bounds = None if number is None else one.vspace.get_select_bounds()
+        if bounds and not bounds[0][0] <= number <= bounds[1][0]:
+            continue
         if not (places := _places(one.file_name, Path(dataset.file.filename))):
             _refuse(subject, one.file_name, one.dset_name)
         with h5py.File(places[0], "r") as file:
@@ -115,10 +119,10 @@ def _check_sources(dataset: h5py.Dataset, subject: str, depth: int = 8) -> None:
             _check_sources(source, subject, depth - 1)
 
 
-def _read(path: Path, name: str) -> NDArray[Any]:
+def _read(path: Path, name: str, index: Index = ()) -> NDArray[Any]:
     with h5py.File(path, "r") as file:
-        _check_sources(file[name], f"{path}:{name}")
-        return joined(np.asarray(file[name][()]))
+        _check_sources(file[name], f"{path}:{name}", number=index[0] if len(index) == 1 else None)
+        return joined(np.asarray(file[name][index]))
 
 
 def _refuse(subject: str, file: str | Path, member: str) -> NoReturn:
@@ -142,9 +146,20 @@ def _joined_parts(arrays: dict[str, Stored], path: Path) -> Iterator[tuple[str, 
             (sum(part.shape[0] for part in parts), *parts[0].shape[1:]),
             parts[0].dtype,
             partial(_concatenated, parts),
+            read_part=partial(_frame_among, parts),
         )
         yield name, replace(whole, rank=WHOLE)
 
 
 def _concatenated(parts: list[Stored]) -> NDArray[Any]:
     return np.concatenate([part.read() for part in parts])
+
+
+def _frame_among(parts: list[Stored], index: Index) -> NDArray[Any]:
+    if not isinstance(number := index[0], int):
+        return _concatenated(parts)[index]
+    for part in parts:
+        if number < part.shape[0]:
+            break
+        number -= part.shape[0]
+    return part.part(0, number).read()

@@ -23,6 +23,7 @@ from phaseless.optics import Optics
 from phaseless.records.sizes import check_size, shape_text
 
 LARGE_FRAME = 192  # pixels each way
+_AS_A_SERIES = "If each frame is a hologram of its own, reconstruct them with `series=True`."
 
 
 @dataclass(frozen=True)
@@ -206,7 +207,8 @@ class Instrument:
         if len(distances) != shape[0] and (
             len(distances) > 1 or masks is None or len(masks) != shape[0]
         ):
-            raise InputError(f"There are {len(distances)} distances for {_frames(shape)}.")
+            hint = f" {_AS_A_SERIES}" * (len(distances) == 1)
+            raise InputError(f"There are {len(distances)} distances for {_frames(shape)}.{hint}")
         return NearField(
             distances,
             wavelength=wavelength,
@@ -357,7 +359,7 @@ def _require_one_frame(shape: Shape) -> None:
     if shape[0] != 1:
         raise InputError(
             f"The distance can be found for one frame, not for {_frames(shape)}. Give each its "
-            "own in `Geometry(distances=...)`."
+            f"own in `Geometry(distances=...)`. {_AS_A_SERIES}"
         )
 
 

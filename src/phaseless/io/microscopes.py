@@ -34,7 +34,8 @@ def read_mrc(path: Path) -> dict[str, Stored]:
         mapped = mapped.view(np.uint8)
     # Sums overflow in half precision.
     dtype = np.promote_types(mapped.dtype, np.float32) if mapped.dtype.kind == "f" else mapped.dtype
-    return {"frames": Stored(mapped.shape, dtype, partial(np.array, mapped, dtype))}
+    read, read_part = partial(np.array, mapped, dtype), lambda index: mapped[index].astype(dtype)
+    return {"frames": Stored(mapped.shape, dtype, read, read_part=read_part)}
 
 
 def read_emd(path: Path) -> dict[str, Stored]:
@@ -43,7 +44,7 @@ def read_emd(path: Path) -> dict[str, Stored]:
     for name, array in read_hdf5(path).items():
         if _VELOX_IMAGE.fullmatch(name) and len(array.shape) == 3:
             shape, read = (array.shape[2], *array.shape[:2]), partial(_frames_first, array)
-            arrays[name] = replace(array, shape=shape, read=read, rank=SIGNAL)
+            arrays[name] = replace(array, shape=shape, read=read, read_part=None, rank=SIGNAL)
         elif "/original_metadata/" not in name:  # whose lengths are in each maker's own units
             arrays[name] = replace(array, rank=SIGNAL) if name.endswith("/data") else array
     return arrays

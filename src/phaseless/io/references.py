@@ -17,7 +17,7 @@ from phaseless.records.sizes import shape_text
 
 
 def read_dark(
-    source: str | Path,
+    source: str | Path | ArrayFile,
     frame_shape: Shape,
     *,
     frame_axis: int | None = None,
@@ -42,7 +42,7 @@ def read_dark(
 
 
 def read_flat(
-    source: str | Path,
+    source: str | Path | ArrayFile,
     frames_shape: Shape,
     *,
     frame_axis: int | None = None,

@@ -1,7 +1,8 @@
 """What a reader gives for each array of a file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from phaseless.io.response import Response
 
 SIGNAL, DEFAULT, WHOLE = 1, 2, 3
 """What NeXus marks as frames, the one of those that it prefers, and the join of other arrays."""
+
+Index = tuple[int | slice, ...]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Stored:
     """The axis of a picture's red, green and blue, counted from the end."""
     responses: tuple[Response | None, ...] = ()
     """What each of the pictures in it declares."""
+    read_part: Callable[[Index], Any] | None = None
+    """Reads one part without the rest, if the format allows that."""
 
     @property
     def grey_shape(self) -> tuple[int, ...]:
@@ -41,9 +46,21 @@ class Stored:
             n for axis, n in enumerate(self.shape, -len(self.shape)) if axis != self.colour_axis
         )
 
+    def part(self, axis: int, number: int) -> "Stored":
+        """The array at this `number` along an `axis`, which is read on demand too."""
+        index: Index = (*[slice(None)] * axis, number)
+        shape = self.shape[:axis] + self.shape[axis + 1 :]
+        read = self.read_part or (lambda index: self.read()[index])
+        return replace(self, shape=shape, read=partial(read, index), read_part=None)
+
     @classmethod
     def of(cls, array: NDArray[Any], **more: Any) -> Self:
         return cls(array.shape, array.dtype, lambda: array, **more)
+
+
+def numbers(facts: Mapping[str, Any]) -> dict[str, Stored]:
+    """Those `facts` that are known, as arrays of one value."""
+    return {name: Stored.of(np.array(float(v))) for name, v in facts.items() if v is not None}
 
 
 def complex_parts(dtype: np.dtype[Any]) -> tuple[str, str] | None:

@@ -18,7 +18,7 @@ from phaseless.io import imagej, ome
 from phaseless.io.channels import picture, stacked
 from phaseless.io.palettes import is_coloured_ramp, looked_up
 from phaseless.io.response import Response
-from phaseless.io.stored import WHOLE, Stored
+from phaseless.io.stored import WHOLE, Stored, numbers
 from phaseless.records.sizes import check_size
 
 _NO_DATA = 42113  # GDAL's tag
@@ -28,22 +28,17 @@ _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
     """If it `is_alone`, a file of an OME set gives only its own pages."""
-    with _refusing_damage():
+    with refusing_damage():
         if not is_alone:
             ome.check_ome_set(path)
         with tifffile.TiffFile(path, is_ome=False if is_alone else None) as file:
-            full = [one for one in file.series if not _is_thumbnail(one)] or file.series
+            full = full_series(file)
             for one in full:
                 check_size(f"By its header, {path}", one.shape, one.dtype.itemsize)
                 if file.is_ome and any(page is None for page in one.pages):
                     raise OSError("some of its planes are missing")
-            series = [_read_series(one, file, path) for one in full]
-            facts = {
-                "pixel_size": _pixel_size(file),
-                "no_data": file.pages.first.tags.valueof(_NO_DATA),
-            }
-            with suppress(ValueError, ElementTree.ParseError):
-                facts |= ome.microscope_facts(file.ome_metadata or "<none/>")
+            series = [as_shown(one.asarray(), one.axes, one, file, path) for one in full]
+            facts = stated_facts(file)
     arrays = {f"series{index}": one for index, one in enumerate(series)}
     # Pages that were written one at a time, or beside one stack of the others.
     shapes = [one.grey_shape for one in series]
@@ -51,13 +46,24 @@ def read_tiff(path: Path, *, is_alone: bool = False) -> dict[str, Stored]:
     if len(series) > 1 and extra_axes < 2 and len({shape[-2:] for shape in shapes}) == 1:
         name = "frames" if len(shapes[0]) + len(shapes[-1]) > 4 else "series0"
         arrays[name] = replace(stacked(_with_planes_as_pages(series)), rank=WHOLE)
-    return arrays | {
-        name: Stored.of(np.array(float(v))) for name, v in facts.items() if v is not None
-    }
+    return arrays | facts
+
+
+def full_series(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
+    """Those that are no thumbnails."""
+    return [one for one in file.series if not _is_thumbnail(one)] or file.series
+
+
+def stated_facts(file: tifffile.TiffFile) -> dict[str, Stored]:
+    """The file's scale, its mark for missing pixels, and what it says of its microscope."""
+    facts = {"pixel_size": _pixel_size(file), "no_data": file.pages.first.tags.valueof(_NO_DATA)}
+    with suppress(ValueError, ElementTree.ParseError):
+        facts |= ome.microscope_facts(file.ome_metadata or "<none/>")
+    return numbers(facts)
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
+def refusing_damage() -> Iterator[None]:
     """tifffile logs a broken chain of pages and returns those before the break."""
 
     def refuse(record: logging.LogRecord) -> bool:
@@ -84,9 +90,16 @@ def _with_planes_as_pages(series: list[Stored]) -> list[Stored]:
     return [replace(one, colour_axis=None) if one.colour_axis == -3 else one for one in series]
 
 
-def _read_series(series: tifffile.TiffPageSeries, file: tifffile.TiffFile, path: Path) -> Stored:
-    page, levels, description = series.keyframe, series.asarray(), file.imagej_metadata or {}
-    axis = series.axes.index("S") - levels.ndim if "S" in series.axes else None
+def as_shown(
+    levels: NDArray[Any],
+    axes: str,
+    series: tifffile.TiffPageSeries,
+    file: tifffile.TiffFile,
+    path: Path,
+) -> Stored:
+    """The `levels` of a series, or of the part of it that has these `axes`."""
+    page, description = series.keyframe, file.imagej_metadata or {}
+    axis = axes.index("S") - levels.ndim if "S" in axes else None
     top = 2**page.bitspersample - 1 if levels.dtype.kind in "ub" else 1
     # Without the tag, tifffile's own attribute says that zero is white.
     photometric = page.tags.valueof("PhotometricInterpretation")

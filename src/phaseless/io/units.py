@@ -14,6 +14,13 @@ RADIANS = {
     "mrad": 1e-3,
     **dict.fromkeys(("urad", "µrad", "μrad"), 1e-6),
 }
+_SECONDS = {
+    **dict.fromkeys(("us", "µs", "μs", "microsecond"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millisecond"), 1e-3),
+    **dict.fromkeys(("s", "sec", "second"), 1.0),
+    **dict.fromkeys(("min", "minute"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour"), 3600.0),
+}
 _JOULES = {"j": 1.0, "ev": electron_volt, "kev": 1e3 * electron_volt}
 
 
@@ -31,6 +38,12 @@ def in_metres(value: float, unit: str | None, where: str) -> float:
     if (scale := metres_in(unit)) is None:
         raise InputError(f"{where} is in {unit!r}, which is no known unit of length.")
     return value * scale
+
+
+def in_seconds(value: float | str | None, unit: str) -> float | None:
+    """A time, if there is one and its unit is known."""
+    scale = _SECONDS.get(unit.strip().lower())
+    return scale * float(value) if scale and value else None
 
 
 def photon_wavelength(energy: float, unit: str | None, where: str) -> float:

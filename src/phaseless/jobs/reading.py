@@ -28,6 +28,13 @@ def read_measurement(
     frames: str | Path, setup: Setup, report: Callable[[str], object]
 ) -> Measurement:
     """Read the files, and undo a gamma, crop and bin in that order, as far as `setup` asks."""
+    return reduced_measurement(stored_measurement(frames, setup, report), frames, setup, report)
+
+
+def stored_measurement(
+    frames: str | Path | ArrayFile, setup: Setup, report: Callable[[str], object]
+) -> Measurement:
+    """In the stored pixels, but linear in the light."""
     gamma = stated_gamma(setup.gamma, setup.amplitudes)
     measurement = _read_files(frames, setup, gamma, report)
     if gamma is not None and gamma != 1:
@@ -38,6 +45,16 @@ def read_measurement(
         report(f"Read {setup.start} as the start's phase, in radians.")
         start = _beam_amplitude(measurement) * np.exp(1j * measurement.start.astype(float))
         measurement = replace(measurement, start=start)
+    return measurement
+
+
+def reduced_measurement(
+    measurement: Measurement,
+    frames: str | Path | ArrayFile,
+    setup: Setup,
+    report: Callable[[str], object],
+) -> Measurement:
+    """Cropped and binned."""
     optics, as_stored = measurement.scan.optics, measurement
     if isinstance(optics, Ptychography):
         measurement = reduced_scan(measurement, setup, report)
@@ -73,7 +90,10 @@ def _reduced_pictures(
 
 
 def _read_files(
-    frames: str | Path, setup: Setup, gamma: float | None, report: Callable[[str], object]
+    frames: str | Path | ArrayFile,
+    setup: Setup,
+    gamma: float | None,
+    report: Callable[[str], object],
 ) -> Measurement:
     """A `gamma` replaces any declared response. It is yet to be applied to the frames."""
     check_probe_source(setup.probe)

@@ -1,0 +1,130 @@
+"""A series from its files: peak memory, the cost of an item, and the gain from a second worker.
+
+Run it with OMP_NUM_THREADS=1.
+"""
+
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+import h5py
+import numpy as np
+from common import arguments, best_time, chosen_parts, print_table
+from scipy import fft, ndimage
+
+import phaseless as pl
+from phaseless.pipeline.series import Series
+from phaseless.series.files import reconstruct_files
+
+RATIO = 100
+LENGTHS = {"distances": [0.05], "wavelength": 6e-11, "pixel_size": 1e-6}
+GEOMETRY = pl.io.Geometry(**LENGTHS)
+
+
+def write_scan(path: Path, count: int, side: int) -> None:
+    """As NXtomo: 20 flats of a beam that sways, and holograms of grains that move."""
+    rng, (rows, columns) = np.random.default_rng(0), np.indices((side, side)) / side - 0.5
+    grains = ndimage.gaussian_filter(rng.normal(size=rows.shape), 6) > 0.04
+    phase = -ndimage.gaussian_filter(1.0 * (grains & (abs(columns) < 0.35)), 2)
+    optics = pl.NearField(**LENGTHS)
+    hologram = pl.simulate(np.exp(phase * (1 / RATIO + 1j)), optics)[0]
+    with h5py.File(path, "w") as file:
+        detector = file.create_group("entry/instrument/detector")
+        detector["image_key"] = np.repeat([1, 0], [20, count])
+        frames = detector.create_dataset("data", (20 + count, side, side), np.uint16)
+        for number in range(20 + count):
+            down, across = 0.02 * rng.normal(size=2)
+            beam = 5e3 * np.exp(-((rows - down) ** 2) - (columns - across) ** 2)
+            frames[number] = rng.poisson(
+                beam * (np.roll(hologram, number, 0) if number >= 20 else 1)
+            )
+
+
+def seconds(scan: Path, suffix: str = ".h5", method: str = "paganin", **options: object) -> float:
+    start = time.perf_counter()
+    output = scan.with_name(f"stack{suffix}")
+    reconstruct_files(
+        scan, output, method, material=RATIO, geometry=GEOMETRY, force=True, **options
+    )
+    return time.perf_counter() - start
+
+
+def peak_megabytes(scan: Path, suffix: str, flat: str | None) -> float:
+    seconds(scan, suffix, flat=flat)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+
+def memory(folder: Path, _: object) -> None:
+    """Of a new process, for items of 256×256."""
+    for count in (100, 1000):
+        write_scan(folder / f"{count}.nx", count, 256)
+
+    def row(suffix: str, flat: str | None) -> list[object]:
+        peaks = []
+        for count in (100, 1000):
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                peaks.append(
+                    pool.submit(peak_megabytes, folder / f"{count}.nx", suffix, flat).result()
+                )
+        return [suffix, flat or "fitted", *map(round, peaks), peaks[1] / peaks[0]]
+
+    cases = [(".h5", None), (".tif", "median"), (".zarr", "mean")]
+    header = ["Output", "Flat", "MB for 100", "MB for 1,000", "Ratio"]
+    print_table(header, (row(*case) for case in cases))
+
+
+def passes(folder: Path, _: object) -> None:
+    """For each further projection of 1000×1000. A pass is one transform and its inverse."""
+    counts, frame = (5, 25), np.ones((1000, 1000), np.complex64)
+    for count in counts:
+        write_scan(folder / f"{count}.nx", count, 1000)
+    one_pass, solve = best_time(lambda: fft.ifft2(fft.fft2(frame)), 20), Series.reconstruct
+
+    def times(count: int, suffix: str, flat: str | None) -> np.ndarray:
+        """In all, and without solving."""
+        solving = []
+
+        def timed(*arguments: object, **own: object) -> pl.Result:
+            start, result = time.perf_counter(), solve(*arguments, **own)
+            solving.append(time.perf_counter() - start)
+            return result
+
+        with mock.patch.object(Series, "reconstruct", timed):
+            total = seconds(folder / f"{count}.nx", suffix, flat=flat)
+        return np.array([total, total - sum(solving)])
+
+    def row(suffix: str, flat: str | None) -> list[object]:
+        times(counts[0], suffix, flat)
+        few, many = (times(count, suffix, flat) for count in counts)
+        each = (many - few) / (counts[1] - counts[0]) / one_pass
+        return [suffix, flat or "fitted", *(f"{one:.1f}" for one in each)]
+
+    cases = [(".h5", None), (".h5", "mean"), (".tif", "mean"), (".zarr", "mean")]
+    header = ["Output", "Flat", f"Passes of {1e3 * one_pass:.0f} ms", "Of those, not solving"]
+    print_table(header, (row(*case) for case in cases))
+
+
+def workers(folder: Path, options: object) -> None:
+    """From the call to the finished stack, with the start of the cluster."""
+    write_scan(folder / "warm.nx", 2, options.side)
+    seconds(folder / "warm.nx", method=options.method)  # compiles
+    write_scan(scan := folder / "scan.nx", options.items, options.side)
+    one, two = (seconds(scan, method=options.method, workers=count) for count in (1, 2))
+    header = ["Method", "Items", "Side", "Seconds for one", "For two", "Gain"]
+    row = [options.method, options.items, options.side, f"{one:.1f}", f"{two:.1f}", one / two]
+    print_table(header, [row])
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__, data=False)
+    parser.add_argument("--method", default="adaptive", help="for the workers")
+    parser.add_argument("--items", type=int, default=200, help="for the workers")
+    parser.add_argument("--side", type=int, default=256, help="for the workers")
+    options, parts = chosen_parts(parser, memory, passes, workers)
+    for part in parts:
+        with TemporaryDirectory() as folder:
+            part(Path(folder), options)
