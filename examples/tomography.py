@@ -4,7 +4,7 @@ X-ray tomography under a drifting beam
 
 180 projections go from an NXtomo file to a slice. The beam drifts, which Paganin's filter turns
 into large errors of the phase. So each projection gets its own flat, which is fitted from the
-principal components of the file's flats. The mean flat is shown beside that.
+principal components of the file's flats. The same filter with the mean flat is shown too.
 """
 
 from pathlib import Path
@@ -52,7 +52,6 @@ projections = [beam(n / 180) * pl.simulate(field, optics)[0] for n, field in enu
 flats = [beam(time) for time in [0] * 10 + [1] * 10]
 frames = 100 + rng.poisson([0 * flats[0]] * 4 + flats[:10] + projections + flats[10:])
 
-slices = {}
 with TemporaryDirectory() as folder:
     scan, stack = Path(folder, "scan.nx"), Path(folder, "phase.h5")
     with h5py.File(scan, "w") as file:
@@ -68,23 +67,26 @@ with TemporaryDirectory() as folder:
             file.create_dataset(f"entry/{name}", data=value).attrs["units"] = unit
 
     # phaseless reconstruct --series scan.nx --method paganin --material 300 -o phase.h5
-    for label, flat in {"Mean flat": "mean", "Fitted flats": None}.items():
-        reconstruct_files(scan, stack, "paganin", material=RATIO, flat=flat, force=True)
-        with h5py.File(stack) as file:
-            slices[label] = -iradon(file["phase"][:, 32].T, file["angles"][()])
+    reconstruct_files(scan, stack, "paganin", material=RATIO)
+    with h5py.File(stack) as file:
+        fitted = -iradon(file["phase"][:, 32].T, file["angles"][()])
 
-down, across = np.indices((96, 96)) - 48
-truth = -sum(
-    phase * np.clip(r + 0.5 - np.hypot(down - y, across - x), 0, 1) for y, x, r, phase in BALLS
-)
+# The usual way: divide by the mean flat, filter, and take the logarithm.
+light = frames - frames[:4].mean(axis=0)
+evened = light[14:-10] / np.mean([*light[4:14], *light[-10:]], axis=0)
+filtered = [pl.reconstruct(one, optics, "paganin", material=RATIO).amplitude[32] for one in evened]
+slices = {"Mean flat": -iradon(RATIO * np.log(filtered).T, ANGLES), "Fitted flats": fitted}
+
+# The slice from the true phase has the same blur as the others, which is no error of the phase.
+truth = -iradon(np.transpose([projected_phase(angle)[32] for angle in ANGLES]), ANGLES)
 figure = Figure((9, 3.3), layout="constrained")
-for axes, (label, image) in zip(
-    figure.subplots(1, 3), {"Truth": truth, **slices}.items(), strict=True
-):
-    error = np.sqrt(np.mean((image - truth)[np.hypot(down, across) < 46] ** 2))
-    title = f"{label}: RMSE {error:.4f} rad a pixel" if error else label
+first, *others = figure.subplots(1, 3, subplot_kw={"xticks": [], "yticks": []})
+first.imshow(truth, "gray", vmin=-0.03, vmax=0.18)
+first.set_title("From the true phase")
+is_inside = np.hypot(*np.indices(truth.shape) - 48) < 46
+for axes, (label, image) in zip(others, slices.items(), strict=True):
+    error = np.sqrt(np.mean((image - truth)[is_inside] ** 2))
+    print(f"{label}: RMSE {error:.4f} rad a pixel")
     axes.imshow(image, "gray", vmin=-0.03, vmax=0.18)
-    axes.set(title=title, xticks=[], yticks=[])
-    if error:
-        print(title)
+    axes.set_title(f"{label}: RMSE {error:.4f}")
 figure.savefig("tomography.png")

@@ -19,6 +19,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import dctn, idctn
+from scipy.ndimage import uniform_filter
 
 from phaseless.errors import InputError
 from phaseless.series.beam_weights import Components
@@ -71,7 +73,10 @@ class Beam:
             log = np.log(ratio.clip(min=_DIMMEST))
             for component, share in zip(components, own, strict=True):
                 component += share * log
-        binned = Components.of(np.tensordot(shares, logs, 1), floor / rows.shape[1], len(used))
+        noise = float(floor / rows.shape[1])
+        for component in components:
+            component[:] = lit * _denoised(component, noise * _block_side(mean) ** 2 / len(used))
+        binned = Components.of(np.tensordot(shares, logs, 1), noise, len(used))
         return cls(mean, components, binned)
 
     def under(self, frame: Image, valid: Image | None = None) -> Image:
@@ -88,9 +93,20 @@ def _finite(image: Image) -> Image:
     return np.nan_to_num(np.asarray(image, np.float32), nan=0, posinf=0, neginf=0)
 
 
+def _denoised(component: Image, noise: float) -> Image:
+    """By Wiener's filter, or a large weight would print the flats' noise on the projection."""
+    cosines = dctn(component, norm="ortho")
+    power = uniform_filter(cosines**2, 5)
+    return idctn(cosines * (1 - noise / np.maximum(power, noise)), norm="ortho")
+
+
+def _block_side(image: Image) -> int:
+    return min(ceil(prod(image.shape) ** 0.5 / _BLOCKS), *image.shape)
+
+
 def _log_ratio(image: Image, mean: Image, used: Image) -> Image:
     """Of their sums over blocks; NaN where one has no light."""
-    factor = min(ceil(prod(image.shape) ** 0.5 / _BLOCKS), *image.shape)
+    factor = _block_side(image)
     height, width = (length // factor for length in image.shape)
 
     def sums(values: Image) -> Image:
