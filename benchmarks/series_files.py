@@ -29,7 +29,7 @@ def write_scan(path: Path, count: int, side: int) -> None:
     """As NXtomo: 20 flats of a beam that sways, and holograms of grains that move."""
     rng, (rows, columns) = np.random.default_rng(0), np.indices((side, side)) / side - 0.5
     grains = ndimage.gaussian_filter(rng.normal(size=rows.shape), 6) > 0.04
-    phase = -ndimage.gaussian_filter(1.0 * (grains & (abs(columns) < 0.35)), 2)
+    phase = -ndimage.gaussian_filter(3.0 * (grains & (np.hypot(rows, columns) < 0.4)), 2)
     optics = pl.NearField(**LENGTHS)
     hologram = pl.simulate(np.exp(phase * (1 / RATIO + 1j)), optics)[0]
     with h5py.File(path, "w") as file:

@@ -115,6 +115,20 @@ def test_the_phase_is_unwrapped(kind):
     assert np.ptp((phase - truth).flat[1:]) < 1e-3
 
 
+@pytest.mark.parametrize("has_step", [False, True])
+def test_a_few_wraps_are_unwrapped_as_in_the_whole_image(has_step):
+    rows, columns = np.indices((150, 200))
+    truth = sum(
+        9 * np.exp(-((rows - y) ** 2 + (columns - x) ** 2) / 60) for y, x in [(2, 9), (90, 70)]
+    )
+    truth += has_step * 5 / (1 + np.exp((170 - columns) / 2))  # which crosses the whole view
+    field = np.exp(1j * truth)
+    field[40:44, 120:124] = np.exp(7j * np.random.default_rng(0).random((4, 4)))  # residues
+    gap = unwrapped_phase(field, abs(field), None) - truth
+    gap[40:44, 120:124] = 0
+    assert abs(gap).max() < 1e-3
+
+
 def test_no_item_jumps_by_a_turn():
     steady = np.linspace(1, 2, 12, dtype=np.float32).reshape(3, 4)
     given = [steady, steady + 2 * np.pi, 0 * steady, steady + 9, steady - 4 * np.pi, steady + 7]

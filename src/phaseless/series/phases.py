@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from phaseless.unwrapping import unwrap
 
@@ -14,6 +15,7 @@ Image = NDArray[Any]
 
 _TURN = 2 * np.pi
 _SAMPLE = 100  # pixels each way, by which a constant is found
+_BLOCK = 8  # pixels each way, by which wraps are gathered into clusters
 _MARGIN = 0.02  # of a projection's width, on each side
 _TOLERANCE = 0.01  # radians
 
@@ -27,8 +29,10 @@ def unwrapped_phase(field: Image, amplitude: Image, material: Any) -> Image:
     phase = np.angle(field)
     if np.ptp(phase) < np.pi:
         return phase
-    if is_lit and (summed := _along_rows(phase)) is not None:
-        return summed
+    wraps = [np.rint(np.diff(phase, axis=axis) / _TURN) for axis in (0, 1)]
+    for shortcut in (_along_rows, _in_boxes) if is_lit else ():
+        if (unwrapped := shortcut(phase, *wraps)) is not None:
+            return unwrapped
     return np.nan_to_num(unwrap(field))
 
 
@@ -44,14 +48,40 @@ def _from_amplitude(field: Image, amplitude: Image, ratio: float) -> Image | Non
     return phase
 
 
-def _along_rows(phase: Image) -> Image | None:
-    """Itoh's sum of the wrapped steps, if it is the same along every path."""
-    down, across = (np.rint(np.diff(phase, axis=axis) / _TURN) for axis in (0, 1))
+def _along_rows(phase: Image, down: Image, across: Image) -> Image | None:
+    """Itoh's sum of the wraps, if it is the same along every path."""
     if not np.array_equal(np.diff(down, axis=1), np.diff(across, axis=0)):
         return None
     first = np.append(np.float32(0), down[:, 0].cumsum())[:, None]
     turns = np.hstack([first, across]).cumsum(axis=1)
     return np.asarray(phase - _TURN * (turns - round(np.median(_sample(turns)))))
+
+
+def _in_boxes(phase: Image, down: Image, across: Image) -> Image | None:
+    """By a graph cut in a box around each cluster of wraps, if none reaches its box's rim."""
+    marks = np.zeros([ceil(length / _BLOCK) for length in phase.shape], bool)
+    for wraps in (down, across):
+        marks[*np.floor_divide(wraps.nonzero(), _BLOCK)] = True
+    marks, boxes, count = ndimage.maximum_filter(marks, 3), [], 0
+    while count != (count := marks.sum()):  # boxes that overlap become one
+        for box in (boxes := ndimage.find_objects(ndimage.label(marks)[0])):
+            marks[box] = True
+    if marks.mean() > 1 / 2:
+        return None
+    unwrapped = phase.copy()
+    for box in boxes:
+        part = tuple(slice(_BLOCK * side.start, _BLOCK * side.stop) for side in box)
+        turns = np.rint((unwrap(np.exp(1j * phase[part])) - phase[part]) / _TURN)
+        rims = [
+            turns.take(end, axis)
+            for axis, side in enumerate(box)
+            for end, is_inside in ((0, side.start > 0), (-1, side.stop < marks.shape[axis]))
+            if is_inside
+        ]
+        if np.ptp(rim := np.concatenate(rims)):
+            return None
+        unwrapped[part] += _TURN * (turns - rim[0])
+    return unwrapped
 
 
 def margins(shape: tuple[int, ...]) -> NDArray[np.bool_]:
