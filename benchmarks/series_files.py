@@ -3,6 +3,7 @@
 Run it with OMP_NUM_THREADS=1.
 """
 
+import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -44,17 +45,17 @@ def write_scan(path: Path, count: int, side: int) -> None:
             )
 
 
-def seconds(scan: Path, suffix: str = ".h5", method: str = "paganin", **options: object) -> float:
+def seconds(scan: Path, suffix: str, flat: str | None) -> float:
     start = time.perf_counter()
     output = scan.with_name(f"stack{suffix}")
     reconstruct_files(
-        scan, output, method, material=RATIO, geometry=GEOMETRY, force=True, **options
+        scan, output, "paganin", material=RATIO, geometry=GEOMETRY, flat=flat, force=True
     )
     return time.perf_counter() - start
 
 
 def peak_megabytes(scan: Path, suffix: str, flat: str | None) -> float:
-    seconds(scan, suffix, flat=flat)
+    seconds(scan, suffix, flat)
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
@@ -94,7 +95,7 @@ def passes(folder: Path, _: object) -> None:
             return result
 
         with mock.patch.object(Series, "reconstruct", timed):
-            total = seconds(folder / f"{count}.nx", suffix, flat=flat)
+            total = seconds(folder / f"{count}.nx", suffix, flat)
         return np.array([total, total - sum(solving)])
 
     def row(suffix: str, flat: str | None) -> list[object]:
@@ -108,22 +109,36 @@ def passes(folder: Path, _: object) -> None:
     print_table(header, (row(*case) for case in cases))
 
 
-def workers(folder: Path, options: object) -> None:
-    """From the call to the finished stack, with the start of the cluster."""
-    write_scan(folder / "warm.nx", 2, options.side)
-    seconds(folder / "warm.nx", method=options.method)  # compiles
-    write_scan(scan := folder / "scan.nx", options.items, options.side)
-    one, two = (seconds(scan, method=options.method, workers=count) for count in (1, 2))
-    header = ["Method", "Items", "Side", "Seconds for one", "For two", "Gain"]
-    row = [options.method, options.items, options.side, f"{one:.1f}", f"{two:.1f}", one / two]
-    print_table(header, [row])
+def workers(folder: Path, options: argparse.Namespace) -> None:
+    """Holograms of cells, from the call to the finished stack, with the start of the cluster."""
+    rng, shape = np.random.default_rng(0), (options.side + options.items, options.side)
+    cells = ndimage.gaussian_filter(rng.normal(size=shape), 5) > 0.05
+    lengths = {"distances": [200e-6], "wavelength": 532e-9, "pixel_size": 1.5e-6}
+    field = np.exp(1.2j * ndimage.gaussian_filter(1.0 * cells, 1.5))
+    (hologram,) = pl.simulate(field, pl.NearField(**lengths))
+    frames = [rng.poisson(500 * hologram[top : top + options.side]) for top in range(options.items)]
+
+    def timed(count: int, workers: int) -> tuple[float, int]:
+        np.save(film := folder / "film.npy", np.array(frames[:count], np.uint16))
+        keywords = {"geometry": pl.io.Geometry(**lengths), "workers": workers, "force": True}
+        start = time.perf_counter()
+        items = reconstruct_files(film, folder / "film.h5", options.method, **keywords)
+        return time.perf_counter() - start, sum(item.trusted for item in items)
+
+    timed(2, 1)  # compiles
+    (one, trusted), (two, also_trusted) = (timed(options.items, count) for count in (1, 2))
+    header = ["Items", "Side", "Trusted", "Seconds for one", "For two", "Gain"]
+    counts = f"{trusted} and {also_trusted}"
+    print_table(
+        header, [[options.items, options.side, counts, f"{one:.1f}", f"{two:.1f}", one / two]]
+    )
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__, data=False)
     parser.add_argument("--method", default="adaptive", help="for the workers")
-    parser.add_argument("--items", type=int, default=200, help="for the workers")
-    parser.add_argument("--side", type=int, default=256, help="for the workers")
+    parser.add_argument("--items", type=int, default=400, help="for the workers")
+    parser.add_argument("--side", type=int, default=192, help="for the workers")
     options, parts = chosen_parts(parser, memory, passes, workers)
     for part in parts:
         with TemporaryDirectory() as folder:

@@ -98,7 +98,7 @@ def array_items(file: ArrayFile, frame_axis: int | None, role: str) -> Items:
     if is_record(file) or cxi.is_cxi(file) or ptylab.is_ptylab(file):
         raise InputError(f"{file.path} is no series. For scan files, give their folder or a glob.")
     shape = file.arrays[name := file.choose(role, ndim=3)].shape
-    check_is_series(shape, file.path)
+    check_is_series(file.arrays[name].grey_shape, file.path)
     axis = -1 if file.suffix == ".mat" else 0
     axis = (axis if frame_axis is None or len(shape) > 3 else frame_axis) % len(shape)
     return Items(Layout.of({ITEM: shape[axis]}), partial(part_of, file.at(name), axis))
