@@ -1,5 +1,8 @@
 """The median, and a beam that drifts."""
 
+import runpy
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -126,3 +129,13 @@ def test_nxtomo_needs_only_the_material(run, stored):
     assert error("a.nx --flat mean") > 3 * least
     np.save("flats.npy", frames[keys == 1])
     assert error("a.nx:entry0000/data/data --flat flats.npy") < 1.3 * least
+
+
+def test_the_examples_slice_is_better_than_with_the_mean_flat(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path(Path(__file__).parents[2] / "examples" / "tomography.py")
+    mean, fitted = (
+        np.linalg.norm((image - names["truth"])[names["is_inside"]])
+        for image in names["slices"].values()
+    )
+    assert fitted < 0.6 * mean

@@ -9,9 +9,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
 import pytest
+from distributed import WorkerPlugin
 
 import phaseless as pl
 from phaseless.batching.calibration import Calibration
@@ -176,3 +178,20 @@ def test_a_batch_shares_a_calibration(client, run, holograms, optics, phases):
     assert batch("s1.h5")[0].status == "stale"
     with pytest.raises(pl.InputError, match="Cannot take a calibration from"):
         batch("blank.h5")
+
+
+def test_an_item_that_kills_its_workers_fails_alone(run, holograms, stored):
+    class Fatal(WorkerPlugin):
+        def setup(self, worker):
+            from phaseless.series.parts import Parts
+
+            write = Parts.write
+            Parts.write = lambda *given: os._exit(1) if given[1] == 4 else write(*given)
+
+    np.save("a.npy", holograms)
+    at_once = dask.config.set({"distributed.scheduler.allowed-failures": 0})
+    with at_once, local_cluster(1, threads=1, report=print) as client:
+        client.register_plugin(Fatal())
+        done = run(f"a.npy -o out.h5 --scheduler {client.scheduler.address}")
+    assert "item 4: Its workers died" in done.out
+    assert np.flatnonzero(~stored("out.h5", "trusted")).tolist() == [4]

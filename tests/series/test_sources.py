@@ -151,6 +151,15 @@ def test_ome_zarr_of_another_writer(version, run, holograms, phases, stored):
     assert stored("out.h5", "interval") == 120
 
 
+def test_the_wells_of_a_plate(run, holograms, phases, stored):
+    plate = zarr.open_group("a.zarr", mode="w")
+    for well, frame in zip(["A/2/0", "A/10/0", "B/1/0"], holograms, strict=False):
+        write_image(frame, plate.require_group(well), axes="yx", scale_factors=[])
+    assert run("a.zarr -o out.h5").status == 0
+    np.testing.assert_allclose(stored("out.h5"), phases[:3], atol=1e-3)
+    assert stored("out.h5", "names")[1] == "position 1 (A/10/0)"
+
+
 def test_a_folder_of_scan_files(run, stored):
     Path("in").mkdir()
     truths = [

@@ -1,6 +1,7 @@
 """What is written, as other programs read it."""
 
 import csv
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,18 @@ def test_each_position_is_an_image_of_the_zarr(run, holograms, phases):
     assert run("a.ome.tif -o out.zarr").status == 0
     second = next(Reader(parse_url("out.zarr/1"))())
     np.testing.assert_allclose(second.data[0][:, 0, 0], phases[3:], atol=1e-3)
+
+
+def test_memory_does_not_grow_with_the_items(run, holograms):
+    frame, peaks = np.tile(holograms[0], (4, 4)), []
+    for count in (1, 4, 40):  # the first run imports
+        np.save("a.npy", [frame] * count)
+        tracemalloc.start()
+        status = run("a.npy -o out.h5 --force").status
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert status == 0
+    assert peaks[2] < 1.1 * peaks[1]
 
 
 def test_no_input_is_replaced(run, film):

@@ -60,7 +60,11 @@ def zarr_items(path: Path) -> Items:
 
     axes = {TIME: names.index("t") if "t" in names else None}
     items = picture_items(path, len(images), axes, first.shape, read, facts)
-    return with_layout(items, interval=steps.get("t"))
+    labels, times = list(items.layout.names), items.layout.times
+    for number, label in enumerate(labels if len(images) > 1 else ()):  # such as the well A/1/0
+        well = images[number // times][0].path.rpartition("/")[0]
+        labels[number] = f"{label} ({well})"
+    return with_layout(items, names=labels, interval=steps.get("t"))
 
 
 def _images(group: Any) -> Iterator[tuple[Any, Mapping[str, Any]]]:
