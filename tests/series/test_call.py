@@ -42,6 +42,8 @@ def test_no_items_give_no_results(optics):
 def test_bad_settings_raise_at_the_call(holograms, optics):
     with pytest.raises(pl.InputError, match="paganim"):
         pl.reconstruct_series(holograms, optics, "paganim")
+    with pytest.raises(pl.InputError, match="δ/β"):
+        pl.reconstruct_series(holograms, optics, "paganin")
     with pytest.raises(TypeError, match="materiel"):
         pl.reconstruct_series(holograms, optics, materiel=100)
     with pytest.raises(pl.InputError, match="first axis of a series"):

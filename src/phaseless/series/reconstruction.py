@@ -55,7 +55,8 @@ def reconstruct_series(
     Raises
     ------
     InputError
-        For a bad setting, or if the first item does not fit the optics.
+        For a bad setting, or if the first item does not fit the optics. That item is
+        reconstructed at the call, and the others as they are asked for.
     """
     signature(reconstruct).bind(frames, optics, method, **keywords)
     settings = method_from(method)
@@ -84,7 +85,10 @@ def reconstruct_series(
         own = {} if fitted is None else {"flat": fitted.under(to_numpy(item), valid)}
         return series.reconstruct(item, **own)
 
-    return _shown(map(result, chain(ahead, items)), total, progress)
+    results = map(result, chain(ahead, items))
+    with progress_bar("calibration", show=progress):
+        first = next(results)  # now, since many settings can only be checked against an item
+    return _shown(chain([first], results), total, progress)
 
 
 def _count(frames: Any) -> int | None:
