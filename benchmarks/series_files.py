@@ -46,12 +46,12 @@ def write_scan(path: Path, count: int, side: int) -> None:
 
 
 def seconds(scan: Path, suffix: str, flat: str | None) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     output = scan.with_name(f"stack{suffix}")
     reconstruct_files(
         scan, output, "paganin", material=RATIO, geometry=GEOMETRY, flat=flat, force=True
     )
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def peak_megabytes(scan: Path, suffix: str, flat: str | None) -> float:
@@ -79,7 +79,7 @@ def memory(folder: Path, _: object) -> None:
 
 
 def passes(folder: Path, _: object) -> None:
-    """For each further projection of 1000×1000. A pass is one transform and its inverse."""
+    """CPU time for each further projection of 1000×1000. A pass is a transform and back."""
     counts, frame = (5, 25), np.ones((1000, 1000), np.complex64)
     for count in counts:
         write_scan(folder / f"{count}.nx", count, 1000)
@@ -90,8 +90,8 @@ def passes(folder: Path, _: object) -> None:
         solving = []
 
         def timed(*arguments: object, **own: object) -> pl.Result:
-            start, result = time.perf_counter(), solve(*arguments, **own)
-            solving.append(time.perf_counter() - start)
+            start, result = time.process_time(), solve(*arguments, **own)
+            solving.append(time.process_time() - start)
             return result
 
         with mock.patch.object(Series, "reconstruct", timed):

@@ -110,6 +110,11 @@ def test_a_local_worker_keeps_to_its_threads(client):
     assert set(client.run(thread_count).values()) == {1}
 
 
+def test_a_local_worker_has_the_callers_allocator(client):
+    name = "MALLOC_TRIM_THRESHOLD_"
+    assert set(client.run(os.getenv, name).values()) == {os.getenv(name)} != {"65536"}
+
+
 def test_dask_is_imported_late_and_named_when_missing(tmp_path):
     script = """
 import sys

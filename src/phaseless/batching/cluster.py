@@ -20,6 +20,7 @@ from phaseless.errors import InputError
 from phaseless.io.setup import Setup
 
 try:
+    import dask
     from dask.system import CPU_COUNT
     from distributed import Client, KilledWorker, LocalCluster, as_completed
     from distributed.comm.addressing import get_address_host
@@ -33,6 +34,8 @@ _LOOPBACK = "127.0.0.1"
 # Ctrl-C reaches every process on the terminal. The batch stops its workers, without tracebacks.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Dask's setting makes glibc ask the system anew for each large array, which slows NumPy down.
+_USUAL_ALLOCATOR = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 _LOST = (
     "The scheduler was lost, or cancelled the work. Finished results are kept; run the same "
     "command again to resume."
@@ -69,7 +72,7 @@ def local_cluster(workers: int, threads: int, report: Callable[[str], object]) -
     with ExitStack() as stack:
         stack.callback(_restore_environment, dict(os.environ))
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-        with _ctrl_c_deferred():
+        with _ctrl_c_deferred(), dask.config.set(_USUAL_ALLOCATOR):
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
