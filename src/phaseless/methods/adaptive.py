@@ -1,7 +1,7 @@
 """The default method: a patch prior learned from the data, and no weight to tune."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -79,7 +79,9 @@ class Adaptive(Method):
         if problem.start.ndim > 2:
             return fit_slices(problem, partial(self._denoiser, problem), self.iterations)
         solve = pass_messages if problem.optics.scrambles else fit_by_gradient
-        return solve(problem, self._denoiser(problem), self.iterations)
+        denoiser = self._denoiser(problem)
+        iterates = solve(problem, denoiser, self.iterations)
+        return (replace(one, lessons=denoiser.lessons) for one in iterates)
 
     def learn(self, fields: Sequence[Array], rng: np.random.Generator) -> PatchMixtures:
         shape = (min(min(field.shape) for field in fields),) * 2
@@ -100,8 +102,16 @@ class Adaptive(Method):
             if len(sizes) == 3 and is_large(problem):  # there two do as well
                 sizes = sizes[:2] if problem.photons < _LOW_LIGHT else sizes[::2]
             count = max(count // 2, 1)
+        # Behind masks in low light the prior limits the result, and gains from each further item.
+        is_starved = problem.optics.scrambles and problem.photons < _LOW_LIGHT
         return MultiscaleDenoiser(
-            sizes, count, known, problem.rng, with_spectra=problem.optics.scrambles
+            sizes,
+            count,
+            known,
+            problem.rng,
+            with_spectra=problem.optics.scrambles,
+            earlier=problem.lessons,
+            is_brief=problem.lessons is not None and not is_starved,
         )
 
     def _sizes(self, shape: tuple[int, ...]) -> list[int]:

@@ -54,6 +54,8 @@ class Iterate:
     """If the method has refined the problem's."""
     slices: Array | None = None
     """Of a thick object, upstream first. The `field` is their product."""
+    lessons: Any = None
+    """What the method has learned that would serve it on another object of this kind."""
     iteration: int = 0
     """Counted from 1."""
 
@@ -97,6 +99,8 @@ class Problem:
     """The parameters that a method should go on refining with its own prior."""
     curvature: Any = None
     """The likelihood's near `start`, if the survey has measured it."""
+    lessons: Any = None
+    """Those of the method's last `Iterate`, from an earlier item of a series."""
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other fields, which does not work out again what depends on the optics."""

@@ -17,11 +17,15 @@ from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.instrument import Instrument, surveyed
 
 from .corrections import Frames
 from .posing import normalized, posed
+from .precedent import Precedent
 from .request import Request
+
+FOUND_AGAIN = "The calibration of the earlier items did not fit, and was found again."
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Prepared:
     problem: Problem
     unit: float
     """The user's intensity that the problem calls 1."""
+    precedent: Precedent
+    """For the next item of a series."""
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
 
@@ -66,6 +72,12 @@ def prepare(request: Request, method: Method) -> Prepared:
         .without_bayer_filters(optics)
         .without_empty(optics, request.numbers)
     )
+    for last in request.precedents:
+        scan = _surveyed(replace(request, optics=last.stated), method, frames, last)
+        if method.is_preview or last.fits(scan.problem, scan.unit):
+            return scan
+        request = replace(request, precedents=())
+        frames = replace(frames, notes=(*frames.notes, FOUND_AGAIN))
     if optics.is_centered is not None:
         return _surveyed(request, method, frames)
 
@@ -87,34 +99,45 @@ def prepare(request: Request, method: Method) -> Prepared:
     return _surveyed(replace(request, optics=optics.with_centered(centered)), method, frames)
 
 
-def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
+def _surveyed(
+    request: Request, method: Method, frames: Frames, last: Precedent | None = None
+) -> Prepared:
     instrument = instrument_of(request.optics, refine=request.refine)
+    followed = last if instrument.can_follow else None
+    if followed is not None:
+        instrument = followed.instrument.following(followed.calibration)
     if unusable := instrument.unusable(frames.values, frames.valid):
         frames = frames.without(*unusable)
-    optics = instrument.completed(frames.values, frames.valid)
+    if followed is None:
+        optics = instrument.completed(frames.values, frames.valid)
+    else:
+        optics = instrument.recompleted(followed.completed, frames.values, frames.valid)
     frames = Frames(
         instrument.reframed(frames.values), instrument.reframed(frames.valid), frames.notes
     )
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
-    # Until a field can tell, all contrast beyond speckle's is taken for photon noise.
-    scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
-    scatter = problem.model.noise_floor if problem.model.noise_is_stated else scatter
-    detector = problem.model.detector
-    detector = (
-        detector if request.refine and method.models_detector else replace(detector, effects=())
-    )
-    problem = problem.changed(model=replace(problem.model, scatter=scatter, detector=detector))
+    problem = _with_first_model(problem, has_effects=request.refine and method.models_detector)
     left_open: list[str] = []
     if method.is_preview and not instrument.is_rough:
         problem = instrument.started(problem)
+        calibration = Calibration(problem.model)
     else:
+        if followed is not None and (known := instrument.known) is not None:
+            problem, scale = normalized(followed.applied(known.model, problem, unit))
+            # Its haze, like stray light, is a share of the object's power.
+            problem, unit = problem.under(known.model.optics), unit * scale
         start, variance = first_guess(problem, either=request.optics.is_centered is None)
-        problem, left_open = surveyed(
+        problem, left_open, calibration = surveyed(
             instrument, problem.changed(start=start, start_variance=variance)
         )
         problem, scale = normalized(with_detector_noise(problem))
-        unit *= scale
+        calibration, unit = replace(calibration, model=problem.model), unit * scale
+    scatter = problem.scatter.scaled(unit) if followed is None else followed.scatter
+    precedent = Precedent(
+        request.optics, optics, instrument, calibration, unit, problem.level, scatter
+    )
+    problem = problem.changed(lessons=last and last.lessons)
     if not method.validates(problem):
         data = problem.data
         data = replace(
@@ -128,9 +151,17 @@ def _surveyed(request: Request, method: Method, frames: Frames) -> Prepared:
         problem = problem.changed(start=padded(start, problem.optics))
     if callable(request.prior):
         problem = problem.changed(prior=knowledge.InUserUnits(request.prior, unit**0.5))
-    return Prepared(
-        request, instrument, problem, unit, frames.notes, (*instrument.doubts, *left_open)
-    )
+    found = (*instrument.doubts, *left_open)
+    return Prepared(request, instrument, problem, unit, precedent, frames.notes, found)
+
+
+def _with_first_model(problem: Problem, *, has_effects: bool) -> Problem:
+    """Until a field can tell, all contrast beyond speckle's is taken for photon noise."""
+    model = problem.model
+    scatter = PoissonGaussian(problem.level * max(contrast(problem) - 2, 0.01), 0.0)
+    scatter = model.noise_floor if model.noise_is_stated else scatter
+    detector = model.detector if has_effects else replace(model.detector, effects=())
+    return problem.changed(model=replace(model, scatter=scatter, detector=detector))
 
 
 def _sharing(slices: Array, field: Array) -> Array:

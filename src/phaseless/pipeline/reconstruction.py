@@ -15,7 +15,7 @@ from phaseless.progress import progress_bar
 from phaseless.records import Result
 
 from .request import Request
-from .solving import solved
+from .solving import Callback, Solution, solved
 from .tiled import solved_in_tiles
 from .tiles import tiling_of
 
@@ -122,8 +122,15 @@ def reconstruct(
         start,
         seed,
     )
-    optics.check()
+    return solution_of(request, settings, callback, progress=progress).result
+
+
+def solution_of(
+    request: Request, method: Method, callback: Callback, *, progress: bool
+) -> Solution:
+    """Whole, or in tiles."""
+    request.optics.check()
     with progress_bar("survey", show=progress) as bar:
         if tiling := tiling_of(request):
-            return solved_in_tiles(request, tiling, settings, callback, bar)
-        return solved(request, settings, callback, bar)
+            return Solution(solved_in_tiles(request, tiling, method, callback, bar))
+        return solved(request, method, callback, bar)

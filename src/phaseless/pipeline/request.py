@@ -9,6 +9,8 @@ from phaseless.backend import Array
 from phaseless.noise import Noise
 from phaseless.optics import Optics
 
+from .precedent import Precedent
+
 
 @dataclass(frozen=True)
 class Request:
@@ -33,6 +35,8 @@ class Request:
     seed: int = 0
     numbers: np.ndarray | None = None
     """The user's number of each frame, if these are only some of them."""
+    precedents: tuple[Precedent, ...] = ()
+    """In a series, one for each colour channel."""
 
     def part(self, frames: np.ndarray, optics: Optics) -> "Request":
         """The request for some of the `frames`, which that `optics` makes."""
@@ -63,6 +67,7 @@ class Request:
                 dark=pick(self.dark, channel, axes),
                 flat=pick(self.flat, channel, axes),
                 start=pick(self.start, channel, 2),
+                precedents=self.precedents[channel : channel + 1],
             )
             for channel in range(shape[0])
         ]

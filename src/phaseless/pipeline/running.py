@@ -14,6 +14,7 @@ from phaseless.model.scatter import with_fitted_scatter
 from phaseless.records import Findings
 
 from .findings import survey_findings
+from .precedent import Precedent
 from .preparation import Prepared
 
 
@@ -52,6 +53,14 @@ class Run:
         """The latest, in the user's units."""
         assert self._last is not None
         return self.scan.in_user_units(self._last)
+
+    @property
+    def precedent(self) -> Precedent:
+        """With what the method has added to the survey's."""
+        assert self._last is not None
+        found = self.scan.precedent
+        calibration = replace(found.calibration, model=self._last.model or found.calibration.model)
+        return replace(found, calibration=calibration, lessons=self._last.lessons)
 
     def findings(self) -> Findings:
         """Those of the survey, with the verdict and the expected errors."""

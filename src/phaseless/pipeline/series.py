@@ -1,17 +1,30 @@
-"""One item after another through one instrument."""
+"""One item after another through one instrument.
 
+The first good item is surveyed in full. Each later one starts from the instrument as the last one
+left it, but never from the last picture, and its prior goes on learning.
+"""
+
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from phaseless.backend import Array
+from phaseless.backend import Array, like, own_threads, to_numpy, workplace
 from phaseless.catalogue import DEFAULT_METHOD, method_from
+from phaseless.checks.verdict import TOO_LITTLE_LIGHT
 from phaseless.errors import FramesError, InputError
 from phaseless.methods import Method
 from phaseless.optics import as_optics
 from phaseless.records import Result
 
-from .reconstruction import reconstruct
+from .precedent import Precedent
+from .preparation import FOUND_AGAIN
+from .reconstruction import solution_of
+from .request import Request
+from .solving import Callback, Solution
+
+_SAMPLE = 10_000  # pixels, by which two fields' constant phases are compared
+_ROUNDS = 4
 
 
 class Series:
@@ -20,19 +33,97 @@ class Series:
     def __init__(self, optics: Any, method: str | Method = DEFAULT_METHOD, **keywords: Any) -> None:
         """The `keywords` are those of `reconstruct`."""
         self._optics, self._method, self._keywords = optics, method_from(method), keywords
-        self.is_calibrated = False
+        self._precedents: tuple[Precedent, ...] = ()
+        self._reference: np.ndarray | None = None
+        """A sample of the first good field."""
+        self._shape: tuple[int, ...] = ()
 
+    @property
+    def is_calibrated(self) -> bool:
+        return self._reference is not None
+
+    @own_threads()
     def reconstruct(self, intensities: Array, **own: Any) -> Result:
-        """The next item, whose `own` keywords replace those of the series."""
+        """The next item, whose `own` keywords replace those of the series.
+
+        Frames that cannot be used give a field of zeros, and doubts that say why.
+        """
+        keywords = self._keywords | own
+        optics = as_optics(self._optics, np.shape(intensities))
         try:
-            result = reconstruct(intensities, self._optics, self._method, **self._keywords | own)
+            solution = self._solved(intensities, optics, **keywords)
         except InputError as error:
+            # Until an item has been solved, the fault may lie in the settings.
             if not (self.is_calibrated or isinstance(error, FramesError)):
                 raise
-            optics = as_optics(self._optics, np.shape(intensities))
-            field = np.zeros(optics.field_shape, np.complex64)
-            return Result(
-                field, self._method.name, self._method, None, optics, doubts=(str(error),)
-            )
-        self.is_calibrated |= result.trusted
+            return self._blank(optics, str(error))
+        result = self._with_same_constant(solution.result, keywords.get("empty"))
+        if result.trusted:
+            self._precedents = solution.precedents
         return result
+
+    def _solved(
+        self,
+        intensities: Array,
+        optics: Any,
+        *,
+        callback: Callback = None,
+        progress: bool = False,
+        device: Any = None,
+        **keywords: Any,
+    ) -> Solution:
+        alone = Request(intensities, optics, workplace(device, intensities), **keywords)
+        request = replace(alone, precedents=self._precedents)
+        solution = solution_of(request, self._method, callback, progress=progress)
+        is_sound = solution.result.doubts in ((), (TOO_LITTLE_LIGHT,))  # an item may be empty
+        if is_sound or not solution.has_followed:
+            return solution
+        solution = solution_of(alone, self._method, callback, progress=progress)
+        notes = FOUND_AGAIN, *solution.result.notes
+        return solution._replace(result=replace(solution.result, notes=notes))
+
+    def _blank(self, optics: Any, reason: str) -> Result:
+        field = np.zeros(self._shape or optics.field_shape, np.complex64)
+        return Result(field, self._method.name, self._method, None, optics, doubts=(reason,))
+
+    def _with_same_constant(self, result: Result, empty: Array | None) -> Result:
+        """Turned so that most of its phase, or that of the `empty` beam, is the first field's."""
+        field = to_numpy(result.field)
+        step = max(round((field.shape[-2] * field.shape[-1] / _SAMPLE) ** 0.5), 1)
+        sample = field[..., ::step, ::step]
+        if empty is not None and np.shape(empty) == field.shape[-2:]:
+            sample = sample * (to_numpy(empty)[::step, ::step] != 0)
+        if self._reference is None and result.trusted:
+            self._reference, self._shape = sample.copy(), field.shape
+        elif field.shape == self._shape and field.dtype.kind == "c":
+            assert self._reference is not None
+            return _turned(result, _commonest_phase(self._reference * sample.conj()))
+        return result
+
+
+def _commonest_phase(products: np.ndarray) -> np.ndarray:
+    """Of each image, by mean shift. Unlike the mean, it does not follow an object that moves."""
+    angles, weights = np.angle(products), abs(products)
+    found = np.angle(products.sum(axis=(-2, -1), keepdims=True))
+    for _ in range(_ROUNDS):
+        gaps = (angles - found + np.pi) % (2 * np.pi) - np.pi
+        width = np.quantile(abs(gaps), 0.5, weights=weights + 1e-30, method="inverted_cdf")
+        near = weights * np.exp(-((gaps / (2 * width + 1e-6)) ** 2))
+        sums = (one.sum(axis=(-2, -1), keepdims=True) for one in (near * gaps, near + 1e-30))
+        found = found + np.divide(*sums)
+    return found
+
+
+def _turned(result: Result, phase: np.ndarray) -> Result:
+    def turned(image: Array | None, share: float = 1.0) -> Array:
+        if image is None:
+            return None
+        return image * like(np.exp(1j * share * phase).astype(np.complex64), image) + 0
+
+    return replace(
+        result,
+        field=turned(result.field),
+        patch_image=turned(result.patch_image),
+        thick_slices=turned(result.thick_slices, 1 / len(result.slices)),
+        unwrapped=None if result.unwrapped is None else result.unwrapped + phase.item(),
+    )

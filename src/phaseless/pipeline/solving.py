@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from phaseless.records import Result
 from phaseless.unwrapping import unwrap
 
 from .memory import check_memory
+from .precedent import Precedent
 from .preparation import prepare
 from .recording import summary
 from .request import Request
@@ -23,12 +25,20 @@ from .running import Run, in_colour, mean_figures
 Callback = Callable[[Iterate], bool | None] | None
 
 
-def solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Result:
+class Solution(NamedTuple):
+    result: Result
+    precedents: tuple[Precedent, ...] = ()
+    """For a request like this one."""
+    has_followed: bool = False
+    """Whether the instrument was taken from the request's precedents, and not searched for."""
+
+
+def solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Solution:
     with computing_on(request.workplace):
         return _solved(request, method, callback, bar)
 
 
-def _solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Result:
+def _solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Solution:
     channels = request.channels()
     if request.optics.is_thick and (channels or not method.takes_slices):
         raise InputError(
@@ -57,7 +67,7 @@ def _solved(request: Request, method: Method, callback: Callback, bar: Bar | Non
     findings, iterate = tuple(run.findings() for run in runs), current()
     # A column of atoms turns the phase too steeply to unwrap, but not in any one slice.
     phases = [] if iterate.slices is None else [unwrap(one) for one in iterate.slices]
-    return Result(
+    result = Result(
         field=iterate.field,
         method=method.name,
         settings=method,
@@ -72,3 +82,5 @@ def _solved(request: Request, method: Method, callback: Callback, bar: Bar | Non
         channels=findings if channels else (),
         **summary(findings),
     )
+    has_followed = any(run.scan.instrument.known is not None for run in runs)
+    return Solution(result, tuple(run.precedent for run in runs), has_followed)

@@ -45,7 +45,8 @@ def solved_in_tiles(
     home, is_real = workplace(None, request.intensities), request.bounds is not None
 
     def tile(frames: np.ndarray, optics: Ptychography) -> Result:
-        return solved(request.part(frames, optics.select(frames).compact()), method, None, None)
+        part = request.part(frames, optics.select(frames).compact())
+        return solved(part, method, None, None).result
 
     if request.refine and may_have_descan(stated):
         stated = with_descan(stated, _centres(request, tiles))

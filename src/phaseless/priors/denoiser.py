@@ -29,12 +29,18 @@ class Denoiser(Protocol):
     @property
     def prior(self) -> object: ...
 
+    @property
+    def lessons(self) -> object:
+        """For the next item of a series, or None."""
+
     def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
         """Denoise white noise of variance `noise`. `final` asks for the best image."""
 
 
 class ProbedDenoiser:
     """A user's ``denoiser(image, sigma)``, whose divergence is measured with a random probe."""
+
+    lessons = None
 
     def __init__(self, denoiser: Callable[[Array, float], Array], rng: np.random.Generator) -> None:
         self.prior, self._rng = denoiser, rng

@@ -113,7 +113,7 @@ class MixtureLearner:
         likeness, directions = to_numpy(likeness), to_numpy(unit_rows(seeds))
         size = max(len(patches) // (4 * self._count), 1)
         labels[np.argpartition(likeness, -size)[:, -size:]] = idle[:, None]
-        self._bases = self._bases.astype(directions.dtype)
+        self._bases = self._bases.astype(directions.dtype)  # a copy, which no other learner shares
         self._bases[idle] = 0
         self._bases[idle, :, 0] = directions
         return labels

@@ -1,18 +1,20 @@
 """Patch mixtures of several sizes, each believed where it does best."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Self
 
 import numpy as np
 
-from phaseless.backend import Array, is_complex, parallel_map
+from phaseless.backend import Array, is_complex, namespace, parallel_map
 from phaseless.records import Saveable, storable
 from phaseless.sparse.patches import PatchGrid, sample_patches
 
 from .blending import blend, with_simpler_phase
 from .denoiser import Denoised
+from .lessons import Lessons, Picture
 from .mixture import Judge, Mixture, MixtureFilter
 from .mixture_learning import MixtureLearner
 from .polar_filter import polar_filter
@@ -22,6 +24,8 @@ _WARM_UP = 3  # calls before the estimate guides learning, and before a size may
 _SMALL_IMAGE, _HUGE_IMAGE = 200 * 200, 700 * 700
 _LARGE = 15
 _LEAST_WEIGHT = 0.04
+_MORE = 4  # times the sample, for the last step of learning from a series; 6 gained no more
+_NOISIER = 1.5  # a cleaner picture, made this much noisier, still has about white noise
 
 # Filters told of this many times the noise keep ever fewer atoms, and offer a simpler phase.
 _BOLDNESS = (7, 70, 700)
@@ -82,12 +86,24 @@ class MultiscaleDenoiser:
         rng: np.random.Generator,
         *,
         with_spectra: bool = False,
+        earlier: Lessons | None = None,
+        is_brief: bool = False,
     ) -> None:
         """Mixtures of `sizes` are learned on the way. `known` ones compete with them unchanged.
 
         `with_spectra` lets the `polar_filter` compete too, for a field's final images.
+        With the `earlier` lessons of a series, their mixtures go on learning in place of new ones:
+        for one step if it `is_brief`.
         """
         self._learners = [MixtureLearner(size, count, rng.spawn(1)[0]) for size in sizes]
+        self._earlier = earlier or Lessons()
+        if earlier is not None:
+            self._learners = [copy(one) for one in earlier.learners]
+            for learner in self._learners:
+                learner.rng = rng.spawn(1)[0]
+        self._all_learners = tuple(self._learners)  # a size that is dropped may suit the next item
+        self._finals, self._is_brief = 0, is_brief
+        self._picture: Picture | None = None
         self._known, self._with_spectra, self._calls = tuple(known), with_spectra, 0
         self._last: Denoised | None = None
 
@@ -96,12 +112,19 @@ class MultiscaleDenoiser:
         learned = (learner.mixture for learner in self._learners if learner.mixture)
         return PatchMixtures((*learned, *self._known))
 
+    @property
+    def lessons(self) -> Lessons | None:
+        return self._picture and self._earlier.followed_by(self._all_learners, self._picture)
+
     def __call__(self, image: Array, noise: float, *, final: bool = False) -> Denoised:
         """`final` asks for the best image: denser patches, and the mixtures as they stand."""
         self._calls += 1
         guide, guide_noise = self._guide(image, noise)
-        if not final or self._last is None:
-            self._learn(guide, guide_noise)
+        if self._last is None or not (final or self._is_brief):
+            self._learn(guide, guide_noise, _SAMPLE)
+        elif self._earlier.pictures and not (self._is_brief or self._finals):
+            self._learn(guide, guide_noise, _MORE * _SAMPLE)
+        self._finals += final
         estimates = []
         for mixture in self.prior.mixtures:
             grid = self._grid(image.shape, mixture.patch, is_dense=final)
@@ -114,6 +137,7 @@ class MultiscaleDenoiser:
             pairs = zip(self._learners, weights.tolist(), strict=False)
             self._learners = [one for one, weight in pairs if weight > _LEAST_WEIGHT]
         estimate = self._last
+        self._picture = Picture(image, noise, estimate.image)
         if final and self._with_spectra and is_complex(image):
             rival = polar_filter(image, noise, estimate.image).denoised
             estimate = blend(image, noise, [estimate, rival])[0]
@@ -127,7 +151,8 @@ class MultiscaleDenoiser:
 
     def _grid(self, shape: tuple[int, ...], patch: int, *, is_dense: bool) -> PatchGrid:
         """Each call's lies elsewhere. A larger image can afford fewer patches over a pixel."""
-        density = (7 if prod(shape) <= _SMALL_IMAGE else 4) if is_dense else 2
+        is_small = prod(shape) <= _SMALL_IMAGE and not self._is_brief
+        density = (7 if is_small else 4) if is_dense else 2
         stride = max(patch // density, 2 if prod(shape) > _HUGE_IMAGE and patch > 2 else 1)
         offset = (3 * self._calls, 3 * self._calls + self._calls // 4)
         return PatchGrid.covering(shape, patch, stride, offset)
@@ -144,12 +169,17 @@ class MultiscaleDenoiser:
             return image, noise
         return self._last.image + share * (image - self._last.image), share**2 * noise
 
-    def _learn(self, image: Array, noise: float) -> None:
+    def _learn(self, image: Array, noise: float, most: int) -> None:
+        others = (one for one in self._earlier.pictures if noise < _NOISIER * one.noise)
+        images = [image, *(one.with_noise(noise) for one in others)]
+
         def work(learner: MixtureLearner) -> None:
-            population = prod(length - learner.patch + 1 for length in image.shape)
+            size = learner.patch
+            population = len(images) * prod(length - size + 1 for length in image.shape)
             # Large patches one pixel apart are nearly the same, and cost the most.
-            count = min(_SAMPLE, population) // (2 if learner.patch > _LARGE else 1)
-            patches = sample_patches(image, learner.patch, count, learner.rng)
+            count = min(most, population) // (2 if size > _LARGE else 1)
+            each = (sample_patches(one, size, count // len(images), learner.rng) for one in images)
+            patches = namespace(image).concat(list(each))
             for _ in range(1 if learner.mixture else _WARM_UP):
                 learner.step(patches, noise, population)
 

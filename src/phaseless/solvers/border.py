@@ -17,6 +17,11 @@ def with_free_border(problem: Problem) -> Problem | None:
     """The problem for a field that goes on past the frame; None if the optics has no such."""
     if (optics := problem.optics.widened()) is None:
         return None
+    return padded_to(problem, optics)
+
+
+def padded_to(problem: Problem, optics: Optics) -> Problem:
+    """The problem under `optics`, whose view is its present field."""
     images = {name: padded(vars(problem)[name], optics) for name in _IMAGES}
     return problem.changed(
         model=replace(problem.model, optics=optics.on_device_of(problem.valid)), **images

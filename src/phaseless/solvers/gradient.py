@@ -58,6 +58,13 @@ _SCHEDULES = (
     _Schedule(rounds=3, averaged=1, steps=2, learning=3),
     _Schedule(rounds=2, averaged=1, steps=2, learning=2),
 )
+# The same where the denoiser has learned from earlier items of a series.
+_TAUGHT = (
+    _Schedule(rounds=3, averaged=1, steps=4, learning=1),
+    _Schedule(rounds=3, averaged=1, steps=3, learning=1),
+    _Schedule(rounds=2, averaged=1, steps=2, learning=2),
+    _Schedule(rounds=2, averaged=1, steps=2, learning=2),
+)
 _LARGE, _VERY_LARGE = 200 * 200, 700 * 700  # pixels
 
 
@@ -93,10 +100,11 @@ def is_large(problem: Problem, pixels: int = _LARGE) -> bool:
 
 def _schedule_for(problem: Problem) -> _Schedule:
     """Free parameters follow the denoiser slowly. Total variation has left it little to do."""
+    schedules = _SCHEDULES if problem.lessons is None else _TAUGHT
     if not is_large(problem):
-        return _SCHEDULES[0]
+        return schedules[0]
     is_very_large = is_large(problem, _VERY_LARGE) and not problem.free
-    return _SCHEDULES[1 + is_very_large + problem.keeps_slow_phase]
+    return schedules[1 + is_very_large + problem.keeps_slow_phase]
 
 
 def _smooth_rounds(fit: SmoothFit) -> Iterator[SmoothFit]:

@@ -18,6 +18,7 @@ _DAMPING = 0.8
 # Iterations before the run may settle, and those that are averaged after. Gaps in the coverage
 # fill slowly, and the noise that levels them has to average out.
 _BRIEF, _PATIENT = (9, 3), (24, 12)
+_LEARNING = 4  # of the former, which a prior that has learned from earlier items does not need
 _FIRST_EXCESS, _COOLING = 6.0, 0.8
 
 
@@ -26,6 +27,7 @@ def pass_messages(problem: Problem, denoiser: Denoiser, iterations: int) -> Iter
     field = problem.constrain(problem.start)
     messages, leveller = Messages(problem, field, problem.start_variance), Leveller(problem)
     least, averaged = _PATIENT if leveller.has_gaps else _BRIEF
+    least -= _LEARNING * (problem.lessons is not None)
     spreads: list[float] = []
     damped: list[Array] = []
     estimate, finals, settled, least_error = field, 0, False, 0.0

@@ -39,6 +39,17 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Paramete
     return fit
 
 
+def roughly_converged(
+    fit: SmoothFit, rounds: int, free: Sequence[Parameter], steps: int = STEPS
+) -> SmoothFit:
+    """Each round about halves the change, so what is left after the last is harmless."""
+    for _ in range(rounds):
+        last, fit = fit, fit.advanced(free, steps)
+        if fit.has_roughly_converged and moved_by(free, last, fit) < 2:
+            break
+    return fit
+
+
 def moved_by(free: Sequence[Parameter], before: SmoothFit, after: SmoothFit) -> float:
     """The largest change of a `free` parameter, in units of the least that does harm."""
     models = before.problem.model, after.problem.model

@@ -8,7 +8,6 @@ from scipy import ndimage
 from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.prediction import CLEARLY, advantage
-from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
@@ -33,7 +32,7 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
 def takes_the_lead(contest: Contest, start: SmoothFit) -> bool:
     """The fit from that pinned `start` does, unless it predicts clearly worse."""
     fit, problem = contest.fit, contest.fit.problem
-    pinned = finished(converged(start, contest.rounds, contest.free))
+    pinned = contest.converged(start)
     if is_as_good := advantage(problem, fit.state, pinned.state) < CLEARLY:
         contest.fit = pinned
     return is_as_good

@@ -29,8 +29,13 @@ def pin_halos(contest: Contest) -> None:
     """Add them to the empty beam, if there is one."""
     if contest.fit.problem.empty is None or contest.fit.problem.is_real:
         return
-    _try_turned_over(contest)
-    for number in range(_ROUNDS):
+    # A halo too can pass for a particle that is upside down, so in haste that trial comes last.
+    for step in (_grow_empty_beam, _try_turned_over)[:: 1 if contest.is_brief else -1]:
+        step(contest)
+
+
+def _grow_empty_beam(contest: Contest) -> None:
+    for number in range(_ROUNDS - contest.is_brief):
         fit, view = contest.fit, contest.fit.problem.optics.view
         empty, amplitude = to_numpy(fit.problem.empty), to_numpy(blur(abs(fit.polar.field), 1.0))
         is_clear = abs(amplitude / amplitude[empty].mean() - 1) < _CLEAR

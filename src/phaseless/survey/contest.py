@@ -14,6 +14,7 @@ from phaseless.solvers.search import (
     converged,
     escaped,
     finished,
+    roughly_converged,
 )
 from phaseless.solvers.smooth_fit import SmoothFit
 
@@ -23,6 +24,7 @@ from .rule import Rule, beats, has_more_evidence
 
 _GAINING = 1.3  # times its last lead in evidence, or a rival that has not won is given up
 _MOST_GUESSES = 3  # rounds of guesses for one choice, each from the last one's winner
+_BRIEF_STEPS = 8
 _FAR = 5  # times what does no harm; small steps reach a guess that is nearer
 
 
@@ -45,6 +47,8 @@ class Contest:
     errors: dict[str, float] = field(default_factory=dict)
     """RMS errors of the phase that the posterior does not hold, by their cause."""
     doubts: list[str] = field(default_factory=list)
+    is_brief: bool = False
+    """A fit that has roughly converged is settled. In a series, the prior makes up for that."""
 
     def search(self) -> None:
         """For the right minimum and the right model, each of which hides the other's errors."""
@@ -62,7 +66,14 @@ class Contest:
         self.errors = {cause: one for cause, one in self.errors.items() if cause not in causes}
 
     def settle(self) -> None:
-        self.fit = cleared_of_outliers(finished(converged(self.fit, self.rounds, self.free)))
+        if not (self.is_brief and self.fit.has_roughly_converged):
+            self.fit = self.converged(self.fit)
+        self.fit = cleared_of_outliers(self.fit)
+
+    def converged(self, fit: SmoothFit) -> SmoothFit:
+        if self.is_brief:
+            return roughly_converged(fit, self.rounds, self.free, _BRIEF_STEPS)
+        return finished(converged(fit, self.rounds, self.free))
 
     def refine(self) -> bool:
         """Settle, and race each choice that the residuals call for. Whether any was taken."""

@@ -1,9 +1,10 @@
 """What an instrument tells a run beyond its optics, and the one survey that they all go through."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from math import hypot
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from phaseless.optics import Optics
 
 from .ambiguity import contrast_doubts, hidden_error
 from .by_messages import surveyed_by_messages
+from .calibration import Calibration
 from .choices import Choice, detector_choices
 from .contest import Contest, either_kind
 from .effects import effect_doubts, effect_terms, try_effects
@@ -38,6 +40,9 @@ class Report(NamedTuple):
 class Instrument(Generic[Stated]):
     """The defaults serve optics with no parameters of their own, such as matrices or a user's."""
 
+    can_follow: ClassVar[bool] = True
+    """Whether one item's calibration serves the next."""
+
     def __init__(self, stated: Stated, *, refine: bool) -> None:
         self.stated, self.refine = stated, refine
         self.doubts: list[str] = []
@@ -46,6 +51,22 @@ class Instrument(Generic[Stated]):
         """The result's pixels that lie behind a field stop, and so have no phase."""
         self.is_rough = False
         """Whether that estimate is too rough to use, even for a preview, until it is surveyed."""
+        self.known: Calibration | None = None
+        """From an earlier item of a series."""
+
+    def following(self, known: Calibration) -> Self:
+        """This instrument, as its survey has left it, for the next item."""
+        twin = copy(self)
+        twin.known, twin.doubts, twin.unlit = known, [], None
+        return twin
+
+    def recompleted(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> Optics:
+        """In place of `completed`, which gave `last` for an earlier item."""
+        return last
+
+    def followed(self, problem: Problem, known: Calibration) -> Contest:
+        """In place of `started` and `contest`, for a problem that has the `known` model."""
+        return self.contest(self.started(problem))
 
     def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
         """Any pixels of which the optics has no model, and a note on them."""
@@ -98,23 +119,33 @@ class Instrument(Generic[Stated]):
         return Report({}, [])
 
 
-def surveyed(instrument: Instrument[Any], problem: Problem) -> tuple[Problem, list[str]]:
-    """The problem with all that was found, and any doubts."""
+class Survey(NamedTuple):
+    problem: Problem
+    """With all that was found."""
+    doubts: list[str]
+    calibration: Calibration
+
+
+def surveyed(instrument: Instrument[Any], problem: Problem) -> Survey:
     if problem.optics.scrambles:
         problem = instrument.by_messages(problem)
         if problem.optics.scrambles:  # as corrected, it may not
-            return problem, effect_doubts(problem)
-    contest = instrument.contest(instrument.started(problem))
+            return Survey(problem, effect_doubts(problem), Calibration(problem.model))
+    if instrument.known is None:
+        contest = instrument.contest(instrument.started(problem))
+    else:
+        contest = instrument.followed(problem, instrument.known)
     of_instrument = instrument.concluded(contest)
     fit, smooth = contest.fit, contest.smooth or contest.fit
     doubts = [*contest.doubts, *contrast_doubts(smooth)]
     ambiguity = hypot(hidden_error(smooth, contest.ties), *contest.errors.values())
-    return fit.problem.changed(
+    problem = fit.problem.changed(
         start=fit.problem.confine(fit.polar.field),
         ambiguity=RANDOM_PHASE if doubts else ambiguity,
         free=tuple(one for one in contest.free if one.follows_the_prior),
         curvature=fit.measured and fit.measured._replace(drift=0.0),
-    ), doubts + of_instrument + effect_doubts(fit.problem)
+    )
+    return Survey(problem, doubts + of_instrument + effect_doubts(problem), Calibration.of(contest))
 
 
 def _from_the_smallest(
@@ -129,6 +160,6 @@ def _from_the_smallest(
             instrument, reduction.problem, has_pixels=has_pixels and not is_last
         )
         contest = reduction.enlarged(smaller)
-    if has_pixels and is_last:
+    if has_pixels and is_last and instrument.known is None:
         try_effects(contest)
     return contest

@@ -30,6 +30,7 @@ _FRINGED = (
 
 
 class Bead(Instrument[BeadStack]):
+    can_follow = False  # each stack has its own bead, and the pupil is the object
     _corner: np.ndarray
     """Of the window in the frames."""
 

@@ -62,7 +62,10 @@ class CodedMasks(Instrument[CodedDiffraction]):
         return frames if self._window is None else self._window.cut(frames)
 
     def by_messages(self, problem: Problem) -> Problem:
-        found = self._calibrated(problem) if self.refine else super().by_messages(problem)
+        if not self.refine:
+            found = super().by_messages(problem)
+        else:  # small steps follow an instrument that is known
+            found = self._calibrated(problem) if self.known is None else self._surveyed(problem)
         if coded(found.model).modulator != coded(problem.model).modulator:
             found = found.under(coded(found.model).reassessed())
         if (tilt := self._tilt_of_camera(found, found.start)) is None:

@@ -14,9 +14,10 @@ from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.scanning import in_smaller_pixels
-from phaseless.solvers.border import with_free_border
+from phaseless.solvers.border import framed, with_free_border
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats
@@ -58,6 +59,15 @@ class LedMicroscope(Instrument[FourierPtychography]):
         self._bright_field = bright_field(problem)
         return problem.changed(model=replace(problem.model, scatter=scatter))
 
+    def followed(self, problem: Problem, known: Calibration) -> Contest:
+        problem = framed(problem)
+        problem = problem.under(fourier(problem.model).changed(exposures=None))
+        self._bright_field = bright_field(problem)
+        contest = self._with_known_lens(problem, known)
+        contest.is_brief = True
+        contest.settle()
+        return contest
+
     def smaller(self, problem: Problem) -> Reduction | None:
         middle = middle_of(problem)
         return None if middle is None else Reduction(middle, partial(self._enlarged, problem))
@@ -87,6 +97,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
             contest.fit = without_curvature(contest.fit)
         if self.refine:
             contest.fit = without_tilt(contest.fit)
+        if self.refine and self.known is None:
             self._return_to_stated(contest)
         optics, (is_bright, is_used, least) = fourier(contest.fit.problem.model), self._bright_field
         doubts = overlap_doubts(optics) + aperture_doubts(optics, is_bright, is_used)
@@ -125,13 +136,18 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
     def _enlarged(self, whole: Problem, middle: Contest) -> Contest:
         problem = under_model_of(middle.fit.problem, whole, has_pupil=self.refine)
+        return self._with_known_lens(problem, Calibration.of(middle), whole)
+
+    def _with_known_lens(
+        self, problem: Problem, known: Calibration, stated: Problem | None = None
+    ) -> Contest:
         free, may_curve = [LED_ARRAY] * self.refine, self._may_curve(problem)
         fit = _swept(self._from_inner_leds(problem, free, may_curve=may_curve))
-        if (exposures := fourier(middle.fit.problem.model).exposures) is not None:
+        if (exposures := fourier(known.model).exposures) is not None:
             fit = exposed(fit, exposures)
         # Where an object is dark, sweeps leave a random phase, which would widen its law.
-        fit = replace(fit, laws=middle.fit.laws)
-        return _contest(whole, fit.advanced(middle.free), middle.free)
+        fit, free = replace(fit, laws=known.laws), [*known.free]
+        return _contest(stated or problem, fit.advanced(free), free)
 
     def _from_inner_leds(
         self, problem: Problem, free: list[Parameter], *, may_curve: bool

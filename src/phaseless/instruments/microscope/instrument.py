@@ -9,6 +9,7 @@ import numpy as np
 
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness
 from phaseless.model.problem import Problem
+from phaseless.solvers.border import framed
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
@@ -16,6 +17,7 @@ from phaseless.stacks.field_stop import fixed_stop
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.tilt import settle_slow_phase
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
 
@@ -56,6 +58,14 @@ class BrightField(Instrument[Microscope]):
         problem = _evenly_lit(problem)
         return without_holes(problem) if self.stated.sources is None else problem
 
+    def followed(self, problem: Problem, known: Calibration) -> Contest:
+        problem = self.started(framed(problem))
+        if self.stated.sources is None and (direct := by_transport(self, problem)):
+            return direct
+        contest = self._search(problem).followed(known.free)
+        contest.errors["contrast"] = known.errors.get("contrast", 0.0)
+        return contest
+
     def smaller(self, problem: Problem) -> Reduction | None:
         self._direct = by_transport(self, problem) if self.stated.sources is None else None
         middle = None if self._direct else middle_of(problem)
@@ -64,12 +74,7 @@ class BrightField(Instrument[Microscope]):
     def searched(self, problem: Problem) -> Contest:
         if self._direct:
             return self._direct
-        stated = microscope(problem.model)
-        if self._may_calibrate:
-            stated = replace(stated, distances=self.stated.distances)
-        may_drift = self.refine and stated.sources is None and len(set(stated.distances)) > 1
-        is_open = np.array([self.refine, self.refine or not self.stated.is_complete, self.refine])
-        contest = OpticsSearch(problem, stated, is_open & self._may_calibrate, may_drift).contest()
+        contest = self._search(problem).contest()
         restore_contrast(contest, ["background"])
         return contest
 
@@ -81,6 +86,14 @@ class BrightField(Instrument[Microscope]):
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return microscope_report(self.stated, microscope(problem.model))
+
+    def _search(self, problem: Problem) -> OpticsSearch:
+        stated = microscope(problem.model)
+        if self._may_calibrate and self.known is None:
+            stated = replace(stated, distances=self.stated.distances)
+        may_drift = self.refine and stated.sources is None and len(set(stated.distances)) > 1
+        is_open = np.array([self.refine, self.refine or not self.stated.is_complete, self.refine])
+        return OpticsSearch(problem, stated, is_open & self._may_calibrate, may_drift)
 
     @property
     def _may_calibrate(self) -> bool:

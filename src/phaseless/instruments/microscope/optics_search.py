@@ -4,6 +4,7 @@ One error can stand in for another, such as a far focus for a wrong condenser. S
 before the presumed optics has had its own corrections.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from phaseless.backend import like, to_numpy
 from phaseless.model.brightness import BRIGHTNESS
+from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.model.residuals import redundancy
 from phaseless.solvers.border import with_free_border
@@ -52,6 +54,13 @@ class OpticsSearch:
         if is_challenged and beats((other := self._corrected(other)).fit, presumed.fit):
             return other
         return presumed
+
+    def followed(self, free: Sequence[Parameter]) -> Contest:
+        """Small steps alone, from optics that were found for an earlier item."""
+        contest = self._tried(self.stated, rounds=1)
+        contest.free, contest.is_brief = [*free], True
+        self._take_small_steps(contest)
+        return contest
 
     def _tried(self, optics: Microscope, rounds: int = _TRIAL_ROUNDS) -> Contest:
         has_drifted = not np.array_equal(optics.value("drift"), self.stated.value("drift"))

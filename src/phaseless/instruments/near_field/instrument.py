@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.blur import source_blur_of
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_flicker
+from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
-from phaseless.solvers.border import padded
+from phaseless.optics import Optics
+from phaseless.priors import Material
+from phaseless.solvers.border import framed, padded
 from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
@@ -20,7 +23,8 @@ from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase
-from phaseless.survey.ambiguity import contrast_doubts
+from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Reduction, Report
@@ -40,10 +44,23 @@ from .sparse_rival import try_total_variation
 
 # Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
 _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
+_BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
 
 
+class _Found(NamedTuple):
+    """What the search of the smallest problem chose."""
+
+    material: Material | None
+    is_absorbing: bool
+    has_free_border: bool
+    free: list[Parameter]
+    errors: dict[str, float]
+
+
 class Holography(Instrument[NearField]):
+    _found: _Found | None = None
+
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> NearField:
         if self.stated.is_complete:
             return self.stated
@@ -55,6 +72,18 @@ class Holography(Instrument[NearField]):
             )
         return focused
 
+    def recompleted(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> Optics:
+        """Where the rings show the focus well, it is found anew near the last."""
+        if self.stated.is_complete or self.is_rough:
+            return last
+        assert self.known is not None
+        focused, rings = in_focus(self.stated, frames[0], valid[0], last.value("distances")[0])
+        if rings < ENOUGH_RINGS:
+            return last
+        model = self.known.model.with_value("distances", focused.value("distances"))
+        self.known = replace(self.known, model=model)
+        return focused
+
     def started(self, problem: Problem) -> Problem:
         if self.stated.masks is not None:
             return problem
@@ -63,6 +92,14 @@ class Holography(Instrument[NearField]):
         if shows_flicker(problem, max(_SLIGHT, CLEARLY * noise)):  # else it would pass for a lens
             problem = problem.changed(model=next(guessed_brightness(problem)))
         return without_holes(problem)
+
+    def followed(self, problem: Problem, known: Calibration) -> Contest:
+        """Flicker, and a border that only the last item needed, are not carried on."""
+        problem = problem if self._found and self._found.has_free_border else framed(problem)
+        detector = replace(problem.model.detector, brightness=None)
+        return super().followed(
+            problem.changed(model=replace(problem.model, detector=detector)), known
+        )
 
     def choices(self, problem: Problem) -> list[Choice]:
         planes = self._plane_choices(problem)
@@ -83,6 +120,11 @@ class Holography(Instrument[NearField]):
         """With what is stated of the object, and then without those parts that may mislead."""
         if self.stated.masks is None and (direct := by_transport(self, problem)):
             return direct
+        if self.known is not None and self._found is not None:
+            contest = self._resumed(problem, is_focused=not self.is_rough)
+            if problem.material is None and (material := self._found.material) is not None:
+                return or_of_one_material(contest, problem, self._resumed, known=material)
+            return contest
         contest = self._searched_as_stated(problem, is_focused=not self.is_rough)
         if problem.empty is not None and contest.fit.problem.has_misfit:
             self._try_without_empty_beam(contest)
@@ -92,6 +134,35 @@ class Holography(Instrument[NearField]):
             contest = or_of_one_material(
                 contest, problem, self._searched_as_stated, is_focused=not self.is_rough
             )
+        fit, errors = contest.fit, dict(contest.errors)
+        errors["ties"] = max(error_from_ties(fit, contest.ties), errors.get("ties", 0))
+        has_free_border = fit.problem.optics.has_free_border
+        self._found = _Found(
+            fit.problem.material, fit.mostly_absorbs, has_free_border, [*contest.free], errors
+        )
+        return contest
+
+    def _resumed(self, problem: Problem, *, is_focused: bool = True) -> Contest:
+        """In place of a search: the choices stay as they were made for the earlier item."""
+        found, free = self._found, [BRIGHTNESS] * (problem.model.detector.brightness is not None)
+        assert found is not None
+        free += [one for one in found.free if one is not BRIGHTNESS]
+        fit = tried(problem, free, absorbing=found.is_absorbing)
+        choices, errors = self._plane_choices(problem), dict(found.errors)
+        contest = Contest(problem, fit, choices, free=free, errors=errors)
+        if not is_focused:
+            refocus(contest, self.stated.focus_range, is_near=True)
+        if misfit_of(contest.fit.problem):  # a thick object has false minima
+            contest.fit = finished(escaped(contest.fit))
+        if not contest.fit.has_converged:
+            contest.settle()
+        trial, level = replace(contest, rounds=_BORDER_ROUNDS), contest.fit
+        if widen(trial, level, free):  # an object has reached the rim
+            contest.fit = trial.fit
+            contest.settle()
+            contest.errors["border"] = left_by_border(contest.fit, level)
+        contest.is_brief = True
+        contest.refine()
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -115,6 +186,9 @@ class Holography(Instrument[NearField]):
         return plane_report(self.stated, problem.model)
 
     def _restore_contrast(self, contest: Contest) -> None:
+        if self.known is not None:
+            contest.errors["contrast"] = self.known.errors.get("contrast", 0.0)
+            return
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
         if effects and np.ptp(abs(distances)):

@@ -88,7 +88,8 @@ def under_model_of(coarse: Problem, whole: Problem) -> Problem:
         # Rounded, so that planes which have not moved stay to the last bit.
         change = (2 * coarse.model.value(name) - model.value(name)).round(6)
         model = model.with_value(name, model.value(name) + change) if change.any() else model
-    detector = replace(coarse.model.detector, repeats=model.detector.repeats)
+    own = {name: getattr(model.detector, name) for name in ("repeats", "effects")}
+    detector = replace(coarse.model.detector, **own)
     model = replace(model, detector=detector)
     scatter = max(coarse.scatter, model.noise_floor, key=lambda one: one.variance(whole.level))
     whole = whole.changed(model=replace(model, scatter=scatter))

@@ -15,8 +15,9 @@ from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
 from phaseless.solvers.polar import Polar
-from phaseless.solvers.search import TRIAL_ROUNDS, moved_by
+from phaseless.solvers.search import TRIAL_ROUNDS, roughly_converged
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import Choice, detector_choices
 from phaseless.survey.contest import Contest, cleared_of_outliers, either_kind
 from phaseless.survey.instrument import Instrument, Reduction, Report
@@ -27,6 +28,7 @@ from .doubts import diversity_doubts, link_doubts, position_doubts
 from .fading import try_fading
 from .gauge import aligned_with, in_standard_form, orthogonal
 from .haze import HAZE, with_first_haze
+from .lattice import less_affine
 from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
 from .modes import add_modes
 from .optics import Ptychography, ptychography
@@ -78,6 +80,36 @@ class PtychographicScan(Instrument[Ptychography]):
         before, after = (np.hypot(*(one - one[0]).T) for one in (self.stated.positions, found))
         self._is_stretched = not np.allclose(before, after, atol=1e-3)
         return within_reach(with_free_border(problem) or problem)
+
+    def followed(self, problem: Problem, known: Calibration) -> Contest:
+        """Each scan has a jitter and a pointing of its own."""
+        optics, stated = ptychography(problem.model), self.stated.positions
+        optics = optics.with_places(optics.positions - less_affine(optics.positions, stated))
+        pointing = optics.value("pointing")
+        optics = optics.with_value("pointing", pointing - less_affine(pointing, stated))
+        problem = within_reach(problem.under(optics))
+        problem = problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
+        contest = self._with_known_probe(problem, problem, [*known.free], TRIAL_ROUNDS)
+        contest.errors = dict(known.errors)
+        return contest
+
+    def _with_known_probe(
+        self,
+        whole: Problem,
+        problem: Problem,
+        free: list[Parameter],
+        rounds: int,
+        *,
+        absorbing: bool = False,
+    ) -> Contest:
+        field = swept(problem, _SWEEPS // 2, with_probe=False).start
+        start = SmoothFit.starting(problem, field, absorbing=absorbing)
+        choices = self.choices(whole)
+        # The jitter has a number for each frame, so that of other frames does not serve.
+        own = [one.parameter for one in choices if is_jitter(one.parameter)]
+        free = [own[0] if is_jitter(one) else one for one in free]
+        fit = roughly_converged(start.advanced(steps=_FIRST_STEPS), rounds, free)
+        return Contest(whole, cleared_of_outliers(fit), choices, RULE, free, rounds)
 
     def choices(self, problem: Problem) -> list[Choice]:
         if not self.refine:
@@ -164,7 +196,7 @@ class PtychographicScan(Instrument[Ptychography]):
         fit = SmoothFit.starting(problem, problem.start).advanced(steps=_FIRST_STEPS)
         contest = Contest(stated, fit, choices, RULE, free, TRIAL_ROUNDS)
         if len(stated.valid) < len(self.stated.positions):  # all frames will go on with it
-            contest.fit = _roughly_converged(fit, TRIAL_ROUNDS, free)
+            contest.fit = cleared_of_outliers(roughly_converged(fit, TRIAL_ROUNDS, free))
             brief = replace(contest, rounds=1)
             race(brief, choices)
             return replace(brief, rounds=TRIAL_ROUNDS)
@@ -179,14 +211,11 @@ class PtychographicScan(Instrument[Ptychography]):
     def _enlarged(self, whole: Problem, frames: np.ndarray, middle: Contest) -> Contest:
         """With the model and the free parameters of the `middle`, which has those `frames`."""
         problem = under_model_of(middle.fit.problem, middle.stated, frames, whole)
-        field = swept(problem, _SWEEPS // 2, with_probe=False).start
-        start = SmoothFit.starting(problem, field, absorbing=middle.fit.mostly_absorbs)
-        choices = self.choices(whole)
-        # The jitter has a number for each frame, so the middle's does not serve.
-        own = [one.parameter for one in choices if is_jitter(one.parameter)]
-        free = [own[0] if is_jitter(one) else one for one in middle.free]
-        fit = _roughly_converged(start.advanced(steps=_FIRST_STEPS), middle.rounds, free)
-        contest = Contest(whole, fit, choices, RULE, free, middle.rounds, errors=middle.errors)
+        absorbing = middle.fit.mostly_absorbs
+        contest = self._with_known_probe(
+            whole, problem, middle.free, middle.rounds, absorbing=absorbing
+        )
+        contest.errors, choices = middle.errors, contest.choices
         if not fits_as_well(contest.fit, frames):
             race(contest, choices)
         elif not contest.fit.problem.has_misfit:
@@ -254,15 +283,6 @@ def _uncropped(crop: Crop, cropped: Contest) -> Contest:
     problem = crop.uncropped(cropped.fit.problem.model, cropped.fit.polar.field)
     fit = cleared_of_outliers(SmoothFit.starting(problem, problem.start))
     return replace(cropped, stated=crop.whole, fit=fit, ties=[])
-
-
-def _roughly_converged(fit: SmoothFit, rounds: int, free: list[Parameter]) -> SmoothFit:
-    """Each round about halves the change, so what is left after the last is harmless."""
-    for _ in range(rounds):
-        last, fit = fit, fit.advanced(free)
-        if fit.has_roughly_converged and moved_by(free, last, fit) < 2:
-            break
-    return cleared_of_outliers(fit)
 
 
 def race(contest: Contest, choices: list[Choice]) -> bool:

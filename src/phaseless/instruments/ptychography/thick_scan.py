@@ -43,6 +43,8 @@ class ThickScan(PtychographicScan):
     Otherwise the thin survey finds the instrument, and they must then beat its result.
     """
 
+    can_follow = False
+
     def contest(self, problem: Problem) -> Contest:
         if problem.has_images or problem.bounds is not None or problem.material is not None:
             raise InputError(
