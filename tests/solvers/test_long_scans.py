@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import phaseless as pl
 from phaseless.instruments.ptychography import cropping, instrument, middle
-from phaseless.pipeline import tiles
+from phaseless.pipeline.tiling import scan_tiles as tiles
 
 WINDOW, SIDE = 16, 72
 _RNG = np.random.default_rng(0)

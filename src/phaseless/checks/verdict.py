@@ -27,7 +27,7 @@ _MOST_UNEXPLAINED_IF_FAINT = 0.75
 _MOST_SMOOTH = 0.05
 _MOST_MISFIT = 0.7  # the same for any misfit, of which those masks leave 0.15
 # A phase with a larger error than this wraps often, and its linearised error means little.
-_LARGEST_ERROR = 0.75
+LARGEST_ERROR = 0.75
 _MOST_OVER_STATED = 500.0  # times a stated noise's variance; then that or the optics is wrong
 _SAME = 0.05  # deviations of the noise; a thousand pixels can hardly tell frames that near
 
@@ -67,7 +67,7 @@ def doubts(problem: Problem, state: State) -> list[str]:
 
 def information_doubts(problem: Problem, state: State, errors: Errors | None) -> list[str]:
     """Why a field that explains the frames still says too little of the object."""
-    if errors is not None and errors.phase > _LARGEST_ERROR and problem.ambiguity < RANDOM_PHASE:
+    if errors is not None and errors.phase > LARGEST_ERROR and problem.ambiguity < RANDOM_PHASE:
         return [f"The phase is expected to be {errors.phase:.1f} rad off. {_causes(problem)}"]
     lead = advantage(problem, state, problem.unobstructed, problem.data.test)
     # The few test pixels can miss a faint object that all the pixels show.

@@ -287,7 +287,7 @@ class Problem:
     @cached_property
     def unobstructed(self) -> State:
         """The state of the `empty_beam`, within all that is known of the object."""
-        field = self.constrain(self.empty_beam)
+        field = self.changed(material=None).constrain(self.empty_beam)  # it is of any material
         return self.even_state(field) if self.support is None else self.state(field)
 
     def even_state(self, field: Array) -> State:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 from math import prod
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,18 @@ SCATTERED = 0.05
 # Frames are worked on in groups of about this many pixels, which fit a core's cache.
 _GROUP_PIXELS = 1 << 16
 _TENSOR_GROUP_PIXELS = 1 << 25
+
+
+class TileSize(NamedTuple):
+    """How a large view is cut, in pixels of the frames."""
+
+    side: int
+    margin: int
+    """Light from the object reaches about this far sideways."""
+    most_binning: int = 1
+    """Pixels so many times as large still show the slow phase."""
+    is_better: bool = False
+    """The optics changes over a wide view, so tiles serve even where the whole would fit."""
 
 
 class Optics(ABC):
@@ -230,6 +242,15 @@ class Optics(ABC):
     def binned(self, factor: int) -> "Optics | None":
         """The optics of object and frames in larger pixels, if binning one bins the other."""
         return None
+
+    @property
+    def tile_size(self) -> TileSize | None:
+        """None unless each window of the frames pictures the object's, through the same optics."""
+        return None
+
+    def of_tile(self, shape: tuple[int, ...]) -> "Optics":
+        """The optics of any such window."""
+        raise NotImplementedError
 
     @property
     def causes(self) -> str:

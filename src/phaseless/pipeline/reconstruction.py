@@ -16,8 +16,7 @@ from phaseless.records import Result
 
 from .request import Request
 from .solving import Callback, Solution, solved
-from .tiled import solved_in_tiles
-from .tiles import tiling_of
+from .tiling import solved_in_tiles, tiling_of
 
 
 @own_threads()
@@ -85,7 +84,7 @@ def reconstruct(
     seed : int
     callback : callable, optional
         Called with each iterate, which has `field` and `iteration`. Returning True stops the run.
-        For a scan so long that it is solved in tiles, each tile is one iteration.
+        For frames so large or so many that they are solved in tiles, each tile is one iteration.
     progress : bool
         Draw a progress bar on the terminal, from the survey to the verdict.
     device : str, optional
@@ -131,6 +130,6 @@ def solution_of(
     """Whole, or in tiles."""
     request.optics.check()
     with progress_bar("survey", show=progress) as bar:
-        if tiling := tiling_of(request):
-            return Solution(solved_in_tiles(request, tiling, method, callback, bar))
+        if tiling := tiling_of(request, method):
+            return solved_in_tiles(tiling, method, callback, bar)
         return solved(request, method, callback, bar)

@@ -11,14 +11,12 @@ import numpy as np
 
 from phaseless.backend import Array, like, own_threads, to_numpy, workplace
 from phaseless.catalogue import DEFAULT_METHOD, method_from
-from phaseless.checks.verdict import TOO_LITTLE_LIGHT
 from phaseless.errors import FramesError, InputError
 from phaseless.methods import Method
 from phaseless.optics import as_optics
 from phaseless.records import Result
 
 from .precedent import Precedent
-from .preparation import FOUND_AGAIN
 from .reconstruction import solution_of
 from .request import Request
 from .solving import Callback, Solution
@@ -57,10 +55,8 @@ class Series:
             if not (self.is_calibrated or isinstance(error, FramesError)):
                 raise
             return self._blank(optics, str(error))
-        result = self._with_same_constant(solution.result, keywords.get("empty"))
-        if result.trusted:
-            self._precedents = solution.precedents
-        return result
+        self._precedents = solution.precedents
+        return self._with_same_constant(solution.result, keywords.get("empty"))
 
     def _solved(
         self,
@@ -72,15 +68,9 @@ class Series:
         device: Any = None,
         **keywords: Any,
     ) -> Solution:
-        alone = Request(intensities, optics, workplace(device, intensities), **keywords)
-        request = replace(alone, precedents=self._precedents)
-        solution = solution_of(request, self._method, callback, progress=progress)
-        is_sound = solution.result.doubts in ((), (TOO_LITTLE_LIGHT,))  # an item may be empty
-        if is_sound or not solution.has_followed:
-            return solution
-        solution = solution_of(alone, self._method, callback, progress=progress)
-        notes = FOUND_AGAIN, *solution.result.notes
-        return solution._replace(result=replace(solution.result, notes=notes))
+        place, precedents = workplace(device, intensities), self._precedents
+        request = Request(intensities, optics, place, precedents=precedents, **keywords)
+        return solution_of(request, self._method, callback, progress=progress)
 
     def _blank(self, optics: Any, reason: str) -> Result:
         field = np.zeros(self._shape or optics.field_shape, np.complex64)

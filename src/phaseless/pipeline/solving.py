@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phaseless.backend import computing_on, like, workplace
+from phaseless.checks.verdict import TOO_LITTLE_LIGHT
 from phaseless.errors import InputError
 from phaseless.methods import Method
 from phaseless.model.problem import Iterate
@@ -17,7 +18,7 @@ from phaseless.unwrapping import unwrap
 
 from .memory import check_memory
 from .precedent import Precedent
-from .preparation import prepare
+from .preparation import FOUND_AGAIN, prepare
 from .recording import summary
 from .request import Request
 from .running import Run, in_colour, mean_figures
@@ -28,17 +29,24 @@ Callback = Callable[[Iterate], bool | None] | None
 class Solution(NamedTuple):
     result: Result
     precedents: tuple[Precedent, ...] = ()
-    """For a request like this one."""
-    has_followed: bool = False
-    """Whether the instrument was taken from the request's precedents, and not searched for."""
+    """For the next request of this kind. Only a trusted result renews them."""
 
 
 def solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Solution:
+    """Under the request's precedents, and on its own if that result is in doubt."""
     with computing_on(request.workplace):
-        return _solved(request, method, callback, bar)
+        result, runs = _solved(request, method, callback, bar)
+        has_followed = any(run.scan.instrument.known for run in runs) and not method.is_preview
+        if has_followed and result.doubts not in ((), (TOO_LITTLE_LIGHT,)):  # it may be empty
+            result, runs = _solved(replace(request, precedents=()), method, callback, bar)
+            result = replace(result, notes=(FOUND_AGAIN, *result.notes))
+    renewed = tuple(run.precedent for run in runs)
+    return Solution(result, renewed if result.trusted else request.precedents)
 
 
-def _solved(request: Request, method: Method, callback: Callback, bar: Bar | None) -> Solution:
+def _solved(
+    request: Request, method: Method, callback: Callback, bar: Bar | None
+) -> tuple[Result, list[Run]]:
     channels = request.channels()
     if request.optics.is_thick and (channels or not method.takes_slices):
         raise InputError(
@@ -82,5 +90,4 @@ def _solved(request: Request, method: Method, callback: Callback, bar: Bar | Non
         channels=findings if channels else (),
         **summary(findings),
     )
-    has_followed = any(run.scan.instrument.known is not None for run in runs)
-    return Solution(result, tuple(run.precedent for run in runs), has_followed)
+    return result, runs

@@ -8,7 +8,18 @@ import numpy as np
 from phaseless.backend import Array
 from phaseless.errors import InputError
 from phaseless.optics import Optics
+from phaseless.optics.base import TileSize
 from phaseless.stages import Value, Values, add, shift_ramps, shifted
+
+LEAST_FRINGE = 3.0
+"""In pixels. With narrower fringes, the light that is lost biases the slow phase."""
+_MARGINS, _SIDES = (32, 192), (512, 1024)
+
+
+def tiles_for(reach: float, fringe: float) -> TileSize:
+    """For light that travels so many pixels sideways, and a first `fringe` so wide."""
+    margin = int(np.clip(reach, *_MARGINS))
+    return TileSize(int(np.clip(10 * margin, *_SIDES)), margin, int(fringe / LEAST_FRINGE))
 
 
 class Planes(Optics):
@@ -41,6 +52,9 @@ class Planes(Optics):
     def sized(self, shape: tuple[int, ...]) -> Self:
         """The optics for frames of this shape, if it was left open."""
         return self if self.shape else self.changed(shape=(shape[-2], shape[-1]))
+
+    def of_tile(self, shape: tuple[int, ...]) -> Self:
+        return self.changed(shape=shape)
 
     def value(self, name: str) -> np.ndarray:
         """The "drift" or the "distances", both in pixels."""

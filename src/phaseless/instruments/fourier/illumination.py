@@ -8,12 +8,11 @@ from scipy import ndimage
 from phaseless.backend import dct2, to_numpy
 from phaseless.solvers.smooth_fit import SmoothFit
 
+from .led_array import is_of_leds
 from .optics import fourier
 from .parameters import LED_ARRAY
 
-_LOWEST = 0.03  # metres from an LED array to the object
 _SLIGHT_TILT = 0.5  # turns of the phase across the field
-_STANDS_OUT = 3  # times the rest of the slow phase
 
 
 def without_tilt(fit: SmoothFit) -> SmoothFit:
@@ -33,9 +32,7 @@ def without_curvature(fit: SmoothFit) -> SmoothFit:
     sizes = np.linalg.lstsq(basis.reshape(-1, 4), phase.ravel(), rcond=None)[0]
     slow = ndimage.uniform_filter(phase - basis @ sizes, min(phase.shape) // 4)
     curvature = (optics.curvature or 0) + float(sizes[0])
-    if not (
-        0 < curvature < 1 / _LOWEST and curvature * sphere[view].std() > _STANDS_OUT * slow.std()
-    ):
+    if not is_of_leds(curvature, sphere[view], slow):
         return fit
     optics, polar = optics.changed(curvature=curvature), fit.polar.less_phase(sizes[0] * sphere)
     return replace(SmoothFit.resuming(fit.problem.under(optics), polar), measured=fit.measured)

@@ -64,8 +64,9 @@ class LedMicroscope(Instrument[FourierPtychography]):
         problem = problem.under(fourier(problem.model).changed(exposures=None))
         self._bright_field = bright_field(problem)
         contest = self._with_known_lens(problem, known)
-        contest.is_brief = True
-        contest.settle()
+        if middle_of(problem) is None:  # as it would on its own
+            contest.is_brief = True
+            contest.settle()
         return contest
 
     def smaller(self, problem: Problem) -> Reduction | None:
@@ -182,7 +183,8 @@ class LedMicroscope(Instrument[FourierPtychography]):
         return without_tilt(fit) if self.refine else fit
 
     def _may_curve(self, problem: Problem) -> bool:
-        return self.refine and self.stated.curvature is None and not problem.has_images
+        known = self.stated if self.known is None else fourier(self.known.model)
+        return self.refine and known.curvature is None and not problem.has_images
 
 
 def _contest(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:

@@ -8,6 +8,9 @@ from phaseless.errors import InputError
 
 Order = Literal["rows", "spiral"]
 
+_LOWEST = 0.03  # metres from an LED array to the object
+_STANDS_OUT = 3  # times the rest of the slow phase
+
 
 def led_directions(
     size: tuple[int, int], pitch: float, height: float, order: Order = "rows"
@@ -63,3 +66,8 @@ def change_between(stated: np.ndarray, found: np.ndarray) -> np.ndarray:
     before, after = (tangents(one) @ [1j, 1] for one in (stated, found))
     factor, shift = np.linalg.lstsq(np.vander(before, 2), after - before, rcond=None)[0] + [1, 0]
     return np.array([shift.imag, shift.real, np.angle(factor), np.log(abs(factor))])
+
+
+def is_of_leds(curvature: float, sphere: np.ndarray, rest: np.ndarray) -> bool:
+    """Whether so many times the `sphere` could be the LEDs' wave, and stand out of the `rest`."""
+    return 0 < curvature < 1 / _LOWEST and curvature * sphere.std() > _STANDS_OUT * rest.std()

@@ -24,7 +24,7 @@ from phaseless.backend import (
     zeros,
 )
 from phaseless.errors import InputError
-from phaseless.optics.base import AS_STATED
+from phaseless.optics.base import AS_STATED, TileSize
 from phaseless.optics.checks import complex_array, require_shape, unmasked
 from phaseless.optics.propagation import checked_length
 from phaseless.optics.pupils import aperture, regridded
@@ -52,6 +52,7 @@ _SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a
 _MARGIN = 2.0  # in widths λ/NA of the lens's point-spread function
 _IN_MARGIN = 0.1  # of the view's exposure
 _MOST_CYCLES = 1.0  # of the aperture in a camera's pixel, which then spans the lens's whole focus
+_TILE_MARGIN, _TILE_SIDE = 3, 20  # widths of a point's picture, and margins
 
 
 @storable
@@ -273,6 +274,15 @@ class FourierPtychography(Scanning):
         moved = self.changed(directions=sines(tangents(self.directions) + place))
         return moved.changed(upsampling=max(self._split * self._factor, moved._least_upsampling))
 
+    @property
+    def tile_size(self) -> TileSize:
+        width = ceil(self.wavelength / self.numerical_aperture / self.pixel_size)  # of a point
+        margin = max(_TILE_MARGIN * width, 8)
+        return TileSize(_TILE_SIDE * margin, margin, is_better=True)
+
+    def of_tile(self, shape: tuple[int, ...]) -> Self:
+        return self.framed().with_shape(shape)
+
     def check(self) -> None:
         """Refuse lengths that no working instrument has."""
         stated = f"a wavelength of {self.wavelength:g} m and a pixel of {self.pixel_size:g} m"
@@ -430,7 +440,8 @@ class FourierPtychography(Scanning):
 
     @cached_property
     def _wave(self) -> np.ndarray:
-        return np.outer(*(phasor((self.curvature or 0) * one) for one in self._spherical_phases))
+        curvature = float(self.curvature or 0)  # NumPy's own would raise the precision
+        return np.outer(*(phasor(curvature * one) for one in self._spherical_phases))
 
     @property
     def _spherical_phases(self) -> list[np.ndarray]:

@@ -23,13 +23,13 @@ from phaseless.backend import (
     zeros,
 )
 from phaseless.errors import InputError
-from phaseless.optics.base import AS_STATED, SCATTERED
+from phaseless.optics.base import AS_STATED, SCATTERED, TileSize
 from phaseless.optics.checks import require_shape
 from phaseless.optics.propagation import checked_length
 from phaseless.optics.pupils import check_aperture
 from phaseless.records import storable
 from phaseless.stacks.geometry import checked_distances, checked_drift
-from phaseless.stacks.optics import Planes
+from phaseless.stacks.optics import Planes, tiles_for
 from phaseless.stages import (
     Value,
     Values,
@@ -225,6 +225,10 @@ class Microscope(Planes):
 
     def cropped(self, top: int, left: int, height: int, width: int) -> Self:
         return replace(self, shape=(height, width))
+
+    @property
+    def tile_size(self) -> TileSize:
+        return tiles_for(self.reach, self.fringe)
 
     @property
     def causes(self) -> str:

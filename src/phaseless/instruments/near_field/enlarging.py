@@ -20,7 +20,9 @@ from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
 _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
 
 
-def enlarged_contest(whole: Problem, planes: list[Choice], contest: Contest) -> Contest:
+def enlarged_contest(
+    whole: Problem, planes: list[Choice], contest: Contest, *, may_be_sparse: bool
+) -> Contest:
     """The contest of the `halved` problem, carried on to the `whole` one."""
     coarse = contest.fit.problem
     # A known noise lets the full size tell whether the fit is sound. Else the trial is due anyway.
@@ -28,7 +30,7 @@ def enlarged_contest(whole: Problem, planes: list[Choice], contest: Contest) -> 
     if contest.smooth is None:
         add_slow_error(contest)
         share_tilt(contest, may_drift=whole.optics.frames_shape[0] > 1)
-        if is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
+        if may_be_sparse and is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
             try_total_variation(contest)
     if contest.smooth is not None:
         contest.fit = doubled_sparse_fit(contest.fit, under_model_of(contest.fit.problem, whole))

@@ -112,7 +112,8 @@ class Holography(Instrument[NearField]):
         def enlarged(contest: Contest) -> Contest:
             if is_smallest(coarse) and loses_light(contest.fit.problem):
                 return self.searched(problem)
-            return enlarged_contest(problem, self._plane_choices(problem), contest)
+            planes = self._plane_choices(problem)
+            return enlarged_contest(problem, planes, contest, may_be_sparse=self._may_be_sparse)
 
         return Reduction(coarse, enlarged, has_larger_pixels=True)
 
@@ -179,11 +180,17 @@ class Holography(Instrument[NearField]):
             if is_one:
                 self._restore_contrast(contest)
             contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
-            try_total_variation(contest)
+            if self._may_be_sparse:
+                try_total_variation(contest)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return plane_report(self.stated, problem.model)
+
+    @property
+    def _may_be_sparse(self) -> bool:
+        """In a series, total variation is tried again only if it has won."""
+        return self.known is None or bool(self.known.variation_weight)
 
     def _restore_contrast(self, contest: Contest) -> None:
         if self.known is not None:

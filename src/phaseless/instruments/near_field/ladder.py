@@ -17,11 +17,11 @@ from phaseless.optics import Optics
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.gaps import filled
+from phaseless.stacks.optics import LEAST_FRINGE
 
 from .optics import near_field
 
 _LEAST_SIDE = 64  # pixels; a cell and its fringes still show
-_LEAST_FRINGE = 3.0  # pixels; with narrower ones, the light that is lost biases the slow phase
 _LEAST_READINGS = 96 * 96  # fewer leave too few validation pixels to choose by
 _MOST_LEFT = 0.4  # of the contrast; measured stacks that came out right left up to 0.3
 _VALIDATION = 0.04  # of the pixels
@@ -32,7 +32,7 @@ def is_smallest(problem: Problem) -> bool:
     return (
         min(level.field_shape) < 2 * _LEAST_SIDE
         or prod(level.frames_shape) < 4 * _LEAST_READINGS
-        or level.fringe < 2 * _LEAST_FRINGE
+        or level.fringe < 2 * LEAST_FRINGE
     )
 
 

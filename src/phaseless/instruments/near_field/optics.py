@@ -20,7 +20,7 @@ from phaseless.backend import (
     to_numpy,
 )
 from phaseless.errors import InputError
-from phaseless.optics.base import AS_STATED, Optics
+from phaseless.optics.base import AS_STATED, Optics, TileSize
 from phaseless.optics.checks import complex_array, require_shape
 from phaseless.optics.propagation import (
     check_geometry,
@@ -31,7 +31,7 @@ from phaseless.optics.propagation import (
 )
 from phaseless.records import storable
 from phaseless.stacks.geometry import checked_distances, checked_drift, outer_eighth
-from phaseless.stacks.optics import Planes
+from phaseless.stacks.optics import Planes, tiles_for
 from phaseless.stages import (
     Value,
     Values,
@@ -255,6 +255,15 @@ class NearField(Planes):
         window = np.s_[..., top : top + height, left : left + width]
         masks = None if self.masks is None else self.masks[window]
         return replace(self, masks=masks, shape=(height, width))
+
+    @property
+    def tile_size(self) -> TileSize | None:
+        if self.masks is not None:
+            return None
+        if self.distances is None:  # as the farthest that a tile can show
+            return tiles_for(inf, 0.0)
+        reach = farthest_stray(abs(self.distances).max(), self.wavelength, self.pixel_size)
+        return tiles_for(reach, self.fringe)
 
     def binned(self, factor: int) -> Self | None:
         return super().binned(factor) if self.masks is None else None

@@ -23,6 +23,8 @@ class Direct(Method):
     is_preview: ClassVar[bool] = True
     is_coherent: ClassVar[bool] = True
     """If not, the formula also holds for a microscope's stack."""
+    keeps_material: ClassVar[bool] = False
+    """Whether the formula's field is of the stated material already."""
     iterations: int = 2
 
     @abstractmethod
@@ -48,9 +50,10 @@ class Direct(Method):
             )
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
+        known = problem.changed(material=None) if self.keeps_material else problem
         for current in (problem, problem.with_all_pixels)[: self.iterations]:
             field = like(single(self.field(Stack.of(current), current), 1j), problem.valid)
-            yield Iterate(problem.constrain(padded(field, problem.optics)), settled=True)
+            yield Iterate(known.constrain(padded(field, problem.optics)), settled=True)
 
 
 def stated_distances(problem: Problem) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from phaseless.backend import dct2
+from phaseless.backend import dct2, phasor, single
 from phaseless.errors import InputError
 from phaseless.model.problem import Problem
 from phaseless.records import storable
@@ -27,6 +27,7 @@ class Paganin(Direct):
     """
 
     name: ClassVar[str] = "paganin"
+    keeps_material: ClassVar[bool] = True
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
@@ -43,7 +44,7 @@ class Paganin(Direct):
         assert problem.material is not None
         ratio = 1 / problem.material.absorption
         spread = np.pi * stack.wavelength * ratio * stack.distances
-        filters = 1 + spread[:, None, None] * stack.squared_frequencies
+        filters = 1 + single(spread[:, None, None]) * single(stack.squared_frequencies)
         cosines = (filters * dct2(stack.frames)).sum(axis=0) / (filters**2).sum(axis=0)
         transmission = dct2(cosines, inverse=True).clip(min=_DARKEST * problem.level)
-        return np.asarray(np.exp((1 + 1j * ratio) * np.log(transmission) / 2))
+        return np.asarray(transmission**0.5 * phasor(ratio / 2 * np.log(transmission)))

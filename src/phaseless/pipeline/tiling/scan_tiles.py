@@ -11,25 +11,24 @@ from phaseless.errors import InputError
 from phaseless.instruments import Ptychography
 from phaseless.instruments.ptychography.lattice import LEAST_FOR_A_PROBE
 from phaseless.instruments.ptychography.middle import changes
-
-from .corrections import empty_frames
-from .request import Request
+from phaseless.pipeline.corrections import empty_frames
+from phaseless.pipeline.request import Request
 
 _PIXELS, _LEAST_FRAMES = 3 << 22, 400  # in a tile; with fewer frames most would lie at its rim
 _OWN = 0.75  # of a tile's frames; the rest, about two rows all round, are its neighbours' too
 _OPAQUE = 0.01  # of the brightest frames' light
 
 
-class Tiling(NamedTuple):
-    tiles: list[np.ndarray]
-    """The frames of each. The first shows most, and each next one shares most with those before."""
+class Tiles(NamedTuple):
+    frames: list[np.ndarray]
+    """Those of each tile. The first shows most, and each next one shares most with those before."""
     empty: np.ndarray
     """Which frames are in no tile, since the beam was off."""
     opaque: int
     """How many tiles are left out, since no light passes there."""
 
 
-def tiling_of(request: Request) -> Tiling | None:
+def tiles_of(request: Request) -> Tiles | None:
     """None for a request that is solved whole. Otherwise all frames are checked on the way."""
     optics, images = request.optics, (request.start, request.support, request.empty)
     if not isinstance(optics, Ptychography) or any(image is not None for image in images):
@@ -52,7 +51,7 @@ def tiling_of(request: Request) -> Tiling | None:
     while left:
         done = np.concatenate(ordered)
         ordered.append(left.pop(np.argmax([np.isin(tile, done).sum() for tile in left])))
-    return Tiling(ordered, empty, len(cores) - len(ordered))
+    return Tiles(ordered, empty, len(cores) - len(ordered))
 
 
 def _light_and_changes(

@@ -1,0 +1,146 @@
+"""The fields of a view's tiles, matched where they overlap and then blended."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from phaseless.backend import phasor, single
+
+Window = tuple[slice, slice]
+
+_BLOCK = 8  # pixels, over which two tiles' difference is averaged
+_SWEEPS = 50  # each passes a correction on to the next tiles
+
+
+@dataclass(eq=False)
+class _Tile:
+    window: Window
+    field: np.ndarray
+    ramps: list[np.ndarray]
+    """Its weight is their outer product."""
+    plane: np.ndarray
+    """The phase that is added to it: at the view's corner, and for a pixel down and across."""
+    stiffness: float | None
+    """The root of a prior's precision for those slopes, over a seam's. None holds them at 0."""
+    gain: float = 0.0
+    """The logarithm of the factor on its amplitude."""
+    seams: list["_Seam"] = dataclasses.field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class _Seam:
+    other: _Tile
+    places: np.ndarray
+    """For each block of the overlap: 1, its row and its column."""
+    products: np.ndarray
+    """The other's field times the conjugate of this one's, weighted by both."""
+    gain: float
+
+    def lacking(self, tile: _Tile) -> np.ndarray:
+        """The `products` once both have their planes."""
+        return np.asarray(self.products * phasor(self.places @ (self.other.plane - tile.plane)))
+
+
+class ViewMosaic:
+    def __init__(self, shape: tuple[int, ...], margin: int) -> None:
+        """Tiles overlap by twice the `margin`."""
+        self._shape, self._margin = shape, margin
+        self._tiles: list[_Tile] = []
+
+    def add(self, window: Window, image: np.ndarray, tilt: float = 0.0) -> None:
+        """The tile may lack a tilt, which varies its phase by `tilt` times that phase's error."""
+        ramps = [self._ramp(part, n) for part, n in zip(window, self._shape, strict=True)]
+        stiffness = max(image.shape) / 12**0.5 / tilt if tilt else None
+        tile = _Tile(window, single(image, 1j), ramps, np.zeros(3), stiffness)
+        for other in self._tiles:
+            _link(tile, other)
+        self._tiles.append(tile)
+        _match(tile)
+
+    def joined(self) -> list[float]:
+        """Spread the differences over all seams, and return the RMS phase that is left at each."""
+        for tile in self._tiles * _SWEEPS:
+            _match(tile)
+        gain, slopes = np.mean([one.gain for one in self._tiles]), self.slopes.mean(axis=0)
+        for tile in self._tiles:
+            tile.gain -= float(gain)
+            tile.plane[1:] -= slopes
+        left = (seam.lacking(tile) for tile in self._tiles for seam in tile.seams)
+        return [float(np.average(np.angle(one) ** 2, weights=abs(one))) ** 0.5 for one in left]
+
+    @property
+    def middles(self) -> np.ndarray:
+        return np.array([middle_of(one.window) for one in self._tiles])
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """Those that were added to each tile's phase."""
+        return np.array([one.plane[1:] for one in self._tiles])
+
+    @property
+    def field(self) -> np.ndarray:
+        total, weight = np.zeros(self._shape, np.complex64), np.zeros(self._shape, np.float32)
+        for tile in self._tiles:
+            down, across = (
+                single(ramp * phasor(slope * np.arange(part.start, part.stop)))
+                for ramp, slope, part in zip(tile.ramps, tile.plane[1:], tile.window, strict=True)
+            )
+            factor = complex(np.exp(tile.gain + 1j * tile.plane[0]))
+            total[tile.window] += np.outer(factor * down, across) * tile.field
+            weight[tile.window] += np.outer(*tile.ramps)
+        total /= weight.clip(min=1e-30)
+        return total
+
+    def _ramp(self, part: slice, length: int) -> np.ndarray:
+        """Next to nothing in the outer half of the margin, where much of the light is lost."""
+        places = np.arange(part.start, part.stop) + 0.5
+        first, last = part.start or -np.inf, part.stop if part.stop < length else np.inf
+        depth = np.minimum(places - first, last - places) / self._margin - 0.5
+        return single(np.sin(np.pi / 2 * depth.clip(0.01, 1)) ** 2)
+
+
+def _match(tile: _Tile) -> None:
+    """To its neighbours as they are. A seam's errors are slow, so it counts as one measurement."""
+    if not tile.seams:
+        return
+    lacking = np.concatenate([seam.lacking(tile) for seam in tile.seams])
+    tile.plane[0] += (turn := np.angle(lacking.sum()))
+    if tile.stiffness is not None:
+        places = np.concatenate([seam.places for seam in tile.seams])
+        roots = (len(tile.seams) * abs(lacking) / abs(lacking).sum()) ** 0.5
+        prior = tile.stiffness * np.eye(3)[1:]
+        rows = np.concatenate([places * roots[:, None], prior])
+        left = np.append(np.angle(lacking * phasor(-turn)) * roots, -prior @ tile.plane)
+        tile.plane += np.linalg.lstsq(rows, left)[0]
+    weights = [abs(seam.products).sum() for seam in tile.seams]
+    tile.gain = np.average([one.gain + one.other.gain for one in tile.seams], weights=weights)
+
+
+def middle_of(window: Window) -> np.ndarray:
+    return np.array([(part.start + part.stop) / 2 for part in window])
+
+
+def _link(tile: _Tile, other: _Tile) -> None:
+    """If they overlap, give each a seam with the other."""
+    pairs = zip(tile.window, other.window, strict=True)
+    ends = np.array([(max(one.start, two.start), min(one.stop, two.stop)) for one, two in pairs])
+    corner, blocks = ends[:, 0], (ends[:, 1] - ends[:, 0]) // _BLOCK
+    if blocks.min() < 2:
+        return
+
+    def shared(one: _Tile) -> tuple[np.ndarray, np.ndarray]:
+        first = corner - [part.start for part in one.window]
+        rows, columns = map(slice, first, first + _BLOCK * blocks)
+        return one.field[rows, columns], np.outer(one.ramps[0][rows], one.ramps[1][columns])
+
+    (own, own_weight), (theirs, their_weight) = shared(tile), shared(other)
+    weight = own_weight * their_weight
+    products = (weight * theirs * own.conj()).reshape(blocks[0], _BLOCK, blocks[1], _BLOCK)
+    if not (products := products.mean(axis=(1, 3))).any():
+        return
+    middles = corner + np.argwhere(np.ones(blocks)) * _BLOCK + (_BLOCK - 1) / 2
+    places = np.column_stack([np.ones(len(middles)), middles])
+    gain = float(np.log(np.sum(weight * abs(theirs) ** 2) / np.sum(weight * abs(own) ** 2))) / 2
+    tile.seams.append(_Seam(other, places, products.ravel(), gain))
+    other.seams.append(_Seam(tile, places, products.ravel().conj(), -gain))
