@@ -12,6 +12,7 @@ from phaseless.jobs.reading import read_measurement
 from phaseless.jobs.settings import configured, default_method
 from phaseless.methods import Method
 from phaseless.pipeline import reconstruct
+from phaseless.pipeline.solving import Callback
 from phaseless.records import Result, Scan
 from phaseless.unwrapping import unwrap
 
@@ -68,9 +69,14 @@ class Job:
             "seed": self.setup.seed,
         }
 
-    def run(self, method: Method, *, progress: bool = True) -> Result:
+    def run(self, method: Method, *, progress: bool = True, callback: Callback = None) -> Result:
         """Reconstruct the scan."""
-        result = reconstruct(**self.arguments(method), device=self.setup.device, progress=progress)
+        how: dict[str, Any] = {
+            "device": self.setup.device,
+            "progress": progress,
+            "callback": callback,
+        }
+        result = reconstruct(**self.arguments(method) | how)
         return replace(result, notes=(*self.measurement.notes, *result.notes))
 
 

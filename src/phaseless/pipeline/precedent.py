@@ -57,4 +57,4 @@ class Precedent:
     def fits(self, problem: Problem, unit: float) -> bool:
         """Whether the surveyed `problem` scatters about as little as the item that was searched."""
         allowed = _WORSE * self.scatter.scaled(1 / unit).variance(problem.level)
-        return not problem.has_misfit or bool(problem.scatter.variance(problem.level) < allowed)
+        return bool(problem.scatter.variance(problem.level) <= allowed)

@@ -25,6 +25,7 @@ _SMALL_IMAGE, _HUGE_IMAGE = 200 * 200, 700 * 700
 _LARGE = 15
 _LEAST_WEIGHT = 0.04
 _MORE = 4  # times the sample, for the last step of learning from a series; 6 gained no more
+_OWN = 0.5  # of the sample, at least, comes from the picture at hand
 _NOISIER = 1.5  # a cleaner picture, made this much noisier, still has about white noise
 
 # Filters told of this many times the noise keep ever fewer atoms, and offer a simpler phase.
@@ -172,14 +173,17 @@ class MultiscaleDenoiser:
     def _learn(self, image: Array, noise: float, most: int) -> None:
         others = (one for one in self._earlier.pictures if noise < _NOISIER * one.noise)
         images = [image, *(one.with_noise(noise) for one in others)]
+        own = max(1 / len(images), _OWN)
+        shares = [own, *[(1 - own) / max(len(images) - 1, 1)] * (len(images) - 1)]
 
         def work(learner: MixtureLearner) -> None:
-            size = learner.patch
-            population = len(images) * prod(length - size + 1 for length in image.shape)
+            size, rng = learner.patch, learner.rng
+            population = int(prod(length - size + 1 for length in image.shape) / own)
             # Large patches one pixel apart are nearly the same, and cost the most.
             count = min(most, population) // (2 if size > _LARGE else 1)
-            each = (sample_patches(one, size, count // len(images), learner.rng) for one in images)
-            patches = namespace(image).concat(list(each))
+            pairs = zip(images, shares, strict=True)
+            each = [sample_patches(one, size, int(count * share), rng) for one, share in pairs]
+            patches = namespace(image).concat(each)
             for _ in range(1 if learner.mixture else _WARM_UP):
                 learner.step(patches, noise, population)
 

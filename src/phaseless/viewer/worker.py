@@ -12,7 +12,6 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr, suppress
-from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from time import monotonic
@@ -110,10 +109,9 @@ def _run(arguments: list[str], instrument: str, folder: Path, send: Send) -> Non
             last_picture = monotonic()
 
     send("stage", text=f"{method.name}: surveying the optics and the noise")
-    result = pl.reconstruct(**keywords, callback=show)
-    for note in result.notes:
+    result = job.run(method, progress=False, callback=show)
+    for note in result.notes[len(job.measurement.notes) :]:
         send("note", text=note)
-    result = replace(result, notes=(*job.measurement.notes, *result.notes))
     result.save(path := folder / "result.h5")
     send_image("result", path, method.name, result.optics, result.field)
 

@@ -193,12 +193,9 @@ class Holography(Instrument[NearField]):
         return self.known is None or bool(self.known.variation_weight)
 
     def _restore_contrast(self, contest: Contest) -> None:
-        if self.known is not None:
-            contest.errors["contrast"] = self.known.errors.get("contrast", 0.0)
-            return
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
-        if effects and np.ptp(abs(distances)):
+        if len(effects) == 1 and np.ptp(abs(distances)):  # in a series it may have been added
             effects += (source_blur_of(distances),)
             model = replace(model, detector=replace(model.detector, effects=effects))
             contest.fit = replace(contest.fit, problem=contest.fit.problem.changed(model=model))

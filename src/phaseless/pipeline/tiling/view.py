@@ -6,7 +6,8 @@ They are a series, whose first item is the tile that shows most.
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
-from math import ceil, hypot, prod
+from math import ceil, prod
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -60,14 +61,18 @@ class ViewTiling(Tiling):
         self._scale = optics.field_shape[0] // self._shape[0]
         self.request, self._method = _with_arrays(request), method
         cuts = [_cuts(length, self._size.side, self._size.margin) for length in self._shape]
-        by_contrast: list[Any] = sorted(product(*cuts), key=self._contrast)
+        ranked = sorted(((self._contrast(one), one) for one in product(*cuts)), key=itemgetter(0))
+        by_contrast: list[Any] = [one for contrast, one in ranked if contrast > -np.inf]
+        if not by_contrast:
+            raise FramesError("The valid pixels are all zero or negative: there is no light.")
         left = by_contrast.copy()
         self._windows: list[Any] = [left.pop()]
         while left:  # the instrument changes least from one tile to the next
             last = middle_of(self._windows[-1])
             left.sort(key=lambda one: -np.hypot(*(middle_of(one) - last)))
             self._windows.append(left.pop())
-        self.count, self._precedents, self._dark = len(self._windows), request.precedents, 0
+        self.count, self._precedents = len(self._windows), request.precedents
+        self._dark = len(ranked) - self.count
         self._mosaic = ViewMosaic(optics.field_shape, self._scale * self._size.margin)
         self._finds_curvature = False
         if isinstance(optics, FourierPtychography) and optics.curvature is None and request.refine:
@@ -125,7 +130,8 @@ class ViewTiling(Tiling):
     def _curvature(self, by_contrast: list[Any]) -> float:
         """From the far ends of the tile that shows most, and of the best one far from that."""
         middles = np.array([middle_of(one) for one in by_contrast])
-        distances = np.hypot(*(middles - middles[-1]).T)
+        if not (distances := np.hypot(*(middles - middles[-1]).T)).any():
+            return 0.0
         pair = middles[[-1, np.flatnonzero(distances > distances.max() / 2)[-1]]]
         sides = np.array([one.stop - one.start for one in by_contrast[0]])
         half = min(_PILOT * self._size.margin, *sides) // 2
@@ -156,11 +162,8 @@ class ViewTiling(Tiling):
         lacking = dct2(unwrapped_cosines(products), inverse=True)
         lacking = ndimage.gaussian_filter(lacking, _SLOW * self._size.side / factor)
         field = result.field * phasor(single(resize(lacking, result.field.shape, order=1)))
-        errors: dict[str, Any] = {}
-        if whole.phase_error and whole.detail_error and result.detail_error:
-            slow = max(whole.phase_error**2 - whole.detail_error**2, 0) ** 0.5
-            errors = {"phase_error": hypot(slow, result.detail_error)}
-        return replace(result, field=field, **errors)
+        errors = (one.phase_error for one in (result, whole) if one.phase_error)
+        return replace(result, field=field, phase_error=max(errors, default=None))
 
     def _on_field(self, window: Window) -> Window:
         rows, columns = (slice(self._scale * one.start, self._scale * one.stop) for one in window)
