@@ -88,7 +88,7 @@ def test_a_mosaic_undoes_each_tiles_factor_and_tilt():
         window = np.s_[top : top + 66, left : left + 66]
         plane = np.tensordot(rng.uniform(-0.01, 0.01, 2), np.indices((66, 66)), 1)
         mosaic.add(window, truth[window] * np.exp(rng.normal(size=2) @ [0.2, 2j] + 1j * plane), 1e3)
-    assert max(mosaic.joined()) < 0.02
+    assert max(mosaic.joined()) < 1e-3
     ratio = mosaic.field / truth
     assert np.ptp(abs(ratio)) < 1e-3
-    assert all(np.angle(one[1:] / one[:-1]).std() < 2e-3 for one in (ratio, ratio.T))
+    assert all(np.angle(one[1:] / one[:-1]).std() < 1e-4 for one in (ratio, ratio.T))

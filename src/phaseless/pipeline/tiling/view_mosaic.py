@@ -4,13 +4,14 @@ import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from phaseless.backend import phasor, single
 
 Window = tuple[slice, slice]
 
 _BLOCK = 8  # pixels, over which two tiles' difference is averaged
-_SWEEPS = 50  # each passes a correction on to the next tiles
+_RIGID = 1e4  # pixels; a stiffness that leaves a tile no tilt
 
 
 @dataclass(eq=False)
@@ -21,8 +22,8 @@ class _Tile:
     """Its weight is their outer product."""
     plane: np.ndarray
     """The phase that is added to it: at the view's corner, and for a pixel down and across."""
-    stiffness: float | None
-    """The root of a prior's precision for those slopes, over a seam's. None holds them at 0."""
+    stiffness: float
+    """The root of a prior's precision for those slopes, over a seam's."""
     gain: float = 0.0
     """The logarithm of the factor on its amplitude."""
     seams: list["_Seam"] = dataclasses.field(default_factory=list)
@@ -51,21 +52,18 @@ class ViewMosaic:
     def add(self, window: Window, image: np.ndarray, tilt: float = 0.0) -> None:
         """The tile may lack a tilt, which varies its phase by `tilt` times that phase's error."""
         ramps = [self._ramp(part, n) for part, n in zip(window, self._shape, strict=True)]
-        stiffness = max(image.shape) / 12**0.5 / tilt if tilt else None
+        stiffness = max(image.shape) / 12**0.5 / tilt if tilt else _RIGID
         tile = _Tile(window, single(image, 1j), ramps, np.zeros(3), stiffness)
         for other in self._tiles:
             _link(tile, other)
         self._tiles.append(tile)
-        _match(tile)
+        tile.plane[0] = np.angle(sum(seam.lacking(tile).sum() for seam in tile.seams))
 
     def joined(self) -> list[float]:
         """Spread the differences over all seams, and return the RMS phase that is left at each."""
-        for tile in self._tiles * _SWEEPS:
-            _match(tile)
-        gain, slopes = np.mean([one.gain for one in self._tiles]), self.slopes.mean(axis=0)
-        for tile in self._tiles:
-            tile.gain -= float(gain)
-            tile.plane[1:] -= slopes
+        for _ in range(2):  # the first step may leave a few differences wrapped
+            for tile, (*plane, gain) in zip(self._tiles, _corrections(self._tiles), strict=True):
+                tile.plane, tile.gain = tile.plane + plane, tile.gain + gain
         left = (seam.lacking(tile) for tile in self._tiles for seam in tile.seams)
         return [float(np.average(np.angle(one) ** 2, weights=abs(one))) ** 0.5 for one in left]
 
@@ -100,21 +98,24 @@ class ViewMosaic:
         return single(np.sin(np.pi / 2 * depth.clip(0.01, 1)) ** 2)
 
 
-def _match(tile: _Tile) -> None:
-    """To its neighbours as they are. A seam's errors are slow, so it counts as one measurement."""
-    if not tile.seams:
-        return
-    lacking = np.concatenate([seam.lacking(tile) for seam in tile.seams])
-    tile.plane[0] += (turn := np.angle(lacking.sum()))
-    if tile.stiffness is not None:
-        places = np.concatenate([seam.places for seam in tile.seams])
-        roots = (len(tile.seams) * abs(lacking) / abs(lacking).sum()) ** 0.5
-        prior = tile.stiffness * np.eye(3)[1:]
-        rows = np.concatenate([places * roots[:, None], prior])
-        left = np.append(np.angle(lacking * phasor(-turn)) * roots, -prior @ tile.plane)
-        tile.plane += np.linalg.lstsq(rows, left)[0]
-    weights = [abs(seam.products).sum() for seam in tile.seams]
-    tile.gain = np.average([one.gain + one.other.gain for one in tile.seams], weights=weights)
+def _corrections(tiles: list[_Tile]) -> np.ndarray:
+    """Of each tile's plane and gain, by least squares.
+
+    A seam's errors are slow, so a whole side counts as one measurement.
+    """
+    normal, pulls = np.zeros((len(tiles), 4, len(tiles), 4)), np.zeros((len(tiles), 4))
+    most = max((abs(seam.products).sum() for one in tiles for seam in one.seams), default=1.0)
+    for own, tile in enumerate(tiles):
+        prior = np.array([1e-9, tile.stiffness**2, tile.stiffness**2, 1e-9])
+        normal[own, :, own], pulls[own, 1:3] = np.diag(prior), -prior[1:3] * tile.plane[1:]
+        for seam in tile.seams:
+            weighted = seam.places.T * abs(seam.products).ravel() / most
+            block = block_diag(weighted @ seam.places, share := weighted[0].sum())
+            normal[own, :, own] += block
+            normal[own, :, tiles.index(seam.other)] -= block
+            pulls[own, :3] += weighted @ np.angle(seam.lacking(tile))
+            pulls[own, 3] += share * (seam.gain + seam.other.gain - tile.gain)
+    return np.linalg.solve(normal.reshape(pulls.size, -1), pulls.ravel()).reshape(-1, 4)
 
 
 def middle_of(window: Window) -> np.ndarray:
