@@ -135,13 +135,16 @@ def _link(tile: _Tile, other: _Tile) -> None:
         rows, columns = map(slice, first, first + _BLOCK * blocks)
         return one.field[rows, columns], np.outer(one.ramps[0][rows], one.ramps[1][columns])
 
+    def in_blocks(image: np.ndarray) -> np.ndarray:
+        return np.asarray(image.reshape(blocks[0], _BLOCK, blocks[1], _BLOCK).mean(axis=(1, 3)))
+
     (own, own_weight), (theirs, their_weight) = shared(tile), shared(other)
     weight = own_weight * their_weight
-    products = (weight * theirs * own.conj()).reshape(blocks[0], _BLOCK, blocks[1], _BLOCK)
-    if not (products := products.mean(axis=(1, 3))).any():
+    if not (products := in_blocks(weight * theirs * own.conj())).any():
         return
-    middles = corner + np.argwhere(np.ones(blocks)) * _BLOCK + (_BLOCK - 1) / 2
-    places = np.column_stack([np.ones(len(middles)), middles])
+    pixels = np.indices(weight.shape) + corner[:, None, None]
+    middles = (in_blocks(weight * one).ravel() / in_blocks(weight).ravel() for one in pixels)
+    places = np.column_stack([np.ones(products.size), *middles])
     gain = float(np.log(np.sum(weight * abs(theirs) ** 2) / np.sum(weight * abs(own) ** 2))) / 2
     tile.seams.append(_Seam(other, places, products.ravel(), gain))
     other.seams.append(_Seam(tile, places, products.ravel().conj(), -gain))
