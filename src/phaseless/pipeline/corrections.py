@@ -30,6 +30,7 @@ class Frames:
     """Zero where not valid."""
     valid: np.ndarray
     notes: tuple[str, ...] = ()
+    had_mosaic: bool = False
 
     def without_saturated(self, raw: Array, saturation: float | None) -> Self:
         readings = to_numpy(raw).reshape(self.values.shape)
@@ -70,7 +71,9 @@ class Frames:
             evened += filters.offset
         if dim := np.count_nonzero(self.valid & ~valid):
             note += f" Left out the {dim} pixels under filters that pass less than {_LEAST_GAIN}."
-        return replace(self, values=evened * valid, valid=valid, notes=(*self.notes, note))
+        return replace(
+            self, values=evened * valid, valid=valid, notes=(*self.notes, note), had_mosaic=True
+        )
 
     def without_empty(self, optics: Optics, numbers: np.ndarray | None) -> Self:
         """Less the frames that are dark beside their peers, as when the shutter stayed shut."""

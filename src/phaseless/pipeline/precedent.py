@@ -31,6 +31,8 @@ class Precedent:
     """The mean intensity, in that unit."""
     scatter: PoissonGaussian
     """What the last full survey left, in the user's units."""
+    has_mosaic: bool
+    """Whether the camera has colour filters."""
     lessons: Any = None
 
     def applied(self, model: Model, problem: Problem, unit: float) -> Problem:

@@ -69,9 +69,10 @@ def prepare(request: Request, method: Method) -> Prepared:
         Frames(values, valid)
         .without_saturated(raw, request.saturation)
         .over_flat(request.flat, dark)
-        .without_bayer_filters(optics)
-        .without_empty(optics, request.numbers)
     )
+    if all(last.has_mosaic for last in request.precedents):  # the camera stays the same
+        frames = frames.without_bayer_filters(optics)
+    frames = frames.without_empty(optics, request.numbers)
     for last in request.precedents:
         scan = _surveyed(replace(request, optics=last.stated), method, frames, last)
         if method.is_preview or last.fits(scan.problem, scan.unit):
@@ -112,9 +113,8 @@ def _surveyed(
         optics = instrument.completed(frames.values, frames.valid)
     else:
         optics = instrument.recompleted(followed.completed, frames.values, frames.valid)
-    frames = Frames(
-        instrument.reframed(frames.values), instrument.reframed(frames.valid), frames.notes
-    )
+    values, valid = map(instrument.reframed, (frames.values, frames.valid))
+    frames = replace(frames, values=values, valid=valid)
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
     problem = _with_first_model(problem, has_effects=request.refine and method.models_detector)
@@ -135,7 +135,14 @@ def _surveyed(
         calibration, unit = replace(calibration, model=problem.model), unit * scale
     scatter = problem.scatter.scaled(unit) if followed is None else followed.scatter
     precedent = Precedent(
-        request.optics, optics, instrument, calibration, unit, problem.level, scatter
+        request.optics,
+        optics,
+        instrument,
+        calibration,
+        unit,
+        problem.level,
+        scatter,
+        frames.had_mosaic,
     )
     problem = problem.changed(lessons=last and last.lessons)
     if not method.validates(problem):
