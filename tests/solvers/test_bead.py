@@ -108,3 +108,9 @@ def test_frames_without_a_bead_are_refused():
 def test_refusals(changes, cause):
     with pytest.raises(pl.InputError, match=cause):
         pl.reconstruct(np.ones((9, 64, 64)), replace(pl.BeadStack(PLANES, **LENS), **changes))
+
+
+def test_an_aperture_that_is_stated_far_too_wide_is_refused():
+    stopped = WAVEFRONT + 50j * (RADIUS > 0.6)
+    (doubt,) = pl.reconstruct(read(spots(stopped, 80, 80)), pl.BeadStack(PLANES, **LENS)).doubts
+    assert float(doubt.split("about ")[1][:4]) == pytest.approx(0.6 * 0.85, abs=0.03)

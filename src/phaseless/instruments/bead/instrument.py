@@ -23,9 +23,11 @@ from .optics import BeadStack, bead_stack
 
 _MOST = 0.999  # of the mean reading, so that some light is left for the pupil
 _MOST_UNEVEN = 0.25  # simulated phase masks gave up to 0.16, and pairs of beads from 0.28
+_LEAST_FILLED = 0.87  # of the radius; a measured bead, whose size dims the rim, gave 0.96
+_WITHIN = 0.8  # of the light; the rest may be a background that the fit has taken for light
 _FRINGED = (
     "The pupil's amplitude is far from even. That is how two beads side by side look, or one that "
-    "moved. Choose another, or crop the frames to one."
+    "moved. Choose another, or save a stack that holds only one."
 )
 
 
@@ -101,7 +103,14 @@ class Bead(Instrument[BeadStack]):
         contest.fit = replace(
             fit, problem=fit.problem.under(moved), polar=fit.polar.less_phase(phase)
         )
-        return [_FRINGED] * (_unevenness(pupil, optics) > _MOST_UNEVEN)
+        doubts = [_FRINGED] * (_unevenness(pupil, optics) > _MOST_UNEVEN)
+        if (filled := _filled_share(pupil, optics)) < _LEAST_FILLED:
+            aperture = filled * optics.numerical_aperture
+            doubts.append(
+                f"The light fills an aperture of only about {aperture:.2f}, and Zernike's terms "
+                "over the stated one mean little. State that aperture."
+            )
+        return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         found = bead_stack(problem.model)
@@ -148,6 +157,13 @@ def _unevenness(pupil: np.ndarray, optics: BeadStack) -> float:
     rings, amplitude = rings[optics.aperture], abs(pupil)[optics.aperture]
     profile = np.bincount(rings, amplitude) / np.bincount(rings).clip(min=1)
     return float(np.linalg.norm(amplitude - profile[rings]) / (np.linalg.norm(amplitude) + 1e-30))
+
+
+def _filled_share(pupil: np.ndarray, optics: BeadStack) -> float:
+    """The radius of an even pupil whose light reaches as far out, over the stated one."""
+    radii = np.hypot(*np.ix_(*[optics.frequencies] * 2))[optics.aperture] / optics.radius
+    weights = abs(pupil[optics.aperture]) ** 2 + 1e-30
+    return float(np.quantile(radii, _WITHIN, weights=weights, method="inverted_cdf") / _WITHIN**0.5)
 
 
 def _terms(pupil: np.ndarray, optics: BeadStack) -> dict[str, float]:
