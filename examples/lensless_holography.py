@@ -18,7 +18,7 @@ phase = sum(
 truth = np.exp(1j * phase)
 
 optics = pl.NearField([10e-6, 25e-6, 60e-6, 150e-6], wavelength=532e-9, pixel_size=0.5e-6)
-holograms = pl.simulate(truth, optics, pl.noise_for(truth, optics, photons=1000))
+holograms = pl.simulate(truth, optics, pl.noise_for(truth, optics, photons=100))
 
 result = pl.reconstruct(holograms, optics)
 print(f"Phase RMSE {pl.metrics.phase_rmse(result.field, truth):.3f} rad, trusted: {result.trusted}")

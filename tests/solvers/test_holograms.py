@@ -238,6 +238,13 @@ def test_two_planes_show_a_blur_beside_stray_light():
     assert error(result, field) < min(0.07, 2 * result.phase_error)
 
 
+def test_sharp_edges_do_not_pass_for_a_wide_source():
+    field, planes = np.exp(1j * np.sqrt(cells(7)).sum(axis=0)), [5, 12, 30, 75]
+    result = solve(holograms(field, planes, 25), planes)
+    assert result.trusted
+    assert result.detector is None
+
+
 def test_a_false_drift_does_not_stand_in_for_a_blur():
     field = np.exp(3.3j * cells(4).sum(axis=0))
     light = blurred_light(field, [25, 6], 0.85)

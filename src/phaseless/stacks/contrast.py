@@ -130,7 +130,13 @@ def _estimated(fit: SmoothFit, names: Sequence[str]) -> _Estimate:
         return effect - response(other), makeup - other
 
     changes = [*(_loss_and_makeup(fit, name) for name in names), (0.0, _absorbing(fit))]
-    unexplained, makeups = zip(*(split(*one) for one in changes), strict=True)
+    unexplained, makeups = map(list, zip(*(split(*one) for one in changes), strict=True))
+    if "source" in names:
+        # The priors smooth an object's edges, and the near planes then seem sharper than the far.
+        number = names.index("source")
+        smoothed = split(0.0, changes[number][1])[0]
+        along, own = (inner(weights * smoothed, one) for one in (unexplained[number], smoothed))
+        unexplained[number] -= along / (own + 1e-30) * smoothed
     # The priors were learned from this field, so what they hold against a change is no evidence.
     products = np.array(
         [[inner(weights * one, other) for one in unexplained] for other in unexplained]
