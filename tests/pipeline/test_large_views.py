@@ -57,6 +57,25 @@ def test_a_dark_tile_is_left_out_and_a_stopped_run_is_not_trusted():
     assert not stopped.trusted
 
 
+def test_bounds_mean_the_same_in_all_tiles_under_an_uneven_flat():
+    optics, truth = pl.NearField([15e-6, 40e-6], **LENGTHS), np.ones(SHAPE)
+    truth[25:45, 20:40] = 0.5
+    flat = np.linspace(0.6, 1.4, SHAPE[1]) * np.ones(SHAPE)
+    frames = pl.simulate(truth, optics, pl.Poisson(3e-4)) * flat
+    assert (pl.reconstruct(frames, optics, flat=flat, bounds=(0, 1)).field - truth).std() < 0.01
+
+
+def test_a_field_stop_over_whole_tiles():
+    lens = {"wavelength": 5e-7, "pixel_size": 4e-7, "numerical_aperture": 0.4}
+    optics = pl.Microscope([-6e-6, 0, 6e-6], **lens, condenser_aperture=0.15)
+    truth, is_lit = tissue(SHAPE), np.arange(SHAPE[1]) < 100
+    light = 5000 * pl.simulate(truth, optics) * is_lit + 50
+    result = pl.reconstruct(np.random.default_rng(0).poisson(light), optics)
+    assert result.trusted
+    assert not result.field[:, 110:].any()
+    assert pl.metrics.phase_rmse(result.field[:, :90], truth[:, :90]) < 0.06
+
+
 def test_wide_fringes_take_their_slow_phase_from_the_whole_view(monkeypatch):
     monkeypatch.setattr(stack_optics, "_SIDES", (96, 96))
     optics, rows = pl.NearField([60e-6, 160e-6], **LENGTHS), np.indices((120, 180))

@@ -53,12 +53,40 @@ def test_a_blur_that_sets_in_is_found():
     assert pl.metrics.phase_rmse(last.field, cells(1)) < min(0.03, 3 * last.phase_error)
 
 
-def test_an_instrument_that_jumps_is_found_again():
+def test_a_drift_that_jumps_is_found():
     frames = [holograms(cells(t), drift=(4, -3) if t else (0, 0)) for t in range(3)]
-    first, changed, last = pl.reconstruct_series(frames, HOLOGRAMS)
-    assert [was_found_again(one) for one in (first, changed, last)] == [False, True, False]
-    assert last.optics.drift[-1] == pytest.approx((4, -3), abs=0.1)
-    assert pl.metrics.phase_rmse(last.field, cells(2)) < 0.02
+    for t, result in list(enumerate(pl.reconstruct_series(frames, HOLOGRAMS)))[1:]:
+        assert result.optics.drift[-1] == pytest.approx((4, -3), abs=0.1)
+        assert pl.metrics.phase_rmse(result.field, cells(t)) < 0.02
+
+
+def test_a_camera_that_gets_noisier_is_calibrated_again():
+    noise = np.random.default_rng(1).normal(0, 80, (3, SIDE, SIDE))
+    frames = [holograms(cells(t)) + noise * (t > 0) for t in range(3)]
+    results = list(pl.reconstruct_series(frames, HOLOGRAMS))
+    assert [was_found_again(one) for one in results] == [False, True, False]
+    assert pl.metrics.phase_rmse(results[2].field, cells(2)) < 2 * results[2].phase_error
+
+
+def test_an_item_with_its_planes_swapped_is_searched_anew():
+    frames = [holograms(cells(t))[[0, 2]] for t in range(2)]
+    optics = pl.NearField(PLANES[[0, 2]], **LENGTHS)
+    last = list(pl.reconstruct_series([frames[0], frames[1][::-1]], optics))[-1]
+    assert pl.metrics.phase_rmse(last.field, cells(1)) < 0.02
+
+
+def test_one_hologram_may_change_its_material():
+    fields = cells(0) ** 1.5, cells(1) ** (1.5 + 0.2j)
+    optics = pl.NearField(PLANES[2:], **LENGTHS)
+    last = list(pl.reconstruct_series([holograms(one)[2] for one in fields], optics))[-1]
+    assert pl.metrics.phase_rmse(last.field, fields[1]) < min(0.04, 3 * last.phase_error)
+
+
+def test_an_item_of_another_size_is_blank_and_the_series_goes_on():
+    frames = holograms(cells(0))
+    results = list(pl.reconstruct_series([frames, frames[:, :40], frames], HOLOGRAMS, "gs"))
+    assert [one.trusted for one in results] == [True, False, True]
+    assert results[1].field.shape == (SIDE, SIDE)
 
 
 def test_an_empty_item_shows_no_ghost_and_spoils_no_later_one():

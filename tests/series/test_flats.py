@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.ndimage import gaussian_filter
 
 import phaseless as pl
@@ -139,3 +140,10 @@ def test_the_examples_slice_is_better_than_with_the_mean_flat(tmp_path, monkeypa
         for image in names["slices"].values()
     )
     assert fitted < 0.6 * mean
+
+
+def test_the_median_of_objects_that_hardly_move_is_refused():
+    rings = np.cos(np.sum((np.indices((48, 48)) - 24) ** 2, axis=0) / 30)
+    frames = [100 + 10 * ndimage.shift(rings, (0, 0.3 * t), mode="nearest") for t in range(8)]
+    with pytest.raises(pl.InputError, match="hardly move"):
+        median_flat(lambda t: frames[t][None], 8, dark=None)

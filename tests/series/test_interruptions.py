@@ -16,7 +16,7 @@ import pytest
 from distributed import WorkerPlugin
 
 import phaseless as pl
-from phaseless.batching.calibration import Calibration
+from phaseless.batching.calibration import JobSeries
 from phaseless.batching.cluster import local_cluster
 from phaseless.series.files import reconstruct_files
 
@@ -31,10 +31,8 @@ def finished():
 @pytest.fixture
 def solved(monkeypatch):
     """The jobs that this process reconstructs."""
-    jobs, original = [], Calibration.run
-    monkeypatch.setattr(
-        Calibration, "run", lambda self, job: jobs.append(job) or original(self, job)
-    )
+    jobs, original = [], JobSeries.run
+    monkeypatch.setattr(JobSeries, "run", lambda self, job: jobs.append(job) or original(self, job))
     return jobs
 
 
@@ -109,7 +107,7 @@ def test_a_full_disk_loses_no_finished_item(run, holograms, phases, stored, solv
     import resource
 
     np.save("a.npy", holograms)
-    limits, original = resource.getrlimit(resource.RLIMIT_FSIZE), Calibration.run
+    limits, original = resource.getrlimit(resource.RLIMIT_FSIZE), JobSeries.run
 
     def filling(self, job):
         result = original(self, job)
@@ -118,7 +116,7 @@ def test_a_full_disk_loses_no_finished_item(run, holograms, phases, stored, solv
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(Calibration, "run", filling)
+        patch.setattr(JobSeries, "run", filling)
         try:
             with pytest.raises(pl.InputError, match="Finished items are kept"):
                 reconstruct_files("a.npy", "out.h5", "paganin", material=100, geometry=GEOMETRY)

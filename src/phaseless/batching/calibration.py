@@ -14,7 +14,7 @@ _OWN = ("valid", "flat", "noise")
 """What may differ between jobs that have one setup and the same optics."""
 
 
-class Calibration:
+class JobSeries:
     """What the jobs so far have shown of their instrument and their objects."""
 
     def __init__(self, first: Job, method: Method) -> None:

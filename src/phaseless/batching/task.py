@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Literal
 
 from phaseless.batching import drafts
-from phaseless.batching.calibration import Calibration
+from phaseless.batching.calibration import JobSeries
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.errors import InputError
 from phaseless.io.setup import Setup
@@ -25,7 +25,7 @@ class Plan:
     setup: Setup
     method: Method
     force: bool
-    calibration: Calibration | None = None
+    calibration: JobSeries | None = None
     calibration_digest: str | None = None
     """The fingerprint of the scan that it was found on."""
 
@@ -87,7 +87,7 @@ def calibrated_on(scan: str, plan: Plan) -> Plan:
     """The `plan` with what `scan` shows of the instrument and of its kind of object."""
     try:
         job = Job.read(scan, plan.setup)
-        result = (calibration := Calibration(job, plan.method)).run(job)
+        result = (calibration := JobSeries(job, plan.method)).run(job)
     except InputError as error:
         raise InputError(f"Cannot take a calibration from {scan}. {error}") from error
     if not result.trusted:

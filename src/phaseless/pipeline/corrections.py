@@ -40,7 +40,7 @@ class Frames:
         note = f"Left out {clipped.sum()} saturated pixels, which read {level:g} or more."
         return self.without(clipped, note)
 
-    def over_flat(self, flat: Array | None, dark: Array | None) -> Self:
+    def over_flat(self, flat: Array | None, dark: Array | None, level: float | None = None) -> Self:
         if flat is None:
             return self
         shape = self.values.shape
@@ -48,7 +48,7 @@ class Frames:
         np.copyto(response, per_pixel(flat, "flat", shape), where=self.valid)
         if dark is not None:
             np.subtract(response, to_numpy(dark), out=response, where=self.valid)
-        values, valid = flattened(self.values, self.valid, response)
+        values, valid = flattened(self.values, self.valid, response, level)
         note = "Divided by the flat frame."
         if unlit := np.count_nonzero(self.valid & ~valid):
             note += f" Left out {unlit} pixels where it has no light."

@@ -35,7 +35,10 @@ def needed_memory(optics: Optics, method: Method, reference: Array) -> float:
 
 
 def check_memory(optics: Optics, method: Method, channels: int, reference: Array) -> None:
-    needed = channels * needed_memory(optics, method, reference)
+    check_bytes(optics, channels * needed_memory(optics, method, reference), reference)
+
+
+def check_bytes(optics: Optics, needed: float, reference: Array) -> None:
     if needed > (free := free_memory(reference)):
         raise InputError(
             f"Frames of shape {tuple(optics.frames_shape)} need about {needed / 2**30:.1f} GiB of "

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from phaseless.model import Model
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics import Optics
@@ -11,8 +10,8 @@ from phaseless.solvers.border import padded_to
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.instrument import Instrument
 
-# Times the scatter. Sound items of one series differed by up to 1.1, and a survey could not have
-# removed less than this anyway.
+# An item fits if its scatter is under this many times the first one's. A survey would not remove
+# a smaller misfit either.
 _WORSE = 1.25
 
 
@@ -35,12 +34,13 @@ class Precedent:
     """Whether the camera has colour filters."""
     lessons: Any = None
 
-    def applied(self, model: Model, problem: Problem, unit: float) -> Problem:
-        """The `problem`, whose 1 is the user's `unit`, under the calibration's `model`.
+    def applied(self, problem: Problem, unit: float) -> Problem:
+        """The `problem`, whose 1 is the user's `unit`, under the calibration's model.
 
         The noise and an offset belong to the camera. Stray light fades with the lamp.
         """
-        background, scale = model.detector.background, self.unit / unit
+        model, scale = self.calibration.model, self.unit / unit
+        background = model.detector.background
         if model.detector.has_offset:
             background *= scale
         else:

@@ -68,14 +68,15 @@ def prepare(request: Request, method: Method) -> Prepared:
     frames = (
         Frames(values, valid)
         .without_saturated(raw, request.saturation)
-        .over_flat(request.flat, dark)
+        .over_flat(request.flat, dark, request.flat_level)
     )
     if all(last.has_mosaic for last in request.precedents):  # the camera stays the same
         frames = frames.without_bayer_filters(optics)
     frames = frames.without_empty(optics, request.numbers)
-    for last in request.precedents:
+    if request.precedents:
+        (last,) = request.precedents
         scan = _surveyed(replace(request, optics=last.stated), method, frames, last)
-        if method.is_preview or last.fits(scan.problem, scan.unit):
+        if method.is_preview or scan.instrument.known is None or last.fits(scan.problem, scan.unit):
             return scan
         request = replace(request, precedents=())
         frames = replace(frames, notes=(*frames.notes, FOUND_AGAIN))
@@ -104,15 +105,13 @@ def _surveyed(
     request: Request, method: Method, frames: Frames, last: Precedent | None = None
 ) -> Prepared:
     instrument = instrument_of(request.optics, refine=request.refine)
-    followed = last if instrument.can_follow else None
+    is_followed = last and instrument.can_follow(last.completed, frames.values, frames.valid)
+    followed = last if is_followed else None
     if followed is not None:
-        instrument = followed.instrument.following(followed.calibration)
+        instrument = followed.instrument.for_next_item(followed.calibration)
     if unusable := instrument.unusable(frames.values, frames.valid):
         frames = frames.without(*unusable)
-    if followed is None:
-        optics = instrument.completed(frames.values, frames.valid)
-    else:
-        optics = instrument.recompleted(followed.completed, frames.values, frames.valid)
+    optics = followed.completed if followed else instrument.completed(frames.values, frames.valid)
     values, valid = map(instrument.reframed, (frames.values, frames.valid))
     frames = replace(frames, values=values, valid=valid)
     problem, unit = posed(replace(request, optics=optics), frames)
@@ -123,10 +122,10 @@ def _surveyed(
         problem = instrument.started(problem)
         calibration = Calibration(problem.model)
     else:
-        if followed is not None and (known := instrument.known) is not None:
-            problem, scale = normalized(followed.applied(known.model, problem, unit))
+        if followed is not None:
+            problem, scale = normalized(followed.applied(problem, unit))
             # Its haze, like stray light, is a share of the object's power.
-            problem, unit = problem.under(known.model.optics), unit * scale
+            problem, unit = problem.under(followed.calibration.model.optics), unit * scale
         start, variance = first_guess(problem, either=request.optics.is_centered is None)
         problem, left_open, calibration = surveyed(
             instrument, problem.changed(start=start, start_variance=variance)
@@ -144,7 +143,7 @@ def _surveyed(
         scatter,
         frames.had_mosaic,
     )
-    problem = problem.changed(lessons=last and last.lessons)
+    problem = problem.changed(lessons=None if last is None else last.lessons)
     if not method.validates(problem):
         data = problem.data
         data = replace(

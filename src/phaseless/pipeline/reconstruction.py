@@ -131,5 +131,5 @@ def solution_of(
     request.optics.check()
     with progress_bar("survey", show=progress) as bar:
         if tiling := tiling_of(request, method):
-            return solved_in_tiles(tiling, method, callback, bar)
+            return solved_in_tiles(request, tiling, method, callback, bar)
         return solved(request, method, callback, bar)

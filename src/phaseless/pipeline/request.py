@@ -35,6 +35,8 @@ class Request:
     seed: int = 0
     numbers: np.ndarray | None = None
     """The user's number of each frame, if these are only some of them."""
+    flat_level: float | None = None
+    """The median of the whole flat less the dark, if these frames are a tile."""
     precedents: tuple[Precedent, ...] = ()
     """In a series, one for each colour channel."""
 

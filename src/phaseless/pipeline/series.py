@@ -15,6 +15,7 @@ from phaseless.errors import FramesError, InputError
 from phaseless.methods import Method
 from phaseless.optics import as_optics
 from phaseless.records import Result
+from phaseless.records.sizes import shape_text
 
 from .precedent import Precedent
 from .reconstruction import solution_of
@@ -35,6 +36,7 @@ class Series:
         self._reference: np.ndarray | None = None
         """A sample of the first good field."""
         self._shape: tuple[int, ...] = ()
+        self._frame: tuple[int, ...] = ()
 
     @property
     def is_calibrated(self) -> bool:
@@ -49,13 +51,15 @@ class Series:
         keywords = self._keywords | own
         optics = as_optics(self._optics, np.shape(intensities))
         try:
+            if self.is_calibrated and np.shape(intensities)[-2:] != self._frame:
+                raise FramesError(f"The frames are not {shape_text(self._frame)} like the others.")
             solution = self._solved(intensities, optics, **keywords)
         except InputError as error:
             # Until an item has been solved, the fault may lie in the settings.
             if not (self.is_calibrated or isinstance(error, FramesError)):
                 raise
-            return self._blank(optics, str(error))
-        self._precedents = solution.precedents
+            return self._blank(optics, str(error), workplace(None, intensities))
+        self._precedents, self._frame = solution.precedents, np.shape(intensities)[-2:]
         return self._with_same_constant(solution.result, keywords.get("empty"))
 
     def _solved(
@@ -72,8 +76,8 @@ class Series:
         request = Request(intensities, optics, place, precedents=precedents, **keywords)
         return solution_of(request, self._method, callback, progress=progress)
 
-    def _blank(self, optics: Any, reason: str) -> Result:
-        field = np.zeros(self._shape or optics.field_shape, np.complex64)
+    def _blank(self, optics: Any, reason: str, home: Array) -> Result:
+        field = like(np.zeros(self._shape or optics.field_shape, np.complex64), home)
         return Result(field, self._method.name, self._method, None, optics, doubts=(reason,))
 
     def _with_same_constant(self, result: Result, empty: Array | None) -> Result:
@@ -108,6 +112,7 @@ def _turned(result: Result, phase: np.ndarray) -> Result:
     def turned(image: Array | None, share: float = 1.0) -> Array:
         if image is None:
             return None
+        # Adding 0 clears the signs of zeros, which would give them a phase of ±π.
         return image * like(np.exp(1j * share * phase).astype(np.complex64), image) + 0
 
     return replace(

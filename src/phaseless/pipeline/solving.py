@@ -37,7 +37,8 @@ def solved(request: Request, method: Method, callback: Callback, bar: Bar | None
     with computing_on(request.workplace):
         result, runs = _solved(request, method, callback, bar)
         has_followed = any(run.scan.instrument.known for run in runs) and not method.is_preview
-        if has_followed and result.doubts not in ((), (TOO_LITTLE_LIGHT,)):  # it may be empty
+        # An item with no object in it is not trusted either, and a search would not change that.
+        if has_followed and result.doubts not in ((), (TOO_LITTLE_LIGHT,)):
             result, runs = _solved(replace(request, precedents=()), method, callback, bar)
             result = replace(result, notes=(FOUND_AGAIN, *result.notes))
     renewed = tuple(run.precedent for run in runs)

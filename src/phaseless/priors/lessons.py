@@ -7,7 +7,7 @@ from phaseless.backend import Array
 
 from .mixture_learning import MixtureLearner
 
-_KEPT_PIXELS = 300_000  # some thirty times the patches of one step
+_KEPT_PIXELS = 300_000  # a larger picture has patches enough of its own, and is not kept
 
 
 class Picture(NamedTuple):
@@ -18,7 +18,7 @@ class Picture(NamedTuple):
     clean: Array
 
     def with_noise(self, noise: float) -> Array:
-        """With less of its own noise, or a little more."""
+        """The picture with its noise scaled to that variance."""
         return self.clean + (noise / self.noise) ** 0.5 * (self.noisy - self.clean)
 
 

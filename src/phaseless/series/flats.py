@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from phaseless.errors import InputError
 from phaseless.series.eigenflats import Beam
@@ -18,6 +19,8 @@ MOST_HELD = 25
 """The items that a median holds in memory at once."""
 _MOST_GROUPS = 4
 _LEAST_ITEMS = 3
+_DETAIL = 16  # pixels; slower changes may be the lamp's
+_OPPOSITE = 0.35  # a correlation; unrelated items have next to none
 
 
 def median_flat(item: Callable[[int], Frames | None], count: int, dark: Any) -> Frames:
@@ -43,13 +46,30 @@ def median_flat(item: Callable[[int], Frames | None], count: int, dark: Any) -> 
                 held[size], size = light / means, size + 1
                 lights.append(means)
         if held is not None and size:
-            total += size * np.median(held[:size], axis=0, overwrite_input=True)
+            ends = held[[0, size - 1]]
+            total += size * (median := np.median(held[:size], axis=0, overwrite_input=True))
+            if size >= _LEAST_ITEMS and _are_opposite(*(ends - median)):
+                raise InputError(
+                    "The objects hardly move, so `flat='median'` would take them for the "
+                    "background. Give a picture of the empty beam instead."
+                )
     if len(lights) < _LEAST_ITEMS:
         raise InputError(
             f"`flat='median'` needs at least {_LEAST_ITEMS} items with light, and found "
             f"{len(lights)}. Give a picture of the empty beam instead."
         )
     return with_dark(total * np.median(lights, axis=0) / len(lights), dark)
+
+
+def _are_opposite(first: Frames, last: Frames) -> bool:
+    """Of the detail by which the series' ends differ from its median.
+
+    An object that moves by less than its fringes leaves the median, as much before as after it.
+    """
+    first, last = (
+        one - ndimage.uniform_filter(one, _DETAIL, axes=(-2, -1)) for one in (first, last)
+    )
+    return bool(np.vdot(first, last) < -_OPPOSITE * np.linalg.norm(first) * np.linalg.norm(last))
 
 
 @dataclass(frozen=True)
@@ -74,7 +94,7 @@ class FittedFlat:
 
     @property
     def components(self) -> int:
-        """None stands out of the noise if the beam is steady."""
+        """How many stand out of the noise. It is 0 for a steady beam."""
         return max(len(beam.components) for beam in self.beams)
 
     def under(self, frames: Frames, valid: Frames | None) -> Frames:

@@ -63,7 +63,8 @@ def _in_boxes(phase: Image, down: Image, across: Image) -> Image | None:
     for wraps in (down, across):
         marks[*np.floor_divide(wraps.nonzero(), _BLOCK)] = True
     marks, boxes, count = ndimage.maximum_filter(marks, 3), [], 0
-    while count != (count := marks.sum()):  # boxes that overlap become one
+    while marks.sum() > count:  # boxes that overlap become one
+        count = marks.sum()
         for box in (boxes := ndimage.find_objects(ndimage.label(marks)[0])):
             marks[box] = True
     if marks.mean() > 1 / 2:

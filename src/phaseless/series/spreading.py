@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from distributed import Client, KilledWorker
 
-from phaseless.batching.calibration import Calibration
+from phaseless.batching.calibration import JobSeries
 from phaseless.batching.cluster import WORKERS_DIED, result_of, sent_once
 from phaseless.errors import InputError
 from phaseless.series.parts import Item
@@ -79,5 +79,5 @@ class Spread:
         return suspects
 
 
-def _finish(plan: Plan, calibration: Calibration | None, numbers: list[int]) -> int:
+def _finish(plan: Plan, calibration: JobSeries | None, numbers: list[int]) -> int:
     return sum(1 for _ in finished(plan, calibration, numbers))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phaseless.backend import to_numpy
-from phaseless.batching.calibration import Calibration
+from phaseless.batching.calibration import JobSeries
 from phaseless.batching.fingerprint import fingerprint
 from phaseless.batching.task import reason_for
 from phaseless.errors import InputError
@@ -38,7 +38,7 @@ class Plan:
     parts: Parts
 
 
-def calibrated(plan: Plan, numbers: Iterable[int]) -> Calibration | None:
+def calibrated(plan: Plan, numbers: Iterable[int]) -> JobSeries | None:
     """Reconstruct these items until one has given the calibration.
 
     Until one has a field, an error of the reconstruction is taken for one of the settings.
@@ -53,7 +53,7 @@ def calibrated(plan: Plan, numbers: Iterable[int]) -> Calibration | None:
     return calibration
 
 
-def finished(plan: Plan, calibration: Calibration | None, numbers: Iterable[int]) -> Iterator[int]:
+def finished(plan: Plan, calibration: JobSeries | None, numbers: Iterable[int]) -> Iterator[int]:
     """Go on from a copy of the `calibration`, and yield each number once its item is written."""
     calibration = deepcopy(calibration)
     with opened(plan.sources, plan.reader.setup.frame_axis) as items:
@@ -74,8 +74,8 @@ def is_up_to_date(plan: Plan, items: Items, number: int) -> bool:
 
 
 def _finish(
-    plan: Plan, items: Items, number: int, calibration: Calibration | None, *, is_sure: bool
-) -> tuple[Calibration | None, bool]:
+    plan: Plan, items: Items, number: int, calibration: JobSeries | None, *, is_sure: bool
+) -> tuple[JobSeries | None, bool]:
     """Write an item's part. Returns the calibration to go on with, and whether it has a field."""
     item, job = Item(items.layout.names[number]), None
     images: dict[str, NDArray[Any]] = {}
@@ -84,7 +84,7 @@ def _finish(
         job, notes = plan.reader.job(stored, file), list[str]()
         if calibration is None or not calibration.serves(job):
             notes += [_OWN_OPTICS] * (calibration is not None)
-            calibration = Calibration(job, plan.method)
+            calibration = JobSeries(job, plan.method)
         result = calibration.run(job)
         images = _images(result, job, is_projection=ANGLE in items.layout.axes)
         item = Item(

@@ -56,6 +56,8 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
         return
     is_lit = lit_weights(to_numpy(power(polar.field))) > 0.1
     is_lit &= to_numpy(problem.exposure) > 0.5
+    if not is_lit[view].any():  # most of the view is dark
+        is_lit = to_numpy(problem.exposure) > 0.5
     slopes, levelled = polar.levelled(is_lit)
     of_object = slow_variance(to_numpy(levelled.unwrapped)[view], is_lit[view])
     if problem.empty is not None:  # it holds the phase only between its places

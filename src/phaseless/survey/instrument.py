@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import partial
 from math import hypot
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -40,9 +40,6 @@ class Report(NamedTuple):
 class Instrument(Generic[Stated]):
     """The defaults serve optics with no parameters of their own, such as matrices or a user's."""
 
-    can_follow: ClassVar[bool] = True
-    """Whether one item's calibration serves the next."""
-
     def __init__(self, stated: Stated, *, refine: bool) -> None:
         self.stated, self.refine = stated, refine
         self.doubts: list[str] = []
@@ -54,15 +51,15 @@ class Instrument(Generic[Stated]):
         self.known: Calibration | None = None
         """From an earlier item of a series."""
 
-    def following(self, known: Calibration) -> Self:
-        """This instrument, as its survey has left it, for the next item."""
+    def for_next_item(self, known: Calibration) -> Self:
+        """A copy, with all that its survey has chosen."""
         twin = copy(self)
         twin.known, twin.doubts, twin.unlit = known, [], None
         return twin
 
-    def recompleted(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> Optics:
-        """In place of `completed`, which gave `last` for an earlier item."""
-        return last
+    def can_follow(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> bool:
+        """Whether the calibration of an item that was `completed` to `last` may serve these."""
+        return True
 
     def followed(self, problem: Problem, known: Calibration) -> Contest:
         """In place of `started` and `contest`, for a problem that has the `known` model."""

@@ -12,6 +12,7 @@ from phaseless.backend import like, phasor, single, to_numpy
 from phaseless.errors import FramesError
 from phaseless.model.background import BACKGROUND
 from phaseless.model.problem import Problem
+from phaseless.optics import Optics
 from phaseless.optics.pupils import aberration_note, aberrations
 from phaseless.optics.zero_frequency import mean_slopes
 from phaseless.survey.contest import Contest, either_kind, tried
@@ -32,9 +33,12 @@ _FRINGED = (
 
 
 class Bead(Instrument[BeadStack]):
-    can_follow = False  # each stack has its own bead, and the pupil is the object
     _corner: np.ndarray
     """Of the window in the frames."""
+
+    def can_follow(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> bool:
+        """Each stack has its own bead, and the pupil is the object."""
+        return False
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> BeadStack:
         stated, side = self.stated, self.stated.side

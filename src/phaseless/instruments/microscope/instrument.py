@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import partial
 from math import pi
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness
 from phaseless.model.problem import Problem
+from phaseless.optics import Optics
 from phaseless.solvers.border import framed
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.close_planes import by_transport
@@ -29,6 +30,7 @@ from .optics_search import OpticsSearch, from_linear_filter
 from .report import microscope_report
 
 _CENTRED = 0.005  # of the condenser's aperture, each way; no better can be set by eye
+_OTHER_CONDENSER = 0.15  # of the objective's aperture; small steps follow a lesser change
 _USUAL = 0.4  # of the objective's aperture: a condenser that is stopped down for contrast
 
 
@@ -58,12 +60,20 @@ class BrightField(Instrument[Microscope]):
         problem = _evenly_lit(problem)
         return without_holes(problem) if self.stated.sources is None else problem
 
+    def can_follow(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> bool:
+        """A smoother object can stand in for a wider condenser, and leave no misfit."""
+        if self.stated.is_complete:
+            return True
+        now = BrightField(self.stated, refine=self.refine).completed(frames, valid)
+        change = abs(now.condenser - cast(Microscope, last).condenser)
+        return change < _OTHER_CONDENSER * now.numerical_aperture
+
     def followed(self, problem: Problem, known: Calibration) -> Contest:
         problem = self.started(framed(problem))
         if self.stated.sources is None and (direct := by_transport(self, problem)):
             return direct
         contest = self._search(problem).followed(known.free)
-        contest.errors["contrast"] = known.errors.get("contrast", 0.0)
+        restore_contrast(contest, ["background"])
         return contest
 
     def smaller(self, problem: Problem) -> Reduction | None:

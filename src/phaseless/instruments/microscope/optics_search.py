@@ -56,11 +56,10 @@ class OpticsSearch:
         return presumed
 
     def followed(self, free: Sequence[Parameter]) -> Contest:
-        """Small steps alone, from optics that were found for an earlier item."""
+        """From optics that were found for an earlier item."""
         contest = self._tried(self.stated, rounds=1)
         contest.free, contest.is_brief = [*free], True
-        self._take_small_steps(contest)
-        return contest
+        return self._corrected(contest)
 
     def _tried(self, optics: Microscope, rounds: int = _TRIAL_ROUNDS) -> Contest:
         has_drifted = not np.array_equal(optics.value("drift"), self.stated.value("drift"))

@@ -25,28 +25,20 @@ _NORMAL = 2.198  # the mean square of a normal variable over its median square
 _TRIALS = 2000  # at which the peak of a hologram with 300 rings is still sampled
 
 
-def in_focus(
-    optics: NearField, frame: np.ndarray, valid: np.ndarray, near: float | None = None
-) -> tuple[NearField, float]:
-    """The optics at the distance whose rings the spectrum shows best, and how many it shows.
-
-    The distance may be known to lie `near` one in pixels.
-    """
+def in_focus(optics: NearField, frame: np.ndarray, valid: np.ndarray) -> tuple[NearField, float]:
+    """The optics at the distance whose rings the spectrum shows best, and how many it shows."""
     filled = np.where(valid, frame, frame[valid].mean())
     strength = _ring_strength(filled, optics.wavelength_in_pixels)
     least, greatest = optics.focus_range
-    trials = np.geomspace(least, greatest, _TRIALS)
-    if near is not None:
-        trials = trials[abs(trials / near - 1) < _STEPS[0]]
-    distance = max(trials, key=strength)
+    distance = max(np.geomspace(least, greatest, _TRIALS), key=strength)
     focused = optics.at(distance * optics.pixel_size)
     return focused, strength(distance) ** 2
 
 
-def refocus(contest: Contest, limits: tuple[float, float], *, is_near: bool = False) -> None:
+def refocus(contest: Contest, limits: tuple[float, float]) -> None:
     """Try distances on either side, ever nearer. The field is too tied to one for descent."""
     absorbing = contest.fit.mostly_absorbs
-    for step in _STEPS[2 * is_near :]:
+    for step in _STEPS:
         leader, problem = contest.fit, contest.fit.problem
         distances = np.outer([1 - step, 1 + step], problem.model.value("distances")).clip(*limits)
         models = (problem.model.with_value("distances", one) for one in distances)

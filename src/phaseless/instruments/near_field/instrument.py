@@ -6,24 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from phaseless.backend import blur, inner
 from phaseless.checks.misfit import misfit_of
+from phaseless.model.background import offset_in_noise
 from phaseless.model.blur import source_blur_of
 from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_flicker
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
 from phaseless.optics import Optics
-from phaseless.priors import Material
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.solvers.uncertainty import DETAIL
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase
-from phaseless.survey.ambiguity import contrast_doubts, error_from_ties
+from phaseless.survey.ambiguity import contrast_doubts
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind, tried
@@ -45,14 +47,14 @@ from .sparse_rival import try_total_variation
 # Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
 _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
+_OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
 
 
 class _Found(NamedTuple):
     """What the search of the smallest problem chose."""
 
-    material: Material | None
-    is_absorbing: bool
+    absorbed_share: float
     has_free_border: bool
     free: list[Parameter]
     errors: dict[str, float]
@@ -72,17 +74,9 @@ class Holography(Instrument[NearField]):
             )
         return focused
 
-    def recompleted(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> Optics:
-        """Where the rings show the focus well, it is found anew near the last."""
-        if self.stated.is_complete or self.is_rough:
-            return last
-        assert self.known is not None
-        focused, rings = in_focus(self.stated, frames[0], valid[0], last.value("distances")[0])
-        if rings < ENOUGH_RINGS:
-            return last
-        model = self.known.model.with_value("distances", focused.value("distances"))
-        self.known = replace(self.known, model=model)
-        return focused
+    def can_follow(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> bool:
+        """One frame fits at any distance, so no misfit would show that the focus has moved."""
+        return self.stated.is_complete
 
     def started(self, problem: Problem) -> Problem:
         if self.stated.masks is not None:
@@ -121,48 +115,48 @@ class Holography(Instrument[NearField]):
         """With what is stated of the object, and then without those parts that may mislead."""
         if self.stated.masks is None and (direct := by_transport(self, problem)):
             return direct
+        search, contest = self._searched_as_stated, None
         if self.known is not None and self._found is not None:
-            contest = self._resumed(problem, is_focused=not self.is_rough)
-            if problem.material is None and (material := self._found.material) is not None:
-                return or_of_one_material(contest, problem, self._resumed, known=material)
-            return contest
-        contest = self._searched_as_stated(problem, is_focused=not self.is_rough)
+            search, contest = self._searched_as_before, self._searched_as_before(problem)
+            # Planes in another order, or another kind of object, fit too. They absorb far more.
+            if _absorbed_share(contest.fit) > _OTHER_KIND * self._found.absorbed_share + _LITTLE:
+                search, contest = self._searched_as_stated, None
+        is_anew = contest is None
+        contest = contest or search(problem, is_focused=not self.is_rough)
+        absorbed_share = _absorbed_share(contest.fit)
         if problem.empty is not None and contest.fit.problem.has_misfit:
             self._try_without_empty_beam(contest)
         if problem.material is not None:
             self._try_without_material(contest)
         elif problem.is_undetermined and self.stated.masks is None:
-            contest = or_of_one_material(
-                contest, problem, self._searched_as_stated, is_focused=not self.is_rough
-            )
-        fit, errors = contest.fit, dict(contest.errors)
-        errors["ties"] = max(error_from_ties(fit, contest.ties), errors.get("ties", 0))
-        has_free_border = fit.problem.optics.has_free_border
-        self._found = _Found(
-            fit.problem.material, fit.mostly_absorbs, has_free_border, [*contest.free], errors
-        )
+            contest = or_of_one_material(contest, problem, search, is_focused=not self.is_rough)
+        if is_anew:
+            is_wide, errors = contest.fit.problem.optics.has_free_border, contest.errors
+            lasting = {name: errors[name] for name in ("border",) if name in errors}
+            self._found = _Found(absorbed_share, is_wide, [*contest.free], lasting)
         return contest
 
-    def _resumed(self, problem: Problem, *, is_focused: bool = True) -> Contest:
-        """In place of a search: the choices stay as they were made for the earlier item."""
+    def _searched_as_before(self, problem: Problem, *, is_focused: bool = True) -> Contest:
+        """For a later item of a series. Only what the frames call for is tried."""
         found, free = self._found, [BRIGHTNESS] * (problem.model.detector.brightness is not None)
         assert found is not None
         free += [one for one in found.free if one is not BRIGHTNESS]
-        fit = tried(problem, free, absorbing=found.is_absorbing)
+        fit = tried(problem, free, absorbing=found.absorbed_share > 0.5)
         choices, errors = self._plane_choices(problem), dict(found.errors)
         contest = Contest(problem, fit, choices, free=free, errors=errors)
-        if not is_focused:
-            refocus(contest, self.stated.focus_range, is_near=True)
+        if FOR_BACKGROUND in detector_choices(problem) and offset_in_noise(fit.problem, fit.state):
+            contest.guess(FOR_BACKGROUND)
         if misfit_of(contest.fit.problem):  # a thick object has false minima
             contest.fit = finished(escaped(contest.fit))
         if not contest.fit.has_converged:
             contest.settle()
         trial, level = replace(contest, rounds=_BORDER_ROUNDS), contest.fit
-        if widen(trial, level, free):  # an object has reached the rim
+        if widen(trial, level, contest.free):  # an object has reached the rim
             contest.fit = trial.fit
             contest.settle()
             contest.errors["border"] = left_by_border(contest.fit, level)
-        contest.is_brief = True
+        # One frame's slow phase hangs on its material, and comes to rest slowly.
+        contest.is_brief = not problem.changed(material=None).is_undetermined
         contest.refine()
         return contest
 
@@ -195,7 +189,12 @@ class Holography(Instrument[NearField]):
     def _restore_contrast(self, contest: Contest) -> None:
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
-        if len(effects) == 1 and np.ptp(abs(distances)):  # in a series it may have been added
+        if self.known is not None:  # the source stays as it was found, and so does its error
+            restore_contrast(contest, ["background", *["blur"] * bool(effects)])
+            errors = (one.get("contrast", 0.0) for one in (contest.errors, self.known.errors))
+            contest.errors["contrast"] = max(errors)
+            return
+        if effects and np.ptp(abs(distances)):
             effects += (source_blur_of(distances),)
             model = replace(model, detector=replace(model.detector, effects=effects))
             contest.fit = replace(contest.fit, problem=contest.fit.problem.changed(model=model))
@@ -277,3 +276,12 @@ class Holography(Instrument[NearField]):
                 contest.ties.append(other.fit)
                 for name, error in other.errors.items():  # what that leaves open stays open
                     contest.errors[name] = max(error, contest.errors.get(name, 0))
+
+
+def _absorbed_share(fit: SmoothFit) -> float:
+    """Of the field's detail, the part that lies in its amplitude."""
+    view = fit.problem.optics.view
+    parts = abs(fit.polar.field) / fit.problem.power**0.5, fit.polar.unwrapped
+    details = ((blur(one, 1.0) - blur(one, DETAIL))[view] for one in parts)
+    amplitude, phase = (inner(one, one) for one in details)
+    return amplitude / (amplitude + phase + 1e-30)

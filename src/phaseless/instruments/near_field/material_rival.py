@@ -5,7 +5,6 @@ from typing import Protocol
 from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
-from phaseless.priors import Material
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.survey.ambiguity import error_from_ties
@@ -29,17 +28,9 @@ class _Search(Protocol):
 
 
 def or_of_one_material(
-    mixed: Contest,
-    problem: Problem,
-    search: _Search,
-    *,
-    is_focused: bool = True,
-    known: Material | None = None,
+    mixed: Contest, problem: Problem, search: _Search, *, is_focused: bool
 ) -> Contest:
-    """The likelier of `mixed` and a `search` under one material, which is then set free.
-
-    In a series, that material is `known`.
-    """
+    """The likelier of `mixed` and a `search` under one material, which is then set free."""
     optics = mixed.fit.problem.optics
     is_isolated = not optics.has_free_border
     if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
@@ -48,14 +39,12 @@ def or_of_one_material(
         # One material fits any frame, unless the slow phase is held.
         problem = problem.changed(empty=padded(empty[optics.view], problem.optics))
         is_isolated = True
-    ratio = 0.0 if known is None else known.absorption
-    first = problem.changed(material=in_uneven_beam(problem, ratio))
-    contests = [search(first, is_focused=is_focused)]
+    contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
     focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
     trial = focused.stated
     if is_isolated and optics.has_free_border:  # as under an uneven beam
         trial = with_free_border(trial.changed(empty=problem.empty)) or trial
-    if is_isolated and known is None and (material := likeliest_material(trial)).absorption:
+    if is_isolated and (material := likeliest_material(trial)).absorption:
         stated = focused.stated.changed(material=material, empty=problem.empty)
         # What mostly absorbs has been focused as such; a thick delay has misled the focus.
         contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))

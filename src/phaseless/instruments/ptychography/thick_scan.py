@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from phaseless.backend import to_numpy
 from phaseless.checks.misfit import misfit_of
 from phaseless.errors import InputError
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
+from phaseless.optics import Optics
 from phaseless.solvers.slice_fit import SliceFit
 from phaseless.solvers.slices import Slices
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -43,7 +46,8 @@ class ThickScan(PtychographicScan):
     Otherwise the thin survey finds the instrument, and they must then beat its result.
     """
 
-    can_follow = False
+    def can_follow(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> bool:
+        return False
 
     def contest(self, problem: Problem) -> Contest:
         if problem.has_images or problem.bounds is not None or problem.material is not None:

@@ -19,7 +19,6 @@ from phaseless.records import Result
 class Tiling(ABC):
     """The tiles of one request, and the field that those solved so far make."""
 
-    request: Request
     count: int
 
     @abstractmethod
@@ -43,8 +42,10 @@ class Tiling(ABC):
         """From the first tile's `result`, which has the doubts and the errors of all."""
 
 
-def solved_in_tiles(tiling: Tiling, method: Method, callback: Callback, bar: Bar) -> Solution:
-    home, is_real = workplace(None, tiling.request.intensities), tiling.request.bounds is not None
+def solved_in_tiles(
+    request: Request, tiling: Tiling, method: Method, callback: Callback, bar: Bar
+) -> Solution:
+    home, is_real = workplace(None, request.intensities), request.bounds is not None
     results: dict[int, Result] = {}
 
     def shown(field: np.ndarray) -> Any:

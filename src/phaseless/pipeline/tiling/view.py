@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from math import ceil, prod
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from skimage.transform import resize
 from phaseless.backend import Array, computing_on, dct2, phasor, single, to_numpy
 from phaseless.checks.inputs import of_shape, per_pixel, usable_frames
 from phaseless.errors import FramesError, InputError
+from phaseless.instruments import Microscope, NearField, instrument_of
 from phaseless.instruments.fourier.optics import FourierPtychography, fourier
 from phaseless.instruments.fourier.wide_view import (
     curvature_between,
@@ -26,7 +26,7 @@ from phaseless.instruments.fourier.wide_view import (
 )
 from phaseless.methods import Method
 from phaseless.optics import Optics
-from phaseless.pipeline.memory import needed_memory
+from phaseless.pipeline.memory import check_bytes, needed_memory
 from phaseless.pipeline.preparation import prepare
 from phaseless.pipeline.request import Request
 from phaseless.pipeline.solving import Solution, solved
@@ -37,10 +37,13 @@ from .solving import Tiling
 from .view_mosaic import ViewMosaic, Window, middle_of
 
 _MOST_BYTES = 3e9  # of a view that is solved whole
+_MOSAIC_BYTES = 60  # for each pixel of the field: the tiles, their sum, and its corrections
 _PER_PIXEL = ("intensities", "valid", "dark", "flat")
 _OF_OBJECT = ("empty", "start")
 _PILOT = 6  # margins, in the side of a window that is only to show the LEDs' directions
 _USUAL_ERROR = 0.1  # radians, for a method that does not state its own
+_DARK = 0.05  # of the brightest tile's light; behind a stop, an offset or stray light reads less
+_LEAST_VALID = 0.02  # of a tile's pixels; its neighbours hold those too
 _SLOW = 0.1  # of a tile's side: the deviation of the blur that leaves the whole view's part
 
 
@@ -57,14 +60,20 @@ class ViewTiling(Tiling):
         """All frames are checked on the way."""
         optics = request.optics
         assert optics.tile_size is not None
+        check_bytes(optics, _MOSAIC_BYTES * prod(optics.field_shape), np.zeros(0))
         self._size, self._shape = optics.tile_size, optics.frames_shape[1:]
         self._scale = optics.field_shape[0] // self._shape[0]
         self.request, self._method = _with_arrays(request), method
         cuts = [_cuts(length, self._size.side, self._size.margin) for length in self._shape]
-        ranked = sorted(((self._contrast(one), one) for one in product(*cuts)), key=itemgetter(0))
-        by_contrast: list[Any] = [one for contrast, one in ranked if contrast > -np.inf]
-        if not by_contrast:
+        self._stop = self._field_stop()
+        if self._stop is not None:
+            valid = ~self._stop & (True if self.request.valid is None else self.request.valid)
+            self.request = replace(self.request, valid=valid)
+        windows: list[Any] = list(product(*cuts))
+        lights, contrasts = np.transpose([self._light_and_contrast(one) for one in windows])
+        if not lights.max() > 0:
             raise FramesError("The valid pixels are all zero or negative: there is no light.")
+        by_contrast = [windows[n] for n in contrasts.argsort() if lights[n] > _DARK * lights.max()]
         left = by_contrast.copy()
         self._windows: list[Any] = [left.pop()]
         while left:  # the instrument changes least from one tile to the next
@@ -72,7 +81,7 @@ class ViewTiling(Tiling):
             left.sort(key=lambda one: -np.hypot(*(middle_of(one) - last)))
             self._windows.append(left.pop())
         self.count, self._precedents = len(self._windows), request.precedents
-        self._dark = len(ranked) - self.count
+        self._dark = len(windows) - self.count
         self._mosaic = ViewMosaic(optics.field_shape, self._scale * self._size.margin)
         self._finds_curvature = False
         if isinstance(optics, FourierPtychography) and optics.curvature is None and request.refine:
@@ -94,7 +103,11 @@ class ViewTiling(Tiling):
             tilt = likely_tilt(field) / (result.phase_error or _USUAL_ERROR)
         elif isinstance(optics, FourierPtychography):
             field = seen_from_middle(optics, field, middle_of(window))
-        self._mosaic.add(self._on_field(window), field, tilt * (self.request.bounds is None))
+        if not optics.is_complete and isinstance(optics, NearField):  # the others take its distance
+            self.request = replace(self.request, optics=result.optics.of_tile(self._shape))
+            self._precedents = ()
+        field = field if self._stop is None else field * ~self._stop[window]
+        self._mosaic.add(self._on_field(window), field, tilt if np.iscomplexobj(field) else 0.0)
         return result
 
     def place(self, number: int) -> str:
@@ -176,17 +189,31 @@ class ViewTiling(Tiling):
             self.request, optics, lambda one: one[..., *window], lambda one: one[on_field]
         )
 
-    def _contrast(self, window: Any) -> float:
-        """The power of the brightest frame's detail, less that of its noise, where all is lit."""
+    def _light_and_contrast(self, window: Window) -> tuple[float, float]:
+        """Of the brightest frame: its bright places' light, and its detail's power less noise.
+
+        The second counts for little if any part is dark.
+        """
         part = self._part(window)
         frames, valid = usable_frames(part.intensities, part.optics, part.valid, part.dark)
         brightest = frames.sum(axis=(1, 2)).argmax()
         frame, valid = frames[brightest].astype(float), valid[brightest]
-        if not (valid.any() and (level := frame[valid].mean()) > 0):
-            return -np.inf
+        if valid.mean() < _LEAST_VALID or not (level := frame[valid].mean()) > 0:
+            return 0.0, 0.0
+        least, light = np.quantile(ndimage.uniform_filter(frame, 8), [0.05, 0.98])
         detail = np.where(valid, frame / level, 1)
         detail -= ndimage.uniform_filter(detail, 16)
-        return float(np.mean(detail[1:] * detail[:-1]) * np.quantile(frame, 0.05))
+        return light, float(np.mean(detail[1:] * detail[:-1]) * least)
+
+    def _field_stop(self) -> np.ndarray | None:
+        """What lies behind one. A tile that is mostly dark could not tell."""
+        request = self.request
+        if not isinstance(request.optics, Microscope):
+            return None
+        frames = usable_frames(request.intensities, request.optics, request.valid, request.dark)
+        instrument = instrument_of(request.optics, refine=request.refine)
+        instrument.unusable(*frames)
+        return instrument.unlit
 
 
 def _cuts(length: int, most: int, margin: int) -> list[slice]:
@@ -213,6 +240,10 @@ def _with_arrays(request: Request) -> Request:
     arrays |= {name: arrays[name] != 0 for name in ("valid", "empty") if name in arrays}
     if np.ma.isMaskedArray(request.intensities):
         arrays["valid"] = arrays.get("valid", True) & ~np.ma.getmaskarray(request.intensities)
+    if "flat" in arrays:  # or each tile would have a unit of its own
+        response = arrays["flat"] - np.asarray(arrays.get("dark", 0), np.float32)
+        is_lit = np.isfinite(response) & (response > 0)
+        arrays["flat_level"] = float(np.median(response[is_lit])) if is_lit.any() else None
     return replace(request, intensities=frames, **arrays)
 
 
