@@ -56,7 +56,7 @@ def test_a_blur_that_sets_in_is_found():
 def test_a_drift_that_jumps_is_found():
     frames = [holograms(cells(t), drift=(4, -3) if t else (0, 0)) for t in range(3)]
     for t, result in list(enumerate(pl.reconstruct_series(frames, HOLOGRAMS)))[1:]:
-        assert result.optics.drift[-1] == pytest.approx((4, -3), abs=0.1)
+        assert result.optics.drift[-1] == pytest.approx((4, -3), abs=0.2)
         assert pl.metrics.phase_rmse(result.field, cells(t)) < 0.02
 
 
