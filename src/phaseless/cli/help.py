@@ -23,7 +23,7 @@ def instrument_help(
     if instrument is None:
         typer.echo("For an instrument's options and an example, run 'phaseless help INSTRUMENT'.\n")
         typer.echo(_columns({name: one.summary for name, one in INSTRUMENTS.items()}))
-        typer.echo("\n'phaseless --help' lists the commands.")
+        typer.echo("\nAdd --series for a time-lapse or a tomogram. 'phaseless --help' has more.")
     elif instrument in INSTRUMENTS:
         typer.echo(_screen(INSTRUMENTS[instrument]))
     else:

@@ -51,7 +51,11 @@ def enlarged_contest(
         coarse.model.detector.background or whole.is_undetermined
     )
     problem = contest.fit.problem
-    is_shown = is_open and (problem.has_misfit or offset_in_noise(problem, contest.fit.state))
+    # In a series, a detector that has counted photons goes on doing so.
+    may_hide = problem.model.detector.has_offset or not contest.is_brief
+    is_shown = is_open and (
+        problem.has_misfit or (may_hide and offset_in_noise(problem, contest.fit.state))
+    )
     if is_shown and contest.guess(FOR_BACKGROUND):
         contest.settle()
     return contest

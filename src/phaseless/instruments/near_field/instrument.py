@@ -144,7 +144,8 @@ class Holography(Instrument[NearField]):
         fit = tried(problem, free, absorbing=found.absorbed_share > 0.5)
         choices, errors = self._plane_choices(problem), dict(found.errors)
         contest = Contest(problem, fit, choices, free=free, errors=errors)
-        if FOR_BACKGROUND in detector_choices(problem) and offset_in_noise(fit.problem, fit.state):
+        is_open = problem.model.detector.has_offset and FOR_BACKGROUND in detector_choices(problem)
+        if is_open and offset_in_noise(fit.problem, fit.state):
             contest.guess(FOR_BACKGROUND)
         if misfit_of(contest.fit.problem):  # a thick object has false minima
             contest.fit = finished(escaped(contest.fit))
