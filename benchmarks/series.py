@@ -97,10 +97,11 @@ def later_items() -> None:
     one_pass = min(timed(lambda: fft.ifft2(fft.fft2(waves)))[1] for _ in range(9))
     for method, material in [("paganin", 16), ("adaptive", None)]:
         series = pl.reconstruct_series(frames, optics, method, material=material)
-        (first, seconds), _, (last, later) = (timed(next, series) for _ in frames)
-        errors = [pl.metrics.phase_rmse(one.field, truths[n]) for n, one in ((0, first), (2, last))]
-        rows.append([method, round(seconds / one_pass), round(later / one_pass), *errors])
-    print_table(["Method", "Passes, first", "Later", "Error, first", "Later"], rows)
+        *_, (last, seconds) = (timed(next, series) for _ in frames)
+        rows.append(
+            [method, round(seconds / one_pass), pl.metrics.phase_rmse(last.field, truths[2])]
+        )
+    print_table(["Method", "Passes", "Error"], rows)
 
 
 def _solved(frames: np.ndarray, optics, is_whole: bool) -> tuple:
