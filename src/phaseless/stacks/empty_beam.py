@@ -16,6 +16,9 @@ _SAME_STEP = 0.15  # of the object's depth
 _MARGIN = 4  # pixels; a texture's curvature passes through zero in narrower lanes
 _FLAT = 0.1  # of the object's own curvature or absorption
 _LEAST_SHARE = 0.25  # of the frame
+# Of the false slow phase that the empty beam shows. Within the object it is only interpolated, and
+# simulations left from a fifth to a half of it.
+_LEFT = 0.3
 
 
 def pin_empty_beam(contest: Contest, empty: Array) -> None:
@@ -27,6 +30,8 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
     start = replace(fit, problem=problem, polar=fit.polar.less_phase(false - false.mean()))
     if takes_the_lead(contest, start):
         contest.forget("border", "beyond", "tilt")
+        moved = to_numpy(contest.fit.polar.unwrapped - fit.polar.unwrapped)[problem.optics.view]
+        contest.errors["continued"] = _LEFT * float(moved.std())
 
 
 def takes_the_lead(contest: Contest, start: SmoothFit) -> bool:
