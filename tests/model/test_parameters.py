@@ -7,6 +7,7 @@ import pytest
 
 import phaseless as pl
 from phaseless.instruments.fourier import parameters as leds
+from phaseless.instruments.fourier.led_width import LED_WIDTH
 from phaseless.instruments.ptychography.haze import HAZE
 from phaseless.instruments.ptychography.pointing import POINTING
 from phaseless.instruments.ptychography.positions import GEOMETRY, jitter
@@ -44,6 +45,12 @@ INSTRUMENTS = {
             leds.BRIGHT_LEDS,
             leds.DARK_LEDS,
         ],
+    ),
+    "wide leds, coarse pixels": (
+        pl.FourierPtychography(
+            2 * ARRAY, numerical_aperture=0.3, shape=(8, 8), led_width=0.02, **LENGTHS
+        ),
+        [leds.PUPIL, leds.APERTURE, LED_WIDTH],
     ),
 }
 BLUR = blur_of(are_pictures=True).parameter

@@ -101,3 +101,10 @@ def test_pickles(optics):
 def test_a_field_does_not_broadcast(optics):
     with pytest.raises(ValueError, match="shape"):
         optics.forward(normal((1, optics.field_shape[1])))
+
+
+def test_adjoint_of_wide_leds_whose_points_are_modes():
+    optics = FOURIER.changed(led_width=0.005)
+    field, waves = normal(optics.field_shape, 1), normal((4, *optics.frames_shape), 2)
+    expected = np.vdot(optics.adjoint(waves), field)
+    assert np.vdot(waves, optics.forward(field)) == pytest.approx(expected, rel=1e-4)

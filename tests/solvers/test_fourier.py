@@ -111,6 +111,21 @@ def test_frames_that_the_apertures_edge_cuts_in_half_are_left_out():
     assert error(result) < 0.1
 
 
+def test_the_width_of_the_leds_is_found(tmp_path):
+    points = 0.004 * (np.argwhere(np.ones((4, 4))) - 1.5)
+    light = np.mean([frames_of(STATED + one, 0.3, photons=1e8) for one in points], axis=0)
+    frames = np.random.default_rng(2).poisson(light / 1e4)
+    result = solve(frames)
+    assert result.optics.led_width == pytest.approx(points.std(), rel=0.2)
+    assert error(result) < 0.8 * error(solve(frames, led_width=0.0))
+    result.save(tmp_path / "result.h5")
+    assert pl.load(tmp_path / "result.h5").optics.led_width == result.optics.led_width
+
+
+def test_leds_that_are_points_get_no_width():
+    assert solve(frames_of(STATED, 0.3, photons=1e4)).optics.led_width is None
+
+
 def test_leds_that_dim_steadily_outward_are_not_half_lit():
     shares = np.exp(-np.sum(STATED**2, axis=1) / 0.1**2)[:, None, None]
     result = solve(frames_of(STATED, photons=1e3 * shares))

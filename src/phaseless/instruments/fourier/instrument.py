@@ -28,6 +28,8 @@ from .frame_weights import evenly_noisy, exposed
 from .half_lit import half_lit
 from .illumination import with_stated_array, without_curvature, without_tilt
 from .led_array import change_between, displaced
+from .led_width import LED_WIDTH, has_wide_leds, shows_wide_leds, with_wide_leds
+from .margin import with_double_margin
 from .middle import middle_of, under_model_of
 from .optics import FourierPtychography, fourier
 from .parameters import APERTURE, BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
@@ -77,12 +79,15 @@ class LedMicroscope(Instrument[FourierPtychography]):
         placed = placements(problem) if self.refine else [problem]
         fits = map(self._first_fit, placed)
         fit, free = reduce(lambda best, one: one if beats(one[0], best[0]) else best, fits)
+        if self.refine and self.stated.led_width is None and shows_wide_leds(fit):
+            fit, free = self._with_wide_leds(problem, fit) or (fit, free)
         # A dark frame's brightness cannot be told until its stray light is known.
         fit, free = self._with_those_called_for(
             evenly_noisy(fit), free, [STRAY_LIGHT, BRIGHT_LEDS, DARK_LEDS]
         )
-        contest = _contest(problem, evenly_noisy(fit).advanced(free), free)
         is_last = problem.optics.frames_shape == self.stated.frames_shape  # no larger view follows
+        fit = evenly_noisy(with_double_margin(fit) if is_last else fit)
+        contest = _contest(problem, fit.advanced(free), free)
         if is_last:
             contest.settle()
         if 0 < APERTURE.change(problem.model, contest.fit.problem.model) < _NEAR * APERTURE.least:
@@ -112,6 +117,15 @@ class LedMicroscope(Instrument[FourierPtychography]):
         free = [LED_ARRAY, PUPIL, APERTURE] * self.refine
         fit = _swept(self._from_inner_leds(problem, free, may_curve=False))
         return self._with_those_called_for(fit, free, [STRAY_LIGHT, BRIGHT_LEDS])
+
+    def _with_wide_leds(
+        self, problem: Problem, fit: SmoothFit
+    ) -> tuple[SmoothFit, list[Parameter]] | None:
+        """Afresh, since the slow phase and the lens have stood in for the width in the `fit`."""
+        placed = fourier(problem.model).changed(directions=fourier(fit.problem.model).directions)
+        rival, free = self._first_fit(with_wide_leds(problem.under(placed)))
+        rival = rival.advanced(free := [*free, LED_WIDTH])
+        return (rival, free) if has_wide_leds(rival) and not beats(fit, rival) else None
 
     def _with_those_called_for(
         self, fit: SmoothFit, free: list[Parameter], offered: list[Parameter]
@@ -148,6 +162,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
             fit = exposed(fit, exposures)
         # Where an object is dark, sweeps leave a random phase, which would widen its law.
         fit, free = replace(fit, laws=known.laws), [*known.free]
+        fit = with_double_margin(fit) if middle_of(framed(problem)) is None else fit
         return _contest(stated or problem, fit.advanced(free), free)
 
     def _from_inner_leds(

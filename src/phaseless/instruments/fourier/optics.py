@@ -38,6 +38,7 @@ from phaseless.stages import (
     linear,
     on_device,
     plain,
+    product,
     reshaped,
     scaled,
 )
@@ -52,6 +53,9 @@ _SPARE = 1.05  # of the synthetic aperture, for directions that turn out to be a
 _MARGIN = 2.0  # in widths λ/NA of the lens's point-spread function
 _IN_MARGIN = 0.1  # of the view's exposure
 _MOST_CYCLES = 1.0  # of the aperture in a camera's pixel, which then spans the lens's whole focus
+# A square's corners stand for a wide LED, in its RMS widths outward and sideways. The square is
+# turned so that they cross the aperture's edge one by one, in even steps.
+_CORNERS = (3 + 1j) / 5**0.5 * 1j ** np.arange(4)
 _TILE_MARGIN, _TILE_SIDE = 3, 20  # widths of a point's picture, and margins
 
 
@@ -87,6 +91,9 @@ class FourierPtychography(Scanning):
         The points each way at which a camera's pixel gathers light. Left out, it is 1 for pixels
         of up to λ/(2·NA), and else as many as hold the aperture. With several, `forward` has an
         axis for them before the frames', and their intensities add up.
+    led_width : float, optional
+        The RMS spread of one LED's directions, each way. Left out, `reconstruct` may find it. Four
+        points stand for such an LED, and share that axis with the subpixels.
     """
 
     directions: Array
@@ -100,6 +107,7 @@ class FourierPtychography(Scanning):
     stray_light: Array | None = None
     curvature: float | None = None
     subpixels: int | None = None
+    led_width: float | None = None
 
     is_bright_field: ClassVar[bool] = True
     by_frame: ClassVar = ("places", "stray_light")
@@ -119,6 +127,8 @@ class FourierPtychography(Scanning):
             raise InputError(f"A numerical aperture cannot be {self.numerical_aperture}.")
         if not isfinite(self.curvature or 0):
             raise InputError(f"A wave's curvature cannot be {self.curvature}.")
+        if not 0 <= (self.led_width or 0) < self.numerical_aperture:
+            raise InputError(f"An LED's width must be below the aperture, not {self.led_width}.")
         values: dict[str, Any] = {
             "directions": directions,
             "wavelength": checked_length(self.wavelength, "wavelength"),
@@ -180,41 +190,46 @@ class FourierPtychography(Scanning):
 
     def waves(self, field: Value, values: Values) -> Value:
         moved = self
-        for name in {"places", "radius"} & values.keys():
+        for name in {"places", "radius", "led_width"} & values.keys():
             moved = moved.with_value(name, plain(values[name]))
         terms = self._terms(plain(field))
         if "probe" in values:
             terms = terms_of(on_device(values["probe"], plain(field)))
         spectrum = linear(field, self._spectrum, self._field)
-        spectra = moved._shifted.stage(spectrum, terms, values.get("places"), values.get("radius"))
-        return linear(linear(spectra, moved._pictures, moved._spectra), self._parted, self._joined)
+        spectra = moved._shifted.stage(spectrum, terms, moved._points(values), values.get("radius"))
+        pictures = linear(spectra, moved._pictures, moved._spectra)
+        return linear(pictures, moved._parted, moved._joined)
 
     def adjoint(self, frames: Array) -> Array:
         """The conjugate transpose of `forward`."""
         if self.shape is None:
             return self.sized(frames.shape).adjoint(frames)
-        require_shape(frames, (self._split**2,) * (self._split > 1) + self.frames_shape, "frames")
+        require_shape(frames, (self._modes,) * (self._modes > 1) + self.frames_shape, "frames")
         spectra = self._spectra(self._joined(frames))
         return self._field(self._shifted.by_spectrum(spectra, self._terms(frames)))
 
     def summed(self, values: Array) -> Array:
-        return values.sum(axis=-4) if self._split > 1 else values
+        return values.sum(axis=-4) if self._modes > 1 else values
 
     def light(self, waves: Value, values: Values = AS_STATED) -> Value:
-        light = intensity(waves, has_modes=self._split > 1)
+        light = intensity(waves, has_modes=self._modes > 1)
         if (stray := values.get("stray_light", self.stray_light)) is None:
             return light
         stray = stray if self.exposures is None else scaled(stray, self.exposures)
         return add(light, on_device(reshaped(stray, (-1, 1, 1)), plain(waves)))
 
     def value(self, name: str) -> np.ndarray:
+        if name in ("radius", "led_width"):
+            return np.array(getattr(self, name) or 0.0)
         if name != "stray_light":
-            return np.array(self.radius) if name == "radius" else super().value(name)
+            return super().value(name)
         return np.zeros(len(self.directions)) if self.stray_light is None else self.stray_light
 
     def with_value(self, name: str, value: np.ndarray) -> Self:
         if name == "radius":
             return self.changed(numerical_aperture=float(value) * self.wavelength / self._pitch)
+        if name == "led_width":
+            return self.changed(led_width=float(value))
         if name != "stray_light":
             return super().with_value(name, value)
         return self.changed(stray_light=value.clip(min=0))
@@ -410,17 +425,35 @@ class FourierPtychography(Scanning):
         """Of a frame, in subpixels."""
         return tuple(self._split * n for n in self.frames_shape[1:])
 
+    @property
+    def _modes(self) -> int:
+        """The waves whose intensities add up in a pixel."""
+        return self._split**2 * (len(_CORNERS) if self.led_width else 1)
+
+    def _points(self, values: Values) -> Value:
+        """The `places` of all LEDs' first points, then of their second, and so on."""
+        places = values.get("places", self.places)
+        if not self.led_width:
+            return places
+        corners = _CORNERS[:, None] * np.exp(1j * np.arctan2(*self.directions.T))
+        steps = np.stack([corners.imag, corners.real], -1) * self._pitch / self.wavelength
+        steps *= self.grid
+        spread = product(values.get("led_width", self.value("led_width")), steps)
+        return reshaped(add(places, spread), (-1, 2))
+
     def _parted(self, pictures: Array) -> Array:
-        """With an axis in front for a pixel's subpixels, if it has several."""
-        if (parts := self._split) == 1:
-            return pictures
-        samples = [pictures[:, i::parts, j::parts] for i, j in np.ndindex(parts, parts)]
-        return namespace(pictures).stack(samples)
+        """With an axis in front for the modes, if there are several."""
+        if (parts := self._split) > 1:
+            samples = [pictures[:, i::parts, j::parts] for i, j in np.ndindex(parts, parts)]
+            pictures = namespace(pictures).stack(samples)
+        return pictures.reshape(-1, *self.frames_shape) if self._modes > 1 else pictures
 
     def _joined(self, waves: Array) -> Array:
         """The inverse of `_parted`."""
-        if (parts := self._split) == 1:
-            return waves
+        parts = self._split
+        waves = waves.reshape(parts**2, -1, *waves.shape[-2:])
+        if parts == 1:
+            return waves[0]
         pictures = zeros((waves.shape[1], *self._sides), waves)
         for samples, (i, j) in zip(waves, np.ndindex(parts, parts), strict=True):
             pictures[:, i::parts, j::parts] = samples
@@ -485,8 +518,9 @@ class FourierPtychography(Scanning):
     @cached_property
     def _shifted(self) -> ShiftedPupils:
         exposures = np.ones(len(self.directions)) if self.exposures is None else self.exposures
-        scales = exposures**0.5 / (self._split * self._factor)
-        return ShiftedPupils(self.grid, self.radius, self.field_shape, self.places, scales)
+        points = self._points(AS_STATED)
+        scales = np.resize(exposures / self._modes, len(points)) ** 0.5 / self._factor
+        return ShiftedPupils(self.grid, self.radius, self.field_shape, points, scales)
 
     @once_per_device
     def _terms(self, reference: Array) -> Array:

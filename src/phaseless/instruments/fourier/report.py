@@ -36,6 +36,8 @@ def fourier_report(
         notes += _array_notes(turn, values["led_array"])
     if after.numerical_aperture != before.numerical_aperture:
         notes.append(f"Found a numerical aperture of {after.numerical_aperture:.4g}.")
+    if after.led_width and before.led_width is None:
+        notes.append(f"An LED's directions spread by {after.led_width:.2g} RMS each way.")
     if after.curvature and before.curvature is None:
         notes.append(
             f"The phase curved as the wave of an LED {1e3 / after.curvature:.0f} mm away does. "
