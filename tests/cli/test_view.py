@@ -1,7 +1,9 @@
 """What `phaseless view` does before Qt. The tests of the window are in tests/viewer."""
 
+import ast
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import h5py
@@ -26,6 +28,25 @@ for module in pkgutil.walk_packages(phaseless.__path__, "phaseless."):
 assert not {"napari", "qtpy", "PySide6", "PyQt6", "PyQt5"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_viewer_imports_only_names_of_the_reference():
+    reference = (Path(__file__).parents[2] / "docs/reference.rst").read_text("utf-8")
+    for path in (Path(pl.__file__).parent / "viewer").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                names = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                names = [f"{node.module}.{alias.name}" for alias in node.names]
+            else:
+                continue
+            for name in names:
+                module, _, last = name.rpartition(".")
+                if not name.startswith("phaseless.") or name.startswith("phaseless.viewer."):
+                    continue
+                if f"automodule:: {name}\n" not in reference:
+                    assert f"module:: {module}\n" in reference, f"{path.name}: {name}"
+                    assert last in import_module(module).__all__, f"{path.name}: {name}"
 
 
 def test_without_the_extra_the_message_says_how_to_get_it(run, monkeypatch):

@@ -10,7 +10,7 @@ _RENAMED = {"overwrite": "force", "numerical_aperture": "na", "condenser_apertur
 
 
 def with_flags(message: str) -> str:
-    """`message` for the command line. Backticks that hold no keyword argument stay as they are."""
+    """`message` with flags in place of the keyword arguments that it has in backticks."""
     return _CODE.sub(lambda match: _listed(_flags(match[1])) or match[0], message)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import phaseless as pl
-from phaseless.cli.instruments import INSTRUMENTS, flag
+from phaseless.cli.frontend import INSTRUMENTS, flag
 from phaseless.viewer import shapes
 from phaseless.viewer.frames import Frames
 

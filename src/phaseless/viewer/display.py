@@ -7,6 +7,7 @@ import numpy as np
 from napari.layers import Shapes
 
 import phaseless as pl
+from phaseless.cli.frontend import images_of
 from phaseless.viewer import layers
 from phaseless.viewer.grid import Grid
 from phaseless.viewer.layers import KEY, Shown
@@ -24,10 +25,10 @@ class Display:
         """Show the file of a worker's message over the layer of the `frames`."""
         event, path, grid = message["event"], Path(message["path"]), Grid(*message["grid"])
         if event == "iterate":
-            images, shown = layers.parts(np.load(path)), Shown("Unfinished, and not yet judged.")
+            images, shown = images_of(np.load(path)), Shown("Unfinished, and not yet judged.")
         else:
             result = pl.load(path)
-            images, shown = layers.result_parts(result), Shown.of(result)
+            images, shown = images_of(result), Shown.of(result)
         path.unlink()
         is_first = not self._unfinished
         grid.calibrate(frames, [one for one in self._viewer.layers if isinstance(one, Shapes)])

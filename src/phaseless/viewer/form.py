@@ -10,7 +10,7 @@ from napari.layers import Image, Shapes
 from qtpy.QtWidgets import QComboBox, QFileDialog, QGridLayout, QLabel, QLineEdit, QStyle, QWidget
 
 import phaseless as pl
-from phaseless.cli.instruments import INSTRUMENTS, flag
+from phaseless.cli.frontend import INSTRUMENTS, flag
 from phaseless.viewer.command import Entries, option_words
 from phaseless.viewer.frames import Frames
 from phaseless.viewer.layers import KEY, Origin, Shown

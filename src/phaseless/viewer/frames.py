@@ -8,26 +8,9 @@ import numpy as np
 from PIL import Image
 
 import phaseless as pl
-from phaseless import io
-from phaseless.cli.instruments import INSTRUMENTS
-from phaseless.io.pixels import stated_number
+from phaseless.cli.frontend import instrument_of, stated_options
 from phaseless.viewer.layers import KEY, Origin
-from phaseless.viewer.reader import whole_scan
 
-_OPTIONS = {
-    "wavelength": "wavelength",
-    "vacuum_wavelength": "wavelength",
-    "pixel_size": "pixel_size",
-    "distances": "distances",
-    "z_step": "z_step",
-    "focal_length": "focal_length",
-    "detector_pixel": "detector_pixel",
-    "thickness": "thickness",
-    "numerical_aperture": "na",
-    "condenser_aperture": "condenser_na",
-    "refractive_index": "refractive_index",
-}
-"""From the names that optics and files have for a number."""
 _NO_LENGTHS = ("na", "condenser_na", "refractive_index")
 
 
@@ -50,20 +33,11 @@ class Frames:
         numbers = {"pixel_size": _pixel(layer)}
         instrument = None
         if origin.scan is not None:
-            optics = origin.scan.optics
-            instrument = instrument_of(optics)
-            numbers = {
-                _OPTIONS[name]: getattr(optics, name) for name in _OPTIONS if hasattr(optics, name)
-            }
+            instrument, numbers = instrument_of(origin.scan.optics), stated_options(origin.scan)
         elif origin.file is not None:
-            numbers |= _numbers_in(io.ArrayFile(origin.file))
+            numbers |= stated_options(origin.file)
         values = {name: _typed(name, one) for name, one in numbers.items() if one is not None}
         return cls(layer, origin.file, origin.scan, instrument, values)
-
-
-def instrument_of(optics: Any) -> str | None:
-    names = (name for name, one in INSTRUMENTS.items() if type(optics) is getattr(pl, one.optics))
-    return next(names, None)
 
 
 def _origin(layer: Any) -> Origin:
@@ -73,13 +47,13 @@ def _origin(layer: Any) -> Origin:
     # Another reader may have taken one channel of the file, and the user may have changed it.
     if (path := layer.source.path) is not None and not layer.multiscale:
         with suppress(pl.InputError):
-            file = io.ArrayFile(path)
+            file = pl.io.ArrayFile(path)
             stored = file.pick("intensities", ndim=3).squeeze()
             if layer.rgb and file.suffix in (".jpg", ".jpeg", ".png"):
                 with Image.open(path) as picture:  # phaseless reads fewer channels than napari
                     stored = np.asarray(picture)
             if np.array_equal(stored, np.squeeze(layer.data), equal_nan=True):
-                return Origin(layer.data, path, whole_scan(file))
+                return Origin(layer.data, path, _whole_scan(file))
     return Origin(layer.data, None, None)
 
 
@@ -88,13 +62,11 @@ def _pixel(layer: Any) -> float | None:
     return float(pixel.m_as("m")) if pixel.check("[length]") else None
 
 
-def _numbers_in(file: io.ArrayFile) -> dict[str, float]:
-    numbers = {}
-    for name, option in _OPTIONS.items():
-        with suppress(pl.InputError):  # as for a unit that is not known
-            if (number := stated_number(file, name)) is not None:
-                numbers[option] = number
-    return numbers
+def _whole_scan(file: pl.io.ArrayFile) -> pl.Scan | None:
+    """The scan, if the file states all of its instrument."""
+    with suppress(pl.InputError):
+        return pl.io.read_scan(file)
+    return None
 
 
 def _typed(option: str, value: Any) -> str:

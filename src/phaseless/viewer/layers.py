@@ -14,7 +14,6 @@ import phaseless as pl
 
 KEY = "phaseless"
 LayerData = tuple[NDArray[Any], dict[str, Any], str]
-_DIMMEST = 0.05  # of a probe's greatest exposure; a dimmer rim is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,26 +82,6 @@ def frames_layer(
     origin.frames.flags.writeable = False  # a change in place would not reach its file
     options = {"name": name, "rgb": is_colour, "metadata": {KEY: origin}}
     return origin.frames, options | lengths(pixel, origin.frames.ndim - is_colour), "image"
-
-
-def parts(field: NDArray[Any], optics: Any = None) -> dict[str, NDArray[Any]]:
-    """The images of a field, the topmost last. They are NaN where nothing was measured."""
-    if field.dtype.kind != "c":
-        return {"image": field}
-    if isinstance(optics, pl.Ptychography):
-        field = optics.where_lit(field, _DIMMEST)
-    field = np.where(field == 0, np.nan, field)
-    return {"amplitude": abs(field), "phase": np.angle(field)}
-
-
-def result_parts(result: pl.Result) -> dict[str, NDArray[Any]]:
-    images = parts(result.field, result.optics)
-    unmeasured = 0 * images.get("phase", 0)  # NaN there, and else zero
-    if len(result.slices) > 1:
-        images = {"slices": np.angle(result.slices) + unmeasured} | images
-    if result.unwrapped is not None:
-        images["unwrapped"] = result.unwrapped + unmeasured
-    return images
 
 
 def _style(part: str, image: NDArray[Any]) -> dict[str, Any]:

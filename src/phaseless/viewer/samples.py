@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from phaseless.jobs.demos import DEMOS
+from phaseless.cli.frontend import demo_scan
 from phaseless.viewer.layers import LayerData, scan_layer
 
 
 def _sample(name: str) -> list[LayerData]:
-    return [scan_layer(DEMOS[name]().scan, name)]
+    return [scan_layer(demo_scan(name), name)]
 
 
 coded_diffraction = partial(_sample, "coded-diffraction")

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QSlider, QVBoxLayout, QWidget
 
 import phaseless as pl
-from phaseless.cli.flags import with_flags
+from phaseless.cli.frontend import images_of, with_flags
 from phaseless.viewer import layers
 from phaseless.viewer.layers import KEY, Shown
 
@@ -88,7 +88,7 @@ class Verdict(QWidget):
     def _refocus(self, steps: int) -> None:
         if (result := self._hologram) is None:
             return
-        images = layers.parts(result.refocused(self._distance) if steps else result.field)
+        images = images_of(result.refocused(self._distance) if steps else result.field)
         for layer in self._own_layers():
             if (part := layer.metadata["part"]) in images:
                 layer.data = images[part]

@@ -21,8 +21,7 @@ from qtpy.QtWidgets import (
 )
 
 import phaseless as pl
-from phaseless.cli.flags import with_flags
-from phaseless.io.overwriting import check_inputs_are_safe
+from phaseless.cli.frontend import check_inputs_are_safe, with_flags
 from phaseless.viewer.command import InputFolder, command_line
 from phaseless.viewer.display import Display
 from phaseless.viewer.form import Form
