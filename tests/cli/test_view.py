@@ -90,3 +90,45 @@ def test_other_files_are_left_alone_or_refused(tmp_path):
         read_layers(str(tmp_path / "damaged.h5"))
     with pytest.raises(pl.InputError, match="holds a prior"):
         read_layers(str(RELEASED / "prior-mixtures.h5"))
+
+
+def write_series(run, output, count=3):
+    """The second item fails."""
+    film = np.repeat(DEMOS["hologram"]().scan.intensities, count, axis=0)
+    film[1:2] = np.nan
+    np.save("film.npy", film)
+    optics = "--distance 60um --wavelength 532nm --pixel-size 0.5um"
+    assert run(f"reconstruct --series film.npy {optics} --method ctf -o {output}").status in (0, 3)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("output", ["out.h5", "out.tif"])
+def test_a_series_opens_with_its_verdicts_and_is_drawn(run, output, count):
+    write_series(run, output, count)
+    _, (phase, options, _) = reader_for(output)(output)
+    assert options["name"] == "out phase"
+    assert options["scale"] == pytest.approx((1, 0.5, 0.5))
+    np.testing.assert_array_equal(
+        np.squeeze(phase), pl.io.ArrayFile(output).pick("phase").squeeze()
+    )
+    verdicts = options["metadata"]["phaseless"].series.verdicts
+    assert [one.trusted for one in verdicts] == [True, False, True][:count]
+    assert [bool(one.doubts) for one in verdicts] == [False, True, False][:count]
+
+    assert run(f"show {output} -o out.png").status == 0
+    assert Path("out.png").is_file()
+    assert "holds a series" in run(f"show {output} --atoms -o more.png").err
+
+
+def test_frames_beside_another_stacks_verdicts_are_frames(run):
+    write_series(run, "out.tif")
+    tifffile.imwrite("out.tif", np.ones((3, 20, 20), np.float32), photometric="minisblack")
+    ((_, options, _),) = read_layers("out.tif")
+    assert options["name"] == "out"
+
+
+def test_a_series_as_zarr_is_refused_with_the_cure(run):
+    pytest.importorskip("zarr")
+    write_series(run, "out.zarr")
+    with pytest.raises(pl.InputError, match="napari-ome-zarr"):
+        read_layers("out.zarr")

@@ -230,6 +230,21 @@ def test_a_saved_result_shows_its_doubts_and_is_saved_again(viewer, widget, monk
     assert options["metadata"]["phaseless"].verdict == "NOT TRUSTED."
 
 
+def test_the_verdict_of_a_series_is_that_of_the_item_on_the_screen(viewer, widget):
+    from phaseless.series.files import reconstruct_files
+
+    scan = DEMOS["hologram"]().scan
+    np.save("film.npy", [scan.intensities[0], np.nan * scan.intensities[0]])
+    geometry = pl.io.Geometry(distances=[60e-6], wavelength=532e-9, pixel_size=0.5e-6)
+    reconstruct_files("film.npy", "phase.h5", "ctf", geometry=geometry)
+    viewer.open("phase.h5", plugin="phaseless")
+    assert names(viewer) == ["phase amplitude", "phase phase"]
+    viewer.dims.set_current_step(0, 0)
+    assert widget.verdict.text.text().endswith("1 of 2 items are trusted.\nitem 0: Trusted.")
+    viewer.dims.set_current_step(0, 1)
+    assert "item 1: NOT TRUSTED.\nThe frames hold NaN" in widget.verdict.text.text()
+
+
 @pytest.mark.parametrize("name", INSTRUMENTS)
 def test_the_fields_are_the_instruments_options(widget, name):
     form = widget.form

@@ -14,7 +14,8 @@ from phaseless.errors import InputError
 
 def show(
     source: Annotated[
-        Path, typer.Argument(metavar="RESULT", help="A .h5 result of 'phaseless reconstruct'.")
+        Path,
+        typer.Argument(metavar="RESULT", help="A .h5 result of 'reconstruct', or a series."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The figure: .png, .pdf or .svg.")],
     truth: Annotated[
@@ -30,9 +31,21 @@ def show(
 ) -> None:
     """Draw a result, and its error if the truth is known."""
     from phaseless import io, plots
+    from phaseless.cli.frontend.series import read_series
+    from phaseless.plots.series import series_figure
     from phaseless.scoring import comparable, score
 
     check_destination(output, FIGURE_SUFFIXES, inputs=[source, truth], force=force)
+    if (series := read_series(source)) is not None:
+        if truth is not None or atoms or history:
+            raise InputError(f"{source} holds a series, so drop --truth, --atoms and --history.")
+        name, images = list(series.images.items())[-1]
+        title = "Phase, rad" if name == "phase" else name.capitalize()
+        trusted = [verdict.trusted for verdict in series.verdicts]
+        figure = series_figure(images, title, series.names, trusted, series.pixel_size)
+        plots.save(figure, output, overwrite=force)
+        typer.echo(f"Wrote {output}.")
+        return
     result = pl.load(source)
     if not isinstance(result, pl.Result):
         raise InputError(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import phaseless as pl
+from phaseless.cli.frontend import Series
 
 KEY = "phaseless"
 LayerData = tuple[NDArray[Any], dict[str, Any], str]
@@ -33,6 +34,17 @@ class Shown:
     is_trusted: bool | None = None
     """None if the field has not been judged."""
     result: pl.Result | None = None
+    series: Series | None = None
+
+    def at(self, place: NDArray[Any], shape: tuple[int, ...]) -> "Shown":
+        """For a series, with the verdict of the item at this `place` in a layer of this `shape`."""
+        if self.series is None:
+            return self
+        index = np.round(place[:-2]).astype(int)
+        number = int(np.ravel_multi_index(tuple(index), shape[:-2], mode="clip"))
+        item = self.series.verdicts[number]
+        verdict = f"{self.series.names[number]}: {verdict_text(item.trusted, item.phase_error)}"
+        return Shown("\n".join([self.verdict, verdict, *item.doubts]), item.trusted)
 
     @classmethod
     def of(cls, result: pl.Result) -> "Shown":
@@ -89,7 +101,7 @@ def _style(part: str, image: NDArray[Any]) -> dict[str, Any]:
     lowest, highest = _limits(image)
     if part == "phase" and highest - lowest > 1.9 * np.pi:
         return {"colormap": "twilight_shifted", "contrast_limits": (-np.pi, np.pi)}
-    colours = "gray" if part in ("amplitude", "image") else "cividis"
+    colours = "gray" if part in ("amplitude", "image", "object") else "cividis"
     return {"colormap": colours, "contrast_limits": (lowest, highest)}
 
 
@@ -114,6 +126,20 @@ def field_layers(
         )
         for part, image in images.items()
     ]
+
+
+def series_layers(series: Series, name: str) -> list[LayerData]:
+    """One trusted item sets the contrast, so that the others need not be read."""
+    trusted = [verdict.trusted for verdict in series.verdicts]
+    shown = Shown(f"{sum(trusted)} of {len(trusted)} items are trusted.", series=series)
+    found = []
+    for part, stack in series.images.items():
+        sample = np.asarray(stack[np.unravel_index(np.argmax(trusted), stack.shape[:-2])])
+        ((_, options, kind),) = field_layers({part: sample}, name, shown, None)
+        if part == "phase":
+            options |= _style("unwrapped", sample)
+        found.append((stack, options | lengths(series.pixel_size, stack.ndim), kind))
+    return found
 
 
 def _limits(image: NDArray[Any]) -> tuple[float, float]:

@@ -22,6 +22,8 @@ def read_layers(source: str) -> list[LayerData]:
         case frontend.Frames():
             origin = Origin(found.array, source, None)
             return [layers.frames_layer(origin, name, found.pixel_size, is_colour=found.is_colour)]
+        case frontend.Series():
+            return layers.series_layers(found, name)
         case pl.Result():
             images, shown = frontend.images_of(found), Shown.of(found)
         case frontend.Output():

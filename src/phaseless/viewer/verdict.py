@@ -36,7 +36,7 @@ class Verdict(QWidget):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
-        self._layers = viewer.layers
+        self._layers, self._dims = viewer.layers, viewer.dims
         self.shown: Shown | None = None
         self.text, self.plane = plain_label(), plain_label()
         self.slider = QSlider(Qt.Orientation.Horizontal)
@@ -48,6 +48,7 @@ class Verdict(QWidget):
         self.slider.valueChanged.connect(self._refocus)
         self._layers.selection.events.active.connect(self.refresh)
         self._layers.events.removed.connect(self.refresh)
+        self._dims.events.point.connect(self._follow_series)
         self.refresh()
 
     def refresh(self, event: Any = None) -> None:
@@ -60,10 +61,16 @@ class Verdict(QWidget):
         if layer is None or shown is None:
             set_marked_text(self.text, "", None)
         else:
+            if shown.series is not None:
+                shown = shown.at(layer.world_to_data(self._dims.point), layer.data.shape)
             set_marked_text(self.text, f"{layer.name}\n{shown.verdict}", shown.is_trusted)
         for part in (self.plane, self.slider):
             part.setVisible(self._hologram is not None)
         self._name_plane()
+
+    def _follow_series(self, event: Any) -> None:
+        if self.shown is not None and self.shown.series is not None:
+            self.refresh()
 
     @property
     def _hologram(self) -> pl.Result | None:

@@ -3,6 +3,7 @@
 from phaseless.cli.flags import with_flags
 from phaseless.cli.frontend.contents import Frames, Output, demo_scan, images_of, is_known, read
 from phaseless.cli.frontend.run import Run
+from phaseless.cli.frontend.series import Series
 from phaseless.cli.frontend.stated import instrument_of, stated_options
 from phaseless.cli.instruments import INSTRUMENTS, flag
 from phaseless.io.overwriting import check_inputs_are_safe
@@ -12,6 +13,7 @@ __all__ = [
     "Frames",
     "Output",
     "Run",
+    "Series",
     "check_inputs_are_safe",
     "demo_scan",
     "flag",

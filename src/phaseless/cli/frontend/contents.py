@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import phaseless as pl
 from phaseless import io
+from phaseless.cli.frontend.series import Series, is_series_output, read_series
 from phaseless.io.axes import Stack
 from phaseless.io.cxi import is_cxi
 from phaseless.io.knowledge import read_start
@@ -45,12 +46,14 @@ def is_known(source: str) -> bool:
     """
     with suppress(pl.InputError):
         file = io.ArrayFile(source)
-        return is_record(file) or is_cxi(file) or is_ptylab(file)
+        return is_record(file) or is_cxi(file) or is_ptylab(file) or is_series_output(file)
     return True
 
 
-def read(source: str) -> pl.Scan | pl.Result | Frames | Output:
+def read(source: str) -> pl.Scan | pl.Result | Frames | Output | Series:
     """Read any frames that the command reads, or a result in any format that it writes."""
+    if (series := read_series(source)) is not None:
+        return series
     file = io.ArrayFile(source)
     if is_record(file):
         if not isinstance(record := pl.load(file.path), pl.Scan | pl.Result):
