@@ -202,6 +202,17 @@ def test_a_changed_layer_is_reconstructed_in_place_of_its_file(viewer, widget):
     assert "--distances 60um --wavelength 532nm --pixel-size 500nm" in shlex.join(words)
 
 
+def test_a_scan_is_given_only_the_fields_that_were_changed(viewer, widget):
+    """Its rounded values would change the result, and clash with those that stand in for them."""
+    DEMOS["hologram"]().scan.save("scan.h5")
+    viewer.open("scan.h5", plugin="phaseless")
+    type_in(widget, "hologram", distances="61um", energy="13keV")
+    assert " ".join(copied(widget)[2:-2]) == "scan.h5 --distances 61um --energy 13keV"
+    type_in(widget, "hologram", energy="", focus_distance="2mm")
+    widget.form.more.setText("--method ctf")
+    assert result_of(copied(widget)).pixel_size < 0.5e-6
+
+
 def test_a_colour_photograph_is_read_from_its_file(viewer, widget):
     levels = np.random.default_rng(0).integers(255, size=(48, 48, 3), dtype=np.uint8)
     Image.fromarray(levels).save("a.jpg")

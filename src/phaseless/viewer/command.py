@@ -55,10 +55,13 @@ class Entries:
         frames, layer = self.frames, self.frames.layer
         words = [frames.file or _saved(frames, folder), *INSTRUMENTS[self.instrument].switches]
         values = {name: text for name, text in self.values.items() if text}
-        # A whole scan needs no options until one of its values is changed.
-        if frames.instrument != self.instrument or not values.items() <= frames.values.items():
-            for name, text in values.items():
-                words += [flag(name), *(text.split() if name == "leds" else [text])]
+        # A scan keeps its own values, of which the fields show only six digits. But a hologram's
+        # are read as the camera's once there is a point source, and must then be stated again.
+        is_restated = self.instrument == "hologram" and "focus_distance" in values
+        if frames.instrument == self.instrument and not is_restated:
+            values = {name: one for name, one in values.items() if one != frames.values.get(name)}
+        for name, text in values.items():
+            words += [flag(name), *(text.split() if name == "leds" else [text])]
         try:
             words += shlex.split(self.more)
         except ValueError as error:
