@@ -284,3 +284,17 @@ def test_view_puts_its_options_in_the_fields(viewer, widget, monkeypatch, option
     assert stop.value.code == 0
     assert widget.form.instrument.currentText() == instrument
     assert " ".join(copied(widget)[2:-2]) == f"frames.npy {options}"
+
+
+def test_an_aperture_makes_a_microscope_of_a_files_planes(viewer, widget):
+    from phaseless.viewer.reader import read_layers
+
+    lengths = {"distances": [0, 2.5e-6], "wavelength": 550e-9, "pixel_size": 1.4e-6}
+    np.savez("cells.npz", intensities=np.ones((2, 24, 24)), **lengths)
+    ((image, options, _),) = read_layers("cells.npz")
+    viewer.add_image(image, **options)
+    assert widget.form.instrument.currentText() == "hologram"
+    widget.form.fill({"na": 0.2, "distances": ["-1um", "2um"]})
+    assert widget.form.instrument.currentText() == "microscope"
+    assert widget.form.typed["na"].text() == "0.2"
+    assert widget.form.typed["distances"].cursorPosition() == 0

@@ -66,7 +66,9 @@ class Form(QWidget):
 
     def fill(self, given: dict[str, Any]) -> None:
         """From the options of `phaseless view`, which also tell the instrument."""
-        if given and not (self._frames and self._frames.instrument):
+        own = self._frames and self._frames.instrument
+        # An aperture makes a microscope of a file's planes, as it does on the command line.
+        if given and (not own or (own == "hologram" and "na" in given)):
             known = {*given, *(self._frames.values if self._frames else ())}
             self.instrument.setCurrentText(_likeliest_instrument(known))
         if given.get("bead"):
@@ -76,6 +78,7 @@ class Form(QWidget):
             words = option_words(name, value)
             if name in instrument.options and name in self.typed:
                 self.typed[name].setText(" ".join(words[1:]))
+                self.typed[name].setCursorPosition(0)  # or a first minus sign scrolls out of sight
             elif words[0] not in instrument.switches:
                 more += words
         self.more.setText(shlex.join(more))
