@@ -50,7 +50,7 @@ class Run:
 
     @property
     def scan(self) -> pl.Scan:
-        """As it is reconstructed: linear in the light, cropped and binned."""
+        """The scan as it is reconstructed, after any gamma, crop and binning."""
         return self._job.scan
 
     @property
