@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import phaseless as pl
+from phaseless.instruments.near_field.mirrored_border import MirroredBorder
 from phaseless.optics import NormalEquations
 
 
@@ -40,6 +41,7 @@ OPTICS = {
     ),
     "near field, masks": pl.NearField(2e-5, **LIGHT, masks=normal((3, 17, 20))),
     "free border": pl.NearField([1e-5, -3e-5, 1e-4], **LIGHT, shape=(17, 20)).widened(),
+    "mirrored border": MirroredBorder(pl.NearField([1e-5, 3e-5], **LIGHT, shape=(17, 20))),
     "ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, centered=True),
     "near-field ptychography": pl.Ptychography(normal((7, 10)), POSITIONS, 1e-5, **LIGHT),
     "Fourier ptychography": FOURIER,

@@ -34,7 +34,7 @@ def from_all_causes(problem: Problem, iterate: Iterate, light: Array) -> Errors 
         shared, error = shared_residual(problem, light, information_weights(problem, light), _SIDE)
         factor = (1 + max(shared - error, 0) / (_SIDE - 1) / freedom) ** 0.5
         # A fitted probe has taken up what a scan's frames share, and the rest does average out.
-        if problem.free or problem.optics.scan is not None:
+        if problem.free or (problem.model.freedom and problem.optics.scan):
             factor = min(factor, redundancy(problem, light) ** 0.5)
     return Errors(
         factor * phase,

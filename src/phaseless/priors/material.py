@@ -5,7 +5,7 @@ from math import isfinite
 from numbers import Real
 from typing import Any, Self
 
-from phaseless.backend import Array, dct2, inner, namespace
+from phaseless.backend import Array, dct2, inner, namespace, phasor
 from phaseless.errors import InputError
 from phaseless.unwrapping.least_squares import unwrapped_cosines
 
@@ -50,6 +50,20 @@ class Material:
         shape = 1 + 0 * amplitude
         if self.absorption:
             shape = namespace(field).exp(
-                self.absorption * dct2(unwrapped_cosines(field), inverse=True)
+                self.absorption * dct2(self.unwrapped(field), inverse=True)
             )
         return field / (amplitude + 1e-30) * shape * (inner(shape, amplitude) / inner(shape, shape))
+
+    def unwrapped(self, field: Array) -> Array:
+        """The cosines of the phase. The amplitude may show the turns of a very steep edge."""
+        if self.is_rough or not self.absorption:
+            return unwrapped_cosines(field)
+        guide = namespace(field).log(abs(field) + 1e-30) / self.absorption
+        rest = field * phasor(-guide)
+        if _smoothness(rest) <= _smoothness(field):
+            return unwrapped_cosines(field)
+        return dct2(guide - guide.mean()) + unwrapped_cosines(rest)
+
+
+def _smoothness(field: Array) -> float:
+    return inner(field[1:], field[:-1]) + inner(field[:, 1:], field[:, :-1])

@@ -44,8 +44,9 @@ class Polar:
         field = field + 0j
         phase, envelope = 0 * field.real, field
         if not problem.is_real:
-            for _ in range(2):  # the second pass carries the phase across dark places
-                phase = phase + unwrapped_cosines(envelope)
+            first = problem.material.unwrapped if problem.material else unwrapped_cosines
+            for unwrapped in (first, unwrapped_cosines):  # the second crosses dark places
+                phase = phase + unwrapped(envelope)
                 envelope = field * phasor(-dct2(phase, inverse=True))
             phase[0, 0] = np.angle(complex(envelope.sum())) * prod(phase.shape) ** 0.5
         polar = cls(namespace(field).stack([0 * phase, 0 * phase, phase]), absorption)

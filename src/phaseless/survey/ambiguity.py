@@ -34,7 +34,8 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
         bright = abs(field)[power(field) > 0.1 * power(field).mean()]
         errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
     is_one_frame = problem.changed(material=None).is_undetermined
-    if is_one_frame and problem.optics.is_bright_field and fit.amplifies:
+    is_tied = bool(fit.polar.absorption) and not problem.has_envelope
+    if is_one_frame and problem.optics.is_bright_field and not is_tied and fit.amplifies:
         errors.append(_LOST_LENS)
     return hypot(*errors)
 

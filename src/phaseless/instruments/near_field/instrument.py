@@ -38,6 +38,8 @@ from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
 from .material_rival import or_of_one_material
+from .mirrored_border import MirroredBorder
+from .near_contact import UNCHECKED, as_in_formula, from_formula, is_near_contact, leaves_the_frame
 from .optics import NearField
 from .order import FOR_ORDER
 from .report import plane_report
@@ -81,6 +83,8 @@ class Holography(Instrument[NearField]):
     def started(self, problem: Problem) -> Problem:
         if self.stated.masks is not None:
             return problem
+        if self._is_near_contact(problem):
+            return as_in_formula(problem)
         variance = problem.model.noise_floor.variance(problem.level)
         noise = float(variance / prod(problem.optics.frames_shape[1:])) ** 0.5 / problem.level
         if shows_flicker(problem, max(_SLIGHT, CLEARLY * noise)):  # else it would pass for a lens
@@ -94,6 +98,15 @@ class Holography(Instrument[NearField]):
         return super().followed(
             problem.changed(model=replace(problem.model, detector=detector)), known
         )
+
+    def contest(self, problem: Problem) -> Contest:
+        if self._is_near_contact(problem):
+            return from_formula(problem)
+        if not (self.stated.is_complete and leaves_the_frame(problem)):
+            return super().contest(problem)
+        contest = from_formula(as_in_formula(problem))
+        self._try_without_material(contest, framed(problem))
+        return contest
 
     def choices(self, problem: Problem) -> list[Choice]:
         planes = self._plane_choices(problem)
@@ -127,7 +140,7 @@ class Holography(Instrument[NearField]):
         if problem.empty is not None and contest.fit.problem.has_misfit:
             self._try_without_empty_beam(contest)
         if problem.material is not None:
-            self._try_without_material(contest)
+            self._try_without_material(contest, contest.stated)
         elif problem.is_undetermined and self.stated.masks is None:
             contest = or_of_one_material(contest, problem, search, is_focused=not self.is_rough)
         if is_anew:
@@ -162,7 +175,8 @@ class Holography(Instrument[NearField]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        if not contest.fit.problem.keeps_slow_phase:
+        problem = contest.fit.problem
+        if not (problem.keeps_slow_phase or isinstance(problem.optics, MirroredBorder)):
             if DRIFT in contest.free:
                 contest.fit = anchor_drift(contest.fit)
             # One frame has readings to spare only once its empty beam is held.
@@ -180,7 +194,11 @@ class Holography(Instrument[NearField]):
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
-        return plane_report(self.stated, problem.model)
+        values, notes = plane_report(self.stated, problem.model)
+        return Report(values, notes + [UNCHECKED] * is_near_contact(problem))
+
+    def _is_near_contact(self, problem: Problem) -> bool:
+        return self.stated.is_complete and is_near_contact(problem)
 
     @property
     def _may_be_sparse(self) -> bool:
@@ -268,11 +286,11 @@ class Holography(Instrument[NearField]):
         if beats(rival, contest.fit):
             contest.fit, contest.free = rival, other.free
 
-    def _try_without_material(self, contest: Contest) -> None:
+    def _try_without_material(self, contest: Contest, stated: Problem) -> None:
         """The object may be of another: one frame fits any material, and more leave a misfit."""
-        problem = contest.stated.changed(material=None)
+        problem = stated.changed(material=None)
         if problem.is_undetermined or misfit_of(contest.fit.problem):
-            other = Holography(self.stated, refine=self.refine).searched(problem)
+            other = Holography(self.stated, refine=self.refine).contest(problem)
             if not (contrast_doubts(other.fit) or has_more_evidence(contest.fit, other.fit)):
                 contest.ties.append(other.fit)
                 for name, error in other.errors.items():  # what that leaves open stays open

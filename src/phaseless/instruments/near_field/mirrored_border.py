@@ -1,0 +1,73 @@
+"""Pictures through whose edges no light flows, as the direct formulas have them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from phaseless.backend import Array, complex_of, dct2, like
+from phaseless.optics.base import Optics
+from phaseless.optics.checks import require_shape
+from phaseless.optics.propagation import transfer_function
+
+from .optics import NearField
+
+
+@dataclass(frozen=True, eq=False)
+class MirroredBorder(Optics):
+    """The planes of `level` for a field that goes on past the frame as its own mirror image."""
+
+    level: NearField
+
+    is_bright_field: ClassVar[bool] = True
+    is_transparent: ClassVar[bool] = True
+    has_free_border: ClassVar[bool] = False
+    operands: ClassVar = ("_transfer",)
+
+    @property
+    def field_shape(self) -> tuple[int, ...]:
+        return self.level.field_shape
+
+    @property
+    def frames_shape(self) -> tuple[int, ...]:
+        return self.level.frames_shape
+
+    def forward(self, field: Array) -> Array:
+        require_shape(field, self.field_shape, "field")
+        return _cosines(_cosines(field + 0j) * like(self._transfer, field), inverse=True)
+
+    def adjoint(self, frames: Array) -> Array:
+        cosines = _cosines(frames + 0j) * like(self._transfer, frames).conj()
+        return _cosines(cosines.sum(axis=0), inverse=True)
+
+    @cached_property
+    def exposure(self) -> np.ndarray:
+        return np.full(self.field_shape, len(self.level.distances), np.float32)
+
+    def framed(self) -> Optics:
+        return self.level
+
+    @property
+    def field_pixel(self) -> float:
+        return self.level.pixel_size
+
+    def value(self, name: str) -> np.ndarray:
+        return self.level.value(name)
+
+    @property
+    def causes(self) -> str:
+        return self.level.causes
+
+    @cached_property
+    def _transfer(self) -> np.ndarray:
+        (height, width), level = self.field_shape, self.level
+        geometry = (level.wavelength, level.pixel_size, self.field_shape)
+        doubled = [
+            transfer_function((2 * height, 2 * width), z, *geometry) for z in level.distances
+        ]
+        return np.stack([one[:height, :width] for one in doubled])
+
+
+def _cosines(field: Array, *, inverse: bool = False) -> Array:
+    return complex_of(*(dct2(part, inverse=inverse) for part in (field.real, field.imag)))
