@@ -85,9 +85,8 @@ class LedMicroscope(Instrument[FourierPtychography]):
         fit, free = self._with_those_called_for(
             evenly_noisy(fit), free, [STRAY_LIGHT, BRIGHT_LEDS, DARK_LEDS]
         )
+        contest = _contest(problem, evenly_noisy(fit).advanced(free), free)
         is_last = problem.optics.frames_shape == self.stated.frames_shape  # no larger view follows
-        fit = evenly_noisy(with_double_margin(fit) if is_last else fit)
-        contest = _contest(problem, fit.advanced(free), free)
         if is_last:
             contest.settle()
         if 0 < APERTURE.change(problem.model, contest.fit.problem.model) < _NEAR * APERTURE.least:
@@ -101,10 +100,13 @@ class LedMicroscope(Instrument[FourierPtychography]):
     def concluded(self, contest: Contest) -> list[str]:
         if self._may_curve(contest.fit.problem):
             contest.fit = without_curvature(contest.fit)
-        if self.refine:
-            contest.fit = without_tilt(contest.fit)
+        contest.fit = self._untilted(contest.fit)
         if self.refine and self.known is None:
             self._return_to_stated(contest)
+        if middle_of(framed(contest.fit.problem)) is None:
+            contest.fit = with_double_margin(contest.fit)
+            contest.settle()
+            contest.fit = without_tilt(contest.fit) if LED_ARRAY in contest.free else contest.fit
         optics, (is_bright, is_used, least) = fourier(contest.fit.problem.model), self._bright_field
         doubts = overlap_doubts(optics) + aperture_doubts(optics, is_bright, is_used)
         return doubts + stray_light_doubts(optics, least)
@@ -162,7 +164,6 @@ class LedMicroscope(Instrument[FourierPtychography]):
             fit = exposed(fit, exposures)
         # Where an object is dark, sweeps leave a random phase, which would widen its law.
         fit, free = replace(fit, laws=known.laws), [*known.free]
-        fit = with_double_margin(fit) if middle_of(framed(problem)) is None else fit
         return _contest(stated or problem, fit.advanced(free), free)
 
     def _from_inner_leds(
