@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 import phaseless as pl
+from phaseless.instruments.near_field import part
 
 LIGHT = {"wavelength": 500e-9, "pixel_size": 0.5e-6}
 FRAME = np.s_[..., 48:96, 48:96]
@@ -266,3 +267,17 @@ def test_a_bubble_beside_a_cell_is_not_taken_for_a_halo(planes):
 
 def test_a_frame_of_one_value_is_not_trusted():
     assert not solve(np.full((1, 96, 96), 1000), [25]).trusted
+
+
+def test_a_wide_view_shows_its_material_and_its_detector_in_a_part(monkeypatch):
+    monkeypatch.setattr(part, "_LEAST_SIDE", 56)
+    monkeypatch.setattr(part, "_FRINGES", 1)
+    cells = sum(np.roll(CELL, (20 * n, 35 * m), (0, 1)) for n, m in [(-1, -1), (2, 1), (-2, 1)])
+    field, optics = np.exp((1.2j - 0.2) * cells), pl.NearField([12e-6], **LIGHT)
+    cuts, cut = [], part._cut
+    monkeypatch.setattr(part, "_cut", lambda *both: cuts.append(both) or cut(*both))
+    frame = np.random.default_rng(0).poisson(2000 * pl.simulate(field, optics))
+    result = pl.reconstruct(frame, optics)
+    assert len(cuts) == 2
+    assert result.trusted
+    assert pl.metrics.phase_rmse(result.field, field) < min(0.05, 3 * result.phase_error)

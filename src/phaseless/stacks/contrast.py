@@ -67,7 +67,7 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
         found = _least_positive(precision, pull, is_clear)
         if number == _ROUNDS or (abs(found - present) < np.maximum(errors, harmless / 2)).all():
             break
-        rival = _changed(fit, names, found - present, estimate).advanced(contest.free)
+        rival = _changed(fit, names, found - present, estimate.makeups).advanced(contest.free)
         if advantage(fit.problem, fit.state, rival.state) > CLEARLY:
             break
         contest.fit = rival
@@ -76,6 +76,16 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     # None is negative, so one that seems absent is off by about half its standard error.
     left = np.hypot(likeliest - present, errors * np.where(likeliest > 0, 1, 0.5))
     contest.errors["contrast"] = float(np.linalg.norm(sizes * left))
+
+
+def restore_contrast_by(part: SmoothFit, contest: Contest, names: Sequence[str]) -> None:
+    """As the fit of a `part` of the view shows those unknowns."""
+    trial, fit = replace(contest, fit=part, free=[]), contest.fit
+    restore_contrast(trial, names)  # the two share their errors
+    if trial.fit is not part:
+        changes = _present(trial.fit, names) - _present(part, names)
+        makeups = [_loss_and_makeup(fit, name)[1] for name in names]
+        contest.fit = _changed(fit, names, changes, makeups).advanced(contest.free)
 
 
 def _least_positive(precision: np.ndarray, pull: np.ndarray, is_open: np.ndarray) -> np.ndarray:
@@ -93,10 +103,10 @@ def _present(fit: SmoothFit, names: Sequence[str]) -> np.ndarray:
 
 
 def _changed(
-    fit: SmoothFit, names: Sequence[str], changes: np.ndarray, estimate: _Estimate
+    fit: SmoothFit, names: Sequence[str], changes: np.ndarray, makeups: Sequence[Array]
 ) -> SmoothFit:
     model, coefficients, kept = fit.problem.model, fit.polar.coefficients, 1.0
-    for name, change, makeup in zip(names, changes.tolist(), estimate.makeups, strict=True):
+    for name, change, makeup in zip(names, changes.tolist(), makeups, strict=True):
         if name == "background":
             change = min(change, 0.5)
             kept = 1 - change

@@ -20,7 +20,7 @@ from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import DETAIL
 from phaseless.stacks.close_planes import by_transport
-from phaseless.stacks.contrast import restore_contrast
+from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
@@ -42,6 +42,7 @@ from .mirrored_border import MirroredBorder
 from .near_contact import UNCHECKED, as_in_formula, from_formula, is_near_contact, leaves_the_frame
 from .optics import NearField
 from .order import FOR_ORDER
+from .part import part_of_fit
 from .report import plane_report
 from .slow_rival import add_rim_error, add_slow_error
 from .sparse_rival import try_total_variation
@@ -209,7 +210,7 @@ class Holography(Instrument[NearField]):
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
         if self.known is not None:  # the source stays as it was found, and so does its error
-            restore_contrast(contest, ["background", *["blur"] * bool(effects)])
+            _restore(contest, ["background", *["blur"] * bool(effects)])
             errors = (one.get("contrast", 0.0) for one in (contest.errors, self.known.errors))
             contest.errors["contrast"] = max(errors)
             return
@@ -217,7 +218,7 @@ class Holography(Instrument[NearField]):
             effects += (source_blur_of(distances),)
             model = replace(model, detector=replace(model.detector, effects=effects))
             contest.fit = replace(contest.fit, problem=contest.fit.problem.changed(model=model))
-        restore_contrast(contest, ["background", *(one.parameter.name for one in effects)])
+        _restore(contest, ["background", *(one.parameter.name for one in effects)])
 
     def _plane_choices(self, problem: Problem) -> list[Choice]:
         """Some field fits two planes at any distance, so the distances take three."""
@@ -295,6 +296,15 @@ class Holography(Instrument[NearField]):
                 contest.ties.append(other.fit)
                 for name, error in other.errors.items():  # what that leaves open stays open
                     contest.errors[name] = max(error, contest.errors.get(name, 0))
+
+
+def _restore(contest: Contest, names: list[str]) -> None:
+    problem = contest.fit.problem
+    is_told = not problem.is_undetermined or problem.empty is not None
+    if is_told and (part := part_of_fit(contest.fit)) is not None:
+        restore_contrast_by(part, contest, names)
+    else:
+        restore_contrast(contest, names)
 
 
 def _absorbed_share(fit: SmoothFit) -> float:

@@ -19,6 +19,7 @@ from .material import (
     material_error,
     rules_out,
 )
+from .part import part_of
 
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 
@@ -39,16 +40,7 @@ def or_of_one_material(
         # One material fits any frame, unless the slow phase is held.
         problem = problem.changed(empty=padded(empty[optics.view], problem.optics))
         is_isolated = True
-    contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
-    focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
-    trial = focused.stated
-    if is_isolated and optics.has_free_border:  # as under an uneven beam
-        trial = with_free_border(trial.changed(empty=problem.empty)) or trial
-    if is_isolated and (material := likeliest_material(trial)).absorption:
-        stated = focused.stated.changed(material=material, empty=problem.empty)
-        # What mostly absorbs has been focused as such; a thick delay has misled the focus.
-        contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
-        contests[-1].doubts += focused.doubts
+    contests = _of_one_material(mixed, problem, search, is_isolated, is_focused=is_focused)
     tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
     # A blur widens the lead of a free amplitude, which leaves the phase its edges and their halos.
     if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
@@ -62,6 +54,26 @@ def or_of_one_material(
         mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
         return mixed
     return _set_free(tied, [one for one in (mixed, *contests) if one is not tied])
+
+
+def _of_one_material(
+    mixed: Contest, problem: Problem, search: _Search, is_isolated: bool, *, is_focused: bool
+) -> list[Contest]:
+    """As an object that only delays light and, if it is isolated, of its likeliest material."""
+    if is_isolated and is_focused and (part := part_of(problem)) is not None:
+        material = in_uneven_beam(problem, likeliest_material(part).absorption)
+        return [search(problem.changed(material=material), is_focused=True)]
+    contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
+    focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
+    trial = focused.stated
+    if is_isolated and mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
+        trial = with_free_border(trial.changed(empty=problem.empty)) or trial
+    if is_isolated and (material := likeliest_material(trial)).absorption:
+        stated = focused.stated.changed(material=material, empty=problem.empty)
+        # What mostly absorbs has been focused as such; a thick delay has misled the focus.
+        contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
+        contests[-1].doubts += focused.doubts
+    return contests
 
 
 def _set_free(winner: Contest, losers: list[Contest]) -> Contest:

@@ -33,6 +33,7 @@ from .optics import near_field
 # about as strong.
 _PURE = 0.25
 _SPARSE = 12.0  # the greatest curvature over the median; a normal distribution gives 5
+_WIDE = 10  # times the reach of the fringes; few of them then leave the frame
 _KEPT = 0.85  # of their phase
 _DETAIL = 16.0  # pixels; slower changes of amplitude are the illumination's
 _GAIN = 0.15  # of the validation misfit; after a stage that gains less, the next only fits noise
@@ -149,10 +150,13 @@ def _has_fitted_noise(problem: Problem, field: Array) -> bool:
 
 def _has_lost_fringes(fit: SmoothFit) -> bool:
     """Whether the object is a few particles, whose twins stay as their fringes leave the frame."""
-    if not fit.problem.optics.has_free_border:
+    optics = near_field(fit.problem.model)
+    # The finest fringes lie λz/2 pixels from their particle.
+    is_wide = min(optics.field_shape) > _WIDE * optics.fringe**2 / 2
+    if is_wide or not fit.problem.optics.has_free_border:
         return False
     phase = to_numpy(fit.polar.unwrapped)[fit.problem.optics.view]
-    width = near_field(fit.problem.model).fringe / 10
+    width = optics.fringe / 10
     curvature = abs(ndimage.gaussian_laplace(phase - phase.mean(), max(width, 1)))
     return bool(np.quantile(curvature, 0.999) > _SPARSE * np.median(curvature))
 

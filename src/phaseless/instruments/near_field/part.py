@@ -1,0 +1,63 @@
+"""A part of a wide view, which is enough to show the object's material and the detector."""
+
+from dataclasses import replace
+from itertools import product
+from math import ceil
+
+import numpy as np
+
+from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.model.problem import Problem
+from phaseless.solvers.smooth_fit import SmoothFit
+
+from .free_border import FreeBorder
+from .optics import near_field
+
+_LEAST_SIDE, _FRINGES = 128, 28  # pixels, and widths of the first fringe
+
+
+def part_of(problem: Problem) -> Problem | None:
+    """Where the frames show most, with a free border. None if the view is not much wider."""
+    window = _window(problem)
+    return None if window is None else _cut(problem, window)
+
+
+def part_of_fit(fit: SmoothFit) -> SmoothFit | None:
+    if (window := _window(fit.problem)) is None:
+        return None
+    part = _cut(fit.problem, window)
+    images = _around(dct2(fit.polar.coefficients, inverse=True), fit.problem, part, window)
+    return SmoothFit.resuming(part, fit.polar.with_coefficients(dct2(images)), fit.laws).advanced()
+
+
+def _window(problem: Problem) -> tuple[slice, ...] | None:
+    optics = near_field(problem.model)
+    side = max(_LEAST_SIDE, ceil(_FRINGES * optics.fringe))
+    if min(optics.field_shape) < 2 * side or optics.masks is not None:
+        return None
+    frame, valid = to_numpy(problem.intensities[0]), to_numpy(problem.valid[0])
+    contrast = abs(frame - np.median(frame[::4, ::4])) * valid
+    corners = product(*(range(0, n - side + 1, side // 2) for n in optics.field_shape))
+    windows = (np.s_[top : top + side, left : left + side] for top, left in corners)
+    return max(windows, key=lambda one: contrast[one].sum())
+
+
+def _cut(problem: Problem, window: tuple[slice, ...]) -> Problem:
+    rows, columns = window
+    side = rows.stop - rows.start
+    optics = FreeBorder(near_field(problem.model).cropped(rows.start, columns.start, side, side))
+    part = replace(problem, data=problem.data.part((slice(None), *window))).under(optics)
+    images = {name: vars(problem)[name] for name in ("start", "support", "empty")}
+    return part.changed(
+        **{n: _around(one, problem, part, window) for n, one in images.items() if one is not None}
+    )
+
+
+def _around(images: Array, whole: Problem, part: Problem, window: tuple[slice, ...]) -> Array:
+    """The `whole`'s images on the `part`'s field, border and all."""
+    sides = zip(window, whole.optics.view, part.optics.view, images.shape[-2:], strict=True)
+    rows, columns = (
+        like((np.arange(n) + cut.start + (old.start or 0) - new.start).clip(0, most - 1), images)
+        for n, (cut, old, new, most) in zip(part.optics.field_shape, sides, strict=True)
+    )
+    return images[..., rows, :][..., columns]
