@@ -8,6 +8,7 @@ from scipy import ndimage
 from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.prediction import CLEARLY, advantage
+from phaseless.model.problem import Problem
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
@@ -25,20 +26,20 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
     """If that fits about as well."""
     fit = contest.fit
     problem = fit.problem.changed(empty=empty)
-    # Steps would level only the empty places, and leave the false phase beside them.
-    false = to_numpy(problem.beam.continued(dct2(fit.polar.phase, inverse=True)))
-    start = replace(fit, problem=problem, polar=fit.polar.less_phase(false - false.mean()))
-    if takes_the_lead(contest, start):
+    if takes_the_lead(contest, problem):
         contest.forget("border", "beyond", "tilt")
         moved = to_numpy(contest.fit.polar.unwrapped - fit.polar.unwrapped)[problem.optics.view]
         contest.errors["continued"] = _LEFT * float(moved.std())
 
 
-def takes_the_lead(contest: Contest, start: SmoothFit) -> bool:
-    """The fit from that pinned `start` does, unless it predicts clearly worse."""
+def takes_the_lead(contest: Contest, held: Problem, most: float = CLEARLY) -> bool:
+    """The fit with that empty beam `held` does, unless it is `most` standard errors behind."""
     fit, problem = contest.fit, contest.fit.problem
+    # Steps would level only the empty places, and leave the false phase beside them.
+    false = to_numpy(held.beam.continued(dct2(fit.polar.phase, inverse=True)))
+    start = replace(fit, problem=held, polar=fit.polar.less_phase(false - false.mean()))
     pinned = contest.converged(start)
-    if is_as_good := advantage(problem, fit.state, pinned.state) < CLEARLY:
+    if is_as_good := advantage(problem, fit.state, pinned.state) < most:
         contest.fit = pinned
     return is_as_good
 

@@ -5,8 +5,6 @@ halo is deepest right beside the object. A bubble among cells is deepest in its 
 left as it is.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import ndimage
 
@@ -22,6 +20,9 @@ _BESIDE = 4  # pixels, in which a blurred edge rises
 _CLEAR = 0.1  # of the beam's amplitude; a halo absorbs no more
 _ROUNDS, _LEAST_GROWTH = 3, 0.05  # of what is not empty
 _LEAST_FILLING = 0.1  # a wider prior would outweigh the hold on the empty beam
+# Standard errors. The wider prior lets more noise through, and so in simulations fits that were
+# nearer the truth predicted up to 8 worse.
+_MOST_BEHIND = 9.0
 _UPSIDE_DOWN = 0.5  # radians; a weaker object is too nearly linear to have a false minimum
 
 
@@ -46,7 +47,7 @@ def _grow_empty_beam(contest: Contest) -> None:
             return
         filling = max(1 - float(grown[view].mean()), _LEAST_FILLING)
         problem = fit.problem.changed(empty=like(grown, fit.problem.empty), filling=filling)
-        if not takes_the_lead(contest, replace(fit, problem=problem)):
+        if not takes_the_lead(contest, problem, _MOST_BEHIND):
             return
 
 
