@@ -1,4 +1,4 @@
-"""One X-ray frame of one material, from a simulation in finer pixels that the detector averages."""
+"""X-ray frames of one material, from a simulation in finer pixels that the detector averages."""
 
 import numpy as np
 import pytest
@@ -14,24 +14,41 @@ EGG = np.sqrt(np.clip(1 - (Y / 42) ** 2 - (X / 25) ** 2, 0, None))
 
 
 def as_recorded(image):
-    pixels = image.reshape(2 * SIDE, FINE, 2 * SIDE, FINE).mean(axis=(1, 3))
-    return pixels[SIDE // 2 : -SIDE // 2, SIDE // 2 : -SIDE // 2]
+    pixels = image.reshape(*image.shape[:-2], 2 * SIDE, FINE, 2 * SIDE, FINE).mean(axis=(-3, -1))
+    return pixels[..., SIDE // 2 : -SIDE // 2, SIDE // 2 : -SIDE // 2]
 
 
 def solved(phase, squared_fringe, method="adaptive"):
     squares = np.add.outer(*[np.fft.fftfreq(len(phase), 1 / FINE) ** 2] * 2)
     spectrum = np.fft.fft2(np.exp((1j + 1 / RATIO) * phase))
-    light = abs(np.fft.ifft2(spectrum * np.exp(-1j * np.pi * squared_fringe * squares))) ** 2
+    lags = np.pi * np.multiply.outer(squared_fringe, squares)
+    light = abs(np.fft.ifft2(spectrum * np.exp(-1j * lags))) ** 2
     frame = np.random.default_rng(0).poisson(1e4 * as_recorded(light))
-    optics = pl.NearField(squared_fringe * 0.04, wavelength=1e-10, pixel_size=2e-6)
+    optics = pl.NearField(np.multiply(squared_fringe, 0.04), wavelength=1e-10, pixel_size=2e-6)
     result = pl.reconstruct(frame, optics, method, material=RATIO)
     return result, np.std(RATIO * np.log(result.amplitude) - as_recorded(phase))
 
 
 @pytest.mark.parametrize(
     ("phase", "squared_fringe"),
-    [(-2 * BALL, 2), (-12 * BALL, 2), (-3 * ROD, 0.7), (-5 * EGG, 3), (-2 * EGG, 30)],
-    ids=["ball", "steep ball", "rod", "slope at the rim", "wide fringes"],
+    [
+        (-2 * BALL, 2),
+        (-12 * BALL, 2),
+        (-3 * ROD, 0.7),
+        (-5 * EGG, 3),
+        (-2 * EGG, 30),
+        (-ROD, [6, 4, 2]),
+        (-9 * BALL, [4, 2]),
+    ],
+    ids=[
+        "ball",
+        "steep ball",
+        "rod",
+        "slope at the rim",
+        "wide fringes",
+        "weak planes",
+        "steep planes",
+    ],
 )
 def test_the_default_is_no_worse_than_paganin_and_admits_its_error(phase, squared_fringe):
     result, error = solved(phase, squared_fringe)

@@ -39,7 +39,14 @@ from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
 from .material_rival import or_of_one_material
 from .mirrored_border import MirroredBorder
-from .near_contact import UNCHECKED, as_in_formula, from_formula, is_near_contact, leaves_the_frame
+from .near_contact import (
+    UNCHECKED,
+    as_in_formula,
+    compare_with_formula,
+    from_formula,
+    is_near_contact,
+    leaves_the_frame,
+)
 from .optics import NearField
 from .order import FOR_ORDER
 from .part import part_of_fit
@@ -84,7 +91,7 @@ class Holography(Instrument[NearField]):
     def started(self, problem: Problem) -> Problem:
         if self.stated.masks is not None:
             return problem
-        if self._is_near_contact(problem):
+        if self._is_one_plane and is_near_contact(problem):
             return as_in_formula(problem)
         variance = problem.model.noise_floor.variance(problem.level)
         noise = float(variance / prod(problem.optics.frames_shape[1:])) ** 0.5 / problem.level
@@ -101,17 +108,19 @@ class Holography(Instrument[NearField]):
         )
 
     def contest(self, problem: Problem) -> Contest:
-        if self._is_near_contact(problem):
+        if self._is_one_plane and is_near_contact(problem):
             return from_formula(problem)
-        if not (self.stated.is_complete and leaves_the_frame(problem)):
+        if not (self._is_one_plane and leaves_the_frame(problem)):
             return super().contest(problem)
         contest = from_formula(as_in_formula(problem))
         self._try_without_material(contest, framed(problem))
         return contest
 
     def choices(self, problem: Problem) -> list[Choice]:
-        planes = self._plane_choices(problem)
-        return [*[FOR_ORDER] * bool(planes), *detector_choices(problem), *planes]
+        planes, detector = self._plane_choices(problem), detector_choices(problem)
+        if is_near_contact(problem):  # an offset would only scale the phase
+            detector = [one for one in detector if one is not FOR_BACKGROUND]
+        return [*[FOR_ORDER] * bool(planes), *detector, *planes]
 
     def smaller(self, problem: Problem) -> Reduction | None:
         if self.is_rough or (coarse := halved(problem)) is None:
@@ -182,7 +191,7 @@ class Holography(Instrument[NearField]):
                 contest.fit = anchor_drift(contest.fit)
             # One frame has readings to spare only once its empty beam is held.
             is_one = contest.fit.problem.is_undetermined
-            if not is_one:
+            if not (is_one or is_near_contact(problem)):
                 self._restore_contrast(contest)
             add_slow_error(contest)
             settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
@@ -192,14 +201,20 @@ class Holography(Instrument[NearField]):
             contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
             if self._may_be_sparse:
                 try_total_variation(contest)
+        if not self._is_one_plane and is_near_contact(contest.fit.problem):
+            compare_with_formula(contest)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         values, notes = plane_report(self.stated, problem.model)
-        return Report(values, notes + [UNCHECKED] * is_near_contact(problem))
+        return Report(
+            values, notes + [UNCHECKED] * (self._is_one_plane and is_near_contact(problem))
+        )
 
-    def _is_near_contact(self, problem: Problem) -> bool:
-        return self.stated.is_complete and is_near_contact(problem)
+    @property
+    def _is_one_plane(self) -> bool:
+        """At a stated distance."""
+        return self.stated.is_complete and self.stated.frames_shape[0] == 1
 
     @property
     def _may_be_sparse(self) -> bool:
@@ -226,6 +241,8 @@ class Holography(Instrument[NearField]):
         is_open = self.refine and self.stated.masks is None
         if problem.optics.frames_shape != self.stated.frames_shape:
             count = min(count, 2)  # the scattered light that large pixels lose would bias them
+        if is_near_contact(problem):  # the distances would only scale the phase
+            count = min(count, 2)
         return [FOR_DRIFT, _FOR_DISTANCES][: count - 1] if is_open else []
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:

@@ -1,12 +1,12 @@
-"""One plane close behind an object of a stated material, as in most X-ray imaging.
+"""Planes close behind an object of a stated material, as in most X-ray imaging.
 
-Each pixel has one unknown and one reading, so an offset, a blur or a free border would all fit as
-well, and no reading can be held out to tell. None of them is tried. The fit starts from Paganin's
-formula and has its border, and mends what the formula misses of the fringes.
+In one plane each pixel has one unknown and one reading, so an offset, a blur or a free border
+would all fit as well, and no reading can be held out to tell. None of them is tried. The fit starts
+from Paganin's formula and has its border, and mends what the formula misses of the fringes.
 """
 
 from dataclasses import replace
-from math import ceil, pi
+from math import ceil, hypot, pi
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from phaseless.model.problem import Problem
 from phaseless.model.residuals import pooled
 from phaseless.noise import PoissonGaussian
 from phaseless.priors.noise_level import difference_noise
-from phaseless.solvers.border import framed
+from phaseless.solvers.border import framed, padded
+from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.stack import Stack
@@ -33,11 +34,12 @@ _ROUNDS = 3
 # a fit would get its height wrong. Fringes narrower than a pixel hide more of its slope.
 _STEEP = 1.3
 _EDGE = 1.5  # pixels
-# In simulations the error was about these multiples of its two measures.
-_OF_RIM, _OF_EDGES = 1.4, 1.0
+_ALLOWED = 1.5
+_OF_RIM = 1.4  # times the rise there, in simulations
 
 
 def is_near_contact(problem: Problem) -> bool:
+    """Whether the fringes of all planes are so narrow that the formula nearly holds."""
     return _has_formula(problem) and near_field(problem.model).fringe < _WIDEST_FRINGE
 
 
@@ -45,7 +47,7 @@ def leaves_the_frame(problem: Problem) -> bool:
     """Whether the object does, by the formula. A free border would then set its slow phase free."""
     if not _has_formula(problem):
         return False
-    phase = to_numpy(_direct_fit(framed(problem)).polar.unwrapped)
+    phase = to_numpy(_direct(problem).unwrapped)
     rim = np.concatenate([phase[0], phase[-1], phase[:, 0], phase[:, -1]])
     return bool(rim.std() > _ON_RIM * phase.std())
 
@@ -54,13 +56,14 @@ def _has_formula(problem: Problem) -> bool:
     optics, material = near_field(problem.model), problem.material
     if material is None or material.is_rough or optics.masks is not None or problem.has_images:
         return False
-    first, *others = optics.value("distances")
-    return not others and bool(first * material.absorption > 0)
+    return bool((optics.value("distances") * material.absorption > 0).all())
 
 
-def _direct_fit(problem: Problem) -> SmoothFit:
+def _direct(problem: Problem) -> Polar:
+    """The formula's field, the size of a frame."""
+    problem = framed(problem).with_all_pixels
     field = Paganin().field(Stack.of(problem), problem)
-    return SmoothFit.starting(problem, like(single(field, 1j), problem.valid))
+    return Polar.unwrapping(problem, like(single(field, 1j), problem.valid))
 
 
 def as_in_formula(problem: Problem) -> Problem:
@@ -78,16 +81,45 @@ def as_in_formula(problem: Problem) -> Problem:
 
 def from_formula(problem: Problem) -> Contest:
     """For a problem that is `as_in_formula`."""
-    direct = _direct_fit(problem)
-    fit, phase = finished(converged(direct, _ROUNDS)), to_numpy(direct.polar.unwrapped)
-    if np.hypot(*np.gradient(phase)).max() > _STEEP * min(near_field(problem.model).fringe ** 2, 1):
-        polar = fit.polar.less_phase(blur(to_numpy(fit.polar.unwrapped) - phase, _EDGE))
-        fit = SmoothFit.resuming(problem.changed(keeps_slow_phase=True), polar)
-    errors = {
-        "border": _OF_RIM * _rise_at_rim(problem, phase),
-        "edges": _OF_EDGES * float(np.std(phase - blur(phase, _EDGE))),
+    direct = _direct(problem)
+    phase = to_numpy(direct.unwrapped)
+    if _is_steep(problem, phase):
+        fit = _kept(problem, direct)
+    else:
+        fit = finished(converged(SmoothFit.resuming(problem, direct), _ROUNDS))
+    return Contest(problem, fit, [], errors=_errors(problem, phase))
+
+
+def compare_with_formula(contest: Contest) -> None:
+    """A fit of several planes may depart from it by little more than the formula can be off."""
+    fit, problem = contest.fit, contest.fit.problem
+    direct = _direct(problem)
+    phase = to_numpy(direct.unwrapped)
+    errors = _errors(problem, phase)
+    departure = float(np.std(to_numpy(fit.polar.unwrapped)[problem.optics.view] - phase))
+    allowed = _ALLOWED * hypot(*errors.values(), fit.variances[1] ** 0.5)
+    if departure > allowed or _is_steep(problem, phase):
+        contest.fit, contest.errors, contest.ties = _kept(problem, direct), errors, []
+    else:
+        contest.errors["formula"] = max(departure, errors["border"]) / 2
+
+
+def _is_steep(problem: Problem, phase: np.ndarray) -> bool:
+    steepest = _STEEP * min(near_field(problem.model).fringe ** 2, 1)
+    return bool(np.hypot(*np.gradient(phase)).max() > steepest)
+
+
+def _kept(problem: Problem, direct: Polar) -> SmoothFit:
+    """With the slow phase of the `direct` field, of which only the detail is then refined."""
+    field = padded(direct.field, problem.optics)
+    return SmoothFit.starting(problem.changed(keeps_slow_phase=True), field)
+
+
+def _errors(problem: Problem, direct: np.ndarray) -> dict[str, float]:
+    return {
+        "border": _OF_RIM * _rise_at_rim(problem, direct),
+        "edges": float(np.std(direct - blur(direct, _EDGE))),
     }
-    return Contest(problem, fit, [], errors=errors)
 
 
 def _rise_at_rim(problem: Problem, phase: np.ndarray) -> float:
