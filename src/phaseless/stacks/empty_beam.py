@@ -17,9 +17,9 @@ _SAME_STEP = 0.15  # of the object's depth
 _MARGIN = 4  # pixels; a texture's curvature passes through zero in narrower lanes
 _FLAT = 0.1  # of the object's own curvature or absorption
 _LEAST_SHARE = 0.25  # of the frame
-# Of the false slow phase that the empty beam shows. Within the object it is only interpolated, and
-# simulations left from a fifth to a half of it.
-_LEFT = 0.3
+# Of the false slow phase that the empty beam shows, times the object's share of the frame. There it
+# is only interpolated, and simulations left about this much.
+_LEFT = 0.5
 
 
 def pin_empty_beam(contest: Contest, empty: Array) -> None:
@@ -28,8 +28,9 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
     problem = fit.problem.changed(empty=empty)
     if takes_the_lead(contest, problem):
         contest.forget("border", "beyond", "tilt")
-        moved = to_numpy(contest.fit.polar.unwrapped - fit.polar.unwrapped)[problem.optics.view]
-        contest.errors["continued"] = _LEFT * float(moved.std())
+        view = problem.optics.view
+        moved = to_numpy(contest.fit.polar.unwrapped - fit.polar.unwrapped)[view]
+        contest.errors["continued"] = _LEFT * float(moved.std() * (~to_numpy(empty)[view]).mean())
 
 
 def takes_the_lead(contest: Contest, held: Problem, most: float = CLEARLY) -> bool:
