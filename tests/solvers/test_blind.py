@@ -333,3 +333,11 @@ def test_dark_frames_of_a_sparse_object_are_kept():
 def test_a_line_detector_is_refused(shape):
     with pytest.raises(pl.InputError, match="line detector"):
         pl.reconstruct(np.ones((len(PLACES), *shape)), pl.Ptychography(None, PLACES))
+
+
+def test_a_slight_smooth_drift_is_found():
+    drift = 0.25 * np.sin(np.outer(np.linspace(-1, 1, len(PLACES)), [4, 5]) + np.array([0, 1]))
+    frames = frames_of([disc(5)], PLACES + drift, photons=3000)
+    result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
+    assert np.std(result.optics.positions - PLACES - drift, axis=0).max() < 0.8 * drift.std()
+    assert error(result) < 0.033

@@ -122,6 +122,15 @@ def test_the_width_of_the_leds_is_found(tmp_path):
     assert pl.load(tmp_path / "result.h5").optics.led_width == result.optics.led_width
 
 
+def test_a_series_under_an_exact_array_keeps_the_tilt_of_its_objects():
+    optics = pl.FourierPtychography(STATED, **LENGTHS, upsampling=FACTOR)
+    fields = [np.roll(TISSUE, 6 * n, 0) for n in range(3)]
+    frames = [pl.simulate(one, optics, pl.Poisson(1e-3))[:, 12:-12, 12:-12] for one in fields]
+    results = list(pl.reconstruct_series(frames, optics))
+    assert [one.led_array for one in results] == [None] * 3
+    assert pl.metrics.phase_rmse(results[-1].field, fields[-1][VIEW]) < 0.06
+
+
 def test_leds_that_are_points_get_no_width():
     assert solve(frames_of(STATED, 0.3, photons=1e4)).optics.led_width is None
 

@@ -18,14 +18,14 @@ def as_recorded(image):
     return pixels[..., SIDE // 2 : -SIDE // 2, SIDE // 2 : -SIDE // 2]
 
 
-def solved(phase, squared_fringe, method="adaptive"):
+def solved(phase, squared_fringe, method="adaptive", **known):
     squares = np.add.outer(*[np.fft.fftfreq(len(phase), 1 / FINE) ** 2] * 2)
     spectrum = np.fft.fft2(np.exp((1j + 1 / RATIO) * phase))
     lags = np.pi * np.multiply.outer(squared_fringe, squares)
     light = abs(np.fft.ifft2(spectrum * np.exp(-1j * lags))) ** 2
     frame = np.random.default_rng(0).poisson(1e4 * as_recorded(light))
     optics = pl.NearField(np.multiply(squared_fringe, 0.04), wavelength=1e-10, pixel_size=2e-6)
-    result = pl.reconstruct(frame, optics, method, material=RATIO)
+    result = pl.reconstruct(frame, optics, method, material=RATIO, **known)
     return result, np.std(RATIO * np.log(result.amplitude) - as_recorded(phase))
 
 
@@ -59,6 +59,21 @@ def test_the_default_is_no_worse_than_paganin_and_admits_its_error(phase, square
 
 def test_the_default_mends_the_fringes_that_paganin_blurs():
     assert solved(-5 * ROD, 11)[1] < 0.6 * solved(-5 * ROD, 11, "paganin")[1]
+
+
+def test_an_empty_beam_does_no_harm():
+    empty = abs(as_recorded(X)) > 27
+    assert solved(-4 * ROD, 2, empty=empty)[1] < solved(-4 * ROD, 2, "paganin")[1]
+
+
+def test_a_gap_along_an_edge_counts_as_error():
+    result, error = solved(-4 * ROD, 2, valid=abs(as_recorded(X) - 23) > 2)
+    assert 0.2 < error < 3 * result.phase_error
+
+
+def test_a_method_that_loses_the_slow_phase_is_not_trusted():
+    result, error = solved(-3 * BALL, 2, "tv")
+    assert error < 0.3 or not result.trusted
 
 
 def test_paganin_is_trusted_on_a_rod_that_crosses_the_frame():

@@ -78,6 +78,8 @@ class Run:
         doubts = verdict.doubts(problem, state) or verdict.information_doubts(
             problem, state, errors
         )
+        if not (doubts or self._is_preview):
+            doubts = scan.instrument.field_doubts(problem, field)
         return replace(
             found,
             notes=(*found.notes, *([] if problem.is_real else optics.unmeasurable(shown))),

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from phaseless.backend import Array
 from phaseless.model.problem import RANDOM_PHASE, Problem
 from phaseless.model.terms import regressed
 from phaseless.optics import Optics
@@ -106,6 +107,10 @@ class Instrument(Generic[Stated]):
 
     def concluded(self, contest: Contest) -> list[str]:
         """Settle by convention what the frames leave open. Returns any doubts of the instrument."""
+        return []
+
+    def field_doubts(self, problem: Problem, field: Array) -> list[str]:
+        """Of the `field` that a method has made of the surveyed problem."""
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:

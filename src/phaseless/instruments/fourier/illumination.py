@@ -38,13 +38,15 @@ def without_curvature(fit: SmoothFit) -> SmoothFit:
     return replace(SmoothFit.resuming(fit.problem.under(optics), polar), measured=fit.measured)
 
 
-def with_stated_array(fit: SmoothFit, stated: np.ndarray) -> SmoothFit:
-    """With the `stated` directions, if those found differ by no more than a slight tilt."""
+def with_stated_array(
+    fit: SmoothFit, stated: np.ndarray, most: float = LED_ARRAY.least
+) -> SmoothFit:
+    """With the `stated` directions, if those found differ by a slight tilt and `most` pixels."""
     optics = fourier(fit.problem.model)
     as_stated = optics.changed(directions=stated)
     ways = optics.places - as_stated.places
     shift = ways.mean(axis=0)
-    if np.std(ways - shift) > LED_ARRAY.least or np.hypot(*shift) > _SLIGHT_TILT:
+    if np.std(ways - shift) > most or np.hypot(*shift) > _SLIGHT_TILT:
         return fit
     turns = np.tensordot(shift / optics.field_shape, np.indices(optics.field_shape), 1)
     polar = fit.polar.less_phase(2 * np.pi * turns)

@@ -103,6 +103,8 @@ class LedMicroscope(Instrument[FourierPtychography]):
         contest.fit = self._untilted(contest.fit)
         if self.refine and self.known is None:
             self._return_to_stated(contest)
+        elif self.refine and LED_ARRAY not in contest.free:  # as for the first item
+            contest.fit = with_stated_array(contest.fit, self.stated.directions, np.inf)
         if middle_of(framed(contest.fit.problem)) is None:
             contest.fit = with_double_margin(contest.fit)
             contest.settle()

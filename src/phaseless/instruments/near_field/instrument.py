@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phaseless.backend import blur, inner
+from phaseless.backend import Array, blur, inner
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.background import offset_in_noise
 from phaseless.model.blur import source_blur_of
@@ -43,6 +43,7 @@ from .near_contact import (
     UNCHECKED,
     as_in_formula,
     compare_with_formula,
+    departure_doubts,
     from_formula,
     is_near_contact,
     leaves_the_frame,
@@ -204,6 +205,10 @@ class Holography(Instrument[NearField]):
         if not self._is_one_plane and is_near_contact(contest.fit.problem):
             compare_with_formula(contest)
         return []
+
+    def field_doubts(self, problem: Problem, field: Array) -> list[str]:
+        is_by_formula = isinstance(problem.optics, MirroredBorder)
+        return departure_doubts(problem, field) if is_by_formula else []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         values, notes = plane_report(self.stated, problem.model)

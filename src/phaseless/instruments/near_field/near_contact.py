@@ -9,8 +9,9 @@ from dataclasses import replace
 from math import ceil, hypot, pi
 
 import numpy as np
+from scipy import ndimage
 
-from phaseless.backend import blur, like, single, to_numpy
+from phaseless.backend import Array, blur, like, single, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.model.residuals import pooled
 from phaseless.noise import PoissonGaussian
@@ -19,7 +20,7 @@ from phaseless.solvers.border import framed, padded
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.stacks.stack import Stack
+from phaseless.stacks.stack import Stack, used_frames
 from phaseless.survey.contest import Contest
 
 from .baselines import Paganin
@@ -35,6 +36,9 @@ _ROUNDS = 3
 _STEEP = 1.3
 _EDGE = 1.5  # pixels
 _ALLOWED = 1.5
+_BESIDE = 4  # pixels
+_OF_GAPS = 1.5  # in simulations of gaps along an object's edge
+_FAR = 0.5  # of the formula's phase
 _OF_RIM = 1.4  # times the rise there, in simulations
 
 
@@ -54,7 +58,8 @@ def leaves_the_frame(problem: Problem) -> bool:
 
 def _has_formula(problem: Problem) -> bool:
     optics, material = near_field(problem.model), problem.material
-    if material is None or material.is_rough or optics.masks is not None or problem.has_images:
+    is_other = optics.masks is not None or problem.start_is_given or problem.support_is_given
+    if is_other or material is None or material.is_rough:
         return False
     return bool((optics.value("distances") * material.absorption > 0).all())
 
@@ -104,6 +109,15 @@ def compare_with_formula(contest: Contest) -> None:
         contest.errors["formula"] = max(departure, errors["border"]) / 2
 
 
+def departure_doubts(problem: Problem, field: Array) -> list[str]:
+    """With no pixel held out, only the formula can show a method that has lost the slow phase."""
+    direct = to_numpy(_direct(problem).unwrapped)
+    found = to_numpy(Polar.unwrapping(problem, field).unwrapped)
+    if (departure := np.std(found - direct)) <= _FAR * direct.std():
+        return []
+    return [f"The phase is {departure:.2g} rad from that of Paganin's formula. Try that method."]
+
+
 def _is_steep(problem: Problem, phase: np.ndarray) -> bool:
     steepest = _STEEP * min(near_field(problem.model).fringe ** 2, 1)
     return bool(np.hypot(*np.gradient(phase)).max() > steepest)
@@ -119,7 +133,25 @@ def _errors(problem: Problem, direct: np.ndarray) -> dict[str, float]:
     return {
         "border": _OF_RIM * _rise_at_rim(problem, direct),
         "edges": float(np.std(direct - blur(direct, _EDGE))),
+        "gaps": _hidden_by_gaps(problem),
     }
+
+
+def _hidden_by_gaps(problem: Problem) -> float:
+    """The phase that fringes in the pixels left out would make, if like those beside them."""
+    problem = framed(problem).with_all_pixels
+    gaps = ndimage.binary_opening(~to_numpy(problem.valid), np.ones((1, 2, 2)))
+    if not (gaps := gaps[used_frames(problem)]).any():
+        return 0.0
+    assert problem.material is not None
+    stack = Stack.of(problem)
+    contrast = abs(blur(stack.frames, 1.0) - blur(stack.frames, _BESIDE))
+    hidden = gaps * ndimage.maximum_filter(contrast, 2 * _BESIDE + 1, axes=(1, 2))
+    own, other = (
+        Paganin().field(replace(stack, frames=one), problem)
+        for one in (stack.frames, stack.frames + hidden)
+    )
+    return _OF_GAPS * float(np.log(abs(other / own)).std() / abs(problem.material.absorption))
 
 
 def _rise_at_rim(problem: Problem, phase: np.ndarray) -> float:

@@ -38,6 +38,7 @@ from .positions import (
     GEOMETRY,
     ROTATION,
     distortion_error,
+    has_drifted,
     is_jitter,
     is_rotated,
     is_stretched,
@@ -160,6 +161,8 @@ class PtychographicScan(Instrument[Ptychography]):
 
     def concluded(self, contest: Contest) -> list[str]:
         is_thin = contest.fit.polar.field.ndim == 2
+        if is_thin:
+            self._free_drift(contest)
         if is_thin and self.refine and not self.stated.is_blind:  # or the tilt is open anyway
             try_fading(contest)
         if is_thin and PROBE in contest.free:
@@ -249,6 +252,15 @@ class PtychographicScan(Instrument[Ptychography]):
         is_open = self.refine and problem.optics.is_scanned and self._geometry not in contest.free
         if is_open and not problem.has_misfit and is_rotated(problem, contest.fit.state):
             contest.free.append(ROTATION)
+            contest.settle()
+
+    def _free_drift(self, contest: Contest) -> None:
+        """The same for a smooth drift, most of which the field has followed."""
+        problem, is_free = contest.fit.problem, any(map(is_jitter, contest.free))
+        is_open = self.refine and problem.optics.is_scanned and not is_free
+        if is_open and not problem.has_misfit and has_drifted(problem, contest.fit.state):
+            contest.free.append(jitter(contest.stated.model.value("places")))
+            contest.fit = contest.fit.advanced(contest.free, 3 * STEPS)
             contest.settle()
 
     def _is_twin(self, optics: Ptychography, field: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from phaseless.model import State
-from phaseless.model.basis import Basis, by_frame, responses_to
+from phaseless.model.basis import Basis, by_frame, measured, responses_to
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
 
@@ -19,6 +19,7 @@ _FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
 _NEIGHBOURS, _FOLLOWED = 9, 0.8  # frames; and the share of their mean move, in simulated scans
 # Deviations. A real stage scatters up to twice as much as the noise allows, and shows no misfit.
 _CLEAR = 5.0
+_SLOW_MOVES, _DRIFTED = 6, 50.0  # each way; and their χ², of which a wrong scale gives up to 45
 _ANY = np.eye(4)
 _SAME_AREA, _TURN = _ANY[:3] - np.outer([1, 0, 0], _ANY[3]), _ANY[1:2] - _ANY[2]
 
@@ -50,6 +51,18 @@ def is_rotated(problem: Problem, state: State) -> bool:
 def jitter(stated: np.ndarray) -> Parameter:
     """Each position's departure from the nearest affine image of the `stated` scan."""
     return replace(GEOMETRY, basis=partial(departures_basis, "places", stated, _FIRST_DEVIATION))
+
+
+def has_drifted(problem: Problem, state: State) -> bool:
+    """Whether the residuals call for slow moves in the frames' order, though for no frame's own."""
+    places, responses = problem.model.value("places"), responses_to(problem, state, "places", _STEP)
+    times = (np.arange(len(places)) + 0.5) / len(places)
+    moves = less_affine(np.cos(np.pi * np.outer(times, 1 + np.arange(_SLOW_MOVES))), places)
+    squares = 0.0
+    for information, scores in measured(problem, state, responses).transpose(2, 0, 1):
+        along = scores @ moves
+        squares += along @ np.linalg.pinv((moves.T * information) @ moves) @ along
+    return bool(squares > _DRIFTED)
 
 
 def is_jitter(parameter: Parameter) -> bool:
