@@ -28,6 +28,8 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
     problem = fit.problem.changed(empty=empty)
     if takes_the_lead(contest, problem):
         contest.forget("border", "beyond", "tilt")
+        if "material" in contest.errors:  # that is the error within one frame's object
+            return
         view = problem.optics.view
         moved = to_numpy(contest.fit.polar.unwrapped - fit.polar.unwrapped)[view]
         contest.errors["continued"] = _LEFT * float(moved.std() * (~to_numpy(empty)[view]).mean())

@@ -50,7 +50,8 @@ def add_rim_error(contest: Contest) -> None:
     phase, is_empty = to_numpy(fit.polar.unwrapped)[view], to_numpy(fit.problem.empty)[view]
     depth = np.minimum.outer(*(np.minimum(np.arange(n), np.arange(n)[::-1]) for n in phase.shape))
     is_open = ~is_empty * np.exp(-depth / near_field(fit.problem.model).fringe)
-    contest.errors["rim"] = _AT_RIM * float(phase.std() * np.mean(is_open**2) ** 0.5)
+    height = np.minimum(abs(phase - np.median(phase[is_empty])), phase.std())
+    contest.errors["rim"] = _AT_RIM * float(np.mean((is_open * height) ** 2) ** 0.5)
 
 
 def _slowest_measured(fit: SmoothFit) -> float:
