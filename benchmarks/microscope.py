@@ -159,6 +159,7 @@ def speed(_: range) -> None:
     pl.reconstruct(frames[:, :64, :64], optics)  # compiles
     waves, rows = frames.astype(np.complex64), []
     unit = best_time(lambda: [fft.ifft2(fft.fft2(wave)) for wave in waves], repeats=15)
+    pl.reconstruct(frames, optics, "wotf")  # the first touch of so much memory doubles its time
     for method in ("wotf", "adaptive"):
         start = time.process_time()
         pl.reconstruct(frames, optics, method)

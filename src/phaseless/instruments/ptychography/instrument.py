@@ -14,6 +14,7 @@ from phaseless.model.likelihood import frame_sums
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import with_free_border
+from phaseless.solvers.gradient import is_large
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import TRIAL_ROUNDS, roughly_converged
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
@@ -255,9 +256,9 @@ class PtychographicScan(Instrument[Ptychography]):
             contest.settle()
 
     def _free_drift(self, contest: Contest) -> None:
-        """The same for a smooth drift, most of which the field has followed."""
+        """The same for a slight, smooth drift. It would triple a large scan's time."""
         problem, is_free = contest.fit.problem, any(map(is_jitter, contest.free))
-        is_open = self.refine and problem.optics.is_scanned and not is_free
+        is_open = self.refine and problem.optics.is_scanned and not (is_free or is_large(problem))
         if is_open and not problem.has_misfit and has_drifted(problem, contest.fit.state):
             contest.free.append(jitter(contest.stated.model.value("places")))
             contest.fit = contest.fit.advanced(contest.free, 3 * STEPS)
