@@ -90,6 +90,11 @@ def test_a_material_that_one_frame_cannot_confirm_does_not_lower_the_expected_er
     assert error(result, tissue) < 2 * result.phase_error
 
 
+def test_weak_tissue_that_is_said_to_absorb_is_refused():
+    result = solve(holograms(np.exp(0.3j * HILLS), [25], 2000), [25], material="absorbing")
+    assert "delays light" in result.doubts[0]
+
+
 def test_a_thick_bead_at_a_false_focus_is_not_trusted():
     bead = np.exp((5j - 1) * np.clip(1 - (RADII / 13) ** 2, 0, None) ** 0.5)
     result = solve(holograms(bead, [40], 2000), None)

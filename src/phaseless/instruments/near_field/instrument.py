@@ -59,6 +59,7 @@ from .sparse_rival import try_total_variation
 _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
+_DELAYS = "The frames fit an object that delays light far better. Leave out `material=...`."
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
 
 
@@ -316,6 +317,10 @@ class Holography(Instrument[NearField]):
             other = Holography(self.stated, refine=self.refine).contest(problem)
             if not (contrast_doubts(other.fit) or has_more_evidence(contest.fit, other.fit)):
                 contest.ties.append(other.fit)
+                is_delay = not other.fit.mostly_absorbs and has_more_evidence(
+                    other.fit, contest.fit
+                )
+                contest.doubts += [_DELAYS] * (stated.is_real and is_delay)
                 for name, error in other.errors.items():  # what that leaves open stays open
                     contest.errors[name] = max(error, contest.errors.get(name, 0))
 
