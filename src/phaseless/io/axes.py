@@ -34,7 +34,7 @@ class Stack:
         if frames.ndim != 3:
             raise InputError(
                 f"The array in {file.path} is {shape_text(array.shape)}, "
-                "which is neither an image nor a stack of images. A time-lapse needs `--series`."
+                "which is neither an image nor a stack of images. Is it a series of stacks?"
             )
         if file.series:
             return cls(frames, (0,), file)

@@ -108,7 +108,8 @@ class LedMicroscope(Instrument[FourierPtychography]):
         if middle_of(framed(contest.fit.problem)) is None:
             contest.fit = with_double_margin(contest.fit)
             contest.settle()
-            contest.fit = without_tilt(contest.fit) if LED_ARRAY in contest.free else contest.fit
+            if LED_ARRAY in contest.free:  # the margin must follow the first, large removal
+                contest.fit = without_tilt(without_tilt(contest.fit).advanced(contest.free))
         optics, (is_bright, is_used, least) = fourier(contest.fit.problem.model), self._bright_field
         doubts = overlap_doubts(optics) + aperture_doubts(optics, is_bright, is_used)
         return doubts + stray_light_doubts(optics, least)
