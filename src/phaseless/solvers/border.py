@@ -1,5 +1,6 @@
 """A problem whose field goes on past the frame, and the way back."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +45,15 @@ def framed(problem: Problem) -> Problem:
     optics = problem.optics.framed()
     optics = optics if optics is problem.optics else optics.on_device_of(problem.valid)
     return problem.changed(model=replace(problem.model, optics=optics), **images)
+
+
+def cut_out(images: Array, corner: Iterable[int], shape: tuple[int, ...]) -> Array:
+    """The part of this `shape` at that `corner`. Beyond the images, their edges are drawn out."""
+    sides = zip(corner, shape, images.shape[-2:], strict=True)
+    rows, columns = (
+        like((first + np.arange(n)).clip(0, most - 1), images) for first, n, most in sides
+    )
+    return images[..., rows, :][..., columns]
 
 
 def padded(images: Array | None, optics: Optics) -> Array:

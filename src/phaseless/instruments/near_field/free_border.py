@@ -2,37 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
-from phaseless.optics.base import AS_STATED, SCATTERED, Optics
+from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
 from phaseless.stages import Value, Values, plain, product, shift_ramps, spectrum, waves_of
 
-if TYPE_CHECKING:
-    from .optics import NearField
+from .other_border import OtherBorder
 
 
 @dataclass(frozen=True, eq=False)
-class FreeBorder(Optics):
+class FreeBorder(OtherBorder):
     """The planes of `level` for a field that fills its padded grid, the frame in the middle."""
 
-    level: "NearField"
-
-    is_bright_field: ClassVar[bool] = True
-    is_transparent: ClassVar[bool] = True
     by_frame: ClassVar = ("drift", "distances")
-    operands: ClassVar = ("_transfer",)
 
     @property
     def field_shape(self) -> tuple[int, ...]:
         return self.level.padded_shape
-
-    @property
-    def frames_shape(self) -> tuple[int, ...]:
-        return self.level.frames_shape
 
     @property
     def view(self) -> tuple[slice, ...]:
@@ -59,22 +49,8 @@ class FreeBorder(Optics):
         exposure[self.view] = 1
         return len(self.level.distances) * exposure
 
-    def framed(self) -> Optics:
-        return self.level
-
-    @property
-    def field_pixel(self) -> float:
-        return self.level.pixel_size
-
-    def value(self, name: str) -> np.ndarray:
-        return self.level.value(name)
-
     def with_value(self, name: str, value: np.ndarray) -> Self:
         return type(self)(self.level.with_value(name, value))
-
-    @property
-    def causes(self) -> str:
-        return self.level.causes
 
     @cached_property
     def _transfer(self) -> np.ndarray:

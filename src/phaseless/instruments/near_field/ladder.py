@@ -14,7 +14,7 @@ from phaseless.model import Data
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import unexplained_share
 from phaseless.optics import Optics
-from phaseless.solvers.border import padded, with_free_border
+from phaseless.solvers.border import cut_out, padded, with_free_border
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.optics import LEAST_FRINGE
@@ -106,12 +106,9 @@ def doubled_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
 def doubled(images: Array, coarse: Optics, fine: Optics) -> Array:
     """Images of the `coarse` optics' field on that of the `fine` one, whose border may differ."""
     images = _resampled(images, tuple(2 * n for n in coarse.field_shape))
-    sides = zip(coarse.view, fine.view, fine.field_shape, images.shape[-2:], strict=True)
-    rows, columns = (
-        like((np.arange(n) + 2 * (old.start or 0) - (new.start or 0)).clip(0, most - 1), images)
-        for old, new, n, most in sides
-    )
-    return images[..., rows, :][..., columns]
+    sides = zip(coarse.view, fine.view, strict=True)
+    corner = (2 * (old.start or 0) - (new.start or 0) for old, new in sides)
+    return cut_out(images, corner, fine.field_shape)
 
 
 def _resampled(images: Array, shape: tuple[int, ...]) -> Array:

@@ -7,31 +7,21 @@ from typing import ClassVar
 import numpy as np
 
 from phaseless.backend import Array, complex_of, dct2, like
-from phaseless.optics.base import Optics
 from phaseless.optics.checks import require_shape
 from phaseless.optics.propagation import transfer_function
 
-from .optics import NearField
+from .other_border import OtherBorder
 
 
 @dataclass(frozen=True, eq=False)
-class MirroredBorder(Optics):
+class MirroredBorder(OtherBorder):
     """The planes of `level` for a field that goes on past the frame as its own mirror image."""
 
-    level: NearField
-
-    is_bright_field: ClassVar[bool] = True
-    is_transparent: ClassVar[bool] = True
     has_free_border: ClassVar[bool] = False
-    operands: ClassVar = ("_transfer",)
 
     @property
     def field_shape(self) -> tuple[int, ...]:
         return self.level.field_shape
-
-    @property
-    def frames_shape(self) -> tuple[int, ...]:
-        return self.level.frames_shape
 
     def forward(self, field: Array) -> Array:
         require_shape(field, self.field_shape, "field")
@@ -44,20 +34,6 @@ class MirroredBorder(Optics):
     @cached_property
     def exposure(self) -> np.ndarray:
         return np.full(self.field_shape, len(self.level.distances), np.float32)
-
-    def framed(self) -> Optics:
-        return self.level
-
-    @property
-    def field_pixel(self) -> float:
-        return self.level.pixel_size
-
-    def value(self, name: str) -> np.ndarray:
-        return self.level.value(name)
-
-    @property
-    def causes(self) -> str:
-        return self.level.causes
 
     @cached_property
     def _transfer(self) -> np.ndarray:

@@ -35,7 +35,7 @@ _ROUNDS = 3
 # a fit would get its height wrong. Fringes narrower than a pixel hide more of its slope.
 _STEEP = 1.3
 _EDGE = 1.5  # pixels
-_ALLOWED = 1.5
+_ALLOWED = 1.5  # times the formula's own error
 _BESIDE = 4  # pixels
 _OF_GAPS = 1.5  # in simulations of gaps along an object's edge
 _FAR = 0.5  # of the formula's phase

@@ -6,8 +6,9 @@ from math import ceil
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.backend import Array, dct2, to_numpy
 from phaseless.model.problem import Problem
+from phaseless.solvers.border import cut_out
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .free_border import FreeBorder
@@ -55,9 +56,6 @@ def _cut(problem: Problem, window: tuple[slice, ...]) -> Problem:
 
 def _around(images: Array, whole: Problem, part: Problem, window: tuple[slice, ...]) -> Array:
     """The `whole`'s images on the `part`'s field, border and all."""
-    sides = zip(window, whole.optics.view, part.optics.view, images.shape[-2:], strict=True)
-    rows, columns = (
-        like((np.arange(n) + cut.start + (old.start or 0) - new.start).clip(0, most - 1), images)
-        for n, (cut, old, new, most) in zip(part.optics.field_shape, sides, strict=True)
-    )
-    return images[..., rows, :][..., columns]
+    sides = zip(window, whole.optics.view, part.optics.view, strict=True)
+    corner = (cut.start + (old.start or 0) - new.start for cut, old, new in sides)
+    return cut_out(images, corner, part.optics.field_shape)
