@@ -95,6 +95,28 @@ def test_weak_tissue_that_is_said_to_absorb_is_refused():
     assert "delays light" in result.doubts[0]
 
 
+@pytest.mark.parametrize("material", [20, "absorbing"])
+def test_a_frame_of_narrow_fringes_shows_that_less_is_absorbed_than_stated(material):
+    result = solve(holograms(np.exp(0.3j * HILLS), [2], 2000), [2], material=material)
+    assert "too little slow contrast" in result.doubts[0]
+
+
+LATTICE = np.add.outer(*[np.cos(0.7 * np.arange(144))] * 2)
+
+
+@pytest.mark.parametrize("depth", [HILLS, LATTICE], ids=["texture", "lattice"])
+@pytest.mark.parametrize(("material", "exponent"), [(20, 0.3j + 0.015), ("absorbing", 0.1)])
+def test_the_right_material_is_trusted_under_narrow_fringes(depth, material, exponent):
+    assert solve(holograms(np.exp(exponent * depth), [2], 2000), [2], material=material).trusted
+
+
+def test_a_strong_texture_shows_its_slow_phase_by_the_shifts_between_planes():
+    slow = ndimage.gaussian_filter(np.random.default_rng(3).normal(size=(144, 144)), 6)
+    tissue, planes = np.exp(1j * (slow / slow.std() + 0.4 * HILLS)), [8, 20, 45, 70]
+    result = solve(holograms(tissue, planes, 2000), planes)
+    assert error(result, tissue) / 2 < result.phase_error < 3 * error(result, tissue)
+
+
 def test_a_thick_bead_at_a_false_focus_is_not_trusted():
     bead = np.exp((5j - 1) * np.clip(1 - (RADII / 13) ** 2, 0, None) ** 0.5)
     result = solve(holograms(bead, [40], 2000), None)
@@ -286,3 +308,18 @@ def test_a_wide_view_shows_its_material_and_its_detector_in_a_part(monkeypatch):
     assert len(cuts) == 2
     assert result.trusted
     assert pl.metrics.phase_rmse(result.field, field) < min(0.05, 3 * result.phase_error)
+
+
+@pytest.mark.parametrize(("depth", "blur"), [(2.5, 1.0)])
+def test_a_drift_between_two_planes_does_not_pass_for_a_tilt_about_each_bead(depth, blur):
+    beads = sum(
+        np.roll(np.clip(1 - (RADII / radius) ** 2, 0, None) ** 0.5, place, (0, 1))
+        for radius, place in [(5, (-8, -7)), (4, (9, 8))]
+    )
+    field, planes = np.exp(1j * depth * beads), [3, 12]
+    light = holograms(field, planes, 1e6) / 1e3
+    light[1] = ndimage.shift(light[1], (1.2, 1), mode="nearest")
+    frames = np.random.default_rng(0).poisson(ndimage.gaussian_filter(light, (0, blur, blur)))
+    result = solve(frames, planes)
+    assert result.optics.drift[1] == pytest.approx([1.2, 1], abs=0.3)
+    assert error(result, field) < min(0.1, 3 * result.phase_error)

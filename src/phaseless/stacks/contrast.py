@@ -73,8 +73,8 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
         contest.fit = rival
     view = problem.optics.view
     sizes = [float(dct2(one[2], inverse=True)[view].std()) for one in estimate.makeups]
-    # None is negative, so one that seems absent is off by about half its standard error.
-    left = np.hypot(likeliest - present, errors * np.where(likeliest > 0, 1, 0.5))
+    # Most instruments are free of one that does not show clearly, so that counts half.
+    left = np.hypot(likeliest - present, errors) * np.where(present > 0, 1, 0.5)
     contest.errors["contrast"] = float(np.linalg.norm(sizes * left))
 
 

@@ -46,6 +46,15 @@ def try_drift_beside_blur(contest: Contest) -> None:
         try_afresh_with_effects(contest, problem.model.with_value("drift", drift))
 
 
+def try_drift_beside_empty_beam(contest: Contest) -> None:
+    """A tilt about each particle can stand in for a drift, until the beam around it is held."""
+    problem = contest.fit.problem
+    if problem.empty is None or FOR_DRIFT not in contest.choices or DRIFT in contest.free:
+        return
+    if correlated_drift(problem).any():
+        contest.race(FOR_DRIFT, contest.fit.advanced([*contest.free, DRIFT]))
+
+
 def correlated_drift(problem: Problem) -> np.ndarray:
     """To half a pixel, from the frames alone."""
     distances, anchor = problem.model.value("distances"), anchored(problem)

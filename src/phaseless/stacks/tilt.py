@@ -15,7 +15,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
 from .absorption import try_tied_absorption
-from .drift import FOR_DRIFT
+from .drift import FOR_DRIFT, try_drift_beside_empty_beam
 from .empty_beam import find_empty_beam, pin_empty_beam
 from .field_stop import lit_weights
 from .geometry import wavelength_of
@@ -37,6 +37,7 @@ def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 
             contest.fit = _with_tilt_as_drift(before, *before.polar.levelled(to_numpy(empty)))
         pin_empty_beam(contest, empty)
         contest.fit = before if contest.fit.problem.empty is None else contest.fit
+    try_drift_beside_empty_beam(contest)
     pin_halos(contest)
     try_tied_absorption(contest)
     share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)

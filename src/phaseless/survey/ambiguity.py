@@ -5,13 +5,18 @@ from math import hypot
 
 import numpy as np
 
-from phaseless.backend import power, to_numpy
-from phaseless.solvers.polar import phase_difference
+from phaseless.backend import angle, phasor, power, to_numpy
+from phaseless.model.empty_beam import EmptyBeam
+from phaseless.model.problem import Problem
+from phaseless.model.scatter import is_noise
+from phaseless.solvers.polar import phase_difference, turned
 from phaseless.solvers.smooth_fit import SmoothFit
 
 _LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption to a fifth
 # Simulated pictures' backgrounds were found to a tenth of the light, the phase to half that.
 _BACKGROUND_ERROR = 0.05
+_MISSED_OFFSET = 0.2  # in one frame, a simulated camera's offset mostly hid behind its blur
+_AS_COUNTS = (0.8, 1.5)  # times the variance of photon counts, which have no offset
 # What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
 _HIDDEN_DELAY = 0.25
 _LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
@@ -19,7 +24,13 @@ _LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
 
 def error_from_ties(fit: SmoothFit, ties: Sequence[SmoothFit]) -> float:
     """The truth is as likely to lie between two fits that are equally good as at either."""
-    field, *others = (one.field[one.problem.optics.view] for one in (fit, *ties))
+    view = fit.problem.optics.view
+    field, others = fit.field[view], [one.field[one.problem.optics.view] for one in ties]
+    if others and fit.problem.empty is not None:  # it refutes the slow phase that they have there
+        beam = EmptyBeam(fit.problem.empty[view])
+        others = [
+            one * phasor(beam.continued(angle(field * turned(one, field).conj()))) for one in others
+        ]
     return max((phase_difference(field, other) for other in others), default=0) / 2
 
 
@@ -28,8 +39,8 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
     problem = fit.problem
     field = fit.field[problem.optics.view]
     errors = [error_from_ties(fit, rivals)]
-    if problem.optics.is_bright_field and problem.model.detector.background:
-        errors.append(_BACKGROUND_ERROR * phase_difference(field, 1 + 0 * field))
+    if problem.optics.is_bright_field and (share := _open_contrast(problem)):
+        errors.append(share * phase_difference(field, 1 + 0 * field))
     if problem.is_undetermined and fit.mostly_absorbs:
         bright = abs(field)[power(field) > 0.1 * power(field).mean()]
         errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
@@ -38,6 +49,16 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
     if is_one_frame and problem.optics.is_bright_field and not is_tied and fit.amplifies:
         errors.append(_LOST_LENS)
     return hypot(*errors)
+
+
+def _open_contrast(problem: Problem) -> float:
+    """The share of the phase that a picture's background leaves open."""
+    model = problem.model
+    if model.detector.background:
+        return _BACKGROUND_ERROR
+    if model.noise_is_stated or not (model.detector.has_offset and problem.is_undetermined):
+        return 0.0
+    return 0.0 if is_noise(model.scatter, model, problem.level, _AS_COUNTS) else _MISSED_OFFSET
 
 
 def contrast_doubts(fit: SmoothFit) -> list[str]:

@@ -37,7 +37,7 @@ from .direct_start import direct_field
 from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
-from .material_rival import or_of_one_material
+from .material_rival import or_of_one_material, renew_material_error
 from .mirrored_border import MirroredBorder
 from .near_contact import (
     UNCHECKED,
@@ -52,6 +52,7 @@ from .optics import NearField
 from .order import FOR_ORDER
 from .part import part_of_fit
 from .report import plane_report
+from .slow_contrast import material_doubts
 from .slow_rival import add_rim_error, add_slow_error
 from .sparse_rival import try_total_variation
 
@@ -200,6 +201,7 @@ class Holography(Instrument[NearField]):
             add_rim_error(contest)
             if is_one:
                 self._restore_contrast(contest)
+                renew_material_error(contest)
             contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
             if self._may_be_sparse:
                 try_total_variation(contest)
@@ -209,7 +211,10 @@ class Holography(Instrument[NearField]):
 
     def field_doubts(self, problem: Problem, field: Array) -> list[str]:
         is_by_formula = isinstance(problem.optics, MirroredBorder)
-        return departure_doubts(problem, field) if is_by_formula else []
+        doubts = departure_doubts(problem, field) if is_by_formula else []
+        if self._is_one_plane and self.stated.masks is None:
+            doubts += material_doubts(problem)
+        return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         values, notes = plane_report(self.stated, problem.model)

@@ -8,8 +8,9 @@ from functools import cache
 from math import hypot, log
 
 import numpy as np
+from scipy import ndimage
 
-from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.backend import Array, dct2, like, power, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.priors import Material
 from phaseless.solvers.polar import phase_difference
@@ -30,6 +31,9 @@ _HALO_CHARGE = 0.3  # in simulations 0.2 found the right ratio, and more did no 
 _ONE_SIGN = 0.25  # noise leaves that share beside cells; less rewards phase that has run away
 _BLUR = 1.5  # pixels, against the noise
 _BY_NOISE = 0.5  # radians for each part of relative noise, over sixty simulated holograms
+_OVER_FALSE_SIGN = 3.0  # over ninety of them
+_DEEPEST = 0.1  # of the object's height; what lies deeper is an object too, such as a bubble
+_DARK, _EDGE = 0.1, 5  # of the mean brightness, and pixels
 _LEVEL = 0.1  # radians RMS
 
 
@@ -98,6 +102,18 @@ def material_error(fit: SmoothFit) -> float:
     # The larger the halo, the less of the phase is left to measure it by.
     halo = _share(height, halos_of(height))
     return hypot(_BY_NOISE * noise, halo / (1 - halo) * phase_difference(field, 1 + 0 * field))
+
+
+def error_by_false_sign(fit: SmoothFit) -> float:
+    """Over an empty beam that is held, phase of the other sign than the object's shows the error.
+
+    Half of the noise has that sign, and is in the posterior already.
+    """
+    view, brightness = fit.problem.optics.view, to_numpy(power(fit.polar.field))
+    is_bright = ndimage.minimum_filter(brightness, _EDGE) > _DARK * brightness.mean()
+    height = (height_of(fit, _BLUR)[0] * is_bright)[view]
+    below = float(np.mean(height.clip(-_DEEPEST * height.max(), 0) ** 2))
+    return _OVER_FALSE_SIGN * max(below - fit.variances[1] / 2, 0) ** 0.5
 
 
 def has_level_rim(fit: SmoothFit) -> bool:

@@ -12,6 +12,7 @@ from phaseless.survey.contest import Contest
 
 from .material import (
     cost_of,
+    error_by_false_sign,
     has_level_rim,
     in_uneven_beam,
     level_rim,
@@ -54,6 +55,14 @@ def or_of_one_material(
         mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
         return mixed
     return _set_free(tied, [one for one in (mixed, *contests) if one is not tied])
+
+
+def renew_material_error(contest: Contest) -> None:
+    """Once the empty beam is held, that shows it better than the rivals did."""
+    problem = contest.fit.problem
+    is_found = problem.material is None or problem.material.is_rough
+    if "material" in contest.errors and is_found and problem.empty is not None:
+        contest.errors["material"] = error_by_false_sign(contest.fit)
 
 
 def _of_one_material(

@@ -11,6 +11,7 @@ import numpy as np
 
 from phaseless.backend import to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
+from phaseless.model.problem import Problem
 from phaseless.priors.power_law import PowerLaw
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.stacks.planes import DRIFT
@@ -27,6 +28,7 @@ _SLOPE = 1.5
 _ROUNDS = 2
 _ON_THE_WAY = 0.8  # of the change; the truth lay about that far from the fit
 _BEYOND = 0.4  # of the slowest phase within the frame, in the same simulations
+_SEEN_SHIFT = 0.06  # pixels
 _AT_RIM = 0.5  # of the phase, in the same simulations
 
 
@@ -39,6 +41,7 @@ def add_slow_error(contest: Contest) -> None:
         phase = to_numpy(contest.fit.polar.levelled(view)[1].unwrapped)[view]
         # A strong slow phase leaves the rival nothing to add, but has its like beyond the frame.
         unseen = _BEYOND * slow_variance(phase, np.ones(phase.shape, bool)) ** 0.5
+        unseen = min(unseen, _least_seen_by_shifts(problem))
         contest.errors["beyond"] = max(_ON_THE_WAY * _change(contest), unseen)
 
 
@@ -52,6 +55,13 @@ def add_rim_error(contest: Contest) -> None:
     is_open = ~is_empty * np.exp(-depth / near_field(fit.problem.model).fringe)
     height = np.minimum(abs(phase - np.median(phase[is_empty])), phase.std())
     contest.errors["rim"] = _AT_RIM * float(np.mean((is_open * height) ** 2) ** 0.5)
+
+
+def _least_seen_by_shifts(problem: Problem) -> float:
+    """A phase φ over a frame of n pixels shifts the detail by about φ·λ·Δz/n between the planes."""
+    optics = near_field(problem.model)
+    span = optics.wavelength_in_pixels * float(np.ptp(optics.value("distances")))
+    return _SEEN_SHIFT * max(optics.frames_shape[1:]) / span if span else inf
 
 
 def _slowest_measured(fit: SmoothFit) -> float:
