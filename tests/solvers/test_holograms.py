@@ -310,8 +310,7 @@ def test_a_wide_view_shows_its_material_and_its_detector_in_a_part(monkeypatch):
     assert pl.metrics.phase_rmse(result.field, field) < min(0.05, 3 * result.phase_error)
 
 
-@pytest.mark.parametrize(("depth", "blur"), [(2.5, 1.0)])
-def test_a_drift_between_two_planes_does_not_pass_for_a_tilt_about_each_bead(depth, blur):
+def blurred_beads_that_drift(depth, blur):
     beads = sum(
         np.roll(np.clip(1 - (RADII / radius) ** 2, 0, None) ** 0.5, place, (0, 1))
         for radius, place in [(5, (-8, -7)), (4, (9, 8))]
@@ -320,6 +319,16 @@ def test_a_drift_between_two_planes_does_not_pass_for_a_tilt_about_each_bead(dep
     light = holograms(field, planes, 1e6) / 1e3
     light[1] = ndimage.shift(light[1], (1.2, 1), mode="nearest")
     frames = np.random.default_rng(0).poisson(ndimage.gaussian_filter(light, (0, blur, blur)))
-    result = solve(frames, planes)
+    return solve(frames, planes), field
+
+
+def test_a_drift_between_two_planes_does_not_pass_for_a_tilt_about_each_bead():
+    result, field = blurred_beads_that_drift(2.5, 1.0)
     assert result.optics.drift[1] == pytest.approx([1.2, 1], abs=0.3)
     assert error(result, field) < min(0.1, 3 * result.phase_error)
+
+
+@pytest.mark.parametrize("blur", [0.7, 1.0])
+def test_a_field_of_two_planes_that_amplifies_admits_its_error(blur):
+    result, field = blurred_beads_that_drift(3.2, blur)
+    assert error(result, field) < 3 * result.phase_error

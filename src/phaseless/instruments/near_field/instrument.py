@@ -32,6 +32,7 @@ from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats, has_more_evidence
 
+from .amplification import add_amplification_error
 from .border_rival import left_by_border, start_afresh, widen
 from .direct_start import direct_field
 from .enlarging import enlarged_contest
@@ -205,6 +206,8 @@ class Holography(Instrument[NearField]):
             contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
             if self._may_be_sparse:
                 try_total_variation(contest)
+            if self.stated.masks is None:
+                add_amplification_error(contest)
         if not self._is_one_plane and is_near_contact(contest.fit.problem):
             compare_with_formula(contest)
         return []
