@@ -74,6 +74,12 @@ def test_slices_are_stored_and_drawn(tmp_path):
     assert any("2 slices" in axes.get_title() for axes in result.plot().axes)
 
 
+def test_a_field_whose_mean_is_negative_can_be_sliced():
+    field = -1 + 0.1j * np.random.default_rng(0).normal(size=(8, 8)).astype(np.float32)
+    product = Slices.sharing(Polar.of_envelope(field), 2).field.prod(axis=0)
+    assert pl.metrics.align(product, field) == pytest.approx(field, abs=0.03)
+
+
 def test_the_command_writes_the_slices_to_a_tiff(tmp_path):
     pl.Scan(frames(21), pl.Ptychography(PROBE, PLACES, **LENGTHS)).save(tmp_path / "scan.h5")
     options = ["--thickness", "84um", "--slices", "2", "-o", str(tmp_path / "result.tif")]

@@ -47,7 +47,8 @@ class Slices(Polar):
         size = float(np.prod(coefficients.shape[-2:])) ** 0.5
         coefficients = namespace(means).concat([size * relative, coefficients[2:]])
         coefficients = _mixed(_resampling(known, count), coefficients)
-        brightness = float(np.prod(to_numpy(means) / size)) ** (1 / count)
+        # The sign of a mean is a constant phase.
+        brightness = abs(float(np.prod(to_numpy(means) / size))) ** (1 / count)
         coefficients[0, :, 0, 0] = size
         coefficients[:2] *= brightness
         return type(self)(coefficients, np.eye(count)).principal()

@@ -26,7 +26,7 @@ from phaseless.survey.contest import Contest
 # The background is a share of the light, and the blurs are variances in square pixels.
 _WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
-_OFFSET_ERROR = 0.3  # of an offset that the noise has shown, on which the prior is then centred
+_FOUND_ERROR = 0.3  # of a background found before; the prior is centred on it if it is an offset
 _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
 # Times the noise. A larger misfit has other causes, which would bias these. In a large frame the
 # steps take as long as all the rest, and are spent only on a fit that is nearly sound.
@@ -52,9 +52,9 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT[is_large]:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
-    centres = _present(contest.fit, names) * problem.model.detector.has_offset
-    centres *= np.array(names) == "background"
-    widths = np.hypot(widths, _OFFSET_ERROR * centres)
+    background = _present(contest.fit, names) * (np.array(names) == "background")
+    centres = background * problem.model.detector.has_offset
+    widths = np.hypot(widths, _FOUND_ERROR * background)
     for number in range(_ROUNDS + 1):
         fit = contest.fit
         estimate, present = _estimated(fit, names), _present(fit, names)

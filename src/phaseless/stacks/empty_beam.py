@@ -9,6 +9,7 @@ from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
+from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
@@ -31,8 +32,8 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
         if "material" in contest.errors:  # that is the error within one frame's object
             return
         view = problem.optics.view
-        moved = to_numpy(contest.fit.polar.unwrapped - fit.polar.unwrapped)[view]
-        contest.errors["continued"] = _LEFT * float(moved.std() * (~to_numpy(empty)[view]).mean())
+        moved = phase_difference(contest.fit.polar.field[view], fit.polar.field[view])
+        contest.errors["continued"] = _LEFT * moved * float((~to_numpy(empty)[view]).mean())
 
 
 def takes_the_lead(contest: Contest, held: Problem, most: float = CLEARLY) -> bool:

@@ -5,11 +5,13 @@ be worth radians, so the frames measure the object's tilt only as well as those 
 """
 
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 from scipy.spatial import ConvexHull
 
 from phaseless.backend import dct2, power, to_numpy
+from phaseless.optics import Optics
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
@@ -21,6 +23,8 @@ from .field_stop import lit_weights
 from .geometry import wavelength_of
 from .halos import pin_halos
 from .planes import DRIFT
+
+_SEEN_SHIFT = 0.06  # pixels
 
 
 def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
@@ -62,7 +66,11 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     slopes, levelled = polar.levelled(is_lit)
     of_object = slow_variance(to_numpy(levelled.unwrapped)[view], is_lit[view])
     if problem.empty is not None:  # it holds the phase only between its places
-        contest.errors["tilt"] = _extrapolation(to_numpy(problem.empty)[view]) * of_object**0.5
+        error = _extrapolation(to_numpy(problem.empty)[view]) * of_object**0.5
+        # Planes that need no drift beside that beam confirm its tilt.
+        drift = float(abs(problem.optics.value("drift")).max())
+        confirmed = least_seen_by_shifts(problem.optics) * (1 + drift / _SEEN_SHIFT)
+        contest.errors["tilt"] = min(error, confirmed)
         return
     of_object += contest.errors.get("beyond", 0.0) ** 2
     spreads = np.argwhere(is_lit).var(axis=0)
@@ -77,6 +85,12 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     if may_drift:
         between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)
         contest.fit = _with_tilt_as_drift(fit, share * slopes, polar.with_coefficients(between))
+
+
+def least_seen_by_shifts(optics: Optics) -> float:
+    """A slow phase φ over n pixels shifts the detail by about φ·λ·Δz/n between the planes."""
+    span = wavelength_of(optics) * float(np.ptp(optics.value("distances")))
+    return _SEEN_SHIFT * max(optics.frames_shape[1:]) / span if span else inf
 
 
 def _extrapolation(empty: np.ndarray) -> float:

@@ -11,11 +11,10 @@ import numpy as np
 
 from phaseless.backend import to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
-from phaseless.model.problem import Problem
 from phaseless.priors.power_law import PowerLaw
 from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 from phaseless.stacks.planes import DRIFT
-from phaseless.stacks.tilt import slow_variance
+from phaseless.stacks.tilt import least_seen_by_shifts, slow_variance
 from phaseless.survey.contest import Contest
 
 from .optics import near_field
@@ -28,7 +27,6 @@ _SLOPE = 1.5
 _ROUNDS = 2
 _ON_THE_WAY = 0.8  # of the change; the truth lay about that far from the fit
 _BEYOND = 0.4  # of the slowest phase within the frame, in the same simulations
-_SEEN_SHIFT = 0.06  # pixels
 _AT_RIM = 0.5  # of the phase, in the same simulations
 
 
@@ -41,7 +39,7 @@ def add_slow_error(contest: Contest) -> None:
         phase = to_numpy(contest.fit.polar.levelled(view)[1].unwrapped)[view]
         # A strong slow phase leaves the rival nothing to add, but has its like beyond the frame.
         unseen = _BEYOND * slow_variance(phase, np.ones(phase.shape, bool)) ** 0.5
-        unseen = min(unseen, _least_seen_by_shifts(problem))
+        unseen = min(unseen, least_seen_by_shifts(problem.optics))
         contest.errors["beyond"] = max(_ON_THE_WAY * _change(contest), unseen)
 
 
@@ -54,14 +52,8 @@ def add_rim_error(contest: Contest) -> None:
     depth = np.minimum.outer(*(np.minimum(np.arange(n), np.arange(n)[::-1]) for n in phase.shape))
     is_open = ~is_empty * np.exp(-depth / near_field(fit.problem.model).fringe)
     height = np.minimum(abs(phase - np.median(phase[is_empty])), phase.std())
-    contest.errors["rim"] = _AT_RIM * float(np.mean((is_open * height) ** 2) ** 0.5)
-
-
-def _least_seen_by_shifts(problem: Problem) -> float:
-    """A phase φ over a frame of n pixels shifts the detail by about φ·λ·Δz/n between the planes."""
-    optics = near_field(problem.model)
-    span = optics.wavelength_in_pixels * float(np.ptp(optics.value("distances")))
-    return _SEEN_SHIFT * max(optics.frames_shape[1:]) / span if span else inf
+    error = _AT_RIM * float(np.mean((is_open * height) ** 2) ** 0.5)
+    contest.errors["rim"] = min(error, least_seen_by_shifts(fit.problem.optics))
 
 
 def _slowest_measured(fit: SmoothFit) -> float:
