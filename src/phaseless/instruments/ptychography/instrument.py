@@ -41,9 +41,9 @@ from .positions import (
     distortion_error,
     has_drifted,
     is_jitter,
-    is_rotated,
     is_stretched,
     jitter,
+    rotated,
 )
 from .probe import FOR_PROBE, PROBE
 from .report import scan_report
@@ -251,8 +251,8 @@ class PtychographicScan(Instrument[Ptychography]):
         """If a sound fit's residuals show one. It mends too little of the scatter for the rule."""
         problem = contest.fit.problem
         is_open = self.refine and problem.optics.is_scanned and self._geometry not in contest.free
-        if is_open and not problem.has_misfit and is_rotated(problem, contest.fit.state):
-            contest.free.append(ROTATION)
+        if is_open and not problem.has_misfit and (rival := rotated(contest.fit, contest.free)):
+            contest.fit, contest.free = rival, [*contest.free, ROTATION]
             contest.settle()
 
     def _free_drift(self, contest: Contest) -> None:

@@ -10,6 +10,7 @@ from phaseless.model import State
 from phaseless.model.basis import Basis, by_frame, measured, responses_to
 from phaseless.model.parameters import Parameter, rms_distance
 from phaseless.model.problem import Problem
+from phaseless.solvers.smooth_fit import STEPS, SmoothFit
 
 from .lattice import less_affine
 from .optics import Ptychography
@@ -17,8 +18,10 @@ from .optics import Ptychography
 _STEP = 0.01  # pixels, for the derivatives
 _FIRST_DEVIATION, _REACH, _LEAST = 0.5, 1.0, 0.05  # pixels
 _NEIGHBOURS, _FOLLOWED = 9, 0.8  # frames; and the share of their mean move, in simulated scans
-# Deviations. A real stage scatters up to twice as much as the noise allows, and shows no misfit.
-_CLEAR = 5.0
+# Deviations. The field takes up most of a rotation, so a hint is worth a trial. But a real stage
+# scatters up to twice as much as the noise allows, and shows no misfit.
+_HINTED, _CLEAR = 1.5, 5.0
+_LEAST_TURN = 0.02  # radians; a trial found up to 0.018 in simulated scans that had none
 _SLOW_MOVES, _DRIFTED = 6, 50.0  # each way; and their χ², of which a wrong scale gives up to 45
 _ANY = np.eye(4)
 _SAME_AREA, _TURN = _ANY[:3] - np.outer([1, 0, 0], _ANY[3]), _ANY[1:2] - _ANY[2]
@@ -40,12 +43,19 @@ GEOMETRY = Parameter("places", _geometry_basis, _LEAST, rms_distance("places"))
 """The scan's scale, rotation and shear."""
 DISTORTION = replace(GEOMETRY, basis=partial(_geometry_basis, matrices=_SAME_AREA))
 """The same but for the overall scale, which a near-field probe's curvature can stand in for."""
-ROTATION = replace(GEOMETRY, basis=partial(_geometry_basis, matrices=_TURN))
+ROTATION = replace(GEOMETRY, basis=partial(_geometry_basis, matrices=_TURN), steps=2 * STEPS)
 """The one part of it that no defocus or astigmatism of the probe can stand in for."""
 
 
-def is_rotated(problem: Problem, state: State) -> bool:
-    return bool(abs(ROTATION.basis(problem, state).newton[0]) > _CLEAR)
+def rotated(fit: SmoothFit, free: list[Parameter]) -> SmoothFit | None:
+    """The fit after a round with the `ROTATION` free, if the frames show one."""
+    deviations = abs(ROTATION.basis(fit.problem, fit.state).newton[0])
+    if deviations < _HINTED:
+        return None
+    rival = fit.advanced([*free, ROTATION])
+    before, after = (one.problem.model.value("places") @ [1, 1j] for one in (fit, rival))
+    turn = np.angle(np.vdot(before - before.mean(), after))
+    return rival if deviations > _CLEAR or abs(turn) > _LEAST_TURN else None
 
 
 def jitter(stated: np.ndarray) -> Parameter:
