@@ -75,6 +75,7 @@ def _of_one_material(
     contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
     focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
     trial = focused.stated
+    is_isolated = is_isolated or has_level_rim(contests[0].fit)  # fringes may have freed the border
     if is_isolated and mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
         trial = with_free_border(trial.changed(empty=problem.empty)) or trial
     if is_isolated and (material := likeliest_material(trial)).absorption:
