@@ -32,7 +32,7 @@ _ONE_SIGN = 0.25  # noise leaves that share beside cells; less rewards phase tha
 _BLUR = 1.5  # pixels, against the noise
 _BY_NOISE = 0.5  # radians for each part of relative noise, over sixty simulated holograms
 _OVER_FALSE_SIGN = 3.0  # over ninety of them
-_DEEPEST = 0.1  # of the object's height; what lies deeper is an object too, such as a bubble
+_DEEPEST = 0.25  # of the object's height; what lies deeper is an object too, such as a bubble
 _DARK, _EDGE = 0.1, 5  # of the mean brightness, and pixels
 _LEVEL = 0.1  # radians RMS
 
@@ -74,7 +74,10 @@ def cost_of(fit: SmoothFit, freedom: float, least_share: float = _ONE_SIGN) -> f
 
     A power law prefers a ratio that leaves less slow phase, and with it a halo.
     """
-    height = height_of(fit, _BLUR)[0][fit.problem.optics.view]
+    height, sign = height_of(fit, _BLUR)
+    height = height[fit.problem.optics.view]
+    if sign * fit.polar.absorption > 0:  # most of it would amplify
+        height = -height
     share = max(_share(height, height < 0), least_share)
     return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(share)
 
