@@ -7,7 +7,6 @@ import numpy as np
 
 from phaseless.backend import angle, phasor, power, to_numpy
 from phaseless.model.empty_beam import EmptyBeam
-from phaseless.model.problem import Problem
 from phaseless.model.scatter import is_noise
 from phaseless.solvers.polar import phase_difference, turned
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -15,7 +14,9 @@ from phaseless.solvers.smooth_fit import SmoothFit
 _LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption to a fifth
 # Simulated pictures' backgrounds were found to a tenth of the light, the phase to half that.
 _BACKGROUND_ERROR = 0.05
-_MISSED_OFFSET = 0.2  # in one frame, a simulated camera's offset mostly hid behind its blur
+# Shares of one frame's phase, in simulations. A camera's offset mostly hides behind its blur, and
+# any background behind the ratio of absorption to delay that is found.
+_MISSED_OFFSET, _BY_RATIO = 0.2, 0.25
 _AS_COUNTS = (0.8, 1.5)  # times the variance of photon counts, which have no offset
 # What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
 _HIDDEN_DELAY = 0.25
@@ -39,7 +40,7 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
     problem = fit.problem
     field = fit.field[problem.optics.view]
     errors = [error_from_ties(fit, rivals)]
-    if problem.optics.is_bright_field and (share := _open_contrast(problem)):
+    if problem.optics.is_bright_field and (share := _open_contrast(fit)):
         errors.append(share * phase_difference(field, 1 + 0 * field))
     if problem.is_undetermined and fit.mostly_absorbs:
         bright = abs(field)[power(field) > 0.1 * power(field).mean()]
@@ -51,14 +52,16 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
     return hypot(*errors)
 
 
-def _open_contrast(problem: Problem) -> float:
+def _open_contrast(fit: SmoothFit) -> float:
     """The share of the phase that a picture's background leaves open."""
-    model = problem.model
+    problem, model = fit.problem, fit.problem.model
     if model.detector.background:
         return _BACKGROUND_ERROR
-    if model.noise_is_stated or not (model.detector.has_offset and problem.is_undetermined):
+    if not problem.is_undetermined:
         return 0.0
-    return 0.0 if is_noise(model.scatter, model, problem.level, _AS_COUNTS) else _MISSED_OFFSET
+    are_counts = is_noise(model.scatter, model, problem.level, _AS_COUNTS)
+    is_camera = model.detector.has_offset and not (model.noise_is_stated or are_counts)
+    return hypot(_MISSED_OFFSET * is_camera, _BY_RATIO * min(abs(fit.polar.absorption), 1))
 
 
 def contrast_doubts(fit: SmoothFit) -> list[str]:
