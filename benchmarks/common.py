@@ -9,7 +9,7 @@ from pathlib import Path
 import imageio.v3 as iio
 import numpy as np
 import scipy.io
-from scipy import ndimage
+from scipy import fft, ndimage
 from skimage.registration import phase_cross_correlation
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +18,7 @@ import phaseless as pl
 AUTHORS_DLPR = pl.DLPR(keep_detail=False, noise_where_lit=False, noise_floor=0.05)
 """As the authors' program has it. Ours is as good in the lowest light, and better in more."""
 DLPR_CASES = ("truncated_gaussian", "shear_plane", "octants", "mri")
+_TIMED_PIXELS = 6_000_000
 
 
 def arguments(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
@@ -48,10 +49,22 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def unit_time() -> float:
-    """Seconds for one complex64 product (8281×100)·(100×256): the unit of all timings."""
-    left, right = np.ones((8281, 100), np.complex64), np.ones((100, 256), np.complex64)
-    return best_time(lambda: left @ right, repeats=30)
+def cpu_time(work: Callable[[], object], repeats: int = 1) -> float:
+    """The least of so many runs, in seconds of all the threads."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def pass_time(frames: np.ndarray) -> float:
+    """CPU seconds for a transform of all the frames and its inverse: the unit of all timings."""
+    images = np.reshape(frames, (-1, *frames.shape[-2:]))
+    waves = images[: max(_TIMED_PIXELS // images[0].size, 1)].astype(np.complex64)
+    seconds = cpu_time(lambda: [fft.ifft2(fft.fft2(wave)) for wave in waves], repeats=15)
+    return seconds * len(images) / len(waves)
 
 
 def in_parallel(work: Callable[..., object], jobs: Iterable[tuple]) -> list:

@@ -3,12 +3,19 @@
 BM3D is the `bm3d` package, which is for non-commercial use. Its column is left out without it.
 """
 
-import time
 from importlib.util import find_spec
 
 import numpy as np
-from common import arguments, chosen_parts, in_parallel, mri_slices, print_table
-from scipy import fft, ndimage
+from common import (
+    arguments,
+    chosen_parts,
+    cpu_time,
+    in_parallel,
+    mri_slices,
+    pass_time,
+    print_table,
+)
+from scipy import ndimage
 from skimage import data as pictures
 from skimage import transform
 from skimage.restoration import denoise_tv_chambolle
@@ -79,16 +86,11 @@ def speed(_):
     noise = rng.normal(0, 0.2, (1024, 1024, 2)) @ [1, 1j]
     field = (np.exp(3j * picture) + noise).astype(np.complex64)
 
-    def seconds(work):
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    one_pass = min(seconds(lambda: fft.ifft2(fft.fft2(field))) for _ in range(15))
+    one_pass = pass_time(field)
     rows = []
     for name, image in (("Complex field", field), ("Picture", picture + noise.real / 3)):
         pl.denoise(image[:64, :64])
-        taken = seconds(lambda image=image: pl.denoise(image))
+        taken = cpu_time(lambda image=image: pl.denoise(image))
         rows.append([name, taken, round(taken / one_pass)])
     print_table(["1024×1024", "CPU s", "Passes"], rows)
 

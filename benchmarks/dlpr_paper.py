@@ -11,7 +11,15 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import AUTHORS_DLPR, DLPR_CASES, arguments, dlpr_case, mri_slices, print_table
+from common import (
+    AUTHORS_DLPR,
+    DLPR_CASES,
+    arguments,
+    dlpr_case,
+    mri_slices,
+    pass_time,
+    print_table,
+)
 from dlpr_paper_plots import Curves, plot_curves, plot_phases
 
 import phaseless as pl
@@ -235,13 +243,14 @@ def settings(plan: Plan) -> None:
 
 
 def timings(plan: Plan) -> None:
-    """Seconds for the truncated Gaussian at χ = 1e-5. Ours are CPU time, after compilation."""
-    case, seconds = Case("signal", 1), []
+    """For the truncated Gaussian at χ = 1e-5. Ours are CPU time, after compilation."""
+    case, passes = Case("signal", 1), []
     for method in WITH_PRIOR:
         estimate(plan.data, case, method)
-        seconds.append(f"{run(plan.data, case, method)[1]:.2f}")
+        seconds = run(plan.data, case, method)[1]
+        passes.append(round(seconds / pass_time(scan_of(plan.data, case).intensities)))
     paper = [str(PAPER_SECONDS.get(method, "")) for method in WITH_PRIOR]
-    print_table(["Seconds", *WITH_PRIOR], [["paper", *paper], ["ours", *seconds]])
+    print_table(["Time", *WITH_PRIOR], [["paper, seconds", *paper], ["ours, passes", *passes]])
 
 
 def snr(plan: Plan) -> None:

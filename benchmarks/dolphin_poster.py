@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from common import arguments, picture, print_table, ternary_scan, unit_time
+from common import arguments, picture, print_table, ternary_scan
 from scipy.stats import gmean
 
 import phaseless as pl
@@ -80,7 +80,7 @@ def rows(
             cells[n] = f"{score:.{digits}f}"
             if n < len(printed) and printed[n] is not None:
                 cells[n] += f" ({printed[n]:.{digits}f})"
-        yield [case, name, *cells, f"{gmean(seconds) / unit_time():.0f}"]
+        yield [case, name, *cells, f"{gmean(seconds):.2f}"]
 
 
 def table(
@@ -128,7 +128,7 @@ def main() -> None:
     for name in options.methods:
         measure(small, METHODS[name], 0)  # loads the compiled kernels before anything is timed
     print("In brackets: the poster's figures, which are means over all its images.")
-    print_table(["case", "method", *COLUMNS, "time, units"], all_rows())
+    print_table(["case", "method", *COLUMNS, "seconds"], all_rows())
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
-"""The time that measured data take, and how it grows with the length of a scan."""
+"""The time that measured data take, and how it grows with the length of a scan.
+
+Run it without OMP_NUM_THREADS, on an idle machine.
+"""
 
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import arguments, chosen_parts, print_table, unit_time
+from common import arguments, chosen_parts, pass_time, print_table
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
 import phaseless as pl
 
@@ -47,14 +51,18 @@ def positions(_: Path) -> Scans:
 
 
 def timed(name: str, frames: np.ndarray, optics: object) -> list[object]:
-    wall, processor = time.perf_counter(), time.process_time()
-    trusted = pl.reconstruct(frames, optics).trusted
-    wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    return [name, f"{wall:.1f}", round(wall / unit_time()), round(processor), trusted]
+    def seconds(threads: int) -> float:
+        with threadpool_limits(threads):
+            start = time.perf_counter()
+            pl.reconstruct(frames, optics)
+            return time.perf_counter() - start
+
+    one, two = np.min([[seconds(1), seconds(2)] for _ in range(2)], axis=0)
+    return [name, f"{one:.1f}", round(one / pass_time(frames)), f"{one / two:.2f}"]
 
 
 if __name__ == "__main__":
     options, parts = chosen_parts(arguments(__doc__), hologram, star, smear, positions)
     timed(*next(positions(options.data)))  # compiles
     rows = (timed(*scan) for part in parts for scan in part(options.data))
-    print_table(["Data", "Seconds", "Units", "CPU seconds", "Trusted"], rows)
+    print_table(["Data", "Seconds on one core", "Passes", "Gain from a second"], rows)

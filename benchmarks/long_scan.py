@@ -4,7 +4,7 @@ import resource
 import time
 
 import numpy as np
-from common import arguments, on_reference, print_table
+from common import arguments, on_reference, pass_time, print_table
 from scipy import ndimage
 
 import phaseless as pl
@@ -36,9 +36,9 @@ if __name__ == "__main__":
     scan = simulated(parser.parse_args().side)
     start = time.process_time()
     result = pl.reconstruct(scan.intensities, scan.optics, progress=True)
-    minutes = (time.process_time() - start) / 60
+    passes = (time.process_time() - start) / pass_time(scan.intensities)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     lit = np.pad(np.ones(np.subtract(scan.truth.shape, WINDOW), bool), WINDOW // 2)
     error = pl.metrics.phase_rmse(on_reference(result.field, scan.truth, lit), scan.truth, lit)
-    row = [len(scan.intensities), round(minutes), peak, error, result.phase_error, result.trusted]
-    print_table(["Frames", "CPU minutes", "Peak GB", "RMSE", "Expected", "Trusted"], [row])
+    row = [len(scan.intensities), round(passes), peak, error, result.phase_error, result.trusted]
+    print_table(["Frames", "Passes", "Peak GB", "RMSE", "Expected", "Trusted"], [row])

@@ -4,11 +4,11 @@ The frames are Abbe's sum over the source, and owe nothing to phaseless. Each ri
 that suits the truth best. The part `stacks` needs `pip install waveorder`.
 """
 
-import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from common import arguments, best_time, chosen_parts, in_parallel, print_table
+from common import arguments, chosen_parts, cpu_time, in_parallel, pass_time, print_table
 from scipy import fft, ndimage
 from skimage import color, data, transform
 
@@ -157,13 +157,11 @@ def speed(_: range) -> None:
     field = specimen(np.random.default_rng(2), 1152)
     frames = pl.simulate(field, optics, pl.Poisson(2e-4))[:, 64:-64, 64:-64]
     pl.reconstruct(frames[:, :64, :64], optics)  # compiles
-    waves, rows = frames.astype(np.complex64), []
-    unit = best_time(lambda: [fft.ifft2(fft.fft2(wave)) for wave in waves], repeats=15)
+    unit, rows = pass_time(frames), []
     pl.reconstruct(frames, optics, "wotf")  # the first touch of so much memory doubles its time
     for method in ("wotf", "adaptive"):
-        start = time.process_time()
-        pl.reconstruct(frames, optics, method)
-        rows.append([method, seconds := time.process_time() - start, round(seconds / unit)])
+        seconds = cpu_time(partial(pl.reconstruct, frames, optics, method))
+        rows.append([method, seconds, round(seconds / unit)])
     print_table(["Five planes of 1024×1024", "CPU seconds", "Passes"], rows)
 
 

@@ -105,7 +105,7 @@ def main() -> None:
             for name, solve in zip(("cdtools", "phaseless"), solvers, strict=True):
                 start = time.process_time()
                 field = solve(counts)
-                seconds = round(time.process_time() - start)
+                seconds = f"{time.process_time() - start:.1f}"
                 field = on_reference(field, reference, lit)
                 error = pl.metrics.phase_rmse(field, reference, lit)
                 rows.append([part.__name__, dose, name, error, seconds])

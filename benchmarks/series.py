@@ -7,8 +7,8 @@ from dataclasses import replace
 from math import inf
 
 import numpy as np
-from common import arguments, chosen_parts, print_table
-from scipy import fft, ndimage
+from common import arguments, chosen_parts, pass_time, print_table
+from scipy import ndimage
 from skimage import data
 
 import phaseless as pl
@@ -93,8 +93,7 @@ def later_items() -> None:
     frames, (optics, *_), truths = zip(
         *(holograms(cells, 1000, (200,), n) for n in range(3)), strict=True
     )
-    waves, rows = frames[0].astype(np.complex64), []
-    one_pass = min(timed(lambda: fft.ifft2(fft.fft2(waves)))[1] for _ in range(9))
+    one_pass, rows = pass_time(frames[0]), []
     for method, material in [("paganin", 16), ("adaptive", None)]:
         series = pl.reconstruct_series(frames, optics, method, material=material)
         *_, (last, seconds) = (timed(next, series) for _ in frames)
@@ -116,11 +115,11 @@ def _row(name: str, scan: tuple, *, is_whole: bool = False) -> list:
     frames, optics, truth = scan
     with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         result, seconds, peak = pool.submit(_solved, frames, optics, is_whole).result()
-    error, each = pl.metrics.phase_rmse(result.field, truth), round(1e6 * seconds / frames[0].size)
+    error, each = pl.metrics.phase_rmse(result.field, truth), round(seconds / pass_time(frames))
     return [name, result.trusted, error, result.phase_error, each, f"{peak:.1f}"]
 
 
-HEADER = ["View", "Trusted", "Error", "Expected", "µs a pixel", "Peak GB"]
+HEADER = ["View", "Trusted", "Error", "Expected", "Passes", "Peak GB"]
 
 
 def tiles() -> None:

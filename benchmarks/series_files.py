@@ -14,8 +14,8 @@ from unittest import mock
 
 import h5py
 import numpy as np
-from common import arguments, best_time, chosen_parts, print_table
-from scipy import fft, ndimage
+from common import arguments, chosen_parts, pass_time, print_table
+from scipy import ndimage
 
 import phaseless as pl
 from phaseless.pipeline.series import Series
@@ -83,7 +83,7 @@ def passes(folder: Path, _: object) -> None:
     counts, frame = (5, 25), np.ones((1000, 1000), np.complex64)
     for count in counts:
         write_scan(folder / f"{count}.nx", count, 1000)
-    one_pass, solve = best_time(lambda: fft.ifft2(fft.fft2(frame)), 20), Series.reconstruct
+    one_pass, solve = pass_time(frame), Series.reconstruct
 
     def times(count: int, suffix: str, flat: str | None) -> np.ndarray:
         """In all, and without solving."""

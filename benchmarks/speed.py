@@ -1,4 +1,4 @@
-"""The speed table. The peers come from `pip install spams-bin solvephase`."""
+"""The speed table. Run it on one core. The peers come from `pip install spams-bin solvephase`."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import solvephase
 import spams
-from common import arguments, best_time, coded_scan, print_table, ternary_scan, unit_time
+from common import arguments, best_time, coded_scan, cpu_time, pass_time, print_table, ternary_scan
 from skimage import data
 
 import phaseless as pl
@@ -25,8 +25,8 @@ def methods() -> Iterator[list[str]]:
         side = len(picture.truth)
         runs[f"dolphin, {side}×{side}"] = partial(pl.reconstruct, *arrays, "dolphin", bounds=(0, 1))
     for name, work in runs.items():
-        seconds = best_time(work, repeats=2)
-        yield [name, f"{seconds:.2f}", f"{seconds / unit_time():.0f}"]
+        seconds = cpu_time(work, repeats=3)
+        yield [name, f"{seconds:.2f}", round(seconds / pass_time(work.args[0]))]
 
 
 def iterations(side: int) -> Iterator[list[str]]:
@@ -77,8 +77,7 @@ def pursuits(*, learned: bool) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     arguments(__doc__, data=False).parse_args()
-    print(f"One unit is {1000 * unit_time():.1f} ms.")
-    print_table(["Method", "Seconds", "Units"], methods())
+    print_table(["Method", "CPU seconds", "Passes"], methods())
     rows = (row for side in (100, 512) for row in iterations(side))
     print_table(["Milliseconds an iteration", "phaseless", "solvephase"], rows)
     for learned in (False, True):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from common import arguments, best_time, print_table, unit_time
+from common import arguments, best_time, print_table
 from scipy import ndimage
 from skimage.restoration import unwrap_phase
 
@@ -83,14 +83,14 @@ def kamui_default(phase: np.ndarray, **options: str) -> np.ndarray:
 UNWRAPPERS = {"phaseless": pl.unwrap, "scikit-image": scikit_image}
 
 
-def rows(name: str, truth: np.ndarray, peers: dict[str, Unwrapper], unit: float) -> Iterator[list]:
+def rows(name: str, truth: np.ndarray, peers: dict[str, Unwrapper]) -> Iterator[list]:
     phase = wrap(truth)
     for label, unwrap in (UNWRAPPERS | peers).items():
         # All run on one thread, so processor time is the time on an idle machine.
         start = time.process_time()
         estimate = unwrap(phase)
         seconds = time.process_time() - start
-        yield [name, label, wrong_pixels(estimate, truth), seconds, round(seconds / unit)]
+        yield [name, label, wrong_pixels(estimate, truth), seconds]
 
 
 def main() -> None:
@@ -99,8 +99,6 @@ def main() -> None:
     parser.add_argument("--kamui", action="store_true", help="run kamui too")
     options = parser.parse_args()
     side = 128 if options.quick else 512
-    unit = unit_time()
-    print(f"One unit is {1e3 * unit:.1f} ms.")
 
     cliff = pl.objects.surface("truncated_gaussian")
     previous, current = wrap(cliff + np.random.default_rng(0).normal(0, 0.3, (2, *cliff.shape)))
@@ -119,8 +117,8 @@ def main() -> None:
         ("Interferogram", interferogram(options.data), {}),  # kamui takes no mask
     ]
     print_table(
-        ["Surface", "Unwrapper", "Wrong pixels", "Seconds", "Units"],
-        (row for case in cases for row in rows(*case, unit)),
+        ["Surface", "Unwrapper", "Wrong pixels", "Seconds"],
+        (row for case in cases for row in rows(*case)),
     )
     terrains = [terrain(seed) for seed in range(2 if options.quick else 20)]
     print_table(
