@@ -1,5 +1,7 @@
 """Ptychography with the probe unknown or misstated, on frames from a forward model of its own."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -341,3 +343,15 @@ def test_a_slight_smooth_drift_is_found():
     result = pl.reconstruct(frames, pl.Ptychography(None, PLACES))
     assert np.std(result.optics.positions - PLACES - drift, axis=0).max() < 0.8 * drift.std()
     assert error(result) < 0.033
+
+
+def test_the_bowl_that_goes_with_the_descan_counts_as_error():
+    squares = np.sum((np.indices(ATOMS.shape).T - PLACES.mean(axis=0) - WINDOW / 2).T ** 2, axis=0)
+    field = ATOMS * np.exp(2j * np.exp(-squares / 300))
+    optics = pl.Ptychography(None, PLACES, pixel_size=3e-11, radiation="electrons")
+    frames = frames_of([disc(5)], field=field)
+    result, plain = (
+        pl.reconstruct(frames, one) for one in (optics, replace(optics, radiation=None))
+    )
+    assert says(result, "descan")
+    assert result.phase_error > 3 * plain.phase_error

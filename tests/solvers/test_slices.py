@@ -57,6 +57,10 @@ def test_a_thick_sample_without_a_thickness_is_refused_for_that_reason():
     assert any("thickness" in doubt for doubt in solved(21, None).doubts)
 
 
+def test_a_thick_sample_whose_thickness_is_in_the_wrong_unit_is_refused():
+    assert "Check its unit" in solved(21, 0.021).doubts[0]
+
+
 def test_a_thin_sample_stays_thin():
     result, plain = solved(0, 21), solved(0, None)
     assert result.trusted

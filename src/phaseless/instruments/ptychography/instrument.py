@@ -33,7 +33,14 @@ from .lattice import less_affine
 from .middle import fits_as_well, middle_frames, part_of, under_model_of, within_reach
 from .modes import add_modes
 from .optics import Ptychography, ptychography
-from .pointing import POINTING, may_have_descan, pattern_centres, pointing_error, with_descan
+from .pointing import (
+    POINTING,
+    descan_error,
+    may_have_descan,
+    pattern_centres,
+    pointing_error,
+    with_descan,
+)
 from .positions import (
     DISTORTION,
     GEOMETRY,
@@ -49,7 +56,7 @@ from .probe import FOR_PROBE, PROBE
 from .report import scan_report
 from .specks import try_sweeps
 from .start import started, swept
-from .thickness import thickness_doubts
+from .thickness import is_too_thick
 from .twin import sign_of_matter, twin_note, twin_of
 
 _SWEEPS = 10
@@ -60,6 +67,7 @@ _MIDDLE = 49  # frames, at least
 _LEAST_SHARE = 0.2
 RULE = Rule(least_lead=1.0, least_share=_LEAST_SHARE)
 _FOR_HAZE = Choice(HAZE)
+_TOO_THICK = "The sample is thicker than the depth of focus. Give its `thickness=...`."
 
 
 class PtychographicScan(Instrument[Ptychography]):
@@ -157,7 +165,7 @@ class PtychographicScan(Instrument[Ptychography]):
             and problem.optics.is_scanned
             and not (self.stated.is_thick or problem.is_real or problem.material)
         ):
-            self.doubts += thickness_doubts(contest.fit, contest.free)
+            self.doubts += [_TOO_THICK] * is_too_thick(contest.fit, contest.free)
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -172,6 +180,9 @@ class PtychographicScan(Instrument[Ptychography]):
         optics, stated = ptychography(problem.model), contest.stated.model.value("places")
         if POINTING in contest.free:
             contest.errors["pointing"] = pointing_error(optics)
+        if is_thin and may_have_descan(optics):
+            phase = to_numpy(fit.polar.unwrapped)
+            contest.errors["descan"] = descan_error(self.stated, optics, phase)
         if PROBE in contest.free and any(map(is_jitter, contest.free)):
             field = to_numpy(fit.field)
             contest.errors["positions"] = distortion_error(stated, optics, field)

@@ -5,6 +5,7 @@ What changes in proportion to the position, the *descan*, acts exactly like a bo
 
 import numpy as np
 
+from phaseless.backend import blur
 from phaseless.model import State
 from phaseless.model.basis import Basis
 from phaseless.model.parameters import Parameter, rms_distance
@@ -17,6 +18,7 @@ from .wavefronts import beam_centre, wrapped
 
 _FIRST_DEVIATION, _LEAST = 0.2, 0.02  # pixels of the detector
 _CARRIED = 0.25  # of the phase that a slope gathers in one step, in simulated scans
+_SLOW = 0.25  # of the positions' deviation
 _CHANCE = 18.5  # χ² of four numbers exceeds this once in a thousand times
 
 
@@ -33,6 +35,16 @@ def pointing_error(optics: Ptychography) -> float:
     moves = less_affine(optics.value("pointing"), optics.positions)
     slope = 2 * np.pi * np.mean(moves.std(axis=0) / optics.frames_shape[1:])
     return float(_CARRIED * slope * scan_step(optics.positions))
+
+
+def descan_error(stated: Ptychography, found: Ptychography, phase: np.ndarray) -> float:
+    """The object's own bowl went with the descan. It is no larger than its other slow phase."""
+    moves, places = found.value("pointing") - stated.value("pointing"), found.positions
+    slopes = 2 * np.pi * (moves - less_affine(moves, places)) / found.frames_shape[1:]
+    bowl = np.sum((slopes - slopes.mean(axis=0)) * (places - places.mean(axis=0)), axis=1) / 2
+    is_lit = found.where_lit(np.ones(phase.shape)) > 0
+    slow = blur((phase - phase[is_lit].mean()) * is_lit, _SLOW * float(places.std(axis=0).mean()))
+    return float(min(bowl.std(), slow[is_lit].std()))
 
 
 def may_have_descan(optics: Ptychography) -> bool:

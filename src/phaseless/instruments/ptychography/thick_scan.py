@@ -28,6 +28,7 @@ from .thickness import (
     at_entrance,
     choose_count,
     first_fit,
+    is_too_thick,
     likely_count,
     may_lack_turns,
     mends,
@@ -38,6 +39,10 @@ from .twin import twin_of
 
 _ROUNDS = 3
 _NEARLY_ALL = 0.9  # of a thin fit's misfit; false minima of crystals mended up to 0.8
+_OTHER_THICKNESS = (
+    "The sample is thick, but slices of the stated thickness do not fit it. Check its unit, and "
+    "those of the wavelength and the pixel size."
+)
 
 
 class ThickScan(PtychographicScan):
@@ -64,7 +69,9 @@ class ThickScan(PtychographicScan):
                 contest = rival
             else:
                 self._twin_note = note
-        if isinstance(contest.fit, SliceFit) and not self.stated.slices:
+        if not isinstance(contest.fit, SliceFit):
+            self.doubts += [_OTHER_THICKNESS] * is_too_thick(contest.fit, contest.free)
+        elif not self.stated.slices:
             choose_count(contest)
         if (
             isinstance(contest.fit, SliceFit)

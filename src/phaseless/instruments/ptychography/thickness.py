@@ -131,7 +131,7 @@ def choose_count(contest: Contest) -> None:
         contest.fit = first = rival
 
 
-def thickness_doubts(fit: SmoothFit, free: Sequence[Parameter]) -> list[str]:
+def is_too_thick(fit: SmoothFit, free: Sequence[Parameter]) -> bool:
     """Whether two slices, about a depth of focus apart, mend a thin fit and change its field."""
     problem, light, slices = fit.problem, fit.state.light, Slices.sharing(fit.polar, 2)
     optics = ptychography(problem.model)
@@ -148,8 +148,6 @@ def thickness_doubts(fit: SmoothFit, free: Sequence[Parameter]) -> list[str]:
     deep = problem.under(optics.changed(thickness=depth, wavelength=wavelength, pixel_size=pixel))
     # A found probe lies in the sample's middle, and a stated one on its first face.
     if score(deep := at_entrance(deep) if PROBE in free else deep) <= _CLEAR:
-        return []
+        return False
     rival = SliceFit.resuming(deep, slices).advanced(free)
-    if not mends(rival, fit, MOST) or lit_difference(fit, rival) < 2 * fit.rough_phase_error:
-        return []
-    return ["The sample is thicker than the depth of focus. Give its `thickness=...`."]
+    return mends(rival, fit, MOST) and lit_difference(fit, rival) >= 2 * fit.rough_phase_error
