@@ -67,7 +67,7 @@ def doubts(problem: Problem, state: State) -> list[str]:
 
 def information_doubts(problem: Problem, state: State, errors: Errors | None) -> list[str]:
     """Why a field that explains the frames still says too little of the object."""
-    if errors is not None and errors.phase > LARGEST_ERROR and problem.ambiguity < RANDOM_PHASE:
+    if errors is not None and errors.phase > LARGEST_ERROR and problem.ambiguity != RANDOM_PHASE:
         return [f"The phase is expected to be {errors.phase:.1f} rad off. {_causes(problem)}"]
     lead = advantage(problem, state, problem.unobstructed, problem.data.test)
     # The few test pixels can miss a faint object that all the pixels show.

@@ -21,6 +21,7 @@ from .microscope.optics import Microscope
 from .near_field.baselines import CTF, TIE, Backpropagation, Paganin
 from .near_field.instrument import Holography
 from .near_field.optics import NearField
+from .near_field.stated_material import StatedMaterial
 from .ptychography.instrument import PtychographicScan
 from .ptychography.optics import Ptychography
 from .ptychography.thick_scan import ThickScan
@@ -36,10 +37,12 @@ _INSTRUMENTS: dict[type[Optics], type[Instrument[Any]]] = {
 BASELINES = Backpropagation, TIE, Paganin, CTF, WOTF
 
 
-def instrument_of(optics: Optics, *, refine: bool) -> Instrument[Any]:
+def instrument_of(optics: Optics, *, refine: bool, has_material: bool = False) -> Instrument[Any]:
     """For one run. With `refine`, the frames may correct the `optics`."""
     if isinstance(optics, Ptychography) and optics.is_thick:
         return ThickScan(optics, refine=refine)
+    if isinstance(optics, NearField) and has_material:
+        return StatedMaterial(optics, refine=refine)
     kinds = (kind for own, kind in _INSTRUMENTS.items() if isinstance(optics, own))
     return next(kinds, Instrument)(optics, refine=refine)
 

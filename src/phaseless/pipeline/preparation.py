@@ -104,7 +104,8 @@ def prepare(request: Request, method: Method) -> Prepared:
 def _surveyed(
     request: Request, method: Method, frames: Frames, last: Precedent | None = None
 ) -> Prepared:
-    instrument = instrument_of(request.optics, refine=request.refine)
+    has_material = request.material is not None
+    instrument = instrument_of(request.optics, refine=request.refine, has_material=has_material)
     is_followed = last and instrument.can_follow(last.completed, frames.values, frames.valid)
     followed = last if is_followed else None
     if followed is not None:

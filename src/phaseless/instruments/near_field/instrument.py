@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, blur, inner
+from phaseless.backend import blur, inner
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.background import offset_in_noise
 from phaseless.model.blur import source_blur_of
@@ -25,12 +25,11 @@ from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase
-from phaseless.survey.ambiguity import contrast_doubts
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Reduction, Report
-from phaseless.survey.rule import beats, has_more_evidence
+from phaseless.survey.rule import beats
 
 from .amplification import add_amplification_error
 from .border_rival import left_by_border, start_afresh, widen
@@ -38,22 +37,11 @@ from .direct_start import direct_field
 from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
-from .material_rival import or_of_one_material, renew_material_error
-from .mirrored_border import MirroredBorder
-from .near_contact import (
-    UNCHECKED,
-    as_in_formula,
-    compare_with_formula,
-    departure_doubts,
-    from_formula,
-    is_near_contact,
-    leaves_the_frame,
-)
+from .material_rival import Search, or_of_one_material, renew_material_error
 from .optics import NearField
 from .order import FOR_ORDER
 from .part import part_of_fit
 from .report import plane_report
-from .slow_contrast import material_doubts
 from .slow_rival import add_rim_error, add_slow_error
 from .sparse_rival import try_total_variation
 
@@ -61,7 +49,6 @@ from .sparse_rival import try_total_variation
 _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
-_DELAYS = "The frames fit an object that delays light far better. Leave out `material=...`."
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
 
 
@@ -95,8 +82,6 @@ class Holography(Instrument[NearField]):
     def started(self, problem: Problem) -> Problem:
         if self.stated.masks is not None:
             return problem
-        if self._is_one_plane and is_near_contact(problem):
-            return as_in_formula(problem)
         variance = problem.model.noise_floor.variance(problem.level)
         noise = float(variance / prod(problem.optics.frames_shape[1:])) ** 0.5 / problem.level
         if shows_flicker(problem, max(_SLIGHT, CLEARLY * noise)):  # else it would pass for a lens
@@ -111,20 +96,9 @@ class Holography(Instrument[NearField]):
             problem.changed(model=replace(problem.model, detector=detector)), known
         )
 
-    def contest(self, problem: Problem) -> Contest:
-        if self._is_one_plane and is_near_contact(problem):
-            return from_formula(problem)
-        if not (self._is_one_plane and leaves_the_frame(problem)):
-            return super().contest(problem)
-        contest = from_formula(as_in_formula(problem))
-        self._try_without_material(contest, framed(problem))
-        return contest
-
     def choices(self, problem: Problem) -> list[Choice]:
-        planes, detector = self._plane_choices(problem), detector_choices(problem)
-        if is_near_contact(problem):  # an offset would only scale the phase
-            detector = [one for one in detector if one is not FOR_BACKGROUND]
-        return [*[FOR_ORDER] * bool(planes), *detector, *planes]
+        planes = self._plane_choices(problem)
+        return [*[FOR_ORDER] * bool(planes), *detector_choices(problem), *planes]
 
     def smaller(self, problem: Problem) -> Reduction | None:
         if self.is_rough or (coarse := halved(problem)) is None:
@@ -153,10 +127,7 @@ class Holography(Instrument[NearField]):
         absorbed_share = _absorbed_share(contest.fit)
         if problem.empty is not None and contest.fit.problem.has_misfit:
             self._try_without_empty_beam(contest)
-        if problem.material is not None:
-            self._try_without_material(contest, contest.stated)
-        elif problem.is_undetermined and self.stated.masks is None:
-            contest = or_of_one_material(contest, problem, search, is_focused=not self.is_rough)
+        contest = self._with_material_checked(contest, problem, search)
         if is_anew:
             is_wide, errors = contest.fit.problem.optics.has_free_border, contest.errors
             lasting = {name: errors[name] for name in ("border",) if name in errors}
@@ -189,46 +160,29 @@ class Holography(Instrument[NearField]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
-        problem = contest.fit.problem
-        if not (problem.keeps_slow_phase or isinstance(problem.optics, MirroredBorder)):
-            if DRIFT in contest.free:
-                contest.fit = anchor_drift(contest.fit)
-            # One frame has readings to spare only once its empty beam is held.
-            is_one = contest.fit.problem.is_undetermined
-            if not (is_one or is_near_contact(problem)):
-                self._restore_contrast(contest)
-            add_slow_error(contest)
-            settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
-            add_rim_error(contest)
-            if is_one:
-                self._restore_contrast(contest)
-                renew_material_error(contest)
-            contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
-            if self._may_be_sparse:
-                try_total_variation(contest)
-            if self.stated.masks is None:
-                add_amplification_error(contest)
-        if not self._is_one_plane and is_near_contact(contest.fit.problem):
-            compare_with_formula(contest)
+        if contest.fit.problem.keeps_slow_phase:
+            return []
+        if DRIFT in contest.free:
+            contest.fit = anchor_drift(contest.fit)
+        # One frame has readings to spare only once its empty beam is held.
+        is_one = contest.fit.problem.is_undetermined
+        if not is_one:
+            self._restore_contrast(contest)
+        add_slow_error(contest)
+        settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
+        add_rim_error(contest)
+        if is_one:
+            self._restore_contrast(contest)
+            renew_material_error(contest)
+        contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
+        if self._may_be_sparse:
+            try_total_variation(contest)
+        if self.stated.masks is None:
+            add_amplification_error(contest)
         return []
 
-    def field_doubts(self, problem: Problem, field: Array) -> list[str]:
-        is_by_formula = isinstance(problem.optics, MirroredBorder)
-        doubts = departure_doubts(problem, field) if is_by_formula else []
-        if self._is_one_plane and self.stated.masks is None:
-            doubts += material_doubts(problem)
-        return doubts
-
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
-        values, notes = plane_report(self.stated, problem.model)
-        return Report(
-            values, notes + [UNCHECKED] * (self._is_one_plane and is_near_contact(problem))
-        )
-
-    @property
-    def _is_one_plane(self) -> bool:
-        """At a stated distance."""
-        return self.stated.is_complete and self.stated.frames_shape[0] == 1
+        return plane_report(self.stated, problem.model)
 
     @property
     def _may_be_sparse(self) -> bool:
@@ -255,8 +209,6 @@ class Holography(Instrument[NearField]):
         is_open = self.refine and self.stated.masks is None
         if problem.optics.frames_shape != self.stated.frames_shape:
             count = min(count, 2)  # the scattered light that large pixels lose would bias them
-        if is_near_contact(problem):  # the distances would only scale the phase
-            count = min(count, 2)
         return [FOR_DRIFT, _FOR_DISTANCES][: count - 1] if is_open else []
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
@@ -318,19 +270,10 @@ class Holography(Instrument[NearField]):
         if beats(rival, contest.fit):
             contest.fit, contest.free = rival, other.free
 
-    def _try_without_material(self, contest: Contest, stated: Problem) -> None:
-        """The object may be of another: one frame fits any material, and more leave a misfit."""
-        problem = stated.changed(material=None)
-        if problem.is_undetermined or misfit_of(contest.fit.problem):
-            other = Holography(self.stated, refine=self.refine).contest(problem)
-            if not (contrast_doubts(other.fit) or has_more_evidence(contest.fit, other.fit)):
-                contest.ties.append(other.fit)
-                is_delay = not other.fit.mostly_absorbs and has_more_evidence(
-                    other.fit, contest.fit
-                )
-                contest.doubts += [_DELAYS] * (stated.is_real and is_delay)
-                for name, error in other.errors.items():  # what that leaves open stays open
-                    contest.errors[name] = max(error, contest.errors.get(name, 0))
+    def _with_material_checked(self, contest: Contest, problem: Problem, search: Search) -> Contest:
+        if not problem.is_undetermined or self.stated.masks is not None:
+            return contest
+        return or_of_one_material(contest, problem, search, is_focused=not self.is_rough)
 
 
 def _restore(contest: Contest, names: list[str]) -> None:

@@ -25,12 +25,12 @@ from .part import part_of
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 
 
-class _Search(Protocol):
+class Search(Protocol):
     def __call__(self, problem: Problem, *, is_focused: bool) -> Contest: ...
 
 
 def or_of_one_material(
-    mixed: Contest, problem: Problem, search: _Search, *, is_focused: bool
+    mixed: Contest, problem: Problem, search: Search, *, is_focused: bool
 ) -> Contest:
     """The likelier of `mixed` and a `search` under one material, which is then set free."""
     optics = mixed.fit.problem.optics
@@ -66,7 +66,7 @@ def renew_material_error(contest: Contest) -> None:
 
 
 def _of_one_material(
-    mixed: Contest, problem: Problem, search: _Search, is_isolated: bool, *, is_focused: bool
+    mixed: Contest, problem: Problem, search: Search, is_isolated: bool, *, is_focused: bool
 ) -> list[Contest]:
     """As an object that only delays light and, if it is isolated, of its likeliest material."""
     if is_isolated and is_focused and (part := part_of(problem)) is not None:

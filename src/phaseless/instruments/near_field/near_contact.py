@@ -27,7 +27,6 @@ from .baselines import Paganin
 from .mirrored_border import MirroredBorder
 from .optics import near_field
 
-UNCHECKED = "One close plane cannot check δ/β, and the slow phase is in proportion to it."
 _WIDEST_FRINGE = 3.5  # pixels; wider ones show enough of an isolated object for the whole survey
 _ON_RIM = 0.3  # of the phase's deviation
 _ROUNDS = 3

@@ -27,13 +27,15 @@ _SLOPE = 1.5
 _ROUNDS = 2
 _ON_THE_WAY = 0.8  # of the change; the truth lay about that far from the fit
 _BEYOND = 0.4  # of the slowest phase within the frame, in the same simulations
+_HOLDING = 0.01  # of absorption to delay; with less, a radian dims the light by under 2%
 _AT_RIM = 0.5  # of the phase, in the same simulations
 
 
 def add_slow_error(contest: Contest) -> None:
     """Once, and so in the largest pixels. Not if anything else holds the slow phase."""
     problem = contest.fit.problem
-    is_held = problem.is_real or problem.empty is not None or contest.fit.polar.absorption
+    is_tied = abs(contest.fit.polar.absorption) > _HOLDING
+    is_held = problem.is_real or problem.empty is not None or is_tied
     if problem.optics.has_free_border and not (is_held or "beyond" in contest.errors):
         view = problem.optics.view
         phase = to_numpy(contest.fit.polar.levelled(view)[1].unwrapped)[view]

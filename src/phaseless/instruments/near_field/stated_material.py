@@ -1,0 +1,109 @@
+"""The survey of pictures whose material is stated. It starts from Paganin's formula if it can."""
+
+from typing import Any
+
+from phaseless.backend import Array
+from phaseless.checks.misfit import misfit_of
+from phaseless.model.problem import Problem
+from phaseless.solvers.border import framed
+from phaseless.stacks.planes import DISTANCES
+from phaseless.survey.ambiguity import contrast_doubts
+from phaseless.survey.choices import FOR_BACKGROUND, Choice
+from phaseless.survey.contest import Contest
+from phaseless.survey.instrument import Report
+from phaseless.survey.rule import has_more_evidence
+
+from .instrument import Holography
+from .material_rival import Search
+from .mirrored_border import MirroredBorder
+from .near_contact import (
+    as_in_formula,
+    compare_with_formula,
+    departure_doubts,
+    from_formula,
+    is_near_contact,
+    leaves_the_frame,
+)
+from .slow_contrast import material_doubts
+
+_DELAYS = "The frames fit an object that delays light far better. Leave out `material=...`."
+_UNCHECKED = "One close plane can hardly check δ/β, and the slow phase is in proportion to it."
+_OTHER_SIGN = (
+    "δ/β and the distances have opposite signs, as for visible light. For X-rays both are positive."
+)
+
+
+class StatedMaterial(Holography):
+    def started(self, problem: Problem) -> Problem:
+        return as_in_formula(problem) if self._is_one_close(problem) else super().started(problem)
+
+    def contest(self, problem: Problem) -> Contest:
+        if self._is_one_close(problem):
+            return from_formula(problem)
+        if not (self._is_one_plane and leaves_the_frame(problem)):
+            return super().contest(problem)
+        contest = from_formula(as_in_formula(problem))
+        self._try_without_material(contest, framed(problem))
+        return contest
+
+    def choices(self, problem: Problem) -> list[Choice]:
+        """Near contact, an offset would only scale the phase."""
+        choices = super().choices(problem)
+        return [one for one in choices if one is not FOR_BACKGROUND or not is_near_contact(problem)]
+
+    def concluded(self, contest: Contest) -> list[str]:
+        if isinstance(contest.fit.problem.optics, MirroredBorder):
+            return []
+        doubts = super().concluded(contest)
+        if not self._is_one_plane and is_near_contact(contest.fit.problem):
+            compare_with_formula(contest)
+        return doubts
+
+    def field_doubts(self, problem: Problem, field: Array) -> list[str]:
+        is_by_formula = isinstance(problem.optics, MirroredBorder)
+        doubts = departure_doubts(problem, field) if is_by_formula else []
+        if self._is_one_plane and self.stated.masks is None:
+            doubts += material_doubts(problem)
+        return doubts
+
+    def report(self, problem: Problem, unit: float, frames: Any) -> Report:
+        values, notes = super().report(problem, unit, frames)
+        absorption = problem.material.absorption if problem.material else 0.0
+        notes += [_OTHER_SIGN] * bool((absorption * problem.model.value("distances") < 0).all())
+        return Report(values, notes + [_UNCHECKED] * self._is_one_close(problem))
+
+    @property
+    def _is_one_plane(self) -> bool:
+        """At a stated distance."""
+        return self.stated.is_complete and self.stated.frames_shape[0] == 1
+
+    def _is_one_close(self, problem: Problem) -> bool:
+        return self._is_one_plane and is_near_contact(problem)
+
+    def _plane_choices(self, problem: Problem) -> list[Choice]:
+        """Near contact, the distances would only scale the phase."""
+        choices = super()._plane_choices(problem)
+        is_close = is_near_contact(problem)
+        return [one for one in choices if not (is_close and one.parameter is DISTANCES)]
+
+    def _restore_contrast(self, contest: Contest) -> None:
+        if not is_near_contact(contest.fit.problem):
+            super()._restore_contrast(contest)
+
+    def _with_material_checked(self, contest: Contest, problem: Problem, search: Search) -> Contest:
+        self._try_without_material(contest, contest.stated)
+        return contest
+
+    def _try_without_material(self, contest: Contest, stated: Problem) -> None:
+        """The object may be of another: one frame fits any material, and more leave a misfit."""
+        problem = stated.changed(material=None)
+        if not (problem.is_undetermined or misfit_of(contest.fit.problem)):
+            return
+        other = Holography(self.stated, refine=self.refine).contest(problem)
+        if contrast_doubts(other.fit) or has_more_evidence(contest.fit, other.fit):
+            return
+        contest.ties.append(other.fit)
+        is_delay = not other.fit.mostly_absorbs and has_more_evidence(other.fit, contest.fit)
+        contest.doubts += [_DELAYS] * (stated.is_real and is_delay)
+        for name, error in other.errors.items():  # what that leaves open stays open
+            contest.errors[name] = max(error, contest.errors.get(name, 0))
