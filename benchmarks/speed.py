@@ -1,6 +1,5 @@
 """The speed table. Run it on one core. The peers come from `pip install spams-bin solvephase`."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -61,7 +60,7 @@ def pursuits(*, learned: bool) -> Iterator[list[str]]:
         real_atoms = np.kron(cosines, cosines)
     # SPAMS gets double precision: in single, its wheel returns empty codes on some processors.
     doubles = (np.asfortranarray(array, np.float64) for array in (real, real_atoms))
-    peer = partial(spams.omp, *doubles, L=8, numThreads=os.cpu_count())
+    peer = partial(spams.omp, *doubles, L=8, numThreads=1)
     ours = partial(pl.sparse.omp, real_atoms, real, 8)
     runs = {
         "spams.omp, real": (peer, real_atoms, real),

@@ -31,7 +31,7 @@ def show(
 ) -> None:
     """Draw a result, and its error if the truth is known."""
     from phaseless import io, plots
-    from phaseless.cli.frontend.series import read_series
+    from phaseless.io.series_output import read_series
     from phaseless.plots.series import series_figure
     from phaseless.scoring import comparable, score
 

@@ -37,6 +37,15 @@ def transfer_function(
     return np.asarray(transfer.take(columns, axis=1).take(rows, axis=0))
 
 
+def cosine_transfer(
+    shape: tuple[int, ...], distance: float, wavelength: float, pixel_size: float
+) -> np.ndarray:
+    """The same for the cosines of a frame. Waves that stray past the frame are lost."""
+    height, width = shape
+    doubled = transfer_function((2 * height, 2 * width), distance, wavelength, pixel_size, shape)
+    return doubled[:height, :width]
+
+
 def defocus_rate(squared: np.ndarray, wavelength: float) -> np.ndarray:
     """The phase by which waves of these `squared` frequencies lag in a unit of distance."""
     # The textbook difference of the two roots cancels at X-ray wavelengths.

@@ -11,7 +11,7 @@ import numpy as np
 
 from phaseless.backend import to_numpy
 from phaseless.model.problem import Problem
-from phaseless.optics.propagation import transfer_function
+from phaseless.optics.propagation import cosine_transfer
 
 from .gaps import aligned, filled
 from .geometry import wavelength_of
@@ -45,11 +45,7 @@ class Stack:
         return np.asarray(down**2 + across**2)
 
     def transfer(self, distance: float) -> np.ndarray:
-        """What propagation multiplies each cosine by. Waves that stray past the frame are lost."""
-        _, height, width = self.frames.shape
-        mirrored = (2 * height, 2 * width)
-        transfer = transfer_function(mirrored, distance, self.wavelength, 1.0, (height, width))
-        return transfer[:height, :width]
+        return cosine_transfer(self.frames.shape[1:], distance, self.wavelength, 1.0)
 
 
 def used_frames(problem: Problem) -> np.ndarray:

@@ -3,10 +3,10 @@
 from phaseless.cli.flags import with_flags
 from phaseless.cli.frontend.contents import Frames, Output, demo_scan, images_of, is_known, read
 from phaseless.cli.frontend.run import Run
-from phaseless.cli.frontend.series import Series
 from phaseless.cli.frontend.stated import instrument_of, stated_options
 from phaseless.cli.instruments import INSTRUMENTS, flag
 from phaseless.io.overwriting import check_inputs_are_safe
+from phaseless.io.series_output import Series
 
 __all__ = [
     "INSTRUMENTS",

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 import phaseless as pl
 from phaseless import io
-from phaseless.cli.frontend.series import Series, is_series_output, read_series
 from phaseless.io.axes import Stack
 from phaseless.io.cxi import is_cxi
 from phaseless.io.knowledge import read_start
 from phaseless.io.ptylab import is_ptylab
 from phaseless.io.records import is_record
+from phaseless.io.series_output import Series, is_series_output, read_series
 from phaseless.io.verdicts import Verdict, read_verdict
 from phaseless.jobs.demos import DEMOS
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from phaseless.backend import Array, complex_of, dct2, like
 from phaseless.optics.checks import require_shape
-from phaseless.optics.propagation import transfer_function
+from phaseless.optics.propagation import cosine_transfer
 
 from .other_border import OtherBorder
 
@@ -37,12 +37,10 @@ class MirroredBorder(OtherBorder):
 
     @cached_property
     def _transfer(self) -> np.ndarray:
-        (height, width), level = self.field_shape, self.level
-        geometry = (level.wavelength, level.pixel_size, self.field_shape)
-        doubled = [
-            transfer_function((2 * height, 2 * width), z, *geometry) for z in level.distances
-        ]
-        return np.stack([one[:height, :width] for one in doubled])
+        lengths = self.level.wavelength, self.level.pixel_size
+        return np.stack(
+            [cosine_transfer(self.field_shape, z, *lengths) for z in self.level.distances]
+        )
 
 
 def _cosines(field: Array, *, inverse: bool = False) -> Array:

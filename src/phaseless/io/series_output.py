@@ -10,10 +10,10 @@ import h5py
 import tifffile
 
 from phaseless.errors import InputError
-from phaseless.io import ArrayFile, Source, read_pixel_size
-from phaseless.io.arrays import reading
+from phaseless.io.arrays import ArrayFile, Source, reading
 from phaseless.io.ome_zarr import is_zarr
 from phaseless.io.pictures import TIFF_SUFFIXES
+from phaseless.io.pixels import read_pixel_size
 from phaseless.io.stacks import stack_files
 from phaseless.io.verdicts import Verdict
 
@@ -49,7 +49,7 @@ def read_series(source: str | Path) -> Series | None:
     """None if the file is something else."""
     if is_zarr(Source.parse(source).path):
         raise InputError(
-            f"{source} is OME-Zarr, which only --series reads. Open it with the plug-in "
+            f"{source} is OME-Zarr, which is read only as a series. Open it with the plug-in "
             "napari-ome-zarr, or write the series as .h5 or .tif."
         )
     if not is_series_output(file := ArrayFile(source)):
