@@ -17,6 +17,7 @@ _BLURS = (2.0, 3.5)  # pixels; the wider is for a faint object
 _SAME_STEP = 0.15  # of the object's depth
 _MARGIN = 4  # pixels; a texture's curvature passes through zero in narrower lanes
 _FLAT = 0.1  # of the object's own curvature or absorption
+_LOST_LIGHT = 3.0  # times the noise: the misfit of the light that larger pixels cannot hold
 _LEAST_SHARE = 0.25  # of the frame
 # Of the false slow phase that the empty beam shows, times the object's share of the frame. There it
 # is only interpolated, and simulations left about this much.
@@ -59,11 +60,14 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
     # Under a misfit, the beam's ripples would mislead.
     is_own = problem.model.detector.repeats == 1  # in large pixels a misfit looks like noise
     judged = with_detector_noise(problem, fit.state.light) if is_own else problem
-    if misfit_of(judged):
+    if misfit_of(judged) > (0 if is_own else _LOST_LIGHT):
         return None
     phase, amplitude = to_numpy(dct2(fit.polar.phase, inverse=True)), to_numpy(abs(fit.polar.field))
+    scale = 1 if is_own else 0.5  # so that larger pixels find the same lanes between cells
     for width in _BLURS:
-        flat = _flat_places(phase - phase.mean(), amplitude, view, width)
+        flat = _flat_places(
+            phase - phase.mean(), amplitude, view, scale * width, round(scale * _MARGIN)
+        )
         if flat.mean() > _LEAST_SHARE:
             empty = np.zeros(phase.shape, bool)
             empty[view] = flat
@@ -72,7 +76,7 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
 
 
 def _flat_places(
-    phase: np.ndarray, amplitude: np.ndarray, view: tuple[slice, ...], width: float
+    phase: np.ndarray, amplitude: np.ndarray, view: tuple[slice, ...], width: float, margin: int
 ) -> np.ndarray:
     amplitude = amplitude / np.median(amplitude[view]) - 1
     curvature = np.hypot(
@@ -82,7 +86,7 @@ def _flat_places(
     is_flat = curvature < _FLAT * max(np.quantile(curvature, [0.95, 0.995]) * [1, 0.6])
     is_flat &= abs(ndimage.gaussian_filter(amplitude, width)[view]) < _FLAT
     labels, count = ndimage.label(
-        ndimage.binary_erosion(is_flat, iterations=_MARGIN, border_value=1)
+        ndimage.binary_erosion(is_flat, iterations=margin, border_value=1)
     )
     if not count:
         return labels > 0

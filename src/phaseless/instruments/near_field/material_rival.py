@@ -45,14 +45,14 @@ def or_of_one_material(
     tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
     # A blur widens the lead of a free amplitude, which leaves the phase its edges and their halos.
     if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
-        mixed.errors["material"] = is_isolated * material_error(mixed.fit)
+        mixed.errors["free amplitude"] = is_isolated * material_error(mixed.fit)
         return mixed
     if not has_level_rim(tied.fit):
         # It is off by its own slow phase, and the other by no more than the object holds.
         field = mixed.fit.polar.field[optics.view]
         contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
         tie = error_from_ties(mixed.fit, [tied.fit])
-        mixed.errors["material"] = tie if problem.empty is None else min(tie, contrast)
+        mixed.errors["free amplitude"] = tie if problem.empty is None else min(tie, contrast)
         return mixed
     return _set_free(tied, [one for one in (mixed, *contests) if one is not tied])
 
