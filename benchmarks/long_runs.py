@@ -54,7 +54,7 @@ def timed(name: str, frames: np.ndarray, optics: object) -> list[object]:
     def seconds(threads: int) -> float:
         with threadpool_limits(threads):
             start = time.perf_counter()
-            pl.reconstruct(frames, optics)
+            assert pl.reconstruct(frames, optics).trusted, name
             return time.perf_counter() - start
 
     one, two = np.min([[seconds(1), seconds(2)] for _ in range(2)], axis=0)

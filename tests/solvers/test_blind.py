@@ -1,6 +1,5 @@
 """Ptychography with the probe unknown or misstated, on frames from a forward model of its own."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -36,12 +35,12 @@ def frames_of(probes, places=PLACES, field=TISSUE, *, near=False, photons=2e4):
     return np.random.default_rng(2).poisson(light * photons / light[0].sum())
 
 
-def error(result):
+def error(result, truth=TISSUE):
     """Less the tilt and the shift, which an unknown probe leaves open."""
     field = np.pad(result.field, [(0, SIDE - n) for n in result.field.shape], "edge")
     basis, errors = np.column_stack([np.argwhere(LIT), np.ones(LIT.sum())]), []
     for shift in np.argwhere(np.ones((9, 9))) / 4 - 1:
-        moved = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(TISSUE), shift))
+        moved = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(truth), shift))
         ratio = (field * moved.conj())[LIT]
         phase = np.angle(ratio * ratio.sum().conj())
         errors.append(np.std(phase - basis @ np.linalg.lstsq(basis, phase, rcond=None)[0]))
@@ -350,8 +349,6 @@ def test_the_bowl_that_goes_with_the_descan_counts_as_error():
     field = ATOMS * np.exp(2j * np.exp(-squares / 300))
     optics = pl.Ptychography(None, PLACES, pixel_size=3e-11, radiation="electrons")
     frames = frames_of([disc(5)], field=field)
-    result, plain = (
-        pl.reconstruct(frames, one) for one in (optics, replace(optics, radiation=None))
-    )
+    result = pl.reconstruct(frames, optics)
     assert says(result, "descan")
-    assert result.phase_error > 3 * plain.phase_error
+    assert error(result, field) / 3 < result.phase_error < 3 * error(result, field)

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 import phaseless as pl
 from phaseless.instruments.near_field import part
+from phaseless.survey import instrument
 
 LIGHT = {"wavelength": 500e-9, "pixel_size": 0.5e-6}
 FRAME = np.s_[..., 48:96, 48:96]
@@ -95,9 +97,8 @@ def test_weak_tissue_that_is_said_to_absorb_is_refused():
     assert "delays light" in result.doubts[0]
 
 
-@pytest.mark.parametrize("material", [20, "absorbing"])
-def test_a_frame_of_narrow_fringes_shows_that_less_is_absorbed_than_stated(material):
-    result = solve(holograms(np.exp(0.3j * HILLS), [2], 2000), [2], material=material)
+def test_narrow_fringes_of_a_delay_do_not_pass_for_absorption():
+    result = solve(holograms(np.exp(0.3j * HILLS), [2], 2000), [2], material="absorbing")
     assert "too little slow contrast" in result.doubts[0]
 
 
@@ -105,9 +106,32 @@ LATTICE = np.add.outer(*[np.cos(0.7 * np.arange(144))] * 2)
 
 
 @pytest.mark.parametrize("depth", [HILLS, LATTICE], ids=["texture", "lattice"])
-@pytest.mark.parametrize(("material", "exponent"), [(20, 0.3j + 0.015), ("absorbing", 0.1)])
-def test_the_right_material_is_trusted_under_narrow_fringes(depth, material, exponent):
-    assert solve(holograms(np.exp(exponent * depth), [2], 2000), [2], material=material).trusted
+def test_an_object_that_only_absorbs_is_trusted_under_narrow_fringes(depth):
+    assert solve(holograms(np.exp(0.1 * depth), [2], 2000), [2], material="absorbing").trusted
+
+
+def test_the_walls_of_a_foam_are_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    seeds = 8 * np.argwhere(np.ones((18, 18))) + rng.uniform(0, 5, (324, 2))
+    near, far = KDTree(seeds).query(np.argwhere(np.ones((144, 144))), 2)[0].T
+    foam = np.exp((-0.3j - 0.01) * np.exp(-(((far - near) / 1.5) ** 2)).reshape(144, 144))
+    frame = holograms(foam, [3], 2e4)
+    ours, formula = (solve(frame, [3], material=30, method=m) for m in ("adaptive", "paganin"))
+    assert ours.trusted
+    assert error(ours, foam) < error(formula, foam)
+
+
+def test_x_rays_with_a_ratio_of_the_wrong_sign_are_refused():
+    optics = pl.NearField([6e-2], wavelength=1e-10, pixel_size=1e-6)
+    frame = pl.simulate(np.exp((-1j - 0.01) * CELL[FRAME]), optics, pl.Poisson(1e-4))
+    assert "opposite signs" in pl.reconstruct(frame, optics, material=-100).doubts[0]
+    assert pl.reconstruct(frame, optics, material=100).trusted
+
+
+def test_no_expected_error_is_so_large_that_it_escapes_the_verdict(monkeypatch):
+    monkeypatch.setattr(instrument, "hidden_error", lambda *_: 3.0)
+    result = solve(holograms(np.exp(1j * CELL), [8, 20]), [8, 20])
+    assert "expected to be 3.0 rad off" in result.doubts[0]
 
 
 def test_a_strong_texture_shows_its_slow_phase_by_the_shifts_between_planes():
@@ -331,4 +355,5 @@ def test_a_drift_between_two_planes_does_not_pass_for_a_tilt_about_each_bead():
 @pytest.mark.parametrize("blur", [0.7, 1.0])
 def test_a_field_of_two_planes_that_amplifies_admits_its_error(blur):
     result, field = blurred_beads_that_drift(3.2, blur)
-    assert error(result, field) < 3 * result.phase_error
+    assert result.amplitude.max() > 1.2 * np.median(result.amplitude)
+    assert error(result, field) / 3 < result.phase_error < error(result, field)

@@ -11,7 +11,7 @@ from math import ceil, hypot, pi
 import numpy as np
 from scipy import ndimage
 
-from phaseless.backend import Array, blur, like, single, to_numpy
+from phaseless.backend import Array, blur, dct2, like, single, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.model.residuals import pooled
 from phaseless.noise import PoissonGaussian
@@ -30,6 +30,7 @@ from .optics import near_field
 _WIDEST_FRINGE = 3.5  # pixels; wider ones show enough of an isolated object for the whole survey
 _ON_RIM = 0.3  # of the phase's deviation
 _ROUNDS = 3
+_OVER_FINEST = 3.0  # the noise of slower detail, over that of the finest
 # Radians a pixel. The formula blurs an edge, which is then too steep for the pixels to hold, and
 # a fit would get its height wrong. Fringes narrower than a pixel hide more of its slope.
 _STEEP = 1.3
@@ -37,7 +38,7 @@ _EDGE = 1.5  # pixels
 _ALLOWED = 1.5  # times the formula's own error
 _BESIDE = 4  # pixels
 _OF_GAPS = 1.5  # in simulations of gaps along an object's edge
-_FAR = 0.5  # of the formula's phase
+_FAR = 0.5  # of the survey's phase
 _OF_RIM = 1.4  # times the rise there, in simulations
 
 
@@ -75,12 +76,19 @@ def as_in_formula(problem: Problem) -> Problem:
     problem = framed(problem).with_all_pixels.under(MirroredBorder(near_field(problem.model)))
     model = replace(problem.model, detector=replace(problem.model.detector, effects=()))
     if model.detector.has_offset and not model.noise_is_stated:
-        frame = Stack.of(problem).frames[0]
-        # A scintillator spreads each photon over neighbouring pixels.
-        variance = max(difference_noise(pooled(frame, side)) / side for side in (1, 2)) ** 2
+        variance = _noise_variance(Stack.of(problem).frames[0])
         gain = variance / problem.level * model.detector.repeats
         model = replace(model, noise=PoissonGaussian(gain, 0.0))
     return problem.changed(model=replace(model, scatter=model.noise_floor, noise_is_stated=True))
+
+
+def _noise_variance(frame: np.ndarray) -> float:
+    """Too much would erase fine detail, while too little only leaves what the formula leaves."""
+    # A scintillator spreads each photon over neighbouring pixels.
+    variance = max(difference_noise(pooled(frame, side)) / side for side in (1, 2)) ** 2
+    down, across = (max(n // 8, 2) for n in frame.shape)
+    finest = float(np.mean(dct2(frame)[-down:, -across:] ** 2))  # what an object reaches least
+    return min(variance, _OVER_FINEST * finest)
 
 
 def from_formula(problem: Problem) -> Contest:
@@ -109,12 +117,16 @@ def compare_with_formula(contest: Contest) -> None:
 
 
 def departure_doubts(problem: Problem, field: Array) -> list[str]:
-    """With no pixel held out, only the formula can show a method that has lost the slow phase."""
-    direct = to_numpy(_direct(problem).unwrapped)
-    found = to_numpy(Polar.unwrapping(problem, field).unwrapped)
-    if (departure := np.std(found - direct)) <= _FAR * direct.std():
+    """With no pixel held out, only the survey's field shows a method that lost the slow phase."""
+    start, found = (
+        to_numpy(Polar.unwrapping(problem, one).unwrapped) for one in (problem.start, field)
+    )
+    if (departure := np.std(found - start)) <= _FAR * start.std():
         return []
-    return [f"The phase is {departure:.2g} rad from that of Paganin's formula. Try that method."]
+    return [
+        f"The phase is {departure:.2g} rad from that which Paganin's formula leads to. Try the "
+        "default method."
+    ]
 
 
 def _is_steep(problem: Problem, phase: np.ndarray) -> bool:

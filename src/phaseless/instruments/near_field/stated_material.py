@@ -24,17 +24,23 @@ from .near_contact import (
     is_near_contact,
     leaves_the_frame,
 )
-from .slow_contrast import material_doubts
+from .slow_contrast import absorption_doubts
 
 _DELAYS = "The frames fit an object that delays light far better. Leave out `material=...`."
-_UNCHECKED = "One close plane can hardly check δ/β, and the slow phase is in proportion to it."
-_OTHER_SIGN = (
-    "δ/β and the distances have opposite signs, as for visible light. For X-rays both are positive."
-)
+_UNCHECKED = "This one frame cannot check δ/β, and the slow phase is in proportion to it."
+_OTHER_SIGN = "δ/β and the distances have opposite signs. For X-rays both are positive."
+_X_RAYS = (1e-11, 1e-8)  # metres
+_AT_AN_EDGE = 0.1  # β/δ; δ is negative only at an absorption edge, where β is about as large
 
 
 class StatedMaterial(Holography):
     def started(self, problem: Problem) -> Problem:
+        absorption = problem.material.absorption if problem.material else 0.0
+        is_x_rays = (
+            _X_RAYS[0] < self.stated.wavelength < _X_RAYS[1] and abs(absorption) <= _AT_AN_EDGE
+        )
+        if is_x_rays and (absorption * problem.model.value("distances") < 0).all():
+            self.doubts.append(_OTHER_SIGN)
         return as_in_formula(problem) if self._is_one_close(problem) else super().started(problem)
 
     def contest(self, problem: Problem) -> Contest:
@@ -62,15 +68,14 @@ class StatedMaterial(Holography):
     def field_doubts(self, problem: Problem, field: Array) -> list[str]:
         is_by_formula = isinstance(problem.optics, MirroredBorder)
         doubts = departure_doubts(problem, field) if is_by_formula else []
-        if self._is_one_plane and self.stated.masks is None:
-            doubts += material_doubts(problem)
+        only_absorbs = problem.material is not None and problem.material.is_absorbing
+        if only_absorbs and self._is_one_plane and self.stated.masks is None:
+            doubts += absorption_doubts(problem)
         return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         values, notes = super().report(problem, unit, frames)
-        absorption = problem.material.absorption if problem.material else 0.0
-        notes += [_OTHER_SIGN] * bool((absorption * problem.model.value("distances") < 0).all())
-        return Report(values, notes + [_UNCHECKED] * self._is_one_close(problem))
+        return Report(values, notes + [_UNCHECKED] * isinstance(problem.optics, MirroredBorder))
 
     @property
     def _is_one_plane(self) -> bool:

@@ -70,7 +70,12 @@ class ThickScan(PtychographicScan):
             else:
                 self._twin_note = note
         if not isinstance(contest.fit, SliceFit):
-            self.doubts += [_OTHER_THICKNESS] * is_too_thick(contest.fit, contest.free)
+            if (
+                self.refine
+                and problem.optics.is_scanned
+                and is_too_thick(contest.fit, contest.free)
+            ):
+                self.doubts.append(_OTHER_THICKNESS)
         elif not self.stated.slices:
             choose_count(contest)
         if (
