@@ -1,6 +1,5 @@
 """Ptychography with the probe unknown or misstated, on frames from a forward model of its own."""
 
-
 import numpy as np
 import pytest
 from scipy import ndimage

@@ -357,3 +357,14 @@ def test_a_field_of_two_planes_that_amplifies_admits_its_error(blur):
     result, field = blurred_beads_that_drift(3.2, blur)
     assert result.amplitude.max() > 1.2 * np.median(result.amplitude)
     assert error(result, field) / 3 < result.phase_error < error(result, field)
+
+
+def test_a_pixel_of_drift_between_two_close_planes_does_not_pass_for_slow_phase():
+    tissue, planes = np.exp(0.3j * HILLS), [5, 10]
+    light = holograms(tissue, planes, 1e6) / 250
+    light[1] = ndimage.shift(light[1], (0.8, -0.6), mode="nearest")
+    frames = np.random.default_rng(0).poisson(ndimage.gaussian_filter(light, (0, 0.7, 0.7)))
+    result = solve(2 * frames + 101, planes)
+    assert result.trusted
+    assert result.optics.drift[1] == pytest.approx([0.8, -0.6], abs=0.15)
+    assert error(result, tissue) < error(solve(2 * frames + 101, planes, method="tie"), tissue)

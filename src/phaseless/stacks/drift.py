@@ -20,12 +20,16 @@ _TRIAL_STEPS = 6
 
 
 def _guesses(problem: Problem, _: State) -> Iterator[Model]:
-    """Drifts of over a pixel. They can be false, so small steps from none are tried first."""
-    if not problem.has_misfit:
+    """Drifts of a pixel or more. They can be false, so small steps from none are tried first.
+
+    Two planes fit any drift with a tilt, so theirs shows in no misfit.
+    """
+    if not (problem.has_misfit or problem.optics.frames_shape[0] == 2):
         return
-    heights = anchored(problem) @ problem.model.value("distances")
-    guesses = correlated_drift(problem), _best_tilt(problem, heights)
-    far = [problem.model.with_value("drift", one) for one in guesses if abs(one).max() > 1]
+    guesses = [correlated_drift(problem)]
+    if problem.has_misfit:
+        guesses.append(_best_tilt(problem, anchored(problem) @ problem.model.value("distances")))
+    far = [problem.model.with_value("drift", one) for one in guesses if abs(one).max() >= 1]
     if far and not problem.model.value("drift").any():
         yield problem.model
     yield from far
