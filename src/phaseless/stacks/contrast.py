@@ -28,8 +28,8 @@ _WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
 _FOUND_ERROR = 0.3  # of a background found before; the prior is centred on it if it is an offset
 _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
-# Of those widths. However large one frame is, its material and its empty beam leave that much open.
-_BIAS = 0.7
+# Pixels. The errors of one frame's material and empty beam do not average out over more.
+_MOST_TELLING = 128 * 128
 # Times the noise. A larger misfit has other causes, which would bias these. In a large frame the
 # steps take as long as all the rest, and are spent only on a fit that is nearly sound.
 _MOST_MISFIT, _LARGE = (4.0, 1.0), 160 * 160
@@ -54,18 +54,15 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT[is_large]:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
-    biases = _BIAS * widths * problem.is_undetermined
+    pixels = prod(problem.optics.frames_shape[1:])
+    weight = (min(_MOST_TELLING / pixels, 1) if problem.is_undetermined else 1) / _UNDERSTATED**2
     background = _present(contest.fit, names) * (np.array(names) == "background")
     centres = background * problem.model.detector.has_offset
     widths = np.hypot(widths, _FOUND_ERROR * background)
     for number in range(_ROUNDS + 1):
         fit = contest.fit
         estimate, present = _estimated(fit, names), _present(fit, names)
-        information, scores = (
-            one / _UNDERSTATED**2 for one in (estimate.information, estimate.scores)
-        )
-        limited = np.linalg.inv(np.eye(len(names)) + information * biases**2)
-        information, scores = limited @ information, limited @ scores
+        information, scores = weight * estimate.information, weight * estimate.scores
         precision = information + np.diag(widths**-2)
         pull = scores + information @ present + centres / widths**2
         errors = np.diag(np.linalg.inv(precision)) ** 0.5

@@ -22,6 +22,7 @@ from .material import (
 )
 from .part import part_of
 
+_LEFT_BY_HOLDING = 0.4  # over ninety simulated holograms
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 
 
@@ -66,11 +67,12 @@ def or_of_one_material(
 
 
 def renew_material_error(contest: Contest) -> None:
-    """Once the empty beam is held, that shows it better than the rivals did."""
+    """Holding the empty beam mends much of that error, and hides the halo that showed it."""
     problem = contest.fit.problem
     is_found = problem.material is None or problem.material.is_rough
     if "material" in contest.errors and is_found and problem.empty is not None:
-        contest.errors["material"] = error_by_false_sign(contest.fit)
+        before = _LEFT_BY_HOLDING * contest.errors["material"]
+        contest.errors["material"] = max(before, error_by_false_sign(contest.fit))
 
 
 def _of_one_material(
