@@ -56,8 +56,6 @@ class _Found(NamedTuple):
     """What the search of the smallest problem chose."""
 
     absorbed_share: float
-    ratio: float | None
-    """Of absorption to delay, if the object was of one material."""
     has_free_border: bool
     free: list[Parameter]
     errors: dict[str, float]
@@ -133,8 +131,7 @@ class Holography(Instrument[NearField]):
         if is_anew:
             is_wide, errors = contest.fit.problem.optics.has_free_border, contest.errors
             lasting = {name: errors[name] for name in ("border",) if name in errors}
-            ratio = contest.fit.polar.absorption if contest.fit.problem.material else None
-            self._found = _Found(absorbed_share, ratio, is_wide, [*contest.free], lasting)
+            self._found = _Found(absorbed_share, is_wide, [*contest.free], lasting)
         return contest
 
     def _searched_as_before(self, problem: Problem, *, is_focused: bool = True) -> Contest:
@@ -276,8 +273,7 @@ class Holography(Instrument[NearField]):
     def _with_material_checked(self, contest: Contest, problem: Problem, search: Search) -> Contest:
         if not problem.is_undetermined or self.stated.masks is not None:
             return contest
-        ratio = self._found.ratio if self._found and search == self._searched_as_before else None
-        return or_of_one_material(contest, problem, search, ratio, is_focused=not self.is_rough)
+        return or_of_one_material(contest, problem, search, is_focused=not self.is_rough)
 
 
 def _restore(contest: Contest, names: list[str]) -> None:

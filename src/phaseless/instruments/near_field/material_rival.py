@@ -31,12 +31,9 @@ class Search(Protocol):
 
 
 def or_of_one_material(
-    mixed: Contest, problem: Problem, search: Search, ratio: float | None, *, is_focused: bool
+    mixed: Contest, problem: Problem, search: Search, *, is_focused: bool
 ) -> Contest:
-    """The likelier of `mixed` and a `search` under one material, which is then set free.
-
-    Its `ratio` of absorption to delay may be known from an earlier item of a series.
-    """
+    """The likelier of `mixed` and a `search` under one material, which is then set free."""
     optics = mixed.fit.problem.optics
     is_isolated = not optics.has_free_border
     if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
@@ -45,12 +42,7 @@ def or_of_one_material(
         # One material fits any frame, unless the slow phase is held.
         problem = problem.changed(empty=padded(empty[optics.view], problem.optics))
         is_isolated = True
-    if is_isolated and ratio is not None:
-        contests = [
-            search(problem.changed(material=in_uneven_beam(problem, ratio)), is_focused=True)
-        ]
-    else:
-        contests = _of_one_material(mixed, problem, search, is_isolated, is_focused=is_focused)
+    contests = _of_one_material(mixed, problem, search, is_isolated, is_focused=is_focused)
     tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
     # A blur widens the lead of a free amplitude, which leaves the phase its edges and their halos.
     if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
