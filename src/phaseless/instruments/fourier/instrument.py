@@ -6,10 +6,11 @@ and the lens, and then to all. A wide view is surveyed after its middle.
 
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from phaseless.checks.misfit import misfit_of
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
@@ -32,7 +33,15 @@ from .led_width import LED_WIDTH, has_wide_leds, shows_wide_leds, with_wide_leds
 from .margin import with_double_margin
 from .middle import middle_of, under_model_of
 from .optics import FourierPtychography, fourier
-from .parameters import APERTURE, BRIGHT_LEDS, DARK_LEDS, LED_ARRAY, PUPIL, STRAY_LIGHT
+from .parameters import (
+    APERTURE,
+    BRIGHT_LEDS,
+    DARK_LEDS,
+    LED_ARRAY,
+    PUPIL,
+    STRAY_LIGHT,
+    WIDEST_RADIUS,
+)
 from .placement import (
     SWEEPS,
     bright_field,
@@ -47,7 +56,15 @@ _ROUNDS = 3
 _WHOLE_STEPS = 8  # in a round for the inner LEDs, once the middle has shown the lens
 _FIRST_GAIN = 1e-4  # as if bright frames had ten thousand photons a pixel
 _INNER = 1.25  # apertures; the frames within show the slow phase
+_TOO_NARROW = 0.5  # times the noise; first fits under the right aperture mostly left less
+_WIDER, _FAR_OFF = 1.25, 0.04  # times the aperture, and of it
 _NEAR = 3  # times what does no harm
+
+
+class _Attempt(NamedTuple):
+    start: Problem
+    fit: SmoothFit
+    free: list[Parameter]
 
 
 class LedMicroscope(Instrument[FourierPtychography]):
@@ -77,8 +94,10 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
     def searched(self, problem: Problem) -> Contest:
         placed = placements(problem) if self.refine else [problem]
-        fits = map(self._first_fit, placed)
-        fit, free = reduce(lambda best, one: one if beats(one[0], best[0]) else best, fits)
+        best = reduce(_better, map(self._first_fit, placed))
+        if len(placed) > 1:  # no placement fitted clearly, so the lens may be far off
+            best = self._with_aperture_found(best)
+        _, fit, free = best
         if self.refine and self.stated.led_width is None and shows_wide_leds(fit):
             fit, free = self._with_wide_leds(problem, fit) or (fit, free)
         # A dark frame's brightness cannot be told until its stray light is known.
@@ -117,18 +136,33 @@ class LedMicroscope(Instrument[FourierPtychography]):
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return fourier_report(self.stated, fourier(problem.model), unit, frames)
 
-    def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[Parameter]]:
+    def _first_fit(self, problem: Problem) -> _Attempt:
         # A wrong pupil and a wrong array hide each other, so both are free from the start.
         free = [LED_ARRAY, PUPIL, APERTURE] * self.refine
         fit = _swept(self._from_inner_leds(problem, free, may_curve=False))
-        return self._with_those_called_for(fit, free, [STRAY_LIGHT, BRIGHT_LEDS])
+        return _Attempt(
+            problem, *self._with_those_called_for(fit, free, [STRAY_LIGHT, BRIGHT_LEDS])
+        )
+
+    def _with_aperture_found(self, best: _Attempt) -> _Attempt:
+        """Small steps narrow an aperture but hardly widen it, and a wrong one bends the phase."""
+
+        def afresh(radius: np.ndarray) -> _Attempt:
+            model = best.start.model.with_value("radius", radius.clip(max=WIDEST_RADIUS))
+            return self._first_fit(best.start.changed(model=model))
+
+        if misfit_of(best.fit.problem) > _TOO_NARROW:
+            best = _better(best, afresh(_WIDER * best.start.model.value("radius")))
+        if APERTURE.change(best.start.model, best.fit.problem.model) > _FAR_OFF:
+            best = _better(afresh(best.fit.problem.model.value("radius")), best)
+        return best
 
     def _with_wide_leds(
         self, problem: Problem, fit: SmoothFit
     ) -> tuple[SmoothFit, list[Parameter]] | None:
         """Afresh, since the slow phase and the lens have stood in for the width in the `fit`."""
         placed = fourier(problem.model).changed(directions=fourier(fit.problem.model).directions)
-        rival, free = self._first_fit(with_wide_leds(problem.under(placed)))
+        _, rival, free = self._first_fit(with_wide_leds(problem.under(placed)))
         rival = rival.advanced(free := [*free, LED_WIDTH])
         return (rival, free) if has_wide_leds(rival) and not beats(fit, rival) else None
 
@@ -204,6 +238,10 @@ class LedMicroscope(Instrument[FourierPtychography]):
     def _may_curve(self, problem: Problem) -> bool:
         known = self.stated if self.known is None else fourier(self.known.model)
         return self.refine and known.curvature is None and not problem.has_images
+
+
+def _better(leader: _Attempt, rival: _Attempt) -> _Attempt:
+    return rival if beats(rival.fit, leader.fit) else leader
 
 
 def _contest(stated: Problem, fit: SmoothFit, free: list[Parameter]) -> Contest:

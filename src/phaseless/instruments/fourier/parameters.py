@@ -62,11 +62,12 @@ def _aperture_basis(problem: Problem, state: State) -> Basis:
     return Basis.scaled(np.array([[pixel]]), (), information, scores, reach=pixel)
 
 
+WIDEST_RADIUS = 0.4999  # the subpixels hold no more
 APERTURE = Parameter(
     "radius",
     _aperture_basis,
     least=0.005,
-    confined=lambda _, radius: radius.clip(max=0.4999),  # the subpixels hold no more
+    confined=lambda _, radius: radius.clip(max=WIDEST_RADIUS),
     distance=lambda stated, found: abs(float(found.value("radius") / stated.value("radius")) - 1),
 )
 
