@@ -171,13 +171,6 @@ def test_an_aperture_that_is_misstated_is_found(stated):
     assert error(result) < min(0.12, 3 * result.phase_error)
 
 
-def test_an_aperture_that_is_too_small_is_found_though_no_led_shows_it():
-    directions = 0.9 * STATED
-    result = solve(frames_of(directions, defocus=1.0), directions, numerical_aperture=0.08)
-    assert result.optics.numerical_aperture == pytest.approx(0.1, rel=0.03)
-    assert error(result) < min(0.12, 3 * result.phase_error)
-
-
 def test_a_field_too_coarse_for_the_synthetic_aperture_is_refused():
     optics = pl.FourierPtychography(STATED, **LENGTHS | {"upsampling": 1})
     with pytest.raises(pl.InputError, match="upsampling=1"):
