@@ -25,6 +25,8 @@ from .halos import pin_halos
 from .planes import DRIFT
 
 _SEEN_SHIFT = 0.06  # pixels
+# Radians RMS. Dim frames lose the slow phase by which a tilt is judged, and few objects have less.
+_LEAST_WEDGE = 0.06
 
 
 def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
@@ -81,7 +83,8 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
         return
     # Both variances are rough, so the tilt that is seen counts as much as they do for their scale.
     scale = 1 if is_askew else (1 + seen / (of_beam + of_object)) / 2
-    contest.errors["tilt"] = float(scale * share * of_object) ** 0.5
+    least = min(_LEAST_WEDGE**2, whole) * (DRIFT in contest.free)
+    contest.errors["tilt"] = float(max(scale * share * of_object, least)) ** 0.5
     if may_drift:
         between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)
         contest.fit = _with_tilt_as_drift(fit, share * slopes, polar.with_coefficients(between))
