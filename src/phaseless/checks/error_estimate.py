@@ -1,5 +1,6 @@
 """The expected error of the phase, from all causes."""
 
+from math import hypot
 from typing import NamedTuple
 
 from phaseless.backend import Array
@@ -9,6 +10,7 @@ from phaseless.model.residuals import information_weights, redundancy, shared_re
 # In squares of this side, a smooth misfit's products add up to 3 or 4 times its χ² (simulated
 # detector blur, rounding to 8 bits, swapped axes).
 _SIDE = 4
+_MOST_WIDENED = 2.0  # what the frames leave open is no noise, and a misfit only blurs its size
 
 
 class Errors(NamedTuple):
@@ -36,7 +38,9 @@ def from_all_causes(problem: Problem, iterate: Iterate, light: Array) -> Errors 
         # A fitted probe has taken up what a scan's frames share, and the rest does average out.
         if problem.free or (problem.model.freedom and problem.optics.scan):
             factor = min(factor, redundancy(problem, light) ** 0.5)
+    ambiguity = min(problem.ambiguity, phase)
+    by_noise = (phase**2 - ambiguity**2) ** 0.5
     return Errors(
-        factor * phase,
+        hypot(factor * by_noise, min(factor, _MOST_WIDENED) * ambiguity),
         factor * iterate.figures.get("detail_error", float(phase)),
     )

@@ -153,7 +153,9 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
         if misfit_of(best.fit.problem) > _TOO_NARROW:
             best = _better(best, afresh(_WIDER * best.start.model.value("radius")))
-        if APERTURE.change(best.start.model, best.fit.problem.model) > _FAR_OFF:
+        found = fourier(best.fit.problem.model)
+        is_sound = not (overlap_doubts(found) or aperture_doubts(found, *self._bright_field[:2]))
+        if is_sound and APERTURE.change(best.start.model, best.fit.problem.model) > _FAR_OFF:
             best = _better(afresh(best.fit.problem.model.value("radius")), best)
         return best
 
