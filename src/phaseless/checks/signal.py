@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from phaseless.backend import Array, dct2, like, to_numpy
+from phaseless.backend import Array, dct2, inner, like, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.priors.power_law import rings_of
 
 _CHANCE = 1e-4  # for each of some twenty bands
+_OBVIOUS = 10.0  # times the noise's variance
 
 
 def shows_an_object(problem: Problem) -> bool:
@@ -20,6 +21,8 @@ def shows_an_object(problem: Problem) -> bool:
     beam = problem.unobstructed.field + 0j
     scale = problem.level * float(problem.valid.sum())
     scale /= float((problem.unobstructed.light * problem.valid).sum()) + 1e-30
+    if not problem.data.test.any() and _is_far_from(problem, scale * problem.unobstructed.light):
+        return True  # or every such run would pay for the test below
     signs = like(
         np.random.default_rng(0).random(problem.optics.frames_shape, np.float32) < 0.5, beam
     )
@@ -46,3 +49,9 @@ def shows_an_object(problem: Problem) -> bool:
         if fdtrc(freedom, freedom, ratios.max()) < _CHANCE:
             return True
     return False
+
+
+def _is_far_from(problem: Problem, light: Array) -> bool:
+    departure = (problem.intensities - light) * problem.valid
+    noise = float(problem.valid_count) * problem.scatter.variance(problem.level)
+    return bool(inner(departure, departure) > _OBVIOUS * noise)
