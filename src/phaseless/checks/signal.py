@@ -9,7 +9,7 @@ from phaseless.optics import Optics
 from phaseless.priors.power_law import rings_of
 
 _CHANCE = 1e-4  # for each of some twenty bands
-_OBVIOUS = 10.0  # times the noise's variance
+_OBVIOUS = 3.0  # times the noise's variance
 
 
 def shows_an_object(problem: Problem) -> bool:
