@@ -151,7 +151,8 @@ class LedMicroscope(Instrument[FourierPtychography]):
             model = best.start.model.with_value("radius", radius.clip(max=WIDEST_RADIUS))
             return self._first_fit(best.start.changed(model=model))
 
-        if misfit_of(best.fit.problem) > _TOO_NARROW:
+        # Frames that barely overlap fit any wider aperture better, for its freedom alone.
+        if misfit_of(best.fit.problem) > _TOO_NARROW and not overlap_doubts(self.stated):
             best = _better(best, afresh(_WIDER * best.start.model.value("radius")))
         found = fourier(best.fit.problem.model)
         is_sound = not (overlap_doubts(found) or aperture_doubts(found, *self._bright_field[:2]))
