@@ -86,9 +86,11 @@ def test_one_frame_under_a_wrong_material_admits_its_error():
     assert 0.2 < error(result, field) < 3 * result.phase_error
 
 
-def test_a_material_that_one_frame_cannot_confirm_does_not_lower_the_expected_error():
+@pytest.mark.parametrize(("plane", "ratio"), [(25, 20), (5, 100)])
+def test_tissue_whose_phase_a_stated_material_leaves_open_is_refused(plane, ratio):
     tissue = np.exp(0.3j * HILLS)
-    result = solve(holograms(tissue, [25], 2000), [25], material=20)
+    result = solve(holograms(tissue, [plane], 2000), [plane], material=ratio)
+    assert "crosses its edge" in result.doubts[0]
     assert error(result, tissue) < 2 * result.phase_error
 
 
@@ -97,9 +99,10 @@ def test_weak_tissue_that_is_said_to_absorb_is_refused():
     assert "delays light" in result.doubts[0]
 
 
-def test_narrow_fringes_of_a_delay_do_not_pass_for_absorption():
-    result = solve(holograms(np.exp(0.3j * HILLS), [2], 2000), [2], material="absorbing")
-    assert "too little slow contrast" in result.doubts[0]
+@pytest.mark.parametrize("material", ["absorbing", 2, None])
+def test_narrow_fringes_of_a_delay_do_not_pass_for_absorption(material):
+    result = solve(holograms(np.exp(0.3j * HILLS), [2], 2000), [2], material=material)
+    assert "too little slow contrast" in result.doubts[-1]
 
 
 LATTICE = np.add.outer(*[np.cos(0.7 * np.arange(144))] * 2)

@@ -38,10 +38,12 @@ from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
 from .ladder import halved, is_smallest, loses_light
 from .material_rival import Search, or_of_one_material, renew_material_error
-from .optics import NearField
+from .near_contact import NARROW_FRINGE
+from .optics import NearField, near_field
 from .order import FOR_ORDER
 from .part import part_of_fit
 from .report import plane_report
+from .slow_contrast import absorption_doubts
 from .slow_rival import add_rim_error, add_slow_error
 from .sparse_rival import try_total_variation
 
@@ -179,7 +181,9 @@ class Holography(Instrument[NearField]):
             try_total_variation(contest)
         if self.stated.masks is None:
             add_amplification_error(contest)
-        return []
+        return (
+            absorption_doubts(contest.fit.problem) if is_one and _may_be_delay(contest.fit) else []
+        )
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return plane_report(self.stated, problem.model)
@@ -283,6 +287,12 @@ def _restore(contest: Contest, names: list[str]) -> None:
         restore_contrast_by(part, contest, names)
     else:
         restore_contrast(contest, names)
+
+
+def _may_be_delay(fit: SmoothFit) -> bool:
+    """Narrow fringes of a delay look like absorption. Wider ones tell the two apart."""
+    optics = near_field(fit.problem.model)
+    return optics.masks is None and optics.fringe < NARROW_FRINGE and fit.mostly_absorbs
 
 
 def _absorbed_share(fit: SmoothFit) -> float:

@@ -27,7 +27,7 @@ from .baselines import Paganin
 from .mirrored_border import MirroredBorder
 from .optics import near_field
 
-_WIDEST_FRINGE = 3.5  # pixels; wider ones show enough of an isolated object for the whole survey
+NARROW_FRINGE = 3.5  # pixels; wider ones show enough of an isolated object for the whole survey
 _ON_RIM = 0.3  # of the phase's deviation
 _ROUNDS = 3
 _OVER_FINEST = 3.0  # the noise of slower detail, over that of the finest
@@ -44,7 +44,7 @@ _OF_RIM = 1.4  # times the rise there, in simulations
 
 def is_near_contact(problem: Problem) -> bool:
     """Whether the fringes of all planes are so narrow that the formula nearly holds."""
-    return _has_formula(problem) and near_field(problem.model).fringe < _WIDEST_FRINGE
+    return _has_formula(problem) and near_field(problem.model).fringe < NARROW_FRINGE
 
 
 def leaves_the_frame(problem: Problem) -> bool:
@@ -116,11 +116,17 @@ def compare_with_formula(contest: Contest) -> None:
         contest.errors["formula"] = max(departure, errors["border"]) / 2
 
 
-def departure_doubts(problem: Problem, field: Array) -> list[str]:
-    """With no pixel held out, only the survey's field shows a method that lost the slow phase."""
+def slow_phase_doubts(problem: Problem, field: Array) -> list[str]:
+    """With no pixel held out, only the survey's field shows whether the slow phase is lost."""
     start, found = (
         to_numpy(Polar.unwrapping(problem, one).unwrapped) for one in (problem.start, field)
     )
+    # Narrow fringes leave the detail sound, while wide ones carry the edge's error into it.
+    if problem.ambiguity > (_ALLOWED if is_near_contact(problem) else 1) * start.std():
+        return [
+            "The frame leaves more of the phase open than was found, since the object crosses "
+            "its edge. Check `material=...` or leave it out, or record a wider view."
+        ]
     if (departure := np.std(found - start)) <= _FAR * start.std():
         return []
     return [

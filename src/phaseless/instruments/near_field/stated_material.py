@@ -1,5 +1,6 @@
 """The survey of pictures whose material is stated. It starts from Paganin's formula if it can."""
 
+from math import inf
 from typing import Any
 
 from phaseless.backend import Array
@@ -19,10 +20,10 @@ from .mirrored_border import MirroredBorder
 from .near_contact import (
     as_in_formula,
     compare_with_formula,
-    departure_doubts,
     from_formula,
     is_near_contact,
     leaves_the_frame,
+    slow_phase_doubts,
 )
 from .slow_contrast import absorption_doubts
 
@@ -67,10 +68,12 @@ class StatedMaterial(Holography):
 
     def field_doubts(self, problem: Problem, field: Array) -> list[str]:
         is_by_formula = isinstance(problem.optics, MirroredBorder)
-        doubts = departure_doubts(problem, field) if is_by_formula else []
-        only_absorbs = problem.material is not None and problem.material.is_absorbing
-        if only_absorbs and self._is_one_plane and self.stated.masks is None:
-            doubts += absorption_doubts(problem)
+        doubts = slow_phase_doubts(problem, field) if is_by_formula else []
+        material = problem.material
+        if material is not None and self._is_one_plane and self.stated.masks is None:
+            doubts += absorption_doubts(
+                problem, inf if material.is_absorbing else material.absorption
+            )
         return doubts
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
