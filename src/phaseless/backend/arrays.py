@@ -223,7 +223,12 @@ def dct2(images: Array, *, inverse: bool = False) -> Array:
 
 
 def _cosines(length: int) -> np.ndarray:
-    return single(scipy.fft.dct(np.eye(length), axis=0, norm="ortho"))
+    return first_cosines(length, length)
+
+
+def first_cosines(count: int, length: int) -> np.ndarray:
+    """As orthonormal rows: at most `count` of those that `dct2` has along an axis."""
+    return single(scipy.fft.idct(np.eye(min(count, length), length), norm="ortho"))
 
 
 def phasor(phase: Array) -> Array:

@@ -67,7 +67,10 @@ def blurred(
 def _second_difference(frames: Array, *, axis: int, wraps: bool) -> Array:
     """It is its own transpose."""
     xp = namespace(frames)
-    rises = xp.roll(frames, -1, axis=axis) - frames
-    if not wraps:
-        xp.moveaxis(rises, axis, 0)[-1] = 0
-    return rises - xp.roll(rises, 1, axis=axis)
+    differences = -2 * frames
+    own, lines = xp.moveaxis(differences, axis, 0), xp.moveaxis(frames, axis, 0)
+    own[1:] += lines[:-1]
+    own[:-1] += lines[1:]
+    own[0] += lines[-1 if wraps else 0]
+    own[-1] += lines[0 if wraps else -1]
+    return differences

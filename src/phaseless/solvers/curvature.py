@@ -11,8 +11,6 @@ from phaseless.model.likelihood import Information
 from phaseless.model.problem import Problem
 from phaseless.priors.power_law import Rings, rings_of
 
-from .minimisers import Operator
-
 # Pixels at the rim of a scan are preconditioned as if they had this share of the light,
 _DIM = 0.03
 # in detail above this frequency. Slower changes reach into the well-lit part.
@@ -20,6 +18,25 @@ _DETAIL = 0.05  # cycles a pixel
 # Of the mean curvature, which outweighs the data on phase that is slower than a fringe.
 _PINNING = 0.02
 _SAMPLE = 4  # groups of frames; a scan's all say about as much
+
+
+@dataclass(frozen=True, eq=False)
+class Preconditioner:
+    """A factor for each cosine, and longer steps in the detail of pixels that are dimly lit."""
+
+    inverse: Array
+    root: Array = None
+    dimness: Array = None
+
+    def __call__(self, slope: Array) -> Array:
+        if self.root is None:
+            return self.inverse * slope
+        dim = dct2(self.dimness * dct2(self.root * slope, inverse=True))
+        return self.inverse * slope + self.root * dim
+
+    def of_phase(self) -> "Preconditioner":
+        root = None if self.root is None else self.root[2]
+        return Preconditioner(self.inverse[2], root, self.dimness)
 
 
 @dataclass(frozen=True)
@@ -125,7 +142,7 @@ class Curvature:
         ]
         return self.rings.spread(single(rows))
 
-    def preconditioner(self, problem: Problem, precision: Array) -> Operator:
+    def preconditioner(self, problem: Problem, precision: Array) -> Preconditioner:
         """About the inverse of this curvature plus a prior's, for `Polar` coefficients."""
         curvature = resident(self._by_coefficient, precision)
         if problem.empty is not None:
@@ -138,7 +155,7 @@ class Curvature:
             count = problem.material.beam_cosines
             inverse[0, count:] = inverse[0, :, count:] = inverse[1] = 0
         if problem.is_evenly_lit:
-            return lambda gradient: inverse * gradient
+            return Preconditioner(inverse)
 
         exposure, radius = problem.exposure, resident(self.rings.radius, precision)
         detail = (radius / _DETAIL).clip(max=1) ** 4
@@ -146,9 +163,7 @@ class Curvature:
             (1 / (_DIM * curvature + precision + 1e-30) - inverse) * detail * (inverse > 0)
         ) ** 0.5
         dimness = (_DIM * (1 - exposure) / (exposure + _DIM)).clip(min=0)
-        return lambda slope: (
-            inverse * slope + root * dct2(dimness * dct2(root * slope, inverse=True))
-        )
+        return Preconditioner(inverse, root, dimness)
 
 
 def _extended(at: np.ndarray, places: list[float], values: np.ndarray) -> np.ndarray:

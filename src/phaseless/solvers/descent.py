@@ -1,6 +1,7 @@
 """Steps towards the likeliest field under a Gaussian prior on its polar coefficients."""
 
-from typing import NamedTuple, Protocol, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from phaseless.model.likelihood import Likelihood, likelihood
 from phaseless.model.parameters import Coordinates
 from phaseless.model.problem import Problem
 
-from .curvature import Curvature
+from .curvature import Curvature, Preconditioner
 from .minimisers import Operator, quasi_newton
 from .polar import Polar
+from .tied import Tied
 
 Field = TypeVar("Field", bound=Polar)
 
@@ -54,9 +56,35 @@ def descend(
     if not steps:
         return polar, problem.model
     unknowns = unknowns or Coordinates(problem, None, ())
+    for_field = curvature.preconditioner(problem, prior.precision)
+    descent = partial(_descend, problem, curvature, steps, unknowns, first, is_near=is_near)
+    if (
+        problem.material is None
+        or problem.has_envelope
+        or not isinstance(for_field, Preconditioner)
+    ):
+        return descent(polar, prior, for_field)
+    tied = Tied.at(polar, problem.material.beam_cosines)
+    prior = GaussianPrior(*(tied.packed(one) if np.ndim(one) else one for one in prior))
+    found, model = descent(tied, prior, tied.preconditioner(for_field))
+    return found.polar, model
+
+
+def _descend(
+    problem: Problem,
+    curvature: Stiffness,
+    steps: int,
+    unknowns: Coordinates,
+    first: Likelihood | None,
+    polar: Any,
+    prior: GaussianPrior,
+    for_field: Operator,
+    *,
+    is_near: bool,
+) -> tuple[Any, Model]:
+    """The `polar` field may be a `Tied` one."""
     start, xp = polar.coefficients, namespace(polar.coefficients)
     count = start.reshape(-1).shape[0]
-    for_field = curvature.preconditioner(problem, prior.precision)
 
     def joined(coefficients: Array, moves: Array) -> Array:
         flat = coefficients.reshape(-1)

@@ -76,7 +76,7 @@ class Polar:
 
     def without_envelope(self, kept: int = 1) -> Self:
         """With an envelope that is even but for its first cosines. The field has no vortices."""
-        envelope, coefficients = self._factors[0], self.coefficients + 0
+        envelope, coefficients = self.envelope, self.coefficients + 0
         coefficients[0, kept:] = coefficients[0, :, kept:] = coefficients[:2, 0, 0] = 0
         coefficients[1] = 0
         rest = inner(envelope, envelope) - inner(coefficients[0], coefficients[0])
@@ -105,10 +105,17 @@ class Polar:
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
         real, imaginary, phase = dct2(self.coefficients, inverse=True)
-        turn = phasor(phase)
-        if self.absorption:
-            turn = turn * namespace(phase).exp((self.absorption * phase).clip(-20, 20))
-        return complex_of(real, imaginary), turn
+        return complex_of(real, imaginary), self.turn(phase)
+
+    def turn(self, phase: Array) -> Array:
+        """What such a `phase` multiplies the envelope by."""
+        if not self.absorption:
+            return phasor(phase)
+        return phasor(phase) * namespace(phase).exp((self.absorption * phase).clip(-20, 20))
+
+    @property
+    def envelope(self) -> Array:
+        return self._factors[0]
 
     @cached_property
     def field(self) -> Array:
@@ -123,7 +130,7 @@ class Polar:
     @property
     def unwrapped(self) -> Array:
         """The field's whole phase, with that of the envelope."""
-        return dct2(self.phase, inverse=True) + angle(self._factors[0])
+        return dct2(self.phase, inverse=True) + angle(self.envelope)
 
     def change(self, coefficients: Array) -> Array:
         """What a small change of the coefficients does to the field."""
@@ -136,11 +143,13 @@ class Polar:
     def gradient(self, by_field: Array) -> Array:
         """The transpose of `change`: a gradient by the field as one by the coefficients."""
         by_envelope = by_field * self._factors[1].conj()
-        product = by_field * self.field.conj()
-        by_phase = (
-            product.imag + self.absorption * product.real if self.absorption else product.imag
-        )
+        by_phase = self.by_phase(by_field, self.field)
         return dct2(namespace(by_field).stack([by_envelope.real, by_envelope.imag, by_phase]))
+
+    def by_phase(self, by_field: Array, field: Array) -> Array:
+        """A gradient by a `field` of this material, as one by its phase in each pixel."""
+        product = by_field * field.conj()
+        return product.imag + self.absorption * product.real if self.absorption else product.imag
 
 
 def polar_precision(precisions: np.ndarray, reference: Array) -> Array:

@@ -39,6 +39,8 @@ def enlarged_contest(
     contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
     contest.stated, contest.ties, contest.choices = whole, [], planes
     contest.rounds = _DETAIL_ROUNDS
+    # Small pixels add little to one frame's slow phase, and the patches will see to its detail.
+    contest.is_brief |= whole.is_undetermined
     fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
     if fit.problem.has_misfit:
         _add_detail(contest, fit)

@@ -284,7 +284,8 @@ class NearField(Planes):
         if self.distances is None:
             raise InputError("These optics have no distance yet. `reconstruct` finds it.")
         stray = farthest_stray(abs(self.distances).max(), self.wavelength, self.pixel_size)
-        return tuple(next_fast_len(n + ceil(min(1.25 * stray + 16, n))) for n in self.field_shape)
+        sides = (n + ceil(min(1.25 * stray + 16, n)) for n in self.field_shape)
+        return tuple(next_fast_len(side, real=True) for side in sides)  # for cosines too
 
     @cached_property
     def transfer(self) -> np.ndarray:
