@@ -39,11 +39,11 @@ def enlarged_contest(
     contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
     contest.stated, contest.ties, contest.choices = whole, [], planes
     contest.rounds = _DETAIL_ROUNDS
-    # Small pixels add little to one frame's slow phase, and the patches will see to its detail.
-    contest.is_brief |= whole.is_undetermined
     fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
     if fit.problem.has_misfit:
         _add_detail(contest, fit)
+    elif whole.is_undetermined:  # its slow phase only drifts, until the empty beam holds it
+        contest.fit = cleared_of_outliers(fit)
     else:
         contest.fit = fit
         contest.refine()  # finer fringes show smaller errors of the planes
@@ -78,7 +78,5 @@ def _add_detail(contest: Contest, fit: SmoothFit) -> None:
     contest.fit = cleared_of_outliers(fit)
     # Under a large misfit, more rounds would only fit the model's errors. One frame cannot tell it.
     judged = contest.fit.problem
-    if not whole.is_undetermined:
-        judged = with_detector_noise(judged, fit.state.light)
-    if misfit_of(judged) < 1:
+    if not whole.is_undetermined and misfit_of(with_detector_noise(judged, fit.state.light)) < 1:
         contest.settle()

@@ -5,6 +5,7 @@ from typing import Protocol
 from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
+from phaseless.priors import Material
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.survey.ambiguity import error_from_ties
@@ -71,21 +72,24 @@ def _of_one_material(
     mixed: Contest, problem: Problem, search: Search, is_isolated: bool, *, is_focused: bool
 ) -> list[Contest]:
     """As an object that only delays light and, if it is isolated, of its likeliest material."""
-    if is_isolated and is_focused and (part := part_of(problem)) is not None:
-        material = in_uneven_beam(problem, likeliest_material(part).absorption)
-        return [search(problem.changed(material=material), is_focused=True)]
+    if is_isolated and is_focused and part_of(problem) is not None:
+        return [search(problem.changed(material=_material_of(problem)), is_focused=True)]
     contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
     focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
     trial = focused.stated
     is_isolated = is_isolated or has_level_rim(contests[0].fit)  # fringes may have freed the border
     if is_isolated and mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
         trial = with_free_border(trial.changed(empty=problem.empty)) or trial
-    if is_isolated and (material := likeliest_material(trial)).absorption:
+    if is_isolated and (material := _material_of(trial)).absorption:
         stated = focused.stated.changed(material=material, empty=problem.empty)
         # What mostly absorbs has been focused as such; a thick delay has misled the focus.
         contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
         contests[-1].doubts += focused.doubts
     return contests
+
+
+def _material_of(problem: Problem) -> Material:
+    return in_uneven_beam(problem, likeliest_material(part_of(problem) or problem).absorption)
 
 
 def _set_free(winner: Contest, losers: list[Contest]) -> Contest:

@@ -15,30 +15,32 @@ from .free_border import FreeBorder
 from .optics import near_field
 
 _LEAST_SIDE, _FRINGES = 128, 28  # pixels, and widths of the first fringe
+# Times a part's side. Some twenty fits find a material, but a few show the detector.
+_FOR_MATERIAL, _FOR_DETECTOR = 1.4, 2.0
 
 
 def part_of(problem: Problem) -> Problem | None:
     """Where the frames show most, with a free border. None if the view is not much wider."""
-    window = _window(problem)
+    window = _window(problem, _FOR_MATERIAL)
     return None if window is None else _cut(problem, window)
 
 
 def part_of_fit(fit: SmoothFit) -> SmoothFit | None:
-    if (window := _window(fit.problem)) is None:
+    if (window := _window(fit.problem, _FOR_DETECTOR)) is None:
         return None
     part = _cut(fit.problem, window)
     images = _around(dct2(fit.polar.coefficients, inverse=True), fit.problem, part, window)
     return SmoothFit.resuming(part, fit.polar.with_coefficients(dct2(images)), fit.laws).advanced()
 
 
-def _window(problem: Problem) -> tuple[slice, ...] | None:
+def _window(problem: Problem, least_width: float) -> tuple[slice, ...] | None:
     optics = near_field(problem.model)
     side = max(_LEAST_SIDE, ceil(_FRINGES * optics.fringe))
-    if min(optics.field_shape) < 2 * side or optics.masks is not None:
+    if min(optics.field_shape) < least_width * side or optics.masks is not None:
         return None
     frame, valid = to_numpy(problem.intensities[0]), to_numpy(problem.valid[0])
     contrast = abs(frame - np.median(frame[::4, ::4])) * valid
-    corners = product(*(range(0, n - side + 1, side // 2) for n in optics.field_shape))
+    corners = product(*([*range(0, n - side, side // 2), n - side] for n in optics.field_shape))
     windows = (np.s_[top : top + side, left : left + side] for top, left in corners)
     return max(windows, key=lambda one: contrast[one].sum())
 
