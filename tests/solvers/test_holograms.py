@@ -373,12 +373,27 @@ def test_a_pixel_of_drift_between_two_close_planes_does_not_pass_for_slow_phase(
     assert error(result, tissue) < error(solve(2 * frames + 101, planes, method="tie"), tissue)
 
 
-def test_one_frame_of_many_cells_finds_their_material_in_larger_pixels():
-    rng, depth = np.random.default_rng(5), np.zeros((428, 428))
+def many_cells(side, count):
+    rng, depth = np.random.default_rng(5), np.zeros((side, side))
     squares = np.sum(np.square(np.mgrid[-14:15, -14:15]), axis=0)
-    for top, left in rng.integers(0, 399, (122, 2)):
+    for top, left in rng.integers(0, side - 29, (count, 2)):
         depth[top : top + 29, left : left + 29] += (1 - squares / rng.uniform(5, 14) ** 2).clip(0)
-    field, inner = np.exp((0.8j - 0.05) * depth), np.s_[..., 64:-64, 64:-64]
+    return depth
+
+
+def test_one_frame_of_many_cells_finds_their_material_in_larger_pixels():
+    rng = np.random.default_rng(5)
+    field, inner = np.exp((0.8j - 0.05) * many_cells(428, 122)), np.s_[..., 64:-64, 64:-64]
     optics = pl.NearField([450e-6], wavelength=530e-9, pixel_size=1.5e-6)
     result = pl.reconstruct(rng.poisson(1000 * pl.simulate(field, optics))[inner], optics)
     assert pl.metrics.phase_rmse(result.field, field[inner]) < min(0.04, 3 * result.phase_error)
+
+
+def test_absorption_holds_the_slow_phase_of_cells_that_leave_no_empty_beam():
+    field, inner = np.exp((0.7j - 0.35) * many_cells(228, 110)), np.s_[..., 64:-64, 64:-64]
+    optics = pl.NearField([250e-6], wavelength=530e-9, pixel_size=1.5e-6)
+    frame = np.random.default_rng(0).poisson(2000 * pl.simulate(field, optics))[inner]
+    ours, direct = (pl.reconstruct(frame, optics, one) for one in ("adaptive", "backpropagation"))
+    found, simple = (pl.metrics.phase_rmse(one.field, field[inner]) for one in (ours, direct))
+    assert ours.trusted
+    assert found < min(simple / 4, 2 * ours.phase_error)

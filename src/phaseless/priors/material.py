@@ -9,6 +9,9 @@ from phaseless.backend import Array, dct2, inner, namespace, phasor
 from phaseless.errors import InputError
 from phaseless.unwrapping.least_squares import unwrapped_cosines
 
+HOLDING = 0.1
+"""Of absorption to delay. With less, a shadow of any other cause would be radians of phase."""
+
 
 @dataclass(frozen=True)
 class Material:

@@ -8,6 +8,7 @@ import numpy as np
 from phaseless.backend import angle, phasor, power, to_numpy
 from phaseless.model.empty_beam import EmptyBeam
 from phaseless.model.scatter import is_noise
+from phaseless.priors.material import HOLDING
 from phaseless.solvers.polar import phase_difference, turned
 from phaseless.solvers.smooth_fit import SmoothFit
 
@@ -46,7 +47,7 @@ def hidden_error(fit: SmoothFit, rivals: Sequence[SmoothFit]) -> float:
         bright = abs(field)[power(field) > 0.1 * power(field).mean()]
         errors.append(_HIDDEN_DELAY * float(bright.std() / bright.mean()))
     is_one_frame = problem.changed(material=None).is_undetermined
-    is_tied = bool(fit.polar.absorption) and not problem.has_envelope
+    is_tied = abs(fit.polar.absorption) > (HOLDING if problem.has_envelope else 0)
     if is_one_frame and problem.optics.is_bright_field and not is_tied and fit.amplifies:
         errors.append(_LOST_LENS)
     return hypot(*errors)

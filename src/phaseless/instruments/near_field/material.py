@@ -43,8 +43,11 @@ def in_uneven_beam(problem: Problem, ratio: float = 0.0) -> Material:
     return Material(ratio, beam_cosines=min(count, _MOST_COSINES))
 
 
-def likeliest_material(problem: Problem) -> Material:
-    """Among those that absorb where they delay. X-rays' opposite sign fits any frame."""
+def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
+    """Among those that absorb where they delay, not at all or by at `least` that ratio.
+
+    X-rays' opposite sign fits any frame.
+    """
     sign = -np.sign(problem.model.value("distances")[0])
 
     def material(rung: float) -> Material:
@@ -65,7 +68,9 @@ def likeliest_material(problem: Problem) -> Material:
             rung = min(rung - step, rung, rung + step, key=lambda one: cost(one, 0.0))
         return rung
 
-    wells = [n for n in range(_RUNGS) if cost(n) < min(cost(n - 1), cost(n + 1))]
+    rungs = (n for n in range(_RUNGS) if abs(material(n).absorption) >= least)
+    wells = [n for n in rungs if cost(n) < min(cost(n - 1), cost(n + 1))]
+    wells = [n for n in wells if not least or cost(n) < cost(-1)]
     return material(min([-1, *map(refined, sorted(wells, key=cost)[:2])], key=cost))
 
 

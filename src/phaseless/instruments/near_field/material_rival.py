@@ -6,6 +6,7 @@ from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
 from phaseless.priors import Material
+from phaseless.priors.material import HOLDING
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.survey.ambiguity import error_from_ties
@@ -38,6 +39,7 @@ def or_of_one_material(
     optics = mixed.fit.problem.optics
     is_isolated = not optics.has_free_border
     if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
+        mixed.errors["free amplitude"] = material_error(mixed.fit)
         return mixed
     if problem.empty is None and (empty := find_empty_beam(mixed.fit)) is not None:
         # One material fits any frame, unless the slow phase is held.
@@ -49,14 +51,18 @@ def or_of_one_material(
     if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
         mixed.errors["free amplitude"] = is_isolated * material_error(mixed.fit)
         return mixed
-    if not has_level_rim(tied.fit):
-        # It is off by its own slow phase, and the other by no more than the object holds.
-        field = mixed.fit.polar.field[optics.view]
-        contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
-        tie = error_from_ties(mixed.fit, [tied.fit])
-        mixed.errors["free amplitude"] = tie if problem.empty is None else min(tie, contrast)
-        return mixed
-    return _set_free(tied, [one for one in (mixed, *contests) if one is not tied])
+    losers = [one for one in (mixed, *contests) if one is not tied]
+    if has_level_rim(tied.fit):
+        return _set_free(tied, losers, is_level=True)
+    if abs(tied.fit.polar.absorption) > HOLDING and rules_out(tied.fit, mixed.fit, by_halo=True):
+        tied.errors["free amplitude"] = error_from_ties(tied.fit, [mixed.fit])
+        return _set_free(tied, losers, is_level=False)
+    # It is off by its own slow phase, and the other by no more than the object holds.
+    field = mixed.fit.polar.field[optics.view]
+    contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
+    tie = error_from_ties(mixed.fit, [one.fit for one in contests])
+    mixed.errors["free amplitude"] = tie if problem.empty is None else min(tie, contrast)
+    return mixed
 
 
 def renew_material_error(contest: Contest) -> None:
@@ -71,16 +77,17 @@ def renew_material_error(contest: Contest) -> None:
 def _of_one_material(
     mixed: Contest, problem: Problem, search: Search, is_isolated: bool, *, is_focused: bool
 ) -> list[Contest]:
-    """As an object that only delays light and, if it is isolated, of its likeliest material."""
+    """As an object that only delays light, and of its likeliest material."""
     if is_isolated and is_focused and part_of(problem) is not None:
         return [search(problem.changed(material=_material_of(problem)), is_focused=True)]
     contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
     focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
     trial = focused.stated
     is_isolated = is_isolated or has_level_rim(contests[0].fit)  # fringes may have freed the border
-    if is_isolated and mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
+    if mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
         trial = with_free_border(trial.changed(empty=problem.empty)) or trial
-    if is_isolated and (material := _material_of(trial)).absorption:
+    # With no empty beam to hold the slow phase, only the material's own absorption can.
+    if (material := _material_of(trial, 0.0 if is_isolated else HOLDING)).absorption:
         stated = focused.stated.changed(material=material, empty=problem.empty)
         # What mostly absorbs has been focused as such; a thick delay has misled the focus.
         contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
@@ -88,18 +95,19 @@ def _of_one_material(
     return contests
 
 
-def _material_of(problem: Problem) -> Material:
-    return in_uneven_beam(problem, likeliest_material(part_of(problem) or problem).absorption)
+def _material_of(problem: Problem, least: float = 0.0) -> Material:
+    found = likeliest_material(part_of(problem) or problem, least)
+    return in_uneven_beam(problem, found.absorption)
 
 
-def _set_free(winner: Contest, losers: list[Contest]) -> Contest:
+def _set_free(winner: Contest, losers: list[Contest], *, is_level: bool) -> Contest:
     """With its material as a mere tendency, and with the `losers` that may be right as ties."""
     for other in losers:
         if not (other.fit.amplifies or rules_out(winner.fit, other.fit, by_halo=True)):
             winner.ties += [other.fit, *other.ties]
     winner.errors["material"] = material_error(winner.fit)
     # A wider empty beam is held later on. Where noise hides that, the rim is all that is known.
-    if winner.fit.problem.empty is None and find_empty_beam(winner.fit) is None:
+    if is_level and winner.fit.problem.empty is None and find_empty_beam(winner.fit) is None:
         pin_empty_beam(winner, level_rim(winner.fit))
     winner.fit = winner.fit.with_free_amplitude().advanced().advanced()
     return winner
