@@ -4,6 +4,7 @@ With its amplitude free, a thick object's slow phase passes for absorption. Tied
 right ratio, the amplitude cannot take it up, and the fit has more evidence.
 """
 
+from dataclasses import replace
 from functools import cache
 from math import hypot, log
 
@@ -49,6 +50,8 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
     X-rays' opposite sign fits any frame.
     """
     sign = -np.sign(problem.model.value("distances")[0])
+    # A fit whose scatter fell under the noise by chance would have another curvature and evidence.
+    problem = problem.changed(model=replace(problem.model, noise_is_stated=True))
 
     def material(rung: float) -> Material:
         return in_uneven_beam(problem, float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung >= 0))

@@ -5,7 +5,6 @@ from typing import Protocol
 from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
-from phaseless.priors import Material
 from phaseless.priors.material import HOLDING
 from phaseless.solvers.border import padded, with_free_border
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
@@ -78,8 +77,9 @@ def _of_one_material(
     mixed: Contest, problem: Problem, search: Search, is_isolated: bool, *, is_focused: bool
 ) -> list[Contest]:
     """As an object that only delays light, and of its likeliest material."""
-    if is_isolated and is_focused and part_of(problem) is not None:
-        return [search(problem.changed(material=_material_of(problem)), is_focused=True)]
+    if is_isolated and is_focused and (part := part_of(problem)) is not None:
+        material = in_uneven_beam(problem, likeliest_material(part).absorption)
+        return [search(problem.changed(material=material), is_focused=True)]
     contests = [search(problem.changed(material=in_uneven_beam(problem)), is_focused=is_focused)]
     focused = min(mixed, *contests, key=lambda one: one.fit.negative_log_evidence)
     trial = focused.stated
@@ -87,17 +87,14 @@ def _of_one_material(
     if mixed.fit.problem.optics.has_free_border:  # as under an uneven beam
         trial = with_free_border(trial.changed(empty=problem.empty)) or trial
     # With no empty beam to hold the slow phase, only the material's own absorption can.
-    if (material := _material_of(trial, 0.0 if is_isolated else HOLDING)).absorption:
+    least = 0.0 if is_isolated else HOLDING
+    if ratio := likeliest_material(part_of(trial) or trial, least).absorption:
+        material = in_uneven_beam(trial, ratio)
         stated = focused.stated.changed(material=material, empty=problem.empty)
         # What mostly absorbs has been focused as such; a thick delay has misled the focus.
-        contests.append(search(stated, is_focused=is_focused or abs(material.absorption) > 1))
+        contests.append(search(stated, is_focused=is_focused or abs(ratio) > 1))
         contests[-1].doubts += focused.doubts
     return contests
-
-
-def _material_of(problem: Problem, least: float = 0.0) -> Material:
-    found = likeliest_material(part_of(problem) or problem, least)
-    return in_uneven_beam(problem, found.absorption)
 
 
 def _set_free(winner: Contest, losers: list[Contest], *, is_level: bool) -> Contest:

@@ -110,7 +110,8 @@ def compare_with_formula(contest: Contest) -> None:
     errors = _errors(problem, phase)
     departure = float(np.std(to_numpy(fit.polar.unwrapped)[problem.optics.view] - phase))
     allowed = _ALLOWED * hypot(*errors.values(), fit.variances[1] ** 0.5)
-    if departure > allowed or _is_steep(problem, phase):
+    is_looser = hypot(*contest.errors.values()) > allowed  # as under a free border
+    if departure > allowed or is_looser or _is_steep(problem, phase):
         contest.fit, contest.errors, contest.ties = _kept(problem, direct), errors, []
     else:
         contest.errors["formula"] = max(departure, errors["border"]) / 2

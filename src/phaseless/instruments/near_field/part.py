@@ -1,12 +1,11 @@
 """A part of a wide view, which is enough to show the object's material and the detector."""
 
 from dataclasses import replace
-from itertools import product
 from math import ceil
 
 import numpy as np
 
-from phaseless.backend import Array, dct2, to_numpy
+from phaseless.backend import Array, blur, dct2, single, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import cut_out
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -40,9 +39,10 @@ def _window(problem: Problem, least_width: float) -> tuple[slice, ...] | None:
         return None
     frame, valid = to_numpy(problem.intensities[0]), to_numpy(problem.valid[0])
     contrast = abs(frame - np.median(frame[::4, ::4])) * valid
-    corners = product(*([*range(0, n - side, side // 2), n - side] for n in optics.field_shape))
-    windows = (np.s_[top : top + side, left : left + side] for top, left in corners)
-    return max(windows, key=lambda one: contrast[one].sum())
+    # What crosses the part's edge tells little, so the weight falls towards it.
+    weight = blur(single(contrast), side / 4)[(np.s_[side // 2 : -(side // 2)],) * 2]
+    corner = np.argwhere(weight == weight.max())[0].tolist()
+    return tuple(slice(first, first + side) for first in corner)
 
 
 def _cut(problem: Problem, window: tuple[slice, ...]) -> Problem:
