@@ -40,7 +40,7 @@ from .ladder import halved, is_smallest, loses_light
 from .material_rival import Search, or_of_one_material, renew_material_error
 from .near_contact import NARROW_FRINGE
 from .optics import NearField, near_field
-from .order import FOR_ORDER
+from .order import FOR_ORDER, reversed_fit
 from .part import part_of_fit
 from .report import plane_report
 from .slow_contrast import absorption_doubts
@@ -52,6 +52,9 @@ _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_mis
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
+_HARDLY = 0.04  # of the detail; simulated planes in the wrong order put 0.09 or more in amplitude
+# Nats for each degree of freedom. The right one of two orders led by 0.1 to 1.8 in simulations.
+_UNDECIDED = 0.07
 
 
 class _Found(NamedTuple):
@@ -245,9 +248,13 @@ class Holography(Instrument[NearField]):
 
     def _in_either_order(self, contest: Contest) -> Contest:
         """A wide source blurs the farther of two planes, which can then pass for the nearer."""
-        other = replace(contest, errors=dict(contest.errors))
-        if not other.guess(FOR_ORDER):
+        other, share = replace(contest, errors=dict(contest.errors)), _absorbed_share(contest.fit)
+        if share < _HARDLY:  # a mere delay fits both planes, which no other order would allow
             return contest
+        if not other.guess(FOR_ORDER):
+            if not contest.fit.amplifies or (reverse := reversed_fit(contest)) is None:
+                return contest
+            other.fit = reverse
         other.settle()
         rivals = [replace(one, errors={}) for one in (other, contest)]
         for one in rivals:
@@ -255,7 +262,10 @@ class Holography(Instrument[NearField]):
             one.settle()
         reverse, stated = (one.fit for one in rivals)
         is_matter = stated.amplifies or not reverse.amplifies
-        return other if is_matter and beats(reverse, stated) else contest
+        lead = (stated.negative_log_evidence - reverse.negative_log_evidence) / stated.freedom
+        if is_matter and abs(lead) < _UNDECIDED:
+            contest.ties.append(reverse)
+        return other if is_matter and lead > _UNDECIDED and beats(reverse, stated) else contest
 
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
         """From an empty beam and, if that leaves more than noise, from the direct method."""

@@ -7,8 +7,11 @@ import numpy as np
 
 from phaseless.model import Model, State
 from phaseless.model.problem import Problem
+from phaseless.solvers.search import escaped, finished
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.planes import DISTANCES
 from phaseless.survey.choices import Choice
+from phaseless.survey.contest import Contest, tried
 
 _MOST_PLANES = 8  # to swap neighbours among; each swap takes a fit
 _POOR = 0.07  # of the frames' variance; measured stacks in the right order leave less
@@ -30,6 +33,13 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
         # Negated distances fit exactly as well, whatever the object.
         if not np.allclose(distances[order], -distances, atol=DISTANCES.least):
             yield problem.model.with_value("distances", distances[order])
+
+
+def reversed_fit(contest: Contest) -> SmoothFit | None:
+    """After a whole search, since a thick object's first fit is in a false minimum either way."""
+    problem = contest.fit.problem
+    model = next(_guesses(problem, contest.fit.state), None)
+    return model and finished(escaped(tried(problem.changed(model=model), contest.free)))
 
 
 def _is_plausible(before: Problem, after: Problem) -> bool:
