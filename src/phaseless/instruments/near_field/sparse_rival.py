@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import Array, angle, blur, dct2, inner, to_numpy
-from phaseless.checks.misfit import with_detector_noise
+from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -67,7 +67,7 @@ def try_total_variation(contest: Contest) -> None:
         return
     pixels, best, least = problem.data.validation, None, inf
     # A twin fits a model's errors too, but no field predicts better than the noise.
-    is_any_better = has_twin and problem.has_misfit
+    is_any_better = has_twin and misfit_of(problem) > 0
     to_beat = inf if is_any_better else amplitude_misfit(problem, fit.polar.field, pixels)
     if is_suspect:
         to_beat *= 1 - 2 * _GAIN
