@@ -397,3 +397,10 @@ def test_absorption_holds_the_slow_phase_of_cells_that_leave_no_empty_beam():
     found, simple = (pl.metrics.phase_rmse(one.field, field[inner]) for one in (ours, direct))
     assert ours.trusted
     assert found < min(simple / 4, 2 * ours.phase_error)
+
+
+def test_a_delay_that_two_dim_planes_hide_behind_absorption_counts_as_error():
+    cell = np.exp((0.9j - 0.6) * ndimage.gaussian_filter((1 - (RADII / 7) ** 2).clip(0), 1))
+    result = solve(holograms(cell, [3, 10], 300), [3, 10])
+    assert error(result, cell) < 3 * result.phase_error
+    assert "source" not in result.detector

@@ -38,6 +38,7 @@ def solved(phase, squared_fringe, method="adaptive", **known):
         (-5 * EGG, 3),
         (-2 * EGG, 30),
         (-ROD, [6, 4, 2]),
+        (-1.2 * ROD, [6, 4, 2]),
         (-9 * BALL, [4, 2]),
     ],
     ids=[
@@ -47,6 +48,7 @@ def solved(phase, squared_fringe, method="adaptive", **known):
         "slope at the rim",
         "wide fringes",
         "weak planes",
+        "planes whose fit leaves the slow phase open",
         "steep planes",
     ],
 )

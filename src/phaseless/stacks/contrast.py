@@ -43,6 +43,8 @@ class _Estimate(NamedTuple):
     information: np.ndarray
     makeups: list[Array]
     """The changes of the `Polar` coefficients that go with them."""
+    hidden_delay: float
+    """The RMS phase that may follow the amplitude, while those unknowns stand in for it."""
 
 
 def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
@@ -80,6 +82,7 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     # Most instruments are free of one that does not show clearly, so that counts half.
     left = np.hypot(likeliest - present, errors) * np.where(present > 0, 1, 0.5)
     contest.errors["contrast"] = float(np.linalg.norm(sizes * left))
+    contest.errors["delay"] = estimate.hidden_delay
 
 
 def restore_contrast_by(part: SmoothFit, contest: Contest, names: Sequence[str]) -> None:
@@ -143,7 +146,10 @@ def _estimated(fit: SmoothFit, names: Sequence[str]) -> _Estimate:
         other = posterior.solved(by_field, steps=_STEPS)
         return effect - response(other), makeup - other
 
-    changes = [*(_loss_and_makeup(fit, name) for name in names), (0.0, _absorbing(fit))]
+    changes = [
+        *(_loss_and_makeup(fit, name) for name in names),
+        *((0.0, one) for one in _of_matter(fit)),
+    ]
     unexplained, makeups = map(list, zip(*(split(*one) for one in changes), strict=True))
     if "source" in names:
         # The priors smooth an object's edges, and the near planes then seem sharper than the far.
@@ -157,22 +163,27 @@ def _estimated(fit: SmoothFit, names: Sequence[str]) -> _Estimate:
     )
     residuals = weights * (problem.intensities - light)
     scores = np.array([inner(one, residuals) for one in unexplained])
-    # The absorption is not known either, and takes its part of each score.
-    shares = products[:-1, -1] / (products[-1, -1] + 1)
-    information = products[:-1, :-1] - np.outer(shares, products[-1, :-1])
-    return _Estimate(scores[:-1] - shares * scores[-1], information, list(makeups[:-1]))
+    # The material is not known either, and takes its part of each score.
+    own, other = slice(len(names)), slice(len(names), None)
+    widths = np.array([_WIDTHS[name] for name in names] + [1.0] * (len(changes) - len(names)))
+    shares = products[own, other] @ np.linalg.inv((products + np.diag(widths**-2))[other, other])
+    information = products[own, own] - shares @ products[other, own]
+    last = np.linalg.inv(products / _UNDERSTATED**2 + np.diag(widths**-2))[-1]
+    ratio = np.hypot(last @ scores / _UNDERSTATED**2, last[-1] ** 0.5) * fit.mostly_absorbs
+    delay = float(ratio * dct2(makeups[-1][2], inverse=True)[problem.optics.view].std())
+    return _Estimate(scores[own] - shares @ scores[other], information, makeups[own], delay)
 
 
-def _absorbing(fit: SmoothFit) -> Array:
-    """An amplitude that follows the phase, as matter's does.
+def _of_matter(fit: SmoothFit) -> list[Array]:
+    """An amplitude that follows the phase; in an object that mostly absorbs, also the reverse.
 
-    The priors hold the two apart, and smooth a faint amplitude more than the phase. The fringes
-    that it then lacks would pass for a blur that differs between the planes.
+    The priors hold the two apart, and smooth the fainter one more. The fringes that it then lacks
+    would pass for a blur that differs between the planes.
     """
-    change = 0 * fit.polar.coefficients
-    change[0] = fit.polar.phase
-    change[0, 0, 0] = 0
-    return change
+    absorbing, delaying = (0 * fit.polar.coefficients for _ in range(2))
+    absorbing[0], delaying[2] = fit.polar.phase, fit.polar.coefficients[0]
+    absorbing[0, 0, 0] = delaying[2, 0, 0] = 0
+    return [absorbing, *[delaying] * fit.mostly_absorbs]
 
 
 def _loss_and_makeup(fit: SmoothFit, name: str) -> tuple[Array, Array]:

@@ -263,7 +263,7 @@ class Holography(Instrument[NearField]):
         reverse, stated = (one.fit for one in rivals)
         is_matter = stated.amplifies or not reverse.amplifies
         lead = (stated.negative_log_evidence - reverse.negative_log_evidence) / stated.freedom
-        if is_matter and abs(lead) < _UNDECIDED:
+        if is_matter and 0 < lead <= _UNDECIDED:
             contest.ties.append(reverse)
         return other if is_matter and lead > _UNDECIDED and beats(reverse, stated) else contest
 
