@@ -90,7 +90,7 @@ def test_one_frame_under_a_wrong_material_admits_its_error():
 def test_tissue_whose_phase_a_stated_material_leaves_open_is_refused(plane, ratio):
     tissue = np.exp(0.3j * HILLS)
     result = solve(holograms(tissue, [plane], 2000), [plane], material=ratio)
-    assert "crosses its edge" in result.doubts[0]
+    assert "crosses the frame's edge" in result.doubts[0]
     assert error(result, tissue) < 2 * result.phase_error
 
 
@@ -403,4 +403,4 @@ def test_a_delay_that_two_dim_planes_hide_behind_absorption_counts_as_error():
     cell = np.exp((0.9j - 0.6) * ndimage.gaussian_filter((1 - (RADII / 7) ** 2).clip(0), 1))
     result = solve(holograms(cell, [3, 10], 300), [3, 10])
     assert error(result, cell) < 3 * result.phase_error
-    assert "source" not in result.detector
+    assert "source" not in " ".join(result.notes)

@@ -218,17 +218,13 @@ def dct2(images: Array, *, inverse: bool = False) -> Array:
     if is_numpy(images):
         transform = scipy.fft.idctn if inverse else scipy.fft.dctn
         return transform(images, axes=(-2, -1), norm="ortho", workers=_workers(images))
-    down, across = (_on_device(_cosines, images, length) for length in images.shape[-2:])
+    down, across = (_on_device(cosines_of, images, length) for length in images.shape[-2:])
     return down.T @ images @ across if inverse else down @ images @ across.T
 
 
-def _cosines(length: int) -> np.ndarray:
-    return first_cosines(length, length)
-
-
-def first_cosines(count: int, length: int) -> np.ndarray:
-    """As orthonormal rows: at most `count` of those that `dct2` has along an axis."""
-    return single(scipy.fft.idct(np.eye(min(count, length), length), norm="ortho"))
+def cosines_of(length: int, count: int | None = None) -> np.ndarray:
+    """As orthonormal rows: those that `dct2` has along an axis, or the first `count` of them."""
+    return single(scipy.fft.idct(np.eye(min(count or length, length), length), norm="ortho"))
 
 
 def phasor(phase: Array) -> Array:

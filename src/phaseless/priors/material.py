@@ -10,7 +10,7 @@ from phaseless.errors import InputError
 from phaseless.unwrapping.least_squares import unwrapped_cosines
 
 HOLDING = 0.1
-"""Of absorption to delay. With less, a shadow of any other cause would be radians of phase."""
+"""The least β/δ by which the amplitude fixes the slow phase: 1% of it is then 0.1 rad."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from phaseless.backend import Array, dct2, first_cosines, like, namespace
+from phaseless.backend import Array, cosines_of, dct2, like, namespace
 
 from .curvature import Preconditioner
 from .minimisers import Operator
@@ -28,7 +28,7 @@ class Tied:
     @classmethod
     def at(cls, polar: Polar, count: int) -> Self:
         """With `count` cosines of the beam each way."""
-        down, across = (like(first_cosines(count, n), polar.phase) for n in polar.phase.shape)
+        down, across = (like(cosines_of(n, count), polar.phase) for n in polar.phase.shape)
         tied = cls(polar, None, down, across)
         return tied.with_coefficients(tied.packed(polar.coefficients))
 

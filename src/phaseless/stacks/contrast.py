@@ -164,14 +164,14 @@ def _estimated(fit: SmoothFit, names: Sequence[str]) -> _Estimate:
     residuals = weights * (problem.intensities - light)
     scores = np.array([inner(one, residuals) for one in unexplained])
     # The material is not known either, and takes its part of each score.
-    own, other = slice(len(names)), slice(len(names), None)
+    named, rest = slice(len(names)), slice(len(names), None)
     widths = np.array([_WIDTHS[name] for name in names] + [1.0] * (len(changes) - len(names)))
-    shares = products[own, other] @ np.linalg.inv((products + np.diag(widths**-2))[other, other])
-    information = products[own, own] - shares @ products[other, own]
+    shares = products[named, rest] @ np.linalg.inv((products + np.diag(widths**-2))[rest, rest])
+    information = products[named, named] - shares @ products[rest, named]
     last = np.linalg.inv(products / _UNDERSTATED**2 + np.diag(widths**-2))[-1]
     ratio = np.hypot(last @ scores / _UNDERSTATED**2, last[-1] ** 0.5) * fit.mostly_absorbs
     delay = float(ratio * dct2(makeups[-1][2], inverse=True)[problem.optics.view].std())
-    return _Estimate(scores[own] - shares @ scores[other], information, makeups[own], delay)
+    return _Estimate(scores[named] - shares @ scores[rest], information, makeups[named], delay)
 
 
 def _of_matter(fit: SmoothFit) -> list[Array]:

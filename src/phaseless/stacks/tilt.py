@@ -80,7 +80,7 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     whole = float(np.var(to_numpy(levelled.unwrapped)[is_lit]))
     is_askew = DRIFT in contest.free or seen > 4 * (of_beam + (of_object if beam_slope else whole))
     if not (share := 1.0 if is_askew else float(of_beam / (of_beam + of_object))):
-        # Two planes fit a drift as well, so what is unlikely of the object's own tilt may be that.
+        # Two planes cannot tell drift from tilt, so tilt beyond twice the usual counts as error.
         if may_drift and problem.optics.frames_shape[0] == 2:
             contest.errors["tilt"] = float(max(seen - 4 * of_object, 0)) ** 0.5
         return

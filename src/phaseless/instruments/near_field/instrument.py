@@ -52,7 +52,6 @@ _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_mis
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
-_HARDLY = 0.04  # of the detail; simulated planes in the wrong order put 0.09 or more in amplitude
 # Nats for each degree of freedom. The right one of two orders led by 0.1 to 1.8 in simulations.
 _UNDECIDED = 0.07
 
@@ -248,9 +247,7 @@ class Holography(Instrument[NearField]):
 
     def _in_either_order(self, contest: Contest) -> Contest:
         """A wide source blurs the farther of two planes, which can then pass for the nearer."""
-        other, share = replace(contest, errors=dict(contest.errors)), _absorbed_share(contest.fit)
-        if share < _HARDLY:  # a mere delay fits both planes, which no other order would allow
-            return contest
+        other = replace(contest, errors=dict(contest.errors))
         if not other.guess(FOR_ORDER):
             if not contest.fit.amplifies or (reverse := reversed_fit(contest)) is None:
                 return contest

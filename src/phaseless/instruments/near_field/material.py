@@ -45,7 +45,7 @@ def in_uneven_beam(problem: Problem, ratio: float = 0.0) -> Material:
 
 
 def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
-    """Among those that absorb where they delay, not at all or by at `least` that ratio.
+    """A pure delay, or one that absorbs by at `least` that ratio of its delay.
 
     X-rays' opposite sign fits any frame.
     """

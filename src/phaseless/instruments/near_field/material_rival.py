@@ -56,7 +56,7 @@ def or_of_one_material(
     if abs(tied.fit.polar.absorption) > HOLDING and rules_out(tied.fit, mixed.fit, by_halo=True):
         tied.errors["free amplitude"] = error_from_ties(tied.fit, [mixed.fit])
         return _set_free(tied, losers, is_level=False)
-    # It is off by its own slow phase, and the other by no more than the object holds.
+    # Beside an empty beam, the mixed fit is off by no more than the object's contrast.
     field = mixed.fit.polar.field[optics.view]
     contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
     tie = error_from_ties(mixed.fit, [one.fit for one in contests])

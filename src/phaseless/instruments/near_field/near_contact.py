@@ -118,15 +118,15 @@ def compare_with_formula(contest: Contest) -> None:
 
 
 def slow_phase_doubts(problem: Problem, field: Array) -> list[str]:
-    """With no pixel held out, only the survey's field shows whether the slow phase is lost."""
+    """Whether the edge or the method has lost the slow phase. No pixel is held out to tell."""
     start, found = (
         to_numpy(Polar.unwrapping(problem, one).unwrapped) for one in (problem.start, field)
     )
     # Narrow fringes leave the detail sound, while wide ones carry the edge's error into it.
-    if problem.ambiguity > (_ALLOWED if is_near_contact(problem) else 1) * start.std():
+    if problem.ambiguity > (_OF_RIM if is_near_contact(problem) else 1) * start.std():
         return [
-            "The frame leaves more of the phase open than was found, since the object crosses "
-            "its edge. Check `material=...` or leave it out, or record a wider view."
+            "The object crosses the frame's edge, so the expected error exceeds the phase "
+            "itself. Check `material=...` or leave it out, or record a wider view."
         ]
     if (departure := np.std(found - start)) <= _FAR * start.std():
         return []

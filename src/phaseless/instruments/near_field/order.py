@@ -38,8 +38,9 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
 def reversed_fit(contest: Contest) -> SmoothFit | None:
     """After a whole search, since a thick object's first fit is in a false minimum either way."""
     problem = contest.fit.problem
-    model = next(_guesses(problem, contest.fit.state), None)
-    return model and finished(escaped(tried(problem.changed(model=model), contest.free)))
+    if (model := next(_guesses(problem, contest.fit.state), None)) is None:
+        return None
+    return finished(escaped(tried(problem.changed(model=model), contest.free)))
 
 
 def _is_plausible(before: Problem, after: Problem) -> bool:

@@ -37,7 +37,7 @@ def absorption_doubts(problem: Problem, ratio: float = inf) -> list[str]:
 
 
 def _slow_powers(stack: Stack, most_turn: float) -> np.ndarray:
-    """Of the frame's cosines from the slowest on, until the delay shows more than absorption."""
+    """Of the frame's cosines from the slowest on, while the fringes turn by under `most_turn`."""
     frame = stack.frames[0]
     # Light that crosses the rim would fill the hole.
     window = single(np.outer(*(np.hanning(n + 2)[1:-1] for n in frame.shape)))
