@@ -404,3 +404,17 @@ def test_a_delay_that_two_dim_planes_hide_behind_absorption_counts_as_error():
     result = solve(holograms(cell, [3, 10], 300), [3, 10])
     assert error(result, cell) < 3 * result.phase_error
     assert "source" not in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("planes", [[0, 0.6], [0.6, 1.2]], ids=str)
+def test_close_planes_that_barely_show_a_cell_do_not_call_its_phase_flat(planes):
+    cell = np.exp(1.2j * (1 - (RADII / 13) ** 2).clip(0) ** 1.2)
+    result = solve(holograms(cell, planes, 3000), planes)
+    assert error(result, cell) < 3 * result.phase_error or not result.trusted
+
+
+def test_a_positive_ratio_in_visible_light_gets_a_note():
+    frame = holograms(np.exp((1j - 0.1) * CELL), [2], 2000)
+    wrong, right = (" ".join(solve(frame, [2], material=one).notes) for one in (10, -10))
+    assert "need a negative δ/β" in wrong
+    assert "need a negative δ/β" not in right

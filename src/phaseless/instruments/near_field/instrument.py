@@ -22,7 +22,7 @@ from phaseless.solvers.uncertainty import DETAIL
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
-from phaseless.stacks.pairs import without_holes
+from phaseless.stacks.pairs import are_close, without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import settle_slow_phase
 from phaseless.survey.calibration import Calibration
@@ -52,6 +52,7 @@ _FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_mis
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
+_FLAT = 0.1  # of the direct method's phase; a prior that has shrunk so far is sure of nothing
 # Nats for each degree of freedom. The right one of two orders led by 0.1 to 1.8 in simulations.
 _UNDECIDED = 0.07
 
@@ -183,9 +184,7 @@ class Holography(Instrument[NearField]):
             try_total_variation(contest)
         if self.stated.masks is None:
             add_amplification_error(contest)
-        return (
-            absorption_doubts(contest.fit.problem) if is_one and _may_be_delay(contest.fit) else []
-        )
+        return absorption_doubts(contest.fit.problem) if _may_be_delay(contest.fit) else []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return plane_report(self.stated, problem.model)
@@ -267,9 +266,17 @@ class Holography(Instrument[NearField]):
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
         """From an empty beam and, if that leaves more than noise, from the direct method."""
         fit, ties = either_kind(problem)
-        if fit.problem.has_misfit and self.stated.masks is None and not problem.is_real:
+        is_close = are_close(problem)  # a slow phase that is lost then leaves no misfit
+        if (
+            (is_close or fit.problem.has_misfit)
+            and self.stated.masks is None
+            and not problem.is_real
+        ):
             rival = tried(problem.changed(start=direct_field(problem)), [], fit)
-            fit = rival if beats(rival, fit) else fit
+            if beats(rival, fit):
+                return rival, ties
+            own, direct = (float(one.polar.unwrapped.std()) for one in (fit, rival))
+            ties += [rival] * (is_close and own < _FLAT * direct)
         return fit, ties
 
     def _try_without_empty_beam(self, contest: Contest) -> None:

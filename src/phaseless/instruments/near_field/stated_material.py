@@ -30,6 +30,9 @@ from .slow_contrast import absorption_doubts
 _DELAYS = "The frames fit an object that delays light far better. Leave out `material=...`."
 _UNCHECKED = "This one frame cannot check δ/β, and the slow phase is in proportion to it."
 _OTHER_SIGN = "δ/β and the distances have opposite signs. For X-rays both are positive."
+_ADVANCES = (
+    "This δ/β advances the phase. Cells and other matter that delays light need a negative δ/β."
+)
 _X_RAYS = (1e-11, 1e-8)  # metres
 _AT_AN_EDGE = 0.1  # β/δ; δ is negative only at an absorption edge, where β is about as large
 
@@ -40,7 +43,7 @@ class StatedMaterial(Holography):
         is_x_rays = (
             _X_RAYS[0] < self.stated.wavelength < _X_RAYS[1] and abs(absorption) <= _AT_AN_EDGE
         )
-        if is_x_rays and (absorption * problem.model.value("distances") < 0).all():
+        if is_x_rays and (_signs(problem) < 0).all():
             self.doubts.append(_OTHER_SIGN)
         return as_in_formula(problem) if self._is_one_close(problem) else super().started(problem)
 
@@ -78,7 +81,9 @@ class StatedMaterial(Holography):
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         values, notes = super().report(problem, unit, frames)
-        return Report(values, notes + [_UNCHECKED] * isinstance(problem.optics, MirroredBorder))
+        notes += [_UNCHECKED] * isinstance(problem.optics, MirroredBorder)
+        is_light = self.stated.wavelength > _X_RAYS[1]
+        return Report(values, notes + [_ADVANCES] * bool(is_light and (_signs(problem) > 0).all()))
 
     @property
     def _is_one_plane(self) -> bool:
@@ -115,3 +120,9 @@ class StatedMaterial(Holography):
         contest.doubts += [_DELAYS] * (stated.is_real and is_delay)
         for name, error in other.errors.items():  # what that leaves open stays open
             contest.errors[name] = max(error, contest.errors.get(name, 0))
+
+
+def _signs(problem: Problem) -> Array:
+    """Of each plane: positive for matter that advances the phase, as it does that of X-rays."""
+    absorption = problem.material.absorption if problem.material else 0.0
+    return absorption * problem.model.value("distances")
