@@ -102,7 +102,7 @@ def test_weak_tissue_that_is_said_to_absorb_is_refused():
 @pytest.mark.parametrize("material", ["absorbing", 2, None])
 def test_narrow_fringes_of_a_delay_do_not_pass_for_absorption(material):
     result = solve(holograms(np.exp(0.3j * HILLS), [2], 2000), [2], material=material)
-    assert "too little slow contrast" in result.doubts[-1]
+    assert "too little slow contrast" in result.doubts[0]
 
 
 LATTICE = np.add.outer(*[np.cos(0.7 * np.arange(144))] * 2)

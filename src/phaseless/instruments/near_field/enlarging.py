@@ -77,6 +77,7 @@ def _add_detail(contest: Contest, fit: SmoothFit) -> None:
             break
     contest.fit = cleared_of_outliers(fit)
     # Under a large misfit, more rounds would only fit the model's errors. One frame cannot tell it.
-    judged = contest.fit.problem
-    if not whole.is_undetermined and misfit_of(with_detector_noise(judged, fit.state.light)) < 1:
+    if whole.is_undetermined:
+        return
+    if misfit_of(with_detector_noise(contest.fit.problem, fit.state.light)) < 1:
         contest.settle()

@@ -264,7 +264,7 @@ class Holography(Instrument[NearField]):
         return other if is_matter and lead > _UNDECIDED and beats(reverse, stated) else contest
 
     def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
-        """From an empty beam and, if that leaves more than noise, from the direct method."""
+        """From an empty beam and, under a misfit or between close planes, the direct method."""
         fit, ties = either_kind(problem)
         is_close = are_close(problem)  # a slow phase that is lost then leaves no misfit
         if (

@@ -36,7 +36,7 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
 
 
 def reversed_fit(contest: Contest) -> SmoothFit | None:
-    """After a whole search, since a thick object's first fit is in a false minimum either way."""
+    """With other starts too, since a thick object's first fit is in a false minimum."""
     problem = contest.fit.problem
     if (model := next(_guesses(problem, contest.fit.state), None)) is None:
         return None

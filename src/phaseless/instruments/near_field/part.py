@@ -19,7 +19,7 @@ _FOR_MATERIAL, _FOR_DETECTOR = 1.4, 2.0
 
 
 def part_of(problem: Problem) -> Problem | None:
-    """Where the frames show most, with a free border. None if the view is not much wider."""
+    """Where the frames show most, with a free border. None if the view is hardly wider."""
     window = _window(problem, _FOR_MATERIAL)
     return None if window is None else _cut(problem, window)
 
