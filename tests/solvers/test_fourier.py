@@ -64,16 +64,27 @@ def test_a_wide_view_is_surveyed_in_its_middle(monkeypatch):
     assert error(result) < 0.12
 
 
-def test_the_curvature_of_the_leds_waves_is_not_the_objects():
+def under_curved_waves(field):
     # Ten times the pixel at a tenth of the angles makes the same frames, of a wider view.
     lengths = LENGTHS | {"pixel_size": 16e-6, "numerical_aperture": 0.01, "upsampling": FACTOR}
     squares = np.sum(((np.indices((WIDE, WIDE)) - WIDE / 2) * 16e-6 / FACTOR) ** 2, axis=0)
-    faint, wave = TISSUE**0.15, np.exp(1j * np.pi * squares / (5e-7 * 0.3))
+    wave = np.exp(1j * np.pi * squares / (5e-7 * 0.3))
     directions = STATED * 0.1 / 0.12  # four LEDs at the aperture's edge show the slow phase
-    frames = frames_of(directions, photons=1e4, field=faint * wave)
-    result = pl.reconstruct(frames, pl.FourierPtychography(directions / 10, **lengths))
+    frames = frames_of(directions, photons=1e4, field=field * wave)
+    return pl.reconstruct(frames, pl.FourierPtychography(directions / 10, **lengths))
+
+
+def test_the_curvature_of_the_leds_waves_is_not_the_objects():
+    result = under_curved_waves(faint := TISSUE**0.15)
     assert result.optics.curvature == pytest.approx(1 / 0.3, rel=0.5)  # so few pixels tell little
     assert pl.metrics.phase_rmse(result.field, faint[VIEW]) < 0.1
+
+
+def test_a_curvature_that_the_objects_slow_phase_hides_is_in_the_expected_error():
+    hills = TISSUE**0.15 * np.exp(0.6j * np.sin(2 * np.pi * np.arange(WIDE) / 72))
+    result = under_curved_waves(hills)
+    assert result.optics.curvature is None
+    assert pl.metrics.phase_rmse(result.field, hills[VIEW]) < 2 * result.phase_error
 
 
 def test_leds_of_uneven_brightness_are_found_in_the_dark_field_too():

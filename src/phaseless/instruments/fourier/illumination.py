@@ -8,7 +8,7 @@ from scipy import ndimage
 from phaseless.backend import dct2, to_numpy
 from phaseless.solvers.smooth_fit import SmoothFit
 
-from .led_array import is_of_leds
+from .led_array import could_be_of_leds, is_of_leds
 from .optics import fourier
 from .parameters import LED_ARRAY
 
@@ -26,16 +26,29 @@ def without_tilt(fit: SmoothFit) -> SmoothFit:
 
 def without_curvature(fit: SmoothFit) -> SmoothFit:
     """With a bowl of phase given to the LEDs' waves, if it could be theirs and stands out."""
-    optics, view = fourier(fit.problem.model), fit.problem.optics.view
-    phase, sphere = to_numpy(dct2(fit.polar.phase, inverse=True))[view], optics.spherical_phase
-    basis = np.stack([sphere[view], *np.indices(phase.shape), np.ones(phase.shape)], axis=-1)
-    sizes = np.linalg.lstsq(basis.reshape(-1, 4), phase.ravel(), rcond=None)[0]
-    slow = ndimage.uniform_filter(phase - basis @ sizes, min(phase.shape) // 4)
-    curvature = (optics.curvature or 0) + float(sizes[0])
-    if not is_of_leds(curvature, sphere[view], slow):
+    optics, (bowl, rest) = fourier(fit.problem.model), _bowl_of(fit)
+    sphere, curvature = optics.spherical_phase, (optics.curvature or 0) + bowl
+    if not is_of_leds(curvature, sphere[optics.view], rest):
         return fit
-    optics, polar = optics.changed(curvature=curvature), fit.polar.less_phase(sizes[0] * sphere)
+    optics, polar = optics.changed(curvature=curvature), fit.polar.less_phase(bowl * sphere)
     return replace(SmoothFit.resuming(fit.problem.under(optics), polar), measured=fit.measured)
+
+
+def bowl_error(fit: SmoothFit) -> float:
+    """The RMS of a bowl that was left in the phase, though it could be the LEDs'."""
+    optics, bowl = fourier(fit.problem.model), _bowl_of(fit)[0]
+    is_open = could_be_of_leds((optics.curvature or 0) + bowl)
+    return is_open * abs(bowl) * float(optics.spherical_phase[optics.view].std())
+
+
+def _bowl_of(fit: SmoothFit) -> tuple[float, np.ndarray]:
+    """The curvature of the phase, and the slow phase that is neither that nor a tilt."""
+    optics = fourier(fit.problem.model)
+    phase = to_numpy(dct2(fit.polar.phase, inverse=True))[optics.view]
+    terms = [optics.spherical_phase[optics.view], *np.indices(phase.shape), np.ones(phase.shape)]
+    basis = np.stack(terms, axis=-1)
+    sizes = np.linalg.lstsq(basis.reshape(-1, 4), phase.ravel(), rcond=None)[0]
+    return float(sizes[0]), ndimage.uniform_filter(phase - basis @ sizes, min(phase.shape) // 4)
 
 
 def with_stated_array(

@@ -27,7 +27,7 @@ from phaseless.survey.trials import Trial
 from .doubts import aperture_doubts, overlap_doubts, stray_light_doubts
 from .frame_weights import evenly_noisy, exposed
 from .half_lit import half_lit
-from .illumination import with_stated_array, without_curvature, without_tilt
+from .illumination import bowl_error, with_stated_array, without_curvature, without_tilt
 from .led_array import change_between, displaced
 from .led_width import LED_WIDTH, has_wide_leds, shows_wide_leds, with_wide_leds
 from .margin import with_double_margin
@@ -119,6 +119,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
     def concluded(self, contest: Contest) -> list[str]:
         if self._may_curve(contest.fit.problem):
             contest.fit = without_curvature(contest.fit)
+            contest.errors["bowl"] = bowl_error(contest.fit)
         contest.fit = self._untilted(contest.fit)
         if self.refine and self.known is None:
             self._return_to_stated(contest)

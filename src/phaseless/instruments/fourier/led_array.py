@@ -9,7 +9,8 @@ from phaseless.errors import InputError
 Order = Literal["rows", "spiral"]
 
 _LOWEST = 0.03  # metres from an LED array to the object
-_STANDS_OUT = 3  # times the rest of the slow phase
+# Times the rest of the slow phase. A measured smear's bowl had 2 to 4, by the noise's draw.
+_STANDS_OUT = 2
 
 
 def led_directions(
@@ -68,6 +69,10 @@ def change_between(stated: np.ndarray, found: np.ndarray) -> np.ndarray:
     return np.array([shift.imag, shift.real, np.angle(factor), np.log(abs(factor))])
 
 
+def could_be_of_leds(curvature: float) -> bool:
+    return 0 < curvature < 1 / _LOWEST
+
+
 def is_of_leds(curvature: float, sphere: np.ndarray, rest: np.ndarray) -> bool:
     """Whether so many times the `sphere` could be the LEDs' wave, and stand out of the `rest`."""
-    return 0 < curvature < 1 / _LOWEST and curvature * sphere.std() > _STANDS_OUT * rest.std()
+    return could_be_of_leds(curvature) and curvature * sphere.std() > _STANDS_OUT * rest.std()
