@@ -189,11 +189,11 @@ def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
     field = state.field
 
     def is_same(twin: Array, frames: slice, optics: Optics) -> bool:
-        light = state.light[frames]
+        light, common = state.light[frames], optics.common(twin + 0j)
         deviation = problem.deviance.variance(light) ** 0.5
         shown, differs = (
             float((abs(other - light) / deviation).mean())
-            for other in (beam.light[frames], problem.light_in(frames, optics, twin + 0j, {}))
+            for other in (beam.light[frames], problem.light_in(frames, optics, common, {}))
         )
         return differs < min(0.01 * shown, _SAME)
 

@@ -37,11 +37,12 @@ def likelihood(
 ) -> Likelihood:
     """Of `field`, with `values` in place of those parameters' own."""
     traced = {name: Traced(value) for name, value in values.items()}
-    inputs = traced | {"field": Traced(field)}
+    common, to_field = common_stage(problem.optics, field)
+    inputs = traced | {"field": common}
 
     def work(group: tuple[slice, Optics]) -> tuple[float, dict[str, Array]]:
         frames, optics = group
-        light = problem.light_in(frames, optics, inputs["field"], traced)
+        light = problem.light_in(frames, optics, common, traced)
         measured, weights = problem.intensities[frames], problem.weights(frames)
         value, by_light = problem.deviance.total(light.value, measured, weights)
         return value, gradients(light, by_light, inputs)
@@ -50,23 +51,30 @@ def likelihood(
     value, sums = next(parts)
     for own, slopes in parts:
         value, sums = value + own, {name: sums[name] + slopes[name] for name in sums}
-    return Likelihood(value, sums.pop("field"), sums)
+    return Likelihood(value, to_field(sums.pop("field")), sums)
+
+
+def common_stage(optics: Optics, field: Array) -> tuple[Traced, Callable[[Array], Array]]:
+    """What all groups of frames start from, and the way from a gradient by it to one by `field`."""
+    inputs = {"field": Traced(field)}
+    common = optics.common(inputs["field"])
+    return Traced(common.value), lambda by_common: gradients(common, by_common, inputs)["field"]
 
 
 def random_score(problem: Problem, field: Array) -> Array:
     """The gradient that noise alone would give. It is drawn from every third group of frames."""
-    groups, traced = problem.groups[::3], Traced(field)
+    groups, (common, to_field) = problem.groups[::3], common_stage(problem.optics, field)
     share = sum(optics.frames_shape[0] for _, optics in groups) / problem.optics.frames_shape[0]
 
     def work(numbered: tuple[int, tuple[slice, Optics]]) -> Array:
         number, (frames, optics) = numbered
-        light = problem.light_in(frames, optics, traced, AS_STATED)
+        light = problem.light_in(frames, optics, common, AS_STATED)
         # The same noise each time, so that errors cancel between rounds and between fits.
         noise = normal(np.random.default_rng(number), light.value)
         precision = problem.weights(frames) / problem.deviance.variance(light.value) / share
-        return gradients(light, noise * precision**0.5, {"field": traced})["field"]
+        return gradients(light, noise * precision**0.5, {"field": common})["field"]
 
-    return sum(parallel_map(work, list(enumerate(groups))))
+    return to_field(sum(parallel_map(work, list(enumerate(groups)))))
 
 
 class Information:
@@ -76,12 +84,13 @@ class Information:
     """
 
     def __init__(self, problem: Problem, field: Array, stride: int = 1) -> None:
-        groups = problem.groups[::stride]
+        self._optics, groups = problem.optics, problem.groups[::stride]
+        common = self._optics.common(field + 0j)
         share = sum(optics.frames_shape[0] for _, optics in groups) / problem.optics.frames_shape[0]
 
         def linearised(group: tuple[slice, Optics]) -> _Linearised:
             frames, optics = group
-            waves = optics.forward(field)
+            waves = optics.waves_from(common, AS_STATED)
             affected = partial(problem.model.detector.affected, values=AS_STATED, frames=frames)
             variance = problem.deviance.variance(affected(optics.light(waves)))
             precision = problem.weights(frames) / variance * (4 / share)
@@ -91,32 +100,37 @@ class Information:
 
     def __call__(self, change: Array, light: Array = None) -> Array:
         """The information applied to `change`, beside any other change of all frames' `light`."""
+        common, to_field = common_stage(self._optics, change + 0j)
 
         def work(group: _Linearised) -> Array:
             frames, optics, affected, conjugates, precision = group
-            half = Traced(optics.summed((conjugates * optics.forward(change)).real))
+            waves = optics.waves_from(common, AS_STATED)
+            half = Traced(optics.summed((conjugates * waves.value).real))
             read = affected(half)
             whole = read.value if light is None else read.value + light[frames] / 2
             (by_light,) = gradients(read, precision * whole, {"light": half}).values()
-            return optics.adjoint(optics.weighted(conjugates.conj(), by_light))
+            by_waves = optics.weighted(conjugates.conj(), by_light)
+            return gradients(waves, by_waves, {"field": common})["field"]
 
-        return sum(parallel_map(work, self._groups))
+        return to_field(sum(parallel_map(work, self._groups)))
 
     def response(self, change: Array) -> Array:
         """What `change` does to the light."""
+        common = self._optics.common(change + 0j)
 
         def work(group: _Linearised) -> Array:
-            products = (group.conjugates * group.optics.forward(change)).real
+            products = (group.conjugates * group.optics.waves_from(common, AS_STATED)).real
             return 2 * group.affected(group.optics.summed(products))
 
         return namespace(change).concat(list(parallel_map(work, self._groups)))
 
     def along(self, change: Array) -> list[float]:
         """The information about the sizes of `change` and of ``1j * change``."""
+        common = self._optics.common(change + 0j)
 
         def work(group: _Linearised) -> list[float]:
             _, optics, affected, conjugates, precision = group
-            products = conjugates * optics.forward(change)
+            products = conjugates * optics.waves_from(common, AS_STATED)
             read = (affected(optics.summed(one)) for one in (products.real, products.imag))
             return [inner(one, precision * one) for one in read]
 

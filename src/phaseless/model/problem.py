@@ -321,15 +321,18 @@ class Problem:
 
     def light(self, field: Array, values: Values) -> Array:
         """That of `field` in all frames, with `values` in place of those parameters' own."""
-        lights = list(parallel_map(lambda group: self.light_in(*group, field, values), self.groups))
+        common = self.optics.common(field)
+        lights = list(
+            parallel_map(lambda group: self.light_in(*group, common, values), self.groups)
+        )
         return lights[0] if len(lights) == 1 else namespace(field).concat(lights)
 
-    def light_in(self, frames: slice, optics: Optics, field: Value, values: Values) -> Value:
-        """The whole model, for one of the `groups`: the optics and then the detector."""
+    def light_in(self, frames: slice, optics: Optics, common: Value, values: Values) -> Value:
+        """The model for one of the `groups`, from the optics' `common` stage to the detector."""
         rows = {name: of_frames(values[name], frames) for name in optics.by_frame if name in values}
         own = {**values, **rows}
         return self.model.detector.recorded(
-            optics.light(optics.waves(field, own), own), values, frames
+            optics.light(optics.waves_from(common, own), own), values, frames
         )
 
     def sum_over_frames(self, work: Callable[[slice, Optics], Any]) -> Any:

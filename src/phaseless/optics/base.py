@@ -76,7 +76,15 @@ class Optics(ABC):
 
     def waves(self, field: Value, values: Values) -> Value:
         """`forward` in differentiable stages, with `values` in place of those parameters' own."""
-        return linear(field, self.forward, self.adjoint)
+        return self.waves_from(self.common(field), values)
+
+    def common(self, field: Value) -> Value:
+        """The linear first stage, such as a spectrum, which all groups of frames can share."""
+        return field
+
+    def waves_from(self, common: Value, values: Values) -> Value:
+        """The rest of `waves`."""
+        return linear(common, self.forward, self.adjoint)
 
     def light(self, waves: Value, values: Values = AS_STATED) -> Value:
         """The intensities that `waves` make."""

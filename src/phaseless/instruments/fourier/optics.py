@@ -188,14 +188,16 @@ class FourierPtychography(Scanning):
         require_shape(field, self.field_shape, "field")
         return self.waves(field + 0j, AS_STATED)
 
-    def waves(self, field: Value, values: Values) -> Value:
+    def common(self, field: Value) -> Value:
+        return linear(field, self._spectrum, self._field)
+
+    def waves_from(self, spectrum: Value, values: Values) -> Value:
         moved = self
         for name in {"places", "radius", "led_width"} & values.keys():
             moved = moved.with_value(name, plain(values[name]))
-        terms = self._terms(plain(field))
+        terms = self._terms(plain(spectrum))
         if "probe" in values:
-            terms = terms_of(on_device(values["probe"], plain(field)))
-        spectrum = linear(field, self._spectrum, self._field)
+            terms = terms_of(on_device(values["probe"], plain(spectrum)))
         spectra = moved._shifted.stage(spectrum, terms, moved._points(values), values.get("radius"))
         pictures = linear(spectra, moved._pictures, moved._spectra)
         return linear(pictures, moved._parted, moved._joined)
@@ -273,7 +275,7 @@ class FourierPtychography(Scanning):
 
     @property
     def least_group(self) -> int:
-        return 4 * prod(self.field_shape)  # each group transforms the whole field
+        return 4 * prod(self.field_shape)  # each group of a sweep transforms the whole field
 
     def sized(self, shape: Any) -> Self:
         return self if self.shape else self.changed(shape=(shape[-2], shape[-1]))

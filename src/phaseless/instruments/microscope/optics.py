@@ -145,10 +145,13 @@ class Microscope(Planes):
         require_shape(field, self.field_shape, "field")
         return self.waves(field + 0j, AS_STATED)
 
-    def waves(self, field: Value, values: Values) -> Value:
+    def common(self, field: Value) -> Value:
         if not self._is_widened:
             field = linear(field, self._edges.cut, self._edges.add)
-        spectra = product(spectrum(field), like(self._filters, plain(field)))
+        return spectrum(field)
+
+    def waves_from(self, common: Value, values: Values) -> Value:
+        spectra = product(common, like(self._filters, plain(common)))
         return waves_of(self.with_trial_drift(spectra, values))
 
     def adjoint(self, frames: Array) -> Array:

@@ -33,8 +33,11 @@ class FreeBorder(OtherBorder):
         require_shape(field, self.field_shape, "field")
         return self.waves(field, AS_STATED)
 
-    def waves(self, field: Value, values: Values) -> Value:
-        spectra = product(spectrum(field), like(self._transfer, plain(field)))
+    def common(self, field: Value) -> Value:
+        return spectrum(field)
+
+    def waves_from(self, common: Value, values: Values) -> Value:
+        spectra = product(common, like(self._transfer, plain(common)))
         return waves_of(self.level.in_moved_planes(spectra, values), self.level.field_shape)
 
     def adjoint(self, frames: Array) -> Array:

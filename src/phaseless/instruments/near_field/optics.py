@@ -144,7 +144,7 @@ class NearField(Planes):
         require_shape(field, self.field_shape, "field")
         return self.waves(field + 0j, AS_STATED)
 
-    def waves(self, field: Value, values: Values) -> Value:
+    def waves_from(self, field: Value, values: Values) -> Value:
         rim, transfer = (like(one, plain(field)) for one in (self._rim, self.transfer))
         exits = reshaped(field, (*plain(field).shape[:-2], 1, *self.field_shape))
         if self.masks is not None:

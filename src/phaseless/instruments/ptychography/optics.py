@@ -238,7 +238,7 @@ class Ptychography(Scanning):
             return namespace(field).stack([self.forward(one) for one in field])
         return self.waves(field, AS_STATED)
 
-    def waves(self, field: Value, values: Values) -> Value:
+    def waves_from(self, field: Value, values: Values) -> Value:
         """Of a thin object, or of a stack of slices."""
         fractions = add(values["places"], -self._corners) if "places" in values else self._fractions
         if values.keys() & {"probe", *self.by_frame}:
