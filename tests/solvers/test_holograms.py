@@ -35,6 +35,12 @@ def solve(frames, micrometres, **options):
     return pl.reconstruct(frames, pl.NearField(distances, **LIGHT), **options)
 
 
+def solve_x_rays(frames, micrometres, **options):
+    """With fringes as wide as those of `solve`."""
+    optics = pl.NearField(5e-3 * np.array(micrometres), wavelength=1e-10, pixel_size=0.5e-6)
+    return pl.reconstruct(frames, optics, **options)
+
+
 def error(result, field):
     return pl.metrics.phase_rmse(result.field, field[FRAME], abs(field[FRAME]) > 0.3)
 
@@ -119,7 +125,9 @@ def test_the_walls_of_a_foam_are_not_taken_for_noise():
     near, far = KDTree(seeds).query(np.argwhere(np.ones((144, 144))), 2)[0].T
     foam = np.exp((-0.3j - 0.01) * np.exp(-(((far - near) / 1.5) ** 2)).reshape(144, 144))
     frame = holograms(foam, [3], 2e4)
-    ours, formula = (solve(frame, [3], material=30, method=m) for m in ("adaptive", "paganin"))
+    ours, formula = (
+        solve_x_rays(frame, [3], material=30, method=m) for m in ("adaptive", "paganin")
+    )
     assert ours.trusted
     assert error(ours, foam) < error(formula, foam)
 
@@ -201,7 +209,7 @@ def test_a_marked_empty_beam_pins_the_slow_phase():
 def test_a_smooth_x_ray_object_needs_its_material():
     field = np.exp(-(1j + 0.01) * 3 * np.exp(-(RADII**2) / 70))
     frame = holograms(field, [2], 1e4)  # a fringe is two pixels wide
-    known, unknown = solve(frame, [2], material=100), solve(frame, [2])
+    known, unknown = solve_x_rays(frame, [2], material=100), solve_x_rays(frame, [2])
     assert known.trusted
     assert error(known, field) < 0.05
     assert "material" in unknown.doubts[0]
@@ -413,8 +421,13 @@ def test_close_planes_that_barely_show_a_cell_do_not_call_its_phase_flat(planes)
     assert error(result, cell) < 3 * result.phase_error or not result.trusted
 
 
-def test_a_positive_ratio_in_visible_light_gets_a_note():
-    frame = holograms(np.exp((1j - 0.1) * CELL), [2], 2000)
-    wrong, right = (" ".join(solve(frame, [2], material=one).notes) for one in (10, -10))
-    assert "need a negative δ/β" in wrong
-    assert "need a negative δ/β" not in right
+def test_a_positive_ratio_in_visible_light_is_refused_where_it_would_invert_a_cell():
+    cell = np.exp((1j - 0.1) * CELL)
+    wrong, right = (solve(holograms(cell, [2], 2000), [2], material=one) for one in (10, -10))
+    assert "need a negative δ/β" in wrong.doubts[0]
+    assert right.trusted
+
+
+@pytest.mark.parametrize("plane", [2, 5])
+def test_weak_tissue_under_a_wrong_ratio_and_narrow_fringes_is_refused(plane):
+    assert not solve(holograms(np.exp(0.3j * HILLS), [plane], 2000), [plane], material=20).trusted

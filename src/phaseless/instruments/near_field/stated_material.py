@@ -33,6 +33,7 @@ _OTHER_SIGN = "δ/β and the distances have opposite signs. For X-rays both are 
 _ADVANCES = (
     "This δ/β advances the phase. Cells and other matter that delays light need a negative δ/β."
 )
+_UNCHECKED_SIGN = f"{_ADVANCES} This one frame cannot check the sign."
 _X_RAYS = (1e-11, 1e-8)  # metres
 _AT_AN_EDGE = 0.1  # β/δ; δ is negative only at an absorption edge, where β is about as large
 
@@ -77,13 +78,18 @@ class StatedMaterial(Holography):
             doubts += absorption_doubts(
                 problem, inf if material.is_absorbing else material.absorption
             )
-        return doubts
+        return doubts + [_UNCHECKED_SIGN] * (is_by_formula and self._advances_light(problem))
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         values, notes = super().report(problem, unit, frames)
-        notes += [_UNCHECKED] * isinstance(problem.optics, MirroredBorder)
-        is_light = self.stated.wavelength > _X_RAYS[1]
-        return Report(values, notes + [_ADVANCES] * bool(is_light and (_signs(problem) > 0).all()))
+        if isinstance(problem.optics, MirroredBorder):
+            return Report(values, [*notes, _UNCHECKED])
+        return Report(values, notes + [_ADVANCES] * self._advances_light(problem))
+
+    def _advances_light(self, problem: Problem) -> bool:
+        """Little matter does but bubbles and metals, so X-rays' sign is likelier given by habit."""
+        absorption = problem.material.absorption if problem.material else 0.0
+        return self.stated.wavelength > _X_RAYS[1] and absorption > 0
 
     @property
     def _is_one_plane(self) -> bool:
