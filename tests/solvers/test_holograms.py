@@ -100,6 +100,12 @@ def test_tissue_whose_phase_a_stated_material_leaves_open_is_refused(plane, rati
     assert error(result, tissue) < 2 * result.phase_error
 
 
+def test_the_expected_error_has_the_waves_whose_absorption_cancels_their_focusing():
+    rod = np.exp((1j - 0.2) * np.tile(np.clip(1 - (np.arange(-72, 72) / 6) ** 2, 0, 1), (144, 1)))
+    result = solve(holograms(rod, [6], 5000), [6], material=-5)
+    assert 0.5 < error(result, rod) / result.phase_error < 2
+
+
 def test_weak_tissue_that_is_said_to_absorb_is_refused():
     result = solve(holograms(np.exp(0.3j * HILLS), [25], 2000), [25], material="absorbing")
     assert "delays light" in result.doubts[0]

@@ -32,6 +32,7 @@ from phaseless.survey.instrument import Instrument, Reduction, Report
 from phaseless.survey.rule import beats
 
 from .amplification import add_amplification_error
+from .blind_ring import blind_ring_error
 from .border_rival import left_by_border, start_afresh, widen
 from .direct_start import direct_field
 from .enlarging import enlarged_contest
@@ -176,6 +177,7 @@ class Holography(Instrument[NearField]):
         add_slow_error(contest)
         settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
         add_rim_error(contest)
+        contest.errors["blind ring"] = blind_ring_error(contest.fit)
         if is_one:
             self._restore_contrast(contest)
             renew_material_error(contest)
