@@ -86,6 +86,29 @@ def test_two_frames_of_a_thick_sphere_do_not_take_a_wrong_edge_for_noise(delay, 
     assert error(solve(holograms(sphere, planes, 1000), planes), sphere) < 0.05
 
 
+def wide_cell(delay, absorption):
+    """One frame of 128×128, in which the cell is fifteen fringes wide, and the cell."""
+    rows, columns = np.indices((256, 256)) - 128
+    body = np.clip(1 - (rows / 40) ** 2 - (columns / 30) ** 2, 0, 1) ** 0.8
+    cell = np.exp((1j - absorption) * delay * body * (1 + 0.06 * np.pad(HILLS, 56)))
+    lag = np.pi * 22 * np.add.outer(*[np.fft.fftfreq(256) ** 2] * 2)
+    light = abs(np.fft.ifft2(np.fft.fft2(cell) * np.exp(-1j * lag)))[None, 64:192, 64:192] ** 2
+    return np.random.default_rng(0).poisson(1500 * light), cell[64:192, 64:192]
+
+
+def test_one_frame_of_a_wide_cell_keeps_its_body():
+    frame, cell = wide_cell(1.5, 0)
+    result = solve_x_rays(frame, [11])
+    assert result.trusted
+    assert pl.metrics.phase_rmse(result.field, cell) < 0.05
+
+
+def test_a_wide_body_that_has_sunk_is_in_the_expected_error():
+    frame, cell = wide_cell(0.9, 0.03)
+    result = solve_x_rays(frame, [11])
+    assert pl.metrics.phase_rmse(result.field, cell) < 3 * result.phase_error
+
+
 def test_one_frame_under_a_wrong_material_admits_its_error():
     field = np.exp(2j * CELL)
     result = solve(holograms(field, [25], 2000), [25], material="absorbing")

@@ -42,6 +42,7 @@ from .material_rival import Search, or_of_one_material, renew_material_error
 from .near_contact import NARROW_FRINGE
 from .optics import NearField, near_field
 from .order import FOR_ORDER, reversed_fit
+from .outline import body_error
 from .part import part_of_fit
 from .report import plane_report
 from .slow_contrast import absorption_doubts
@@ -181,6 +182,7 @@ class Holography(Instrument[NearField]):
         if is_one:
             self._restore_contrast(contest)
             renew_material_error(contest)
+            contest.errors["body"] = body_error(contest.fit)
         contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
         if self._may_be_sparse:
             try_total_variation(contest)

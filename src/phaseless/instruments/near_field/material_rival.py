@@ -2,11 +2,12 @@
 
 from typing import Protocol
 
-from phaseless.backend import power
+from phaseless.backend import Array, power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
 from phaseless.priors.material import HOLDING
 from phaseless.solvers.border import padded, with_free_border
+from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.survey.ambiguity import error_from_ties
 from phaseless.survey.contest import Contest
@@ -21,6 +22,7 @@ from .material import (
     material_error,
     rules_out,
 )
+from .outline import around_wide_objects
 from .part import part_of
 
 _LEFT_BY_HOLDING = 0.4  # over ninety simulated holograms
@@ -40,7 +42,7 @@ def or_of_one_material(
     if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
         mixed.errors["free amplitude"] = material_error(mixed.fit)
         return mixed
-    if problem.empty is None and (empty := find_empty_beam(mixed.fit)) is not None:
+    if problem.empty is None and (empty := _empty_beam_of(mixed.fit)) is not None:
         # One material fits any frame, unless the slow phase is held.
         problem = problem.changed(empty=padded(empty[optics.view], problem.optics))
         is_isolated = True
@@ -62,6 +64,11 @@ def or_of_one_material(
     tie = error_from_ties(mixed.fit, [one.fit for one in contests])
     mixed.errors["free amplitude"] = tie if problem.empty is None else min(tie, contrast)
     return mixed
+
+
+def _empty_beam_of(fit: SmoothFit) -> Array | None:
+    empty = find_empty_beam(fit)
+    return around_wide_objects(fit) if empty is None else empty
 
 
 def renew_material_error(contest: Contest) -> None:
