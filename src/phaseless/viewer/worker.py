@@ -61,8 +61,8 @@ def _run(arguments: list[str], instrument: str, folder: Path, send: Send) -> Non
 def _grid(run: Run, optics: Any, field: Any) -> Grid:
     pixel = getattr(optics, "pixel_size", None)
     step = run.setup.bin * run.scan.intensities.shape[-1] / field.shape[-1]
-    if isinstance(optics, pl.BeadStack):  # a pupil is drawn as wide as the frames
-        return Grid(pixel, step)
+    if isinstance(optics, pl.BeadStack):  # a pupil has no length, and is as wide as the frames
+        return Grid(None, step)
     if not isinstance(optics, pl.NearField | pl.Microscope | pl.FourierPtychography):
         return Grid(pixel)
     return Grid(optics.pixel_size / run.setup.bin, step, run.setup.crop, is_picture=True)
