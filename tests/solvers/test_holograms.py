@@ -86,11 +86,12 @@ def test_two_frames_of_a_thick_sphere_do_not_take_a_wrong_edge_for_noise(delay, 
     assert error(solve(holograms(sphere, planes, 1000), planes), sphere) < 0.05
 
 
-def wide_cell(delay, absorption):
+def wide_cell(delay, absorption, beside=0):
     """One frame of 128×128, in which the cell is fifteen fringes wide, and the cell."""
     rows, columns = np.indices((256, 256)) - 128
     body = np.clip(1 - (rows / 40) ** 2 - (columns / 30) ** 2, 0, 1) ** 0.8
     cell = np.exp((1j - absorption) * delay * body * (1 + 0.06 * np.pad(HILLS, 56)))
+    cell *= np.exp(1j * beside * np.exp(-((rows - 36) ** 2 + (columns - 40) ** 2) / 160))
     lag = np.pi * 22 * np.add.outer(*[np.fft.fftfreq(256) ** 2] * 2)
     light = abs(np.fft.ifft2(np.fft.fft2(cell) * np.exp(-1j * lag)))[None, 64:192, 64:192] ** 2
     return np.random.default_rng(0).poisson(1500 * light), cell[64:192, 64:192]
@@ -101,6 +102,12 @@ def test_one_frame_of_a_wide_cell_keeps_its_body():
     result = solve_x_rays(frame, [11])
     assert result.trusted
     assert pl.metrics.phase_rmse(result.field, cell) < 0.05
+
+
+def test_a_soft_cell_beside_a_wide_one_is_not_taken_for_empty_beam():
+    frame, cell = wide_cell(1.5, 0, beside=1.2)
+    phase = solve_x_rays(frame, [11]).unwrapped
+    assert phase[100, 104] - phase[20, 104] == pytest.approx(1.2, rel=0.3)
 
 
 def test_a_wide_body_that_has_sunk_is_in_the_expected_error():

@@ -28,5 +28,5 @@ def blind_ring_error(fit: SmoothFit) -> float:
     cosines = to_numpy(dct2(fit.polar.unwrapped[problem.optics.view]))
     frequencies = np.hypot(*np.ix_(*(np.arange(n) / (2 * n) for n in cosines.shape)))
     nearby = cosines[(frequencies > ring / _NEARBY) & (frequencies < ring * _NEARBY)]
-    count = 4 * ring * sum(cosines.shape)  # the rim sets them, with two numbers in each period
+    count = 4 * ring * sum(cosines.shape)  # two for each of their periods along the rim
     return float(count * np.sum(nearby**2) / max(nearby.size, 1) / cosines.size) ** 0.5

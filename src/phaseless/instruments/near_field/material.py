@@ -25,6 +25,7 @@ _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11
 _ROUNDS = 4
 # A beam has no shorter period, in pixels. With a finer one, it took up a bead's slow phase.
 _BEAM_PERIOD, _MOST_COSINES = 48, 5
+_OVER_OBJECT = 3  # nor one under so many radii of the widest object, whose middle it would take up
 # Nats for each degree of freedom. In simulations the true material fell this far behind a false
 # field, and behind one that amplifies.
 _BEHIND = (0.1, 0.3)
@@ -40,7 +41,11 @@ _LEVEL = 0.1  # radians RMS
 
 def in_uneven_beam(problem: Problem, ratio: float = 0.0) -> Material:
     """A material with that `ratio`. A beam that is taken to be even would pass for slow phase."""
-    count = 1 + 2 * min(problem.optics.frames_shape[1:]) // _BEAM_PERIOD
+    period = _BEAM_PERIOD
+    if problem.empty is not None:
+        depth = ndimage.distance_transform_edt(~to_numpy(problem.empty)[problem.optics.view])
+        period = max(period, round(_OVER_OBJECT * depth.max()))
+    count = 1 + 2 * min(problem.optics.frames_shape[1:]) // period
     return Material(ratio, beam_cosines=min(count, _MOST_COSINES))
 
 

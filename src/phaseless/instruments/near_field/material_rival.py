@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from phaseless.backend import Array, power
+from phaseless.backend import power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
 from phaseless.priors.material import HOLDING
@@ -22,7 +22,7 @@ from .material import (
     material_error,
     rules_out,
 )
-from .outline import around_wide_objects
+from .outline import around_wide_objects, halo_share
 from .part import part_of
 
 _LEFT_BY_HOLDING = 0.4  # over ninety simulated holograms
@@ -42,12 +42,19 @@ def or_of_one_material(
     if not is_isolated and misfit_of(mixed.fit.problem) > _MENDABLE:
         mixed.errors["free amplitude"] = material_error(mixed.fit)
         return mixed
-    if problem.empty is None and (empty := _empty_beam_of(mixed.fit)) is not None:
-        # One material fits any frame, unless the slow phase is held.
-        problem = problem.changed(empty=padded(empty[optics.view], problem.optics))
-        is_isolated = True
-    contests = _of_one_material(mixed, problem, search, is_isolated, is_focused=is_focused)
-    tied = min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
+
+    def likeliest(contests: list[Contest]) -> Contest:
+        return min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
+
+    # One material fits any frame, unless the slow phase is held.
+    held = [] if problem.empty is not None else _with_empty_beams(problem, mixed.fit)
+    is_isolated = is_isolated or bool(held)
+    trials = [
+        _of_one_material(mixed, one, search, is_isolated, is_focused=is_focused)
+        for one in held or [problem]
+    ]
+    contests = min(trials, key=lambda some: halo_share(likeliest(some).fit))
+    tied = likeliest(contests)
     # A blur widens the lead of a free amplitude, which leaves the phase its edges and their halos.
     if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
         mixed.errors["free amplitude"] = is_isolated * material_error(mixed.fit)
@@ -62,13 +69,10 @@ def or_of_one_material(
     field = mixed.fit.polar.field[optics.view]
     contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
     tie = error_from_ties(mixed.fit, [one.fit for one in contests])
-    mixed.errors["free amplitude"] = tie if problem.empty is None else min(tie, contrast)
+    mixed.errors["free amplitude"] = (
+        min(tie, contrast) if held or problem.empty is not None else tie
+    )
     return mixed
-
-
-def _empty_beam_of(fit: SmoothFit) -> Array | None:
-    empty = find_empty_beam(fit)
-    return around_wide_objects(fit) if empty is None else empty
 
 
 def renew_material_error(contest: Contest) -> None:
@@ -78,6 +82,13 @@ def renew_material_error(contest: Contest) -> None:
     if "material" in contest.errors and is_found and problem.empty is not None:
         before = _LEFT_BY_HOLDING * contest.errors["material"]
         contest.errors["material"] = max(before, error_by_false_sign(contest.fit))
+
+
+def _with_empty_beams(problem: Problem, fit: SmoothFit) -> list[Problem]:
+    """The flat places keep clear of soft objects, and an outline comes closer to a wide one."""
+    found, view = (find_empty_beam(fit), around_wide_objects(fit)), fit.problem.optics.view
+    masks = (padded(one[view], problem.optics) for one in found if one is not None)
+    return [problem.changed(empty=one) for one in masks]
 
 
 def _of_one_material(
