@@ -106,8 +106,9 @@ def test_one_frame_of_a_wide_cell_keeps_its_body():
 
 def test_a_soft_cell_beside_a_wide_one_is_not_taken_for_empty_beam():
     frame, cell = wide_cell(1.5, 0, beside=1.2)
-    phase = solve_x_rays(frame, [11]).unwrapped
-    assert phase[100, 104] - phase[20, 104] == pytest.approx(1.2, rel=0.3)
+    result = solve_x_rays(frame, [11])
+    assert result.phase[100, 104] - result.phase[20, 104] > 1.2 / 2  # its faint skirt is lost
+    assert pl.metrics.phase_rmse(result.field, cell) < min(0.1, 3 * result.phase_error)
 
 
 def test_a_wide_body_that_has_sunk_is_in_the_expected_error():

@@ -2,12 +2,11 @@
 
 from typing import Protocol
 
-from phaseless.backend import power
+from phaseless.backend import Array, power
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
 from phaseless.priors.material import HOLDING
 from phaseless.solvers.border import padded, with_free_border
-from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.empty_beam import find_empty_beam, pin_empty_beam
 from phaseless.survey.ambiguity import error_from_ties
 from phaseless.survey.contest import Contest
@@ -26,6 +25,7 @@ from .outline import around_wide_objects, halo_share
 from .part import part_of
 
 _LEFT_BY_HOLDING = 0.4  # over ninety simulated holograms
+_SUNK = 0.2  # of the phase; holding the halos mends so much of the other sign
 _MENDABLE = 10.0  # times the noise: the misfit that a false minimum of one frame may leave
 
 
@@ -43,21 +43,23 @@ def or_of_one_material(
         mixed.errors["free amplitude"] = material_error(mixed.fit)
         return mixed
 
-    def likeliest(contests: list[Contest]) -> Contest:
-        return min(contests, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
+    def tried(empty: Array | None) -> list[Contest]:
+        """The likeliest first. One material fits any frame, unless the slow phase is held."""
+        mask = problem.empty if empty is None else padded(empty[optics.view], problem.optics)
+        own, is_level = problem.changed(empty=mask), is_isolated or empty is not None
+        found = _of_one_material(mixed, own, search, is_level, is_focused=is_focused)
+        return sorted(found, key=lambda one: cost_of(one.fit, mixed.fit.freedom))
 
-    # One material fits any frame, unless the slow phase is held.
-    held = [] if problem.empty is not None else _with_empty_beams(problem, mixed.fit)
-    is_isolated = is_isolated or bool(held)
-    trials = [
-        _of_one_material(mixed, one, search, is_isolated, is_focused=is_focused)
-        for one in held or [problem]
-    ]
-    contests = min(trials, key=lambda some: halo_share(likeliest(some).fit))
-    tied = likeliest(contests)
+    contests = tried(find_empty_beam(mixed.fit))
+    # Flat places keep clear of soft objects, but an outline comes closer to a wide one.
+    is_sunk = problem.empty is None and halo_share(contests[0].fit) > _SUNK
+    if is_sunk and (outside := around_wide_objects(mixed.fit)) is not None:
+        contests = min(contests, tried(outside), key=lambda some: halo_share(some[0].fit))
+    tied = contests[0]
+    is_held = tied.fit.problem.empty is not None
     # A blur widens the lead of a free amplitude, which leaves the phase its edges and their halos.
     if rules_out(mixed.fit, tied.fit) and rules_out(mixed.fit, tied.fit, by_halo=True):
-        mixed.errors["free amplitude"] = is_isolated * material_error(mixed.fit)
+        mixed.errors["free amplitude"] = (is_isolated or is_held) * material_error(mixed.fit)
         return mixed
     losers = [one for one in (mixed, *contests) if one is not tied]
     if has_level_rim(tied.fit):
@@ -69,9 +71,7 @@ def or_of_one_material(
     field = mixed.fit.polar.field[optics.view]
     contrast = float(power(field / field.mean() - 1).mean()) ** 0.5
     tie = error_from_ties(mixed.fit, [one.fit for one in contests])
-    mixed.errors["free amplitude"] = (
-        min(tie, contrast) if held or problem.empty is not None else tie
-    )
+    mixed.errors["free amplitude"] = min(tie, contrast) if is_held else tie
     return mixed
 
 
@@ -82,13 +82,6 @@ def renew_material_error(contest: Contest) -> None:
     if "material" in contest.errors and is_found and problem.empty is not None:
         before = _LEFT_BY_HOLDING * contest.errors["material"]
         contest.errors["material"] = max(before, error_by_false_sign(contest.fit))
-
-
-def _with_empty_beams(problem: Problem, fit: SmoothFit) -> list[Problem]:
-    """The flat places keep clear of soft objects, and an outline comes closer to a wide one."""
-    found, view = (find_empty_beam(fit), around_wide_objects(fit)), fit.problem.optics.view
-    masks = (padded(one[view], problem.optics) for one in found if one is not None)
-    return [problem.changed(empty=one) for one in masks]
 
 
 def _of_one_material(
