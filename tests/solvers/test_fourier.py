@@ -250,3 +250,8 @@ def test_pixels_too_coarse_for_the_aperture_gather_their_light(tmp_path):
     waves = optics.forward(result.field)
     back = np.vdot(optics.adjoint(waves), result.field)
     assert back == pytest.approx(np.vdot(waves, waves), rel=1e-3)
+
+
+def test_directions_in_another_order_are_refused_though_no_stated_bright_frame_has_light():
+    spiral = pl.led_directions((7, 7), 0.08, 1.0, "spiral")
+    assert not solve(frames_of(STATED * 4 / 3, photons=30), spiral, upsampling=None).trusted
