@@ -82,7 +82,8 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     if not (share := 1.0 if is_askew else float(of_beam / (of_beam + of_object))):
         # Two planes cannot tell drift from tilt, so tilt beyond twice the usual counts as error.
         if may_drift and problem.optics.frames_shape[0] == 2:
-            contest.errors["tilt"] = float(max(seen - 4 * of_object, 0)) ** 0.5
+            earlier = contest.errors.get("tilt", 0.0)  # of a tilt that has been taken for drift
+            contest.errors["tilt"] = float(max(seen - 4 * of_object, earlier**2)) ** 0.5
         return
     # Both variances are rough, so the tilt that is seen counts as much as they do for their scale.
     scale = 1 if is_askew else (1 + seen / (of_beam + of_object)) / 2
