@@ -252,6 +252,16 @@ def test_pixels_too_coarse_for_the_aperture_gather_their_light(tmp_path):
     assert back == pytest.approx(np.vdot(waves, waves), rel=1e-3)
 
 
-def test_directions_in_another_order_are_refused_though_no_stated_bright_frame_has_light():
-    spiral = pl.led_directions((7, 7), 0.08, 1.0, "spiral")
-    assert not solve(frames_of(STATED * 4 / 3, photons=30), spiral, upsampling=None).trusted
+def test_an_order_in_which_no_bright_frame_has_light_is_refused_at_once():
+    true, stated = (pl.led_directions((9, 9), 0.075, 1.0, one) for one in ("rows", "spiral"))
+    with pytest.raises(pl.InputError, match="order of the LEDs"):
+        solve(frames_of(true, photons=10), stated, upsampling=None)
+
+
+def test_opaque_bars_leave_the_phase_beside_them_flat():
+    bars = ndimage.maximum_filter(_hills > 0.8 * _hills.std(), 2)
+    result = solve(frames_of(STATED, defocus=0.3, photons=3000, field=1.0 - bars))
+    is_clear = ndimage.binary_erosion(~bars)[VIEW]
+    found = pl.metrics.phase_rmse(result.field, np.ones(is_clear.shape), is_clear)
+    assert result.trusted
+    assert found < 0.03

@@ -259,8 +259,8 @@ class Problem:
         level, coverage = self.level, float(self.normal.coverage.sum())
         if (bright := self.optics.bright_frames) is not None:
             light = to_numpy((self.intensities * self.valid).sum(axis=(1, 2)))
-            # Under wrong directions, every frame that should be bright may have been left out.
-            level *= float(light[bright].sum() / light.sum()) or 1.0
+            if light[bright].any():  # under wrong directions, all those may have been left out
+                level *= float(light[bright].sum() / light.sum())
         return level * prod(self.optics.frames_shape) / coverage
 
     @property

@@ -35,10 +35,10 @@ def without_curvature(fit: SmoothFit) -> SmoothFit:
 
 
 def bowl_error(fit: SmoothFit) -> float:
-    """The RMS of a bowl that was left in the phase, though it could be the LEDs'."""
+    """That of a bowl which was left in the phase, but is as likely to be the LEDs'."""
     optics, bowl = fourier(fit.problem.model), _bowl_of(fit)[0]
     is_open = could_be_of_leds((optics.curvature or 0) + bowl)
-    return is_open * abs(bowl) * float(optics.spherical_phase[optics.view].std())
+    return is_open * abs(bowl) * float(optics.spherical_phase[optics.view].std()) / 2**0.5
 
 
 def _bowl_of(fit: SmoothFit) -> tuple[float, np.ndarray]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phaseless.checks.misfit import misfit_of
+from phaseless.errors import FramesError
 from phaseless.model.parameters import Parameter
 from phaseless.model.problem import Problem
 from phaseless.noise import PoissonGaussian
@@ -32,6 +33,7 @@ from .led_array import change_between, displaced
 from .led_width import LED_WIDTH, has_wide_leds, shows_wide_leds, with_wide_leds
 from .margin import with_double_margin
 from .middle import middle_of, under_model_of
+from .opaque import try_slow_phase_alone
 from .optics import FourierPtychography, fourier
 from .parameters import (
     APERTURE,
@@ -69,6 +71,11 @@ class _Attempt(NamedTuple):
 
 class LedMicroscope(Instrument[FourierPtychography]):
     def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
+        bright = self.stated.bright_frames
+        if not frames[bright].any(where=valid[bright]):
+            raise FramesError(
+                "The frames of all LEDs within the aperture are empty. Check the order of the LEDs."
+            )
         return half_lit(self.stated, frames, valid)
 
     def started(self, problem: Problem) -> Problem:
@@ -120,6 +127,7 @@ class LedMicroscope(Instrument[FourierPtychography]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
+        try_slow_phase_alone(contest)
         if self._may_curve(contest.fit.problem):
             contest.fit = without_curvature(contest.fit)
             contest.errors["bowl"] = bowl_error(contest.fit)
