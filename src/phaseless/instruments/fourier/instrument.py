@@ -101,12 +101,12 @@ class LedMicroscope(Instrument[FourierPtychography]):
 
     def searched(self, problem: Problem) -> Contest:
         placed = placements(problem) if self.refine else [problem]
-        stated, *_ = attempts = [self._first_fit(one) for one in placed]
+        unturned, *_ = attempts = [self._first_fit(one) for one in placed]
         best = reduce(_better, attempts)
         if len(placed) > 1:  # no placement fitted clearly, so the lens may be far off
-            is_turned, best = best is not stated, self._with_aperture_found(best)
+            is_turned, best = best is not unturned, self._with_aperture_found(best)
             if is_turned and misfit_of(best.fit.problem):  # a wrong turn can hide a wrong lens
-                best = _better(self._with_aperture_found(stated), best)
+                best = _better(self._with_aperture_found(unturned), best)
         _, fit, free = best
         if self.refine and self.stated.led_width is None and shows_wide_leds(fit):
             fit, free = self._with_wide_leds(problem, fit) or (fit, free)
