@@ -7,13 +7,14 @@ a power law would follow the errors of a real instrument's model.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import inf
+from math import hypot, inf
 
 import numpy as np
 from scipy import ndimage
 
 from phaseless.backend import Array, angle, blur, dct2, inner, to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
+from phaseless.checks.verdict import LARGEST_ERROR
 from phaseless.model.problem import Problem
 from phaseless.solvers.polar import Polar, phase_difference
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -59,15 +60,17 @@ def try_total_variation(contest: Contest) -> None:
         problem = problem.changed(material=None)
     is_mixed = problem.is_undetermined and material is None and _is_mixed(fit)
     has_twin = is_mixed or (problem.is_undetermined and _has_lost_fringes(fit))
-    is_settled = material is not None or _is_sound(fit)
+    is_lost = hypot(*contest.errors.values()) > LARGEST_ERROR
+    has_run_away = is_lost and problem.is_undetermined and misfit_of(problem) > 0
+    is_settled = material is not None or (not has_run_away and _is_sound(fit))
     is_suspect = is_settled and material is None and _may_be_trapped(fit)
     if is_settled and not (has_twin or is_suspect):
         if problem.is_undetermined and problem.empty is not None:
             _try_sharpened(contest, fit)
         return
     pixels, best, least = problem.data.validation, None, inf
-    # A twin fits a model's errors too, but no field predicts better than the noise.
-    is_any_better = has_twin and misfit_of(problem) > 0
+    # A twin or a false slow phase fits a model's errors too, but never beats the noise.
+    is_any_better = has_run_away or (has_twin and misfit_of(problem) > 0)
     to_beat = inf if is_any_better else amplitude_misfit(problem, fit.polar.field, pixels)
     if is_suspect:
         to_beat *= 1 - 2 * _GAIN

@@ -87,7 +87,7 @@ class StatedMaterial(Holography):
         return Report(values, notes + [_ADVANCES] * self._advances_light(problem))
 
     def _advances_light(self, problem: Problem) -> bool:
-        """Little matter does but bubbles and metals, so X-rays' sign is likelier given by habit."""
+        """In visible light only bubbles and metals do, so this sign is more likely a mistake."""
         absorption = problem.material.absorption if problem.material else 0.0
         return self.stated.wavelength > _X_RAYS[1] and absorption > 0
 
