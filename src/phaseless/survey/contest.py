@@ -130,26 +130,27 @@ class Contest:
                 problem.changed(model=model), self._with(choice), self.fit, absorbing=absorbing
             )
             # The rival may owe its lead to a fresh start or more rounds, so the leader gets both.
-            if choice.is_discrete and self.fit is before and self.is_won_by(rival, choice):
+            is_alike = choice.is_discrete or model is problem.model
+            if is_alike and self.fit is before and self.is_won_by(rival, choice):
                 fresh = tried(problem, self.free, absorbing=absorbing)
                 self.fit = fresh if beats(fresh, self.fit) else self.fit
                 if not self.rule.prefers(rival, fresh):
-                    self.ties += [rival] * (
-                        rival.negative_log_evidence < fresh.negative_log_evidence
-                    )
+                    self._keep_if_tied(rival, fresh, choice)
                     continue
             if not self.fit.has_converged and self.is_won_by(rival, choice):
                 self.fit = finished(converged(self.fit, TRIAL_ROUNDS, self.free))
             if self.is_won_by(rival, choice):
                 self.fit, self.free, has_won = rival, self._with(choice), True
-            elif choice.is_discrete and self._differs(rival, choice):
-                self.ties += [rival] * (
-                    rival.negative_log_evidence < self.fit.negative_log_evidence
-                )
+            elif self._differs(rival, choice):
+                self._keep_if_tied(rival, self.fit, choice)
         return has_won
 
     def is_won_by(self, rival: SmoothFit, choice: Choice) -> bool:
         return self._differs(rival, choice) and self.rule.prefers(rival, self.fit)
+
+    def _keep_if_tied(self, rival: SmoothFit, leader: SmoothFit, choice: Choice) -> None:
+        if choice.is_discrete and rival.negative_log_evidence < leader.negative_log_evidence:
+            self.ties.append(rival)
 
     def _is_open(self, choice: Choice) -> bool:
         is_free = choice.parameter in self.free
