@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import phaseless as pl
 
@@ -50,6 +51,17 @@ def test_the_terms_of_the_bead_that_is_alone_in_a_stack_counted_from_its_first_p
     assert result.strehl == pytest.approx(peaks[0] / peaks[1], abs=0.02)
     predicted = pl.simulate(result.field, result.optics)
     assert np.corrcoef(predicted.ravel(), light.ravel())[0, 1] > 0.999
+
+
+def test_a_bead_with_a_size_amid_a_glow_that_changes_with_depth():
+    light = ndimage.gaussian_filter(spots(WAVEFRONT, 80, 80), 0.8, axes=(1, 2))
+    glow = ndimage.gaussian_filter(spots(0, 60, 110, PLANES + 3e-6), 12, axes=(1, 2))
+    result = pl.reconstruct(read(light + glow / 10), pl.BeadStack(PLANES, **LENS))
+    assert result.trusted
+    assert result.detector["blur"] == pytest.approx(0.8, rel=0.1)
+    assert result.aberrations == pytest.approx(
+        dict.fromkeys(result.aberrations, 0) | TERMS, abs=0.02
+    )
 
 
 def test_an_engineered_pupil_keeps_its_steps():

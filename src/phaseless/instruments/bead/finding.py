@@ -4,7 +4,6 @@ import numpy as np
 from scipy import ndimage
 
 _BLUR = 1 / 24  # of the window; it joins the lobes of an engineered spot
-_CHANCE = 40.0  # χ² of nine numbers exceeds this once in 100,000 times
 _FAINTEST = 0.15  # of the brightest bead, whose own rings are fainter
 _CLEAR = 9.0  # deviations of the noise; it is a maximum over planes, and higher at the edges
 _CROWDING = 20.0  # an equal neighbour counts as much as so many times less light
@@ -51,18 +50,3 @@ def sharpest(light: np.ndarray, distances: np.ndarray) -> float:
     return float(
         np.average(distances, weights=(sharpness / (sharpness.max() + 1e-30)) ** 4 + 1e-30)
     )
-
-
-def uneven_background(frames: np.ndarray, is_outside: np.ndarray) -> np.ndarray:
-    """The cubic surface of mean 0 that fits the pixels outside the spots, if it is clear."""
-    axis, counts = np.linspace(-1, 1, frames.shape[-1]), is_outside.sum(axis=0)
-    powers = [(down, across) for down in range(4) for across in range(4 - down)]
-    surfaces = np.array([np.outer(axis**down, axis**across) for down, across in powers])
-    design = (surfaces * counts**0.5).reshape(len(powers), -1).T
-    sums = ((frames * is_outside).sum(axis=0) / counts.clip(min=1) ** 0.5).ravel()
-    found, squares, rank, _ = np.linalg.lstsq(design, sums)
-    surface = np.tensordot(found, surfaces, 1)
-    surface -= np.average(surface, weights=counts + 1e-9)
-    noise = squares.sum() / max(np.count_nonzero(counts), 1)
-    is_clear = rank == len(powers) and np.sum(counts * surface**2) > _CHANCE * noise
-    return np.asarray(surface * is_clear)

@@ -15,14 +15,19 @@ from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.optics.pupils import aberration_note, aberrations
 from phaseless.optics.zero_frequency import mean_slopes
+from phaseless.solvers.search import converged, finished
+from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.survey.choices import Choice
 from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Report
 from phaseless.survey.rule import beats
 
-from .finding import above_background, best_bead, sharpest, uneven_background
+from .background import without_glow, without_uneven_background
+from .finding import above_background, best_bead, sharpest
 from .optics import BeadStack, bead_stack
 
 _MOST = 0.999  # of the mean reading, so that some light is left for the pupil
+_BLUR_ROUNDS = 2
 _MOST_UNEVEN = 0.25  # simulated phase masks gave up to 0.16, and pairs of beads from 0.28
 _LEAST_FILLED = 0.87  # of the radius; a measured bead, whose size dims the rim, gave 0.96
 _WITHIN = 0.8  # of the light; the rest may be a background that the fit has taken for light
@@ -64,17 +69,16 @@ class Bead(Instrument[BeadStack]):
 
     def started(self, problem: Problem) -> Problem:
         """Less the background, which the pupil would take for light that it scatters."""
-        optics, readings = bead_stack(problem.model), problem.data.readings
-        frames, is_outside = to_numpy(readings), to_numpy(problem.valid) & ~optics.spots
+        is_outside = to_numpy(problem.valid) & ~bead_stack(problem.model).spots
         if not is_outside.any():
             return problem
-        frames = frames - single(uneven_background(frames, is_outside))
-        mean = frames.mean(where=to_numpy(problem.valid))
-        level = min(frames.mean(where=is_outside), _MOST * mean)
-        problem = problem.changed(
-            model=problem.model.with_value("background", np.array(max(level, 0))),
-            data=replace(problem.data, readings=like(frames, readings)),
+        problem = without_uneven_background(problem, is_outside)
+        frames = to_numpy(problem.data.readings)
+        level = min(
+            frames.mean(where=is_outside), _MOST * frames.mean(where=to_numpy(problem.valid))
         )
+        model = problem.model.with_value("background", np.array(max(level, 0)))
+        problem = problem.changed(model=model)
         return problem if problem.start_is_given else problem.changed(start=problem.empty_beam)
 
     def searched(self, problem: Problem) -> Contest:
@@ -89,6 +93,7 @@ class Bead(Instrument[BeadStack]):
             if beats(rival := tried(start, contest.free, contest.fit), contest.fit):
                 contest.fit = rival
                 contest.refine()
+        _try_glow_and_blur(contest)
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -137,6 +142,22 @@ class Bead(Instrument[BeadStack]):
     @property
     def _finds_focus(self) -> bool:
         return self.refine and not self.stated.spans_focus
+
+
+def _try_glow_and_blur(contest: Contest) -> None:
+    """Every bead has a size, and steep rays are polarised along the axis. Both blur the spot.
+
+    A point's spot is as wide only with a smoother pupil. The rounds are few, since under a blur a
+    rough pupil can slowly imitate any glow that is left.
+    """
+    if (problem := without_glow(contest.fit)) is not contest.fit.problem:
+        contest.fit = SmoothFit.resuming(problem, contest.fit.polar, contest.fit.laws)
+        contest.fit = contest.fit.advanced(contest.free)
+    for effect in problem.model.detector.effects:
+        free = [*contest.free, effect.parameter]
+        rival = finished(converged(contest.fit, _BLUR_ROUNDS, free))
+        if contest.is_won_by(rival, Choice(effect.parameter)):
+            contest.fit, contest.free = rival, free
 
 
 def strehl_ratio(pupil: np.ndarray, optics: BeadStack) -> float:
