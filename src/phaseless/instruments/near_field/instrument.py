@@ -183,9 +183,9 @@ class Holography(Instrument[NearField]):
             self._restore_contrast(contest)
             renew_material_error(contest)
             contest.errors["body"] = body_error(contest.fit)
-        contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
         if self._may_be_sparse:
             try_total_variation(contest)
+        contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
         if self.stated.masks is None:
             add_amplification_error(contest)
         return absorption_doubts(contest.fit.problem) if _may_be_delay(contest.fit) else []
