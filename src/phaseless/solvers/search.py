@@ -17,6 +17,7 @@ Rounds = Generator[SmoothFit, None, SmoothFit]
 _FREE_ROUNDS, TRIAL_ROUNDS, MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
 _STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
+_LEAST_GAIN = 0.001  # nats a number; the field has then moved by under 5% of its posterior's width
 _CREEPING = 0.02  # radians a round; measured data with a misfit all had larger errors
 
 
@@ -33,6 +34,7 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Paramete
             (len(earlier) == 2 and _is_no_better(fit, earlier[0]))
             or (fit.move < _CREEPING and _scatter_change(fit, earlier[-1]) < _STALLED / 2)
         )
+        is_stalled = is_stalled or (number > 0 and _only_wanders(fit, earlier[-1]))
         if (fit.has_converged or is_stalled) and moved_by(free, earlier[-1], fit) <= 0.5:
             break
         earlier.append(fit)
@@ -96,6 +98,14 @@ def finished(rounds: Rounds) -> SmoothFit:
     except StopIteration as end:
         fit: SmoothFit = end.value
         return fit
+
+
+def _only_wanders(fit: SmoothFit, last: SmoothFit) -> bool:
+    """Slow phase that the frames leave open, as under a free border, never comes to rest."""
+    return (
+        fit.has_roughly_converged
+        and abs(last.negative_log_evidence - fit.negative_log_evidence) < _LEAST_GAIN * fit.freedom
+    )
 
 
 def _is_no_better(fit: SmoothFit, earlier: SmoothFit) -> bool:

@@ -218,8 +218,10 @@ class SmoothFit:
         if not problem.is_real:
             # Unwrapping anew sheds stray turns of the phase, but would break a very steep edge.
             polar = min(polar, Polar.unwrapping(problem, polar.field), key=energy)
-        exposure = problem.exposure.clip(max=1)
-        change = polar.field - turned(self.polar.field, exposure * polar.field)
+        # A free border goes on moving long after the view has come to rest.
+        view = problem.optics.view
+        exposure, field = problem.exposure[view].clip(max=1), polar.field[view]
+        change = field - turned(self.polar.field[view], exposure * field)
         move = (inner(exposure, power(change)) / total(exposure)) ** 0.5
         return replace(
             fit,

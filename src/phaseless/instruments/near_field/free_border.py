@@ -6,12 +6,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
+from phaseless.backend import Array, fft2, ifft2, like, namespace, resident, single, to_numpy
 from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
-from phaseless.stages import Value, Values, plain, product, shift_ramps, spectrum, waves_of
+from phaseless.stages import Value, Values, linear, plain, product, shift_ramps, spectrum, waves_of
 
 from .other_border import OtherBorder
+
+_FADE = 12  # pixels; of a step's light at a quarter cycle a pixel, a thousandth is then left
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class FreeBorder(OtherBorder):
         return self.waves(field, AS_STATED)
 
     def common(self, field: Value) -> Value:
-        return spectrum(field)
+        return spectrum(linear(field, self._joined, self._joined))
 
     def waves_from(self, common: Value, values: Values) -> Value:
         spectra = product(common, like(self._transfer, plain(common)))
@@ -43,7 +45,25 @@ class FreeBorder(OtherBorder):
     def adjoint(self, frames: Array) -> Array:
         spectra = fft2(frames, shape=self.field_shape)
         spectra *= resident(self._conjugate, frames)
-        return ifft2(spectra[0] if len(spectra) == 1 else spectra.sum(axis=0), overwrite=True)
+        spectrum = spectra[0] if len(spectra) == 1 else spectra.sum(axis=0)
+        return self._joined(ifft2(spectrum, overwrite=True))
+
+    def _joined(self, field: Array) -> Array:
+        """With opposite edges faded into each other. This map is its own transpose.
+
+        The transform makes them neighbours. A step between them would scatter light into the
+        frame, and the fit would bend the slow phase to close it.
+        """
+        xp, field = namespace(field), field + 0
+        for axis, part in zip((-2, -1), self.view, strict=True):
+            if not (width := min(part.start // 2, _FADE)):
+                continue
+            lines, places = xp.moveaxis(field, axis, -1), (np.arange(width) + 0.5) / width
+            shares = like(single(1 - np.sin(np.pi / 2 * places)) / 2, field)
+            change = shares * (xp.flip(lines[..., -width:], axis=-1) - lines[..., :width])
+            lines[..., :width] += change
+            lines[..., -width:] -= xp.flip(change, axis=-1)
+        return field
 
     @cached_property
     def exposure(self) -> np.ndarray:

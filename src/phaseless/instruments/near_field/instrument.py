@@ -33,7 +33,7 @@ from phaseless.survey.rule import beats
 
 from .amplification import add_amplification_error
 from .blind_ring import blind_ring_error
-from .border_rival import left_by_border, start_afresh, widen
+from .border_rival import freed_at_once, left_by_border, try_free_border, widen
 from .direct_start import direct_field
 from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
@@ -50,7 +50,11 @@ from .slow_rival import add_rim_error, add_slow_error
 from .sparse_rival import try_total_variation
 
 # Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
-_FOR_DISTANCES = Choice(DISTANCES, is_plausible=lambda before, _: before.has_misfit)
+_FOR_DISTANCES = Choice(
+    DISTANCES,
+    test=lambda problem, state: problem.has_misfit and DISTANCES.is_called_for(problem, state),
+    is_plausible=lambda before, _: before.has_misfit,
+)
 _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at once
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
@@ -222,7 +226,9 @@ class Holography(Instrument[NearField]):
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
         free = [BRIGHTNESS] * (problem.model.detector.brightness is not None)
-        fit, ties = self._first_fit(problem)
+        level, ties = either_kind(problem)
+        wide = freed_at_once(level, free) if is_focused else None
+        fit, ties = self._or_from_direct(problem, level, ties) if wide is None else (wide, [])
         choices = self.choices(problem)
         # Two planes fit as well in either order. Only the prior tells, once all else is right.
         is_order_last = FOR_ORDER in choices and problem.optics.frames_shape[0] == 2
@@ -232,19 +238,9 @@ class Holography(Instrument[NearField]):
         first = contest.fit
         contest.search()
         try_drift_beside_blur(contest)
-        # Under a level border, an object that crosses it can pass for drift and the like. So a
-        # free border is tried with the model as stated first.
-        levels = [(first, free), *[(contest.fit, contest.free)] * (contest.free != free)]
-        level = next((fit for fit, own in levels if widen(contest, fit, own)), None)
-        if level is not None:
-            # Guesses are read from the fit, which may only now be sound.
-            for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
-                is_open = choice.is_discrete or choice.parameter not in contest.free
-                if choice in contest.choices and is_open:
-                    contest.guess(choice)
-            contest.fit = finished(escaped(contest.fit, restart=False))
-            contest.refine()
-            start_afresh(contest)
+        if wide is None:
+            try_free_border(contest, first, free)
+        else:
             contest.errors["border"] = left_by_border(contest.fit, level)
         return self._in_either_order(contest) if is_order_last else contest
 
@@ -267,9 +263,10 @@ class Holography(Instrument[NearField]):
             contest.ties.append(reverse)
         return other if is_matter and lead > _UNDECIDED and beats(reverse, stated) else contest
 
-    def _first_fit(self, problem: Problem) -> tuple[SmoothFit, list[SmoothFit]]:
-        """From an empty beam and, under a misfit or between close planes, the direct method."""
-        fit, ties = either_kind(problem)
+    def _or_from_direct(
+        self, problem: Problem, fit: SmoothFit, ties: list[SmoothFit]
+    ) -> tuple[SmoothFit, list[SmoothFit]]:
+        """The direct method is a rival start under a misfit, and between close planes."""
         is_close = are_close(problem)  # a slow phase that is lost then leaves no misfit
         if (
             (is_close or fit.problem.has_misfit)

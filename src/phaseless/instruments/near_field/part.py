@@ -13,28 +13,29 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from .free_border import FreeBorder
 from .optics import near_field
 
-_LEAST_SIDE, _FRINGES = 128, 28  # pixels, and widths of the first fringe
-# Times a part's side. Some twenty fits find a material, but a few show the detector.
-_FOR_MATERIAL, _FOR_DETECTOR = 1.4, 2.0
+_LEAST_SIDE = 128  # pixels
+# A part's side in widths of the first fringe, and the least view that is worth it in such sides.
+# A material shows in slow phase and takes some twenty fits. The detector shows in fine detail.
+_FOR_MATERIAL, _FOR_DETECTOR = (28, 1.4), (12, 2.0)
 
 
 def part_of(problem: Problem) -> Problem | None:
     """Where the frames show most, with a free border. None if the view is hardly wider."""
-    window = _window(problem, _FOR_MATERIAL)
+    window = _window(problem, *_FOR_MATERIAL)
     return None if window is None else _cut(problem, window)
 
 
 def part_of_fit(fit: SmoothFit) -> SmoothFit | None:
-    if (window := _window(fit.problem, _FOR_DETECTOR)) is None:
+    if (window := _window(fit.problem, *_FOR_DETECTOR)) is None:
         return None
     part = _cut(fit.problem, window)
     images = _around(dct2(fit.polar.coefficients, inverse=True), fit.problem, part, window)
     return SmoothFit.resuming(part, fit.polar.with_coefficients(dct2(images)), fit.laws).advanced()
 
 
-def _window(problem: Problem, least_width: float) -> tuple[slice, ...] | None:
+def _window(problem: Problem, fringes: int, least_width: float) -> tuple[slice, ...] | None:
     optics = near_field(problem.model)
-    side = max(_LEAST_SIDE, ceil(_FRINGES * optics.fringe))
+    side = max(_LEAST_SIDE, ceil(fringes * optics.fringe))
     if min(optics.field_shape) < least_width * side or optics.masks is not None:
         return None
     frame, valid = to_numpy(problem.intensities[0]), to_numpy(problem.valid[0])
