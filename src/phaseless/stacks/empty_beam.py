@@ -34,7 +34,8 @@ def pin_empty_beam(contest: Contest, empty: Array) -> None:
             return
         view = problem.optics.view
         moved = phase_difference(contest.fit.polar.field[view], fit.polar.field[view])
-        contest.errors["continued"] = _LEFT * moved * float((~to_numpy(empty)[view]).mean())
+        left = _LEFT * moved * float((~to_numpy(empty)[view]).mean())
+        contest.errors["continued"] = max(left, contest.errors.get("continued", 0.0))
     elif not problem.optics.has_free_border:
         # A phase that is level at the rim and does not curve is flat, so what is there is false.
         contest.errors["false phase"] = float(fit.polar.unwrapped[empty].std())

@@ -36,6 +36,13 @@ def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 
     """
     if contest.fit.problem.keeps_slow_phase:
         return
+    hold_empty_beam(contest, may_drift=may_drift, beam_slope=beam_slope)
+    try_tied_absorption(contest)
+    share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)
+
+
+def hold_empty_beam(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
+    """If there is any, and as far as the halos reach."""
     if (empty := find_empty_beam(before := contest.fit)) is not None:
         # Two planes fit any drift with a tilt, and only the empty beam tells the two apart.
         is_open = FOR_DRIFT in contest.choices and before.problem.optics.has_free_border
@@ -45,8 +52,6 @@ def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 
         contest.fit = before if contest.fit.problem.empty is None else contest.fit
     try_drift_beside_empty_beam(contest)
     pin_halos(contest)
-    try_tied_absorption(contest)
-    share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)
 
 
 def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:

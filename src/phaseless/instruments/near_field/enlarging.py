@@ -5,15 +5,16 @@ from phaseless.model.background import offset_in_noise
 from phaseless.model.problem import Problem
 from phaseless.model.scatter import sample_step
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.stacks.tilt import share_tilt
+from phaseless.stacks.tilt import hold_empty_beam, share_tilt
 from phaseless.survey.ambiguity import error_from_ties
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice
 from phaseless.survey.contest import Contest, cleared_of_outliers
 
 from .ladder import doubled_fit, under_model_of
 from .optics import near_field
 from .slow_rival import add_slow_error
-from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, try_total_variation
+from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, may_be_sparse, try_total_variation
 
 # At each size above that of the search, rounds go on while they leave under this share of the
 # scatter, or move the field by well over its error.
@@ -21,16 +22,19 @@ _DETAIL_ROUNDS, _DETAIL_STEPS, _FALLING = 3, 8, 0.75
 
 
 def enlarged_contest(
-    whole: Problem, planes: list[Choice], contest: Contest, *, may_be_sparse: bool
+    whole: Problem, planes: list[Choice], contest: Contest, known: Calibration | None
 ) -> Contest:
     """The contest of the `halved` problem, carried on to the `whole` one."""
     coarse = contest.fit.problem
     # A known noise lets the full size tell whether the fit is sound. Else the trial is due anyway.
     is_due = whole.is_undetermined or not whole.model.noise_floor.variance(whole.level)
     if contest.smooth is None:
+        # Slow phase comes to rest here for a quarter of the work. Small pixels find the beam anew.
+        may_drift = whole.optics.frames_shape[0] > 1
+        hold_empty_beam(contest, may_drift=may_drift)
         add_slow_error(contest)
-        share_tilt(contest, may_drift=whole.optics.frames_shape[0] > 1)
-        if may_be_sparse and is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
+        share_tilt(contest, may_drift=may_drift)
+        if may_be_sparse(known) and is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
             try_total_variation(contest)
     if contest.smooth is not None:
         contest.fit = doubled_sparse_fit(contest.fit, under_model_of(contest.fit.problem, whole))
@@ -38,7 +42,7 @@ def enlarged_contest(
     fit = contest.fit
     contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
     contest.stated, contest.ties, contest.choices = whole, [], planes
-    contest.rounds = _DETAIL_ROUNDS
+    contest.rounds, contest.is_brief = _DETAIL_ROUNDS, True
     fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
     if fit.problem.has_misfit:
         _add_detail(contest, fit)
@@ -54,7 +58,7 @@ def enlarged_contest(
     )
     problem = contest.fit.problem
     # In a series, a detector that has counted photons goes on doing so.
-    may_hide = problem.model.detector.has_offset or not contest.is_brief
+    may_hide = problem.model.detector.has_offset or known is None
     is_shown = is_open and (
         problem.has_misfit or (may_hide and offset_in_noise(problem, contest.fit.state))
     )

@@ -47,7 +47,7 @@ from .part import part_of_fit
 from .report import plane_report
 from .slow_contrast import absorption_doubts
 from .slow_rival import add_rim_error, add_slow_error
-from .sparse_rival import try_total_variation
+from .sparse_rival import may_be_sparse, try_total_variation
 
 # Their scale trades with the strength of the phase, so a fit that leaves only noise keeps them.
 _FOR_DISTANCES = Choice(
@@ -119,7 +119,7 @@ class Holography(Instrument[NearField]):
             if is_smallest(coarse) and loses_light(contest.fit.problem):
                 return self.searched(problem)
             planes = self._plane_choices(problem)
-            return enlarged_contest(problem, planes, contest, may_be_sparse=self._may_be_sparse)
+            return enlarged_contest(problem, planes, contest, self.known)
 
         return Reduction(coarse, enlarged, has_larger_pixels=True)
 
@@ -187,7 +187,7 @@ class Holography(Instrument[NearField]):
             self._restore_contrast(contest)
             renew_material_error(contest)
             contest.errors["body"] = body_error(contest.fit)
-        if self._may_be_sparse:
+        if may_be_sparse(self.known):
             try_total_variation(contest)
         contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
         if self.stated.masks is None:
@@ -196,11 +196,6 @@ class Holography(Instrument[NearField]):
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:
         return plane_report(self.stated, problem.model)
-
-    @property
-    def _may_be_sparse(self) -> bool:
-        """In a series, total variation is tried again only if it has won."""
-        return self.known is None or bool(self.known.variation_weight)
 
     def _restore_contrast(self, contest: Contest) -> None:
         model = contest.fit.problem.model

@@ -25,6 +25,7 @@ from phaseless.solvers.total_variation import (
     amplitude_misfit,
     fit_total_variation,
 )
+from phaseless.survey.calibration import Calibration
 from phaseless.survey.contest import Contest
 
 from .ladder import doubled, halved
@@ -45,6 +46,11 @@ _DETAIL_STEPS = 6  # on measured holograms, 10 lowered the error by under 1%
 _SHARPENING_STEPS = 20  # more begin to flatten the slow phase
 LEAST_FRINGE = 5.0
 """In pixels. With narrower fringes too much scattered light is lost, and the contrast with it."""
+
+
+def may_be_sparse(known: Calibration | None) -> bool:
+    """In a series, total variation is tried again only if it has won."""
+    return known is None or bool(known.variation_weight)
 
 
 def try_total_variation(contest: Contest) -> None:
