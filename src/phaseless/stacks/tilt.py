@@ -16,7 +16,6 @@ from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
-from .absorption import try_tied_absorption
 from .drift import FOR_DRIFT, try_drift_beside_empty_beam
 from .empty_beam import find_empty_beam, pin_empty_beam
 from .field_stop import lit_weights
@@ -29,20 +28,11 @@ _SEEN_SHIFT = 0.06  # pixels
 _LEAST_WEDGE = 0.06
 
 
-def settle_slow_phase(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
-    """By the empty beam, if there is any. Else the tilt is shared by the object and the beam.
+def hold_empty_beam(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
+    """If there is any, and as far as the halos reach.
 
     The beam's own slope is expected to be `beam_slope` each way, in radians a pixel.
     """
-    if contest.fit.problem.keeps_slow_phase:
-        return
-    hold_empty_beam(contest, may_drift=may_drift, beam_slope=beam_slope)
-    try_tied_absorption(contest)
-    share_tilt(contest, may_drift=may_drift, beam_slope=beam_slope)
-
-
-def hold_empty_beam(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
-    """If there is any, and as far as the halos reach."""
     if (empty := find_empty_beam(before := contest.fit)) is not None:
         # Two planes fit any drift with a tilt, and only the empty beam tells the two apart.
         is_open = FOR_DRIFT in contest.choices and before.problem.optics.has_free_border
@@ -55,7 +45,7 @@ def hold_empty_beam(contest: Contest, *, may_drift: bool, beam_slope: float = 0.
 
 
 def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) -> None:
-    """In proportion to the variances that they are expected to give the phase over the frame."""
+    """Between the object and the beam, by the variances that each is expected to give."""
     fit, view = contest.fit, contest.fit.problem.optics.view
     problem, polar = fit.problem, fit.polar
     if problem.is_real or polar.absorption:

@@ -12,12 +12,13 @@ from phaseless.model.problem import Problem
 from phaseless.optics import Optics
 from phaseless.solvers.border import framed
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.absorption import try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
 from phaseless.stacks.field_stop import fixed_stop
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.pairs import without_holes
-from phaseless.stacks.tilt import settle_slow_phase
+from phaseless.stacks.tilt import hold_empty_beam, share_tilt
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
@@ -89,9 +90,13 @@ class BrightField(Instrument[Microscope]):
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
+        if contest.fit.problem.keeps_slow_phase:
+            return []
         slope = 2 * pi * _CENTRED * microscope(contest.fit.problem.model).lens.condenser
         may_drift = self.refine and self.stated.sources is None
-        settle_slow_phase(contest, may_drift=may_drift, beam_slope=slope)
+        hold_empty_beam(contest, may_drift=may_drift, beam_slope=slope)
+        try_tied_absorption(contest)
+        share_tilt(contest, may_drift=may_drift, beam_slope=slope)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:

@@ -1,19 +1,18 @@
 """A stack of pictures whose object goes on, unknown, past the frame."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
 
-from phaseless.backend import Array, fft2, ifft2, like, namespace, resident, single, to_numpy
+from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
 from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
 from phaseless.stages import Value, Values, linear, plain, product, shift_ramps, spectrum, waves_of
 
 from .other_border import OtherBorder
-
-_FADE = 12  # pixels; of a step's light at a quarter cycle a pixel, a thousandth is then left
+from .seam import joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,8 @@ class FreeBorder(OtherBorder):
         return self.waves(field, AS_STATED)
 
     def common(self, field: Value) -> Value:
-        return spectrum(linear(field, self._joined, self._joined))
+        join = partial(joined, view=self.view)
+        return spectrum(linear(field, join, join))
 
     def waves_from(self, common: Value, values: Values) -> Value:
         spectra = product(common, like(self._transfer, plain(common)))
@@ -46,24 +46,7 @@ class FreeBorder(OtherBorder):
         spectra = fft2(frames, shape=self.field_shape)
         spectra *= resident(self._conjugate, frames)
         spectrum = spectra[0] if len(spectra) == 1 else spectra.sum(axis=0)
-        return self._joined(ifft2(spectrum, overwrite=True))
-
-    def _joined(self, field: Array) -> Array:
-        """With opposite edges faded into each other. This map is its own transpose.
-
-        The transform makes them neighbours. A step between them would scatter light into the
-        frame, and the fit would bend the slow phase to close it.
-        """
-        xp, field = namespace(field), field + 0
-        for axis, part in zip((-2, -1), self.view, strict=True):
-            if not (width := min(part.start // 2, _FADE)):
-                continue
-            lines, places = xp.moveaxis(field, axis, -1), (np.arange(width) + 0.5) / width
-            shares = like(single(1 - np.sin(np.pi / 2 * places)) / 2, field)
-            change = shares * (xp.flip(lines[..., -width:], axis=-1) - lines[..., :width])
-            lines[..., :width] += change
-            lines[..., -width:] -= xp.flip(change, axis=-1)
-        return field
+        return joined(ifft2(spectrum, overwrite=True), self.view)
 
     @cached_property
     def exposure(self) -> np.ndarray:

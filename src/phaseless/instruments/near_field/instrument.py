@@ -19,12 +19,13 @@ from phaseless.solvers.border import framed, padded
 from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import DETAIL
+from phaseless.stacks.absorption import try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
 from phaseless.stacks.pairs import are_close, without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
-from phaseless.stacks.tilt import settle_slow_phase
+from phaseless.stacks.tilt import hold_empty_beam, share_tilt
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind, tried
@@ -179,8 +180,11 @@ class Holography(Instrument[NearField]):
         is_one = contest.fit.problem.is_undetermined
         if not is_one:
             self._restore_contrast(contest)
+        may_drift = self.stated.frames_shape[0] > 1
+        hold_empty_beam(contest, may_drift=may_drift)
+        try_tied_absorption(contest)
         add_slow_error(contest)
-        settle_slow_phase(contest, may_drift=self.stated.frames_shape[0] > 1)
+        share_tilt(contest, may_drift=may_drift)
         add_rim_error(contest)
         contest.errors["blind ring"] = blind_ring_error(contest.fit)
         if is_one:
