@@ -56,8 +56,6 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     if misfit_of(with_detector_noise(problem, contest.fit.state.light)) > _MOST_MISFIT[is_large]:
         return
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
-    if "blur" in names and "source" not in names:  # at one distance, it stands for both
-        widths[names.index("blur")] = np.hypot(_WIDTHS["blur"], _WIDTHS["source"])
     pixels = prod(problem.optics.frames_shape[1:])
     weight = (min(_MOST_TELLING / pixels, 1) if problem.is_undetermined else 1) / _UNDERSTATED**2
     background = _present(contest.fit, names) * (np.array(names) == "background")

@@ -77,5 +77,6 @@ def _try_turned_over(contest: Contest) -> None:
     if height[fit.problem.optics.view].min() < -_UPSIDE_DOWN:
         polar = fit.polar.less_phase(2 * sign * height.clip(max=0)).without_envelope()
         start = SmoothFit.resuming(fit.problem, polar)
-        rival = finished(converged(start, TRIAL_ROUNDS, contest.free))
+        # With the distances free, the planes would move to negate the whole field.
+        rival = finished(converged(start, TRIAL_ROUNDS))
         contest.fit = rival if beats(rival, fit) else fit

@@ -59,8 +59,7 @@ def try_free_border(contest: Contest, first: SmoothFit, stated: list[Parameter])
         return
     # Guesses are read from the fit, which may only now be sound.
     for choice in (FOR_DRIFT, FOR_ORDER, FOR_BACKGROUND):
-        is_open = choice.is_discrete or choice.parameter not in contest.free
-        if choice in contest.choices and is_open:
+        if choice in contest.choices and choice.parameter not in contest.free:
             contest.guess(choice)
     contest.fit = finished(escaped(contest.fit, restart=False))
     contest.refine()
@@ -78,10 +77,6 @@ def _misfits_rim(fit: SmoothFit) -> bool:
         np.sum(squares, where=used) / max(used.sum(), 1)
         for used in (valid & is_rim, valid & ~is_rim)
     )
-    import os
-
-    if os.environ.get("V"):
-        print("rim", rim / rest, problem.has_misfit)
     return bool(rim > _AT_RIM * rest > 0)
 
 

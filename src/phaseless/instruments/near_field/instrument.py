@@ -42,7 +42,7 @@ from .ladder import halved, is_smallest, loses_light
 from .material_rival import Search, or_of_one_material, renew_material_error
 from .near_contact import NARROW_FRINGE
 from .optics import NearField, near_field
-from .order import FOR_ORDER, reversed_fit
+from .order import FOR_ORDER, for_other_direction, reversed_fit
 from .outline import body_error
 from .part import part_of_fit
 from .report import plane_report
@@ -229,9 +229,9 @@ class Holography(Instrument[NearField]):
         wide = freed_at_once(level, free) if is_focused else None
         fit, ties = self._or_from_direct(problem, level, ties) if wide is None else (wide, [])
         choices = self.choices(problem)
-        # Two planes fit as well in either order. Only the prior tells, once all else is right.
-        is_order_last = FOR_ORDER in choices and problem.optics.frames_shape[0] == 2
-        contest = Contest(problem, fit, choices[is_order_last:], free=free, ties=ties)
+        may_reverse, is_pair = FOR_ORDER in choices, problem.optics.frames_shape[0] == 2
+        choices = choices[may_reverse and is_pair :]
+        contest = Contest(problem, fit, choices, free=free, ties=ties)
         if not is_focused:
             refocus(contest, self.stated.focus_range)
         first = contest.fit
@@ -241,13 +241,15 @@ class Holography(Instrument[NearField]):
             try_free_border(contest, first, free)
         else:
             contest.errors["border"] = left_by_border(contest.fit, level)
-        return self._in_either_order(contest) if is_order_last else contest
+        # The direction of the planes shows only once all else is right.
+        is_open = is_pair or contest.free != free or first.problem.has_misfit
+        return self._in_either_order(contest) if may_reverse and is_open else contest
 
     def _in_either_order(self, contest: Contest) -> Contest:
         """A wide source blurs the farther of two planes, which can then pass for the nearer."""
         other = replace(contest, errors=dict(contest.errors))
-        if not other.guess(FOR_ORDER):
-            if not contest.fit.amplifies or (reverse := reversed_fit(contest)) is None:
+        if not other.guess(choice := for_other_direction(contest.stated)):
+            if not contest.fit.amplifies or (reverse := reversed_fit(contest, choice)) is None:
                 return contest
             other.fit = reverse
         other.settle()

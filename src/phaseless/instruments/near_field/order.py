@@ -35,10 +35,27 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
             yield problem.model.with_value("distances", distances[order])
 
 
-def reversed_fit(contest: Contest) -> SmoothFit | None:
+def for_other_direction(stated: Problem) -> Choice:
+    """The `stated` order or its reverse, whichever the leader does not have.
+
+    Planes at c − z show the refocused twin of what those at z show. So where the distances are
+    evenly spaced or have been refined, both directions fit, and only the prior tells them apart.
+    """
+    forward = stated.model.value("distances")
+
+    def guesses(problem: Problem, _: State) -> Iterator[Model]:
+        present = problem.model.value("distances")
+        other = min(forward, forward[::-1], key=lambda one: (one - one.mean()) @ present)
+        if not np.allclose(other, -present, atol=DISTANCES.least):
+            yield problem.model.with_value("distances", other)
+
+    return Choice(DISTANCES, guesses, is_discrete=True)
+
+
+def reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
     """With other starts too, since a thick object's first fit is in a false minimum."""
     problem = contest.fit.problem
-    if (model := next(_guesses(problem, contest.fit.state), None)) is None:
+    if (model := next(iter(choice.guesses(problem, contest.fit.state)), None)) is None:
         return None
     return finished(escaped(tried(problem.changed(model=model), contest.free)))
 
