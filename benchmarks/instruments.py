@@ -58,6 +58,12 @@ def phase_step(pupil: np.ndarray, aperture: np.ndarray) -> float:
     return float(np.sqrt(np.nanmean(np.concatenate(steps) ** 2)))
 
 
+def correlation(predicted: np.ndarray, measured: np.ndarray) -> float:
+    """The mean over the planes."""
+    pairs = zip(predicted, measured, strict=True)
+    return float(np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs]))
+
+
 def point_spread(data: Path) -> None:
     """A pupil from the even planes of the raw stack, and its correlation with the odd ones."""
     frames = tifffile.imread(next((data / "measured" / "psf-stack").glob("*.tif")))
@@ -66,13 +72,14 @@ def point_spread(data: Path) -> None:
     for method in ("gs", "adaptive"):
         result = pl.reconstruct(frames[::2], pl.BeadStack(600e-9 * np.arange(13), **lens), method)
         between = replace(result.optics, distances=result.optics.distances[:-1] + 300e-9)
-        predicted = pl.simulate(result.field, between)[near_bead]
-        pairs = zip(predicted, frames[1::2][near_bead], strict=True)
-        score = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs])
+        point, blur = pl.simulate(result.field, between), (result.detector or {}).get("blur", 0)
+        spots = point, ndimage.gaussian_filter(point, blur, axes=(1, 2))
+        scores = (correlation(one[near_bead], frames[1::2][near_bead]) for one in spots)
         inner = ndimage.binary_erosion(between.aperture, iterations=2)
         steps = (phase_step(result.field, one) for one in (between.aperture, inner))
-        rows.append([method, score, *steps, result.trusted])
-    print_table(["Point-spread stack", "Score", "Phase step", "Without the rim", "Trusted"], rows)
+        rows.append([method, *scores, *steps, result.trusted])
+    columns = ["Score", "With the bead's blur", "Phase step", "Without the rim", "Trusted"]
+    print_table(["Point-spread stack", *columns], rows)
 
 
 if __name__ == "__main__":

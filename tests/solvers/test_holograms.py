@@ -383,6 +383,16 @@ def test_a_wide_view_shows_its_material_and_its_detector_in_a_part(monkeypatch):
     assert pl.metrics.phase_rmse(result.field, field) < min(0.05, 3 * result.phase_error)
 
 
+@pytest.mark.parametrize("planes", [[24, 12, 6], [24, 15, 6]], ids=["uneven", "even"])
+def test_three_planes_in_reverse_that_drift_do_not_give_the_twin(planes):
+    cell = np.exp(1.5j * CELL)
+    light = ndimage.gaussian_filter(holograms(cell, planes, 1e6) / 1e3, 0.6, axes=(1, 2))
+    light[0] = ndimage.shift(light[0], (1.2, -1), mode="nearest")
+    result = solve(np.random.default_rng(0).poisson(light[::-1]), planes)
+    assert result.optics.distances == pytest.approx(1e-6 * np.array(planes[::-1]), rel=0.1)
+    assert error(result, cell) < 0.05
+
+
 def blurred_beads_that_drift(depth, blur):
     beads = sum(
         np.roll(np.clip(1 - (RADII / radius) ** 2, 0, None) ** 0.5, place, (0, 1))

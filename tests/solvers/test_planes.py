@@ -124,6 +124,13 @@ def test_moved_planes_and_their_gradient(free_border):
     assert np.sum(on_shifts * step) == pytest.approx(expected, rel=0.01)
 
 
+def test_a_free_border_lets_a_tilted_wave_pass_although_its_edges_differ():
+    optics = optics_at([250e-6]).sized((128, 128)).widened()
+    columns = np.arange(optics.field_shape[1])
+    wave = np.ones(optics.field_shape) * np.exp(1j * np.pi * columns / len(columns))
+    assert abs(optics.forward(wave.astype(np.complex64))) ** 2 == pytest.approx(1, abs=0.005)
+
+
 def test_distances_are_refined_at_a_wavelength_far_below_the_pixel():
     lengths, field = {"wavelength": 5e-11, "pixel_size": 6.5e-6}, FIELD[:40, :40]
     true = np.array([4, 9, 15, 24]) * lengths["pixel_size"] ** 2 / lengths["wavelength"]

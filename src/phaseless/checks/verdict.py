@@ -188,8 +188,8 @@ def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
         return []
     field = state.field
 
-    def is_same(twin: Array, frames: slice, optics: Optics) -> bool:
-        light, common = state.light[frames], optics.common(twin + 0j)
+    def is_same(common: Array, frames: slice, optics: Optics) -> bool:
+        light = state.light[frames]
         deviation = problem.deviance.variance(light) ** 0.5
         shown, differs = (
             float((abs(other - light) / deviation).mean())
@@ -200,7 +200,8 @@ def _twin_doubts(problem: Problem, state: State, beam: State) -> list[str]:
     for twin in (field.conj(), namespace(field).flip(field, axis=(-2, -1)).conj()):
         if abs(complex((twin.conj() * field).sum())) >= 0.99 * inner(field, field):
             continue
-        if all(is_same(twin, *group) for group in problem.groups):
+        common = problem.optics.common(twin + 0j)
+        if all(is_same(common, *group) for group in problem.groups):
             return [
                 "The conjugate of this field makes the same frames, so the sign of the phase is "
                 "not measured. A complex mask or matrix would tell them apart. For a real object, "

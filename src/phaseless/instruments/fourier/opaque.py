@@ -7,11 +7,11 @@ widens its prior for the whole view, and with it the expected error.
 from phaseless.backend import blur, complex_of, power, total
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.solvers.uncertainty import DETAIL
 from phaseless.survey.contest import Contest
 from phaseless.survey.rule import beats
 
 _DARK, _LEAST_SHARE = 0.1, 0.05  # of the mean brightness, and of the view
-_SLOW = 8.0  # pixels
 
 
 def try_slow_phase_alone(contest: Contest) -> None:
@@ -20,7 +20,7 @@ def try_slow_phase_alone(contest: Contest) -> None:
     brightness = power(fit.field[fit.problem.optics.view])
     if total(brightness < _DARK * brightness.mean()) < _LEAST_SHARE * total(brightness >= 0):
         return
-    slow = complex_of(blur(fit.field.real, _SLOW), blur(fit.field.imag, _SLOW))
+    slow = complex_of(blur(fit.field.real, DETAIL), blur(fit.field.imag, DETAIL))
     polar = Polar.unwrapping(fit.problem, slow).at(fit.field)
     rival = contest.converged(SmoothFit.resuming(fit.problem, polar))
     contest.fit = rival if beats(rival, fit) else fit

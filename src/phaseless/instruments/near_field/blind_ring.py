@@ -11,6 +11,7 @@ from math import atan, pi
 import numpy as np
 
 from phaseless.backend import dct2, to_numpy
+from phaseless.priors.power_law import rings_of
 from phaseless.solvers.smooth_fit import SmoothFit
 
 from .optics import near_field
@@ -26,7 +27,7 @@ def blind_ring_error(fit: SmoothFit) -> float:
         return 0.0
     ring = (atan(abs(fit.polar.absorption)) / pi) ** 0.5 / optics.fringe
     cosines = to_numpy(dct2(fit.polar.unwrapped[problem.optics.view]))
-    frequencies = np.hypot(*np.ix_(*(np.arange(n) / (2 * n) for n in cosines.shape)))
+    frequencies = rings_of(cosines.shape).radius
     nearby = cosines[(frequencies > ring / _NEARBY) & (frequencies < ring * _NEARBY)]
     count = 4 * ring * sum(cosines.shape)  # two for each of their periods along the rim
     return float(count * np.sum(nearby**2) / max(nearby.size, 1) / cosines.size) ** 0.5

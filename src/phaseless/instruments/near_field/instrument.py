@@ -42,7 +42,7 @@ from .ladder import halved, is_smallest, loses_light
 from .material_rival import Search, or_of_one_material, renew_material_error
 from .near_contact import NARROW_FRINGE
 from .optics import NearField, near_field
-from .order import FOR_ORDER, for_other_direction, reversed_fit
+from .order import FOR_ORDER, in_either_direction
 from .outline import body_error
 from .part import part_of_fit
 from .report import plane_report
@@ -60,8 +60,6 @@ _BORDER_ROUNDS = 2  # in a series; a free border that is needed shows that at on
 _OTHER_KIND, _LITTLE = 2.0, 0.02  # times the first item's `_absorbed_share`, and beyond that
 _SLIGHT = 0.001  # of the light; in a small frame, a tenth of a radian
 _FLAT = 0.1  # of the direct method's phase; a prior that has shrunk so far is sure of nothing
-# Nats for each degree of freedom. The right one of two orders led by 0.1 to 1.8 in simulations.
-_UNDECIDED = 0.07
 
 
 class _Found(NamedTuple):
@@ -243,26 +241,9 @@ class Holography(Instrument[NearField]):
             contest.errors["border"] = left_by_border(contest.fit, level)
         # The direction of the planes shows only once all else is right.
         is_open = is_pair or contest.free != free or first.problem.has_misfit
-        return self._in_either_order(contest) if may_reverse and is_open else contest
-
-    def _in_either_order(self, contest: Contest) -> Contest:
-        """A wide source blurs the farther of two planes, which can then pass for the nearer."""
-        other = replace(contest, errors=dict(contest.errors))
-        if not other.guess(choice := for_other_direction(contest.stated)):
-            if not contest.fit.amplifies or (reverse := reversed_fit(contest, choice)) is None:
-                return contest
-            other.fit = reverse
-        other.settle()
-        rivals = [replace(one, errors={}) for one in (other, contest)]
-        for one in rivals:
-            self._restore_contrast(one)
-            one.settle()
-        reverse, stated = (one.fit for one in rivals)
-        is_matter = stated.amplifies or not reverse.amplifies
-        lead = (stated.negative_log_evidence - reverse.negative_log_evidence) / stated.freedom
-        if is_matter and 0 < lead <= _UNDECIDED:
-            contest.ties.append(reverse)
-        return other if is_matter and lead > _UNDECIDED and beats(reverse, stated) else contest
+        if may_reverse and is_open:
+            return in_either_direction(contest, self._restore_contrast)
+        return contest
 
     def _or_from_direct(
         self, problem: Problem, fit: SmoothFit, ties: list[SmoothFit]

@@ -57,9 +57,10 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
     sign = -np.sign(problem.model.value("distances")[0])
     # A fit whose scatter fell under the noise by chance would have another curvature and evidence.
     problem = problem.changed(model=replace(problem.model, noise_is_stated=True))
+    delay = in_uneven_beam(problem)
 
     def material(rung: float) -> Material:
-        return in_uneven_beam(problem, float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung >= 0))
+        return replace(delay, absorption=float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung >= 0))
 
     @cache
     def fitted(rung: float) -> SmoothFit:
@@ -93,6 +94,12 @@ def cost_of(fit: SmoothFit, freedom: float, least_share: float = _ONE_SIGN) -> f
         height = -height
     share = max(_share(height, height < 0), least_share)
     return fit.negative_log_evidence + _HALO_CHARGE * freedom * log(share)
+
+
+def halo_share(fit: SmoothFit) -> float:
+    """Of the phase's root mean square, that which has the other sign than most."""
+    height = height_of(fit, _BLUR)[0][fit.problem.optics.view]
+    return _share(height, height < 0)
 
 
 def _share(height: np.ndarray, where: np.ndarray) -> float:

@@ -14,6 +14,7 @@ from phaseless.survey.contest import Contest
 from .material import (
     cost_of,
     error_by_false_sign,
+    halo_share,
     has_level_rim,
     in_uneven_beam,
     level_rim,
@@ -21,7 +22,7 @@ from .material import (
     material_error,
     rules_out,
 )
-from .outline import around_wide_objects, halo_share
+from .outline import around_wide_objects
 from .part import part_of
 
 _LEFT_BY_HOLDING = 0.4  # over ninety simulated holograms

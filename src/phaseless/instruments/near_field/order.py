@@ -1,6 +1,7 @@
 """Planes that were listed in another order than their frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,10 +13,13 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.planes import DISTANCES
 from phaseless.survey.choices import Choice
 from phaseless.survey.contest import Contest, tried
+from phaseless.survey.rule import beats
 
 _MOST_PLANES = 8  # to swap neighbours among; each swap takes a fit
 _POOR = 0.07  # of the frames' variance; measured stacks in the right order leave less
 _MENDED = 0.7  # of the scatter, which the right order must take it under
+# Nats for each degree of freedom. The right one of two orders led by 0.1 to 1.8 in simulations.
+_UNDECIDED = 0.07
 
 
 def _guesses(problem: Problem, _: State) -> Iterator[Model]:
@@ -35,7 +39,31 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
             yield problem.model.with_value("distances", distances[order])
 
 
-def for_other_direction(stated: Problem) -> Choice:
+def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], None]) -> Contest:
+    """The `contest`, or its like with the planes reversed.
+
+    Both are compared with their contrast restored, since a wide source blurs the farthest plane,
+    which can then pass for the nearest.
+    """
+    other = replace(contest, errors=dict(contest.errors))
+    if not other.guess(choice := _for_other_direction(contest.stated)):
+        if not contest.fit.amplifies or (reverse := _reversed_fit(contest, choice)) is None:
+            return contest
+        other.fit = reverse
+    other.settle()
+    rivals = [replace(one, errors={}) for one in (other, contest)]
+    for one in rivals:
+        restore_contrast(one)
+        one.settle()
+    reverse, stated = (one.fit for one in rivals)
+    is_matter = stated.amplifies or not reverse.amplifies
+    lead = (stated.negative_log_evidence - reverse.negative_log_evidence) / stated.freedom
+    if is_matter and 0 < lead <= _UNDECIDED:
+        contest.ties.append(reverse)
+    return other if is_matter and lead > _UNDECIDED and beats(reverse, stated) else contest
+
+
+def _for_other_direction(stated: Problem) -> Choice:
     """The `stated` order or its reverse, whichever the leader does not have.
 
     Planes at c − z show the refocused twin of what those at z show. So where the distances are
@@ -52,7 +80,7 @@ def for_other_direction(stated: Problem) -> Choice:
     return Choice(DISTANCES, guesses, is_discrete=True)
 
 
-def reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
+def _reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
     """With other starts too, since a thick object's first fit is in a false minimum."""
     problem = contest.fit.problem
     if (model := next(iter(choice.guesses(problem, contest.fit.state)), None)) is None:
@@ -62,7 +90,7 @@ def reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
 
 def _is_plausible(before: Problem, after: Problem) -> bool:
     """Under other errors of the model, some order of many fits a little better by chance."""
-    if not after.has_misfit or after.optics.frames_shape[0] == 2:
+    if not after.has_misfit:
         return True
     return bool(
         after.scatter.variance(after.level) < _MENDED * before.scatter.variance(before.level)

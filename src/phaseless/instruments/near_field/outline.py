@@ -10,8 +10,8 @@ from scipy import ndimage
 from phaseless.backend import Array, dct2, like, single, to_numpy
 from phaseless.priors.power_law import rings_of
 from phaseless.solvers.smooth_fit import SmoothFit
-from phaseless.stacks.halos import height_of
 
+from .material import halo_share
 from .optics import near_field
 
 # These four are in fringes.
@@ -53,12 +53,6 @@ def body_error(fit: SmoothFit) -> float:
     unlike = abs(np.average(amplitude, weights=weights) / beam - 1)
     lack = max(_BODY * (halo_share(fit) / _HALO) ** 2, np.pi * unlike * fringes.max() ** 2)
     return float(min(lack, _BODY) * np.mean(weights**2) ** 0.5)
-
-
-def halo_share(fit: SmoothFit) -> float:
-    """Of the phase's root mean square, that which has the other sign than most."""
-    height = height_of(fit, 1.5)[0][fit.problem.optics.view]
-    return float(np.sum(height.clip(max=0) ** 2) / (np.sum(height**2) + 1e-20)) ** 0.5
 
 
 def _crowds_rim(depth: np.ndarray) -> bool:
