@@ -14,7 +14,6 @@ from .state import Model, State
 
 _MOST = 0.999  # of the mean reading; single precision needs the rest for the light
 _DEEP = 0.25  # of the mean; among fringes so deep, some would be black but for a background
-_STRAY = 0.25  # of the darkest reading, as a guess where nothing shows it
 _LACKING = 0.1  # of the contrast; a background that leaves less is not worth a fit from the start
 
 
@@ -46,18 +45,10 @@ def guessed_backgrounds(problem: Problem, state: State | None) -> Iterator[Model
     if problem.optics.is_bright_field and state is not None:
         # Stray light has photon noise like any other, and only a fit that is sound can show it.
         is_lacking = guess < _DEEP * problem.level and unexplained_share(problem) > _LACKING
-        stray = guess if is_lacking else _STRAY * guess * (not problem.has_misfit)
+        stray = guess if is_lacking else guess / 4 * (not problem.has_misfit)
         guess = min(offset_in_noise(problem, state), guess) or stray
     if guess > 0:
         yield problem.model.with_value("background", problem.model.value("background") + guess)
-
-
-def is_borne_out(before: Problem, after: Problem) -> bool:
-    """An offset that was guessed from the noise is refuted if it turns out to have photon noise."""
-    if before.has_misfit or not _is_picture(before):
-        return True
-    rise = after.model.detector.stray_light - before.model.detector.background
-    return rise <= _STRAY * before.level
 
 
 def offset_in_noise(problem: Problem, state: State) -> float:

@@ -34,7 +34,7 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Paramete
             (len(earlier) == 2 and _is_no_better(fit, earlier[0]))
             or (fit.move < _CREEPING and _scatter_change(fit, earlier[-1]) < _STALLED / 2)
         )
-        is_stalled = is_stalled or (number > 0 and _only_wanders(fit, earlier[-1]))
+        is_stalled = is_stalled or (number > 0 and _gains_nothing(fit, earlier[-1]))
         if (fit.has_converged or is_stalled) and moved_by(free, earlier[-1], fit) <= 0.5:
             break
         earlier.append(fit)
@@ -100,8 +100,8 @@ def finished(rounds: Rounds) -> SmoothFit:
         return fit
 
 
-def _only_wanders(fit: SmoothFit, last: SmoothFit) -> bool:
-    """Slow phase that the frames leave open, as under a free border, never comes to rest."""
+def _gains_nothing(fit: SmoothFit, last: SmoothFit) -> bool:
+    """The field then moves only in what the frames leave open, which never comes to rest."""
     return (
         fit.has_roughly_converged
         and abs(last.negative_log_evidence - fit.negative_log_evidence) < _LEAST_GAIN * fit.freedom

@@ -7,7 +7,6 @@ from phaseless.model import Model, State
 from phaseless.model.background import (
     BACKGROUND,
     guessed_backgrounds,
-    is_borne_out,
     regressed_background,
     shows_background,
 )
@@ -38,7 +37,6 @@ FOR_BACKGROUND = Choice(
     BACKGROUND,
     guessed_backgrounds,
     lambda problem, state: regressed_background(problem, state) is not problem.model,
-    is_borne_out,
 )
 FOR_BRIGHTNESS = Choice(BRIGHTNESS, guessed_brightness)
 

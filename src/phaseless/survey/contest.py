@@ -130,7 +130,7 @@ class Contest:
                 problem.changed(model=model), self._with(choice), self.fit, absorbing=absorbing
             )
             # The rival may owe its lead to a fresh start or more rounds, so the leader gets both.
-            is_alike = choice.is_discrete or model is problem.model
+            is_alike = choice.is_discrete or model is problem.model or not problem.has_misfit
             if is_alike and self.fit is before and self.is_won_by(rival, choice):
                 fresh = tried(problem, self.free, absorbing=absorbing)
                 self.fit = fresh if beats(fresh, self.fit) else self.fit

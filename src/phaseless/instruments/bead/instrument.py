@@ -22,7 +22,7 @@ from phaseless.survey.contest import Contest, either_kind, tried
 from phaseless.survey.instrument import Instrument, Report
 from phaseless.survey.rule import beats
 
-from .background import without_glow, without_uneven_background
+from .background import without_common_glow, without_own_glows
 from .finding import above_background, best_bead, sharpest
 from .optics import BeadStack, bead_stack
 
@@ -72,7 +72,7 @@ class Bead(Instrument[BeadStack]):
         is_outside = to_numpy(problem.valid) & ~bead_stack(problem.model).spots
         if not is_outside.any():
             return problem
-        problem = without_uneven_background(problem, is_outside)
+        problem = without_common_glow(problem, is_outside)
         frames = to_numpy(problem.data.readings)
         level = min(
             frames.mean(where=is_outside), _MOST * frames.mean(where=to_numpy(problem.valid))
@@ -93,7 +93,9 @@ class Bead(Instrument[BeadStack]):
             if beats(rival := tried(start, contest.free, contest.fit), contest.fit):
                 contest.fit = rival
                 contest.refine()
-        _try_glow_and_blur(contest)
+        if (problem := without_own_glows(fit := contest.fit)) is not fit.problem:
+            contest.fit = SmoothFit.resuming(problem, fit.polar, fit.laws).advanced(contest.free)
+        _try_blur(contest)
         return contest
 
     def concluded(self, contest: Contest) -> list[str]:
@@ -144,16 +146,13 @@ class Bead(Instrument[BeadStack]):
         return self.refine and not self.stated.spans_focus
 
 
-def _try_glow_and_blur(contest: Contest) -> None:
-    """Every bead has a size, and steep rays are polarised along the axis. Both blur the spot.
+def _try_blur(contest: Contest) -> None:
+    """The bead's size and the polarisation of steep rays blur the spot.
 
-    A point's spot is as wide only with a smoother pupil. The rounds are few, since under a blur a
-    rough pupil can slowly imitate any glow that is left.
+    Left out, that blur makes the aberrations come out too small. The rounds are few, since under a
+    blur a rough pupil slowly imitates any glow that is left.
     """
-    if (problem := without_glow(contest.fit)) is not contest.fit.problem:
-        contest.fit = SmoothFit.resuming(problem, contest.fit.polar, contest.fit.laws)
-        contest.fit = contest.fit.advanced(contest.free)
-    for effect in problem.model.detector.effects:
+    for effect in contest.fit.problem.model.detector.effects:
         free = [*contest.free, effect.parameter]
         rival = finished(converged(contest.fit, _BLUR_ROUNDS, free))
         if contest.is_won_by(rival, Choice(effect.parameter)):

@@ -31,7 +31,7 @@ _LARGEST = 2048  # pixels of the window
 @storable
 @dataclass(frozen=True, eq=False)
 class BeadStack(Optics):
-    """Frame s is a bead much smaller than the wavelength, ``distances[s]`` from focus.
+    """Frame s is a bead too small to resolve, ``distances[s]`` from focus.
 
     The field is the pupil, with the axis in its middle pixel. A pixel of it is
     ``1/(window·pixel_size)`` cycles a metre.

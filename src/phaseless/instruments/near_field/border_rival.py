@@ -42,10 +42,10 @@ def freed_at_once(level: SmoothFit, free: list[Parameter]) -> SmoothFit | None:
     """
     if not _misfits_rim(level) or (wide := widened(level)) is None:
         return None
-    if level.problem.optics.frames_shape[0] == 1:  # afresh it would take an uneven beam for phase
-        rival = finished(converged(wide, TRIAL_ROUNDS, free))
-    else:
+    if _may_start_afresh(level):
         rival = tried(wide.problem, [], absorbing=level.mostly_absorbs)
+    else:
+        rival = finished(converged(wide, TRIAL_ROUNDS, free))
     return rival if beats(rival, level) else None
 
 
@@ -80,9 +80,14 @@ def _misfits_rim(fit: SmoothFit) -> bool:
     return bool(rim > _AT_RIM * rest > 0)
 
 
+def _may_start_afresh(fit: SmoothFit) -> bool:
+    """Under a free border, one frame would take an uneven beam for phase."""
+    return fit.problem.optics.frames_shape[0] > 1
+
+
 def _start_afresh(contest: Contest) -> None:
     """What stood in for a drift or for the object beyond the rim stays, and the prior learns it."""
-    if contest.fit.problem.optics.frames_shape[0] == 1:  # it would take an uneven beam for phase
+    if not _may_start_afresh(contest.fit):
         return
     share_tilt(contest, may_drift=True)
     leader = contest.fit

@@ -29,11 +29,14 @@ def enlarged_contest(
     # A known noise lets the full size tell whether the fit is sound. Else the trial is due anyway.
     is_due = whole.is_undetermined or not whole.model.noise_floor.variance(whole.level)
     if contest.smooth is None:
-        # Slow phase comes to rest here for a quarter of the work. Small pixels find the beam anew.
         may_drift = whole.optics.frames_shape[0] > 1
-        hold_empty_beam(contest, may_drift=may_drift)
         add_slow_error(contest)
         share_tilt(contest, may_drift=may_drift)
+        # Slow phase comes to rest here for a quarter of the work. Its errors stay, until the small
+        # pixels have found the empty beam too.
+        errors = dict(contest.errors)
+        hold_empty_beam(contest, may_drift=may_drift)
+        contest.errors = errors | contest.errors
         if may_be_sparse(known) and is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
             try_total_variation(contest)
     if contest.smooth is not None:

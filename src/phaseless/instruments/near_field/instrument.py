@@ -42,7 +42,7 @@ from .ladder import halved, is_smallest, loses_light
 from .material_rival import Search, or_of_one_material, renew_material_error
 from .near_contact import NARROW_FRINGE
 from .optics import NearField, near_field
-from .order import FOR_ORDER, in_either_direction
+from .order import FOR_ORDER, in_either_direction, in_order_of, may_be_reversed
 from .outline import body_error
 from .part import part_of_fit
 from .report import plane_report
@@ -222,13 +222,22 @@ class Holography(Instrument[NearField]):
         return [FOR_DRIFT, _FOR_DISTANCES][: count - 1] if is_open else []
 
     def _searched_as_stated(self, problem: Problem, *, is_focused: bool = True) -> Contest:
+        contest = self._searched_in_order(problem, is_focused=is_focused)
+        # A flicker or a blur that was found in the wrong order may have stood in for it.
+        if (ordered := in_order_of(contest.fit, problem)) is not problem:
+            contest = self._searched_in_order(ordered, is_focused=is_focused)
+        if FOR_ORDER in self.choices(problem) and may_be_reversed(contest):
+            return in_either_direction(contest, self._restore_contrast)
+        return contest
+
+    def _searched_in_order(self, problem: Problem, *, is_focused: bool) -> Contest:
+        """From the stated order of the planes, which a guess may change unless there are two."""
         free = [BRIGHTNESS] * (problem.model.detector.brightness is not None)
         level, ties = either_kind(problem)
         wide = freed_at_once(level, free) if is_focused else None
         fit, ties = self._or_from_direct(problem, level, ties) if wide is None else (wide, [])
-        choices = self.choices(problem)
-        may_reverse, is_pair = FOR_ORDER in choices, problem.optics.frames_shape[0] == 2
-        choices = choices[may_reverse and is_pair :]
+        is_pair = problem.optics.frames_shape[0] == 2
+        choices = [one for one in self.choices(problem) if not (is_pair and one is FOR_ORDER)]
         contest = Contest(problem, fit, choices, free=free, ties=ties)
         if not is_focused:
             refocus(contest, self.stated.focus_range)
@@ -239,10 +248,6 @@ class Holography(Instrument[NearField]):
             try_free_border(contest, first, free)
         else:
             contest.errors["border"] = left_by_border(contest.fit, level)
-        # The direction of the planes shows only once all else is right.
-        is_open = is_pair or contest.free != free or first.problem.has_misfit
-        if may_reverse and is_open:
-            return in_either_direction(contest, self._restore_contrast)
         return contest
 
     def _or_from_direct(

@@ -39,6 +39,21 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
             yield problem.model.with_value("distances", distances[order])
 
 
+def in_order_of(fit: SmoothFit, stated: Problem) -> Problem:
+    """The `stated` problem, with its distances in the order that the `fit` has them in."""
+    ordered = _ranked_as(fit.problem.model.value("distances"), stated)
+    if np.allclose(ordered, stated.model.value("distances"), atol=DISTANCES.least):
+        return stated
+    return stated.changed(model=stated.model.with_value("distances", ordered))
+
+
+def may_be_reversed(contest: Contest) -> bool:
+    """The first guess has ruled that out only for three or more planes that fit as they are."""
+    problem = contest.fit.problem
+    is_plain = not (contest.free or problem.has_misfit or problem.model.detector.background)
+    return problem.optics.frames_shape[0] == 2 or problem.optics.has_free_border or not is_plain
+
+
 def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], None]) -> Contest:
     """The `contest`, or its like with the planes reversed.
 
@@ -64,20 +79,24 @@ def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], 
 
 
 def _for_other_direction(stated: Problem) -> Choice:
-    """The `stated` order or its reverse, whichever the leader does not have.
+    """The `stated` distances, with the leader's nearest plane as the farthest.
 
     Planes at c − z show the refocused twin of what those at z show. So where the distances are
     evenly spaced or have been refined, both directions fit, and only the prior tells them apart.
     """
-    forward = stated.model.value("distances")
 
     def guesses(problem: Problem, _: State) -> Iterator[Model]:
         present = problem.model.value("distances")
-        other = min(forward, forward[::-1], key=lambda one: (one - one.mean()) @ present)
+        other = _ranked_as(-present, stated)
         if not np.allclose(other, -present, atol=DISTANCES.least):
             yield problem.model.with_value("distances", other)
 
     return Choice(DISTANCES, guesses, is_discrete=True)
+
+
+def _ranked_as(others: np.ndarray, stated: Problem) -> np.ndarray:
+    """The `stated` distances, in the order of the `others`."""
+    return np.sort(stated.model.value("distances"))[np.argsort(np.argsort(others))]
 
 
 def _reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:

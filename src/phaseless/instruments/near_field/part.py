@@ -15,8 +15,9 @@ from .optics import near_field
 
 _LEAST_SIDE = 128  # pixels
 # A part's side in widths of the first fringe, and the least view that is worth it in such sides.
-# A material shows in slow phase and takes some twenty fits. The detector shows in fine detail.
-_FOR_MATERIAL, _FOR_DETECTOR = (28, 1.4), (12, 2.0)
+# Some twenty fits find a material, but a few show the detector.
+_FOR_MATERIAL, _FOR_DETECTOR = (28, 1.4), (28, 2.0)
+_FOR_DETECTOR_OF_STACK = (12, 2.0)  # planes show it in their detail; one frame needs its empty beam
 
 
 def part_of(problem: Problem) -> Problem | None:
@@ -26,7 +27,9 @@ def part_of(problem: Problem) -> Problem | None:
 
 
 def part_of_fit(fit: SmoothFit) -> SmoothFit | None:
-    if (window := _window(fit.problem, *_FOR_DETECTOR)) is None:
+    is_stack = fit.problem.optics.frames_shape[0] > 1
+    window = _window(fit.problem, *(_FOR_DETECTOR_OF_STACK if is_stack else _FOR_DETECTOR))
+    if window is None:
         return None
     part = _cut(fit.problem, window)
     images = _around(dct2(fit.polar.coefficients, inverse=True), fit.problem, part, window)

@@ -35,9 +35,8 @@ def add_slow_error(contest: Contest) -> None:
     """Once, and so in the largest pixels. Not if anything else holds the slow phase."""
     problem = contest.fit.problem
     is_tied = abs(contest.fit.polar.absorption) > _HOLDING
-    if problem.is_real or problem.empty is not None or is_tied:
-        contest.errors.setdefault("beyond", 0.0)
-    elif problem.optics.has_free_border and "beyond" not in contest.errors:
+    is_held = problem.is_real or problem.empty is not None or is_tied
+    if problem.optics.has_free_border and not (is_held or "beyond" in contest.errors):
         view = problem.optics.view
         phase = to_numpy(contest.fit.polar.levelled(view)[1].unwrapped)[view]
         # A strong slow phase leaves the rival nothing to add, but has its like beyond the frame.
