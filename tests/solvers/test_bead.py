@@ -64,6 +64,16 @@ def test_a_bead_with_a_size_amid_a_glow_that_changes_with_depth():
     )
 
 
+def test_a_bright_glow_beside_the_bead_does_not_pass_for_coma():
+    glow = np.exp(-np.add.outer(*(np.arange(160) - [[62], [96]]) ** 2) / (2 * 14**2))
+    light = spots(WAVEFRONT, 80, 80) + glow / glow.sum()
+    result = pl.reconstruct(read(light), pl.BeadStack(PLANES, **LENS))
+    assert result.trusted
+    assert result.aberrations == pytest.approx(
+        dict.fromkeys(result.aberrations, 0) | TERMS, abs=0.02
+    )
+
+
 def test_an_engineered_pupil_keeps_its_steps():
     def engineered(radius, angle):
         return np.pi * (radius < 0.7) + angle + radius**2 * np.cos(2 * angle)

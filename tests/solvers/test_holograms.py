@@ -393,6 +393,14 @@ def test_three_planes_in_reverse_that_drift_do_not_give_the_twin(planes):
     assert error(result, cell) < 0.05
 
 
+@pytest.mark.parametrize("order", [[1, 0, 2, 3], [3, 2, 0, 1]])
+def test_tissue_whose_neighbouring_planes_were_swapped(order):
+    tissue, planes = np.exp(0.4j * HILLS), np.array([8, 16, 24, 32])
+    result = solve(holograms(tissue, planes[order], 3000), planes)
+    assert result.optics.distances == pytest.approx(1e-6 * planes[order], rel=0.05)
+    assert error(result, tissue) < 0.1
+
+
 def blurred_beads_that_drift(depth, blur):
     beads = sum(
         np.roll(np.clip(1 - (RADII / radius) ** 2, 0, None) ** 0.5, place, (0, 1))
