@@ -62,7 +62,9 @@ def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], 
     """
     other = replace(contest, errors=dict(contest.errors))
     if not other.guess(choice := _for_other_direction(contest.stated)):
-        if not contest.fit.amplifies or (reverse := _reversed_fit(contest, choice)) is None:
+        # More planes than two would show a false minimum by their misfit.
+        is_suspect = contest.stated.optics.frames_shape[0] == 2 and contest.fit.amplifies
+        if not is_suspect or (reverse := _reversed_fit(contest, choice)) is None:
             return contest
         other.fit = reverse
     other.settle()

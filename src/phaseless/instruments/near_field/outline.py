@@ -42,7 +42,8 @@ def body_error(fit: SmoothFit) -> float:
     """The RMS phase that such bodies may lack if they have a halo, or differ from the beam."""
     problem, fringes = fit.problem, _depth(fit) / near_field(fit.problem.model).fringe
     is_open = problem.optics.has_free_border and problem.empty is None
-    if is_open and _crowds_rim(fringes):  # a texture has no outline
+    # A texture has no outline, and what only absorbs has no phase to lose.
+    if fit.mostly_absorbs or (is_open and _crowds_rim(fringes)):
         return 0.0
     amplitude = to_numpy(abs(fit.field[problem.optics.view]))
     beam = np.median(amplitude[fringes == fringes.min()])
