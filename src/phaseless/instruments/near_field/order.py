@@ -62,9 +62,7 @@ def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], 
     """
     other = replace(contest, errors=dict(contest.errors))
     if not other.guess(choice := _for_other_direction(contest.stated)):
-        # More planes than two would show a false minimum by their misfit.
-        is_suspect = contest.stated.optics.frames_shape[0] == 2 and contest.fit.amplifies
-        if not is_suspect or (reverse := _reversed_fit(contest, choice)) is None:
+        if not contest.fit.amplifies or (reverse := _reversed_fit(contest, choice)) is None:
             return contest
         other.fit = reverse
     other.settle()
@@ -102,9 +100,16 @@ def _ranked_as(others: np.ndarray, stated: Problem) -> np.ndarray:
 
 
 def _reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
-    """With other starts too, since a thick object's first fit is in a false minimum."""
+    """With other starts too, since a thick object's first fit is in a false minimum.
+
+    None unless the leader's twin has about the stated distances, as it always has for two planes.
+    """
     problem = contest.fit.problem
     if (model := next(iter(choice.guesses(problem, contest.fit.state)), None)) is None:
+        return None
+    present = problem.model.value("distances")
+    refined = np.ptp(present - _ranked_as(present, contest.stated))
+    if np.ptp(present + model.value("distances")) > refined + DISTANCES.least:
         return None
     return finished(escaped(tried(problem.changed(model=model), contest.free)))
 
