@@ -102,14 +102,14 @@ def _ranked_as(others: np.ndarray, stated: Problem) -> np.ndarray:
 def _reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
     """With other starts too, since a thick object's first fit is in a false minimum.
 
-    None unless the leader's twin has about the stated distances, as it always has for two planes.
+    Of more than two planes, only if the leader's twin is much nearer to the stated distances.
     """
     problem = contest.fit.problem
     if (model := next(iter(choice.guesses(problem, contest.fit.state)), None)) is None:
         return None
     present = problem.model.value("distances")
     refined = np.ptp(present - _ranked_as(present, contest.stated))
-    if np.ptp(present + model.value("distances")) > refined + DISTANCES.least:
+    if len(present) > 2 and np.ptp(present + model.value("distances")) > refined / 2:
         return None
     return finished(escaped(tried(problem.changed(model=model), contest.free)))
 
