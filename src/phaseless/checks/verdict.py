@@ -4,7 +4,6 @@ A good fit to the pixels that were used says nothing: with the wrong masks it ca
 """
 
 from dataclasses import replace
-from itertools import accumulate
 
 from phaseless.backend import Array, inner, like, namespace
 from phaseless.model import State
@@ -162,9 +161,7 @@ def _misfit_doubts(
     own, empty_beam = (
         shared_residuals(problem, one, weights, (2, 4, 8)) for one in (light, beam.light)
     )
-    # Light that has only moved within a square cancels there, but was shown in smaller ones.
-    most_shown = accumulate((one[0] for one in empty_beam), max)
-    trials = [(*left, shown) for left, shown in zip(own, most_shown, strict=True)]
+    trials = [(*left, shown[0]) for left, shown in zip(own, empty_beam, strict=True)]
     if misfit_of(problem) and len(prediction.measured) and not problem.optics.is_scanned:
         empty = Prediction.of(problem, beam, problem.data.test).predicted
         weights = information_weights(problem, (prediction.predicted + empty) / 2)

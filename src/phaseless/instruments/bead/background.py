@@ -5,6 +5,7 @@ from functools import partial
 from math import pi
 
 import numpy as np
+from numpy.polynomial.polynomial import polyvander2d
 from scipy import ndimage
 
 from phaseless.backend import like, single, to_numpy
@@ -14,6 +15,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 _WIDTH = 1 / 12  # of the window; what is out of focus has no finer detail
 _PASSES = 6  # each restores most of what the last has smoothed away
 _CLEAR = 3.0  # times the χ² that noise would give
+_ODD = np.isin(np.add.outer(range(4), range(4)).ravel(), (1, 3))  # among a cubic's terms
 
 
 def without_common_glow(problem: Problem, is_outside: np.ndarray) -> Problem:
@@ -21,7 +23,24 @@ def without_common_glow(problem: Problem, is_outside: np.ndarray) -> Problem:
     frames, counts = to_numpy(problem.data.readings), is_outside.sum(axis=0, keepdims=True)
     residuals = frames - frames.mean(where=is_outside)
     means = (residuals * is_outside).sum(axis=0) / counts.clip(min=1)
+    means -= _ring_medians(means - _slope(means, counts), counts > 0)
     return _less_glow(problem, means, counts / (residuals.var(where=is_outside) + 1e-30))
+
+
+def _slope(image: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The odd terms of a cubic surface, which would bias the median of a broken ring."""
+    _, down, across = np.indices(image.shape) / image.shape[-1] - 0.5
+    terms, roots = polyvander2d(down, across, (3, 3))[..., _ODD], weights[..., None] ** 0.5
+    design, target = (terms * roots).reshape(image.size, -1), (image * roots[..., 0]).ravel()
+    return np.asarray(terms @ np.linalg.lstsq(design, target)[0])
+
+
+def _ring_medians(image: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    """What lies all around the bead may be its own light, from an engineered pupil."""
+    _, down, across = np.indices(image.shape) - image.shape[-1] // 2
+    rings = np.rint(np.hypot(down, across)).astype(int) * is_known
+    numbers, inverse = np.unique(rings, return_inverse=True)
+    return np.asarray(np.asarray(ndimage.median(image, rings, numbers))[inverse])
 
 
 def without_own_glows(fit: SmoothFit) -> Problem:
