@@ -5,7 +5,6 @@ from functools import partial
 from math import pi
 
 import numpy as np
-from numpy.polynomial.polynomial import polyvander2d
 from scipy import ndimage
 
 from phaseless.backend import like, single, to_numpy
@@ -15,7 +14,6 @@ from phaseless.solvers.smooth_fit import SmoothFit
 _WIDTH = 1 / 12  # of the window; what is out of focus has no finer detail
 _PASSES = 6  # each restores most of what the last has smoothed away
 _CLEAR = 3.0  # times the χ² that noise would give
-_ODD = np.isin(np.add.outer(range(4), range(4)).ravel(), (1, 3))  # among a cubic's terms
 
 
 def without_common_glow(problem: Problem, is_outside: np.ndarray) -> Problem:
@@ -28,9 +26,9 @@ def without_common_glow(problem: Problem, is_outside: np.ndarray) -> Problem:
 
 
 def _slope(image: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The odd terms of a cubic surface, which would bias the median of a broken ring."""
-    _, down, across = np.indices(image.shape) / image.shape[-1] - 0.5
-    terms, roots = polyvander2d(down, across, (3, 3))[..., _ODD], weights[..., None] ** 0.5
+    """The plane that fits best. It would bias the median of a broken ring."""
+    _, down, across = np.indices(image.shape) - image.shape[-1] // 2
+    terms, roots = np.stack([down, across], axis=-1), weights[..., None] ** 0.5
     design, target = (terms * roots).reshape(image.size, -1), (image * roots[..., 0]).ravel()
     return np.asarray(terms @ np.linalg.lstsq(design, target)[0])
 
