@@ -187,16 +187,16 @@ def fft(array: Array, axis: int, length: int | None = None) -> Array:
     return namespace(array).fft.fft(array, n=length, axis=axis, norm="ortho")
 
 
-def ifft(array: Array, axis: int, length: int | None = None) -> Array:
+def ifft(array: Array, axis: int, length: int | None = None, *, overwrite: bool = False) -> Array:
     """The inverse of `fft`, of `array` padded with zeros to `length`."""
     if is_numpy(array):
-        return scipy.fft.ifft(array, length, axis, "ortho", workers=_workers(array))
+        return scipy.fft.ifft(array, length, axis, "ortho", overwrite, _workers(array))
     return namespace(array).fft.ifft(array, n=length, axis=axis, norm="ortho")
 
 
 def cropped_ifft2(spectra: Array, shape: tuple[int, ...]) -> Array:
     """The conjugate transpose of `fft2` with padding, from `shape`."""
-    return ifft(ifft(spectra, -1)[..., : shape[1]], -2)[..., : shape[0], :]
+    return ifft(ifft(spectra, -1)[..., : shape[1]], -2, overwrite=True)[..., : shape[0], :]
 
 
 def rfft2(array: Array, shape: tuple[int, ...]) -> Array:

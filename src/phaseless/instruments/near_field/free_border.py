@@ -1,7 +1,7 @@
 """A stack of pictures whose object goes on, unknown, past the frame."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
 from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
-from phaseless.stages import Value, Values, linear, plain, product, shift_ramps, spectrum, waves_of
+from phaseless.stages import Value, Values, linear, plain, product, shift_ramps, waves_of
 
 from .other_border import OtherBorder
 from .seam import joined
@@ -35,8 +35,7 @@ class FreeBorder(OtherBorder):
         return self.waves(field, AS_STATED)
 
     def common(self, field: Value) -> Value:
-        join = partial(joined, view=self.view)
-        return spectrum(linear(field, join, join))
+        return linear(field, self._to_spectrum, self._from_spectrum)
 
     def waves_from(self, common: Value, values: Values) -> Value:
         spectra = product(common, like(self._transfer, plain(common)))
@@ -46,7 +45,13 @@ class FreeBorder(OtherBorder):
         spectra = fft2(frames, shape=self.field_shape)
         spectra *= resident(self._conjugate, frames)
         spectrum = spectra[0] if len(spectra) == 1 else spectra.sum(axis=0)
-        return joined(ifft2(spectrum, overwrite=True), self.view)
+        return self._from_spectrum(spectrum, overwrite=True)
+
+    def _to_spectrum(self, field: Array) -> Array:
+        return fft2(joined(field + 0j, self.view), overwrite=True)
+
+    def _from_spectrum(self, spectrum: Array, *, overwrite: bool = False) -> Array:
+        return joined(ifft2(spectrum, overwrite=overwrite), self.view)
 
     @cached_property
     def exposure(self) -> np.ndarray:

@@ -11,8 +11,8 @@ _FADE = 12  # pixels; that leaves a thousandth of a step's light at a quarter cy
 
 
 def joined(field: Array, view: tuple[slice, ...]) -> Array:
-    """With opposite edges faded into each other, outside the `view`. This is its own transpose."""
-    xp, field = namespace(field), field + 0
+    """Fade opposite edges into each other, in place and outside the `view`. It is symmetric."""
+    xp = namespace(field)
     for axis, part in zip((-2, -1), view, strict=True):
         if width := min(part.start // 2, _FADE):
             lines, places = xp.moveaxis(field, axis, -1), (np.arange(width) + 0.5) / width
