@@ -1,5 +1,6 @@
 """How much the frames say about each spatial frequency of the amplitude and of the phase."""
 
+import dataclasses
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +16,7 @@ from phaseless.priors.power_law import Rings, rings_of
 _DIM = 0.03
 # in detail above this frequency. Slower changes reach into the well-lit part.
 _DETAIL = 0.05  # cycles a pixel
+_SLIGHT = 0.03  # of another image's; a prior that holds one so firmly leaves nothing to hasten
 # Of the mean curvature, which outweighs the data on phase that is slower than a fringe.
 _PINNING = 0.02
 _SAMPLE = 4  # groups of frames; a scan's all say about as much
@@ -25,18 +27,23 @@ class Preconditioner:
     """A factor for each cosine, and longer steps in the detail of pixels that are dimly lit."""
 
     inverse: Array
-    root: Array = None
+    roots: dict[int, Array] = dataclasses.field(default_factory=dict)
+    """Of the extra factor, for each image of the coefficients that needs one."""
     dimness: Array = None
 
     def __call__(self, slope: Array) -> Array:
-        if self.root is None:
-            return self.inverse * slope
-        dim = dct2(self.dimness * dct2(self.root * slope, inverse=True))
-        return self.inverse * slope + self.root * dim
+        step = self.inverse * slope
+        for row in self.roots:
+            step[row] += self._in_dim_pixels(row, slope[row])
+        return step
 
-    def of_phase(self) -> "Preconditioner":
-        root = None if self.root is None else self.root[2]
-        return Preconditioner(self.inverse[2], root, self.dimness)
+    def of_phase(self, slope: Array) -> Array:
+        step = self.inverse[2] * slope
+        return step + self._in_dim_pixels(2, slope) if 2 in self.roots else step
+
+    def _in_dim_pixels(self, row: int, slope: Array) -> Array:
+        root = self.roots[row]
+        return root * dct2(self.dimness * dct2(root * slope, inverse=True))
 
 
 @dataclass(frozen=True)
@@ -159,11 +166,11 @@ class Curvature:
 
         exposure, radius = problem.exposure, resident(self.rings.radius, precision)
         detail = (radius / _DETAIL).clip(max=1) ** 4
-        root = (
-            (1 / (_DIM * curvature + precision + 1e-30) - inverse) * detail * (inverse > 0)
-        ) ** 0.5
+        extra = (1 / (_DIM * curvature + precision + 1e-30) - inverse) * detail * (inverse > 0)
+        sums = [total(one) for one in extra]
+        roots = {n: extra[n] ** 0.5 for n, own in enumerate(sums) if own > _SLIGHT * max(sums)}
         dimness = (_DIM * (1 - exposure) / (exposure + _DIM)).clip(min=0)
-        return Preconditioner(inverse, root, dimness)
+        return Preconditioner(inverse, roots, dimness)
 
 
 def _extended(at: np.ndarray, places: list[float], values: np.ndarray) -> np.ndarray:

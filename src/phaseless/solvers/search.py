@@ -6,6 +6,7 @@ from math import inf, log
 
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import advantage
+from phaseless.model.scatter import unexplained_share
 
 from .smooth_fit import STEPS, SmoothFit
 
@@ -16,6 +17,7 @@ Rounds = Generator[SmoothFit, None, SmoothFit]
 # minimum a start leads to, and to converge.
 _FREE_ROUNDS, TRIAL_ROUNDS, MOST_ROUNDS = 4, 5, 25
 _MOST_ESCAPES = 4
+_MOST_LEFT = 0.1  # of the contrast; a fit that leaves more may have missed the steep parts
 _STALLED = 0.02  # of the scatter in two rounds, which is about how well it is known
 _LEAST_GAIN = 0.001  # nats a number; the field has then moved by under 5% of its posterior's width
 _CREEPING = 0.02  # radians a round; measured data with a misfit all had larger errors
@@ -72,6 +74,8 @@ def contending(start: SmoothFit, leader: SmoothFit, free: Sequence[Parameter] = 
 
 def escaped(fit: SmoothFit, *, restart: bool = True) -> Rounds:
     """Try other starts, most of them only while `fit` leaves more than noise, and keep the best."""
+    if fit.is_gentle and unexplained_share(fit.problem) < _MOST_LEFT:
+        return fit
     if restart and fit.problem.has_misfit:
         plain = SmoothFit.starting(fit.problem, fit.problem.empty_beam).without_priors(_FREE_ROUNDS)
         fit = yield from _better(fit, plain)

@@ -54,6 +54,8 @@ _DARK = 0.03  # of the mean light
 _LARGEST_PATCH = 0.025  # cycles a pixel; slower phase is hidden from a prior on pixels or patches
 _BRIGHTER, _BRIGHT_SHARE = 1.05, 0.01  # than the usual amplitude, and of the frame
 _NEAR_NOISE = 4.0  # times its variance; pixels twice as large leave up to that
+# Radians a pixel. Where other starts won in 300 trials, the leader had steps of 0.8 and more.
+_GENTLE = 0.5
 _RINGING = 2.0  # pixels
 
 
@@ -161,6 +163,15 @@ class SmoothFit:
         amplitude = blur(amplitude[self.problem.optics.view], _RINGING)
         brighter = total(amplitude > _BRIGHTER * median(amplitude))
         return float(brighter) > _BRIGHT_SHARE * prod(amplitude.shape)
+
+    @property
+    def is_gentle(self) -> bool:
+        """Whether a picture has no steep edge and no dark place. False minima arise at those."""
+        if not self.problem.optics.is_bright_field or self.problem.optics.is_scanned:
+            return False
+        field = self.polar.field[self.problem.optics.view]
+        steepest = max(float(abs(one[1:] - one[:-1]).max()) for one in (field, field.T))
+        return steepest < _GENTLE * float(abs(field).min())
 
     @property
     def rough_phase_error(self) -> float:

@@ -55,11 +55,9 @@ class Tied:
         return _joined(dct2(self.origin.by_phase(by_field, self.field)), by_beam)
 
     def preconditioner(self, whole: Preconditioner) -> Operator:
-        of_phase, of_beam = whole.of_phase(), whole.inverse[self._beam]
-
         def precondition(gradient: Array) -> Array:
             by_phase, by_beam = self._parts(gradient)
-            return _joined(of_phase(by_phase), of_beam * by_beam)
+            return _joined(whole.of_phase(by_phase), whole.inverse[self._beam] * by_beam)
 
         return precondition
 

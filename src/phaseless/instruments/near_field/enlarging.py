@@ -11,7 +11,7 @@ from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice
 from phaseless.survey.contest import Contest, cleared_of_outliers
 
-from .ladder import doubled_fit, under_model_of
+from .ladder import doubled_fit
 from .optics import near_field
 from .slow_rival import add_slow_error
 from .sparse_rival import LEAST_FRINGE, doubled_sparse_fit, may_be_sparse, try_total_variation
@@ -32,21 +32,18 @@ def enlarged_contest(
         may_drift = whole.optics.frames_shape[0] > 1
         add_slow_error(contest)
         share_tilt(contest, may_drift=may_drift)
-        # Slow phase comes to rest here for a quarter of the work. Its errors stay, until the small
-        # pixels have found the empty beam too.
-        errors = dict(contest.errors)
+        # Slow phase comes to rest here for a quarter of the work.
         hold_empty_beam(contest, may_drift=may_drift)
-        contest.errors = errors | contest.errors
         if may_be_sparse(known) and is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
             try_total_variation(contest)
     if contest.smooth is not None:
-        contest.fit = doubled_sparse_fit(contest.fit, under_model_of(contest.fit.problem, whole))
+        contest.fit = doubled_sparse_fit(contest.fit, whole)
         return contest
     fit = contest.fit
     contest.errors["ties"] = max(error_from_ties(fit, contest.ties), contest.errors.get("ties", 0))
     contest.stated, contest.ties, contest.choices = whole, [], planes
     contest.rounds, contest.is_brief = _DETAIL_ROUNDS, True
-    fit = doubled_fit(fit, under_model_of(fit.problem, whole)).advanced(contest.free, _DETAIL_STEPS)
+    fit = doubled_fit(fit, whole).advanced(contest.free, _DETAIL_STEPS)
     if fit.problem.has_misfit:
         _add_detail(contest, fit)
     elif whole.is_undetermined:  # its slow phase only drifts, until the empty beam holds it

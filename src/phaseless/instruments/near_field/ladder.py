@@ -97,10 +97,16 @@ def under_model_of(coarse: Problem, whole: Problem) -> Problem:
 
 
 def doubled_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
-    """With its power laws carried on to the finer detail."""
-    images = doubled(dct2(fit.polar.coefficients, inverse=True), fit.problem.optics, whole.optics)
+    """On the `whole` problem, with the power laws and any empty beam that it has found."""
+    coarse, whole = fit.problem, under_model_of(fit.problem, whole)
+    if coarse.empty is not None:
+        is_empty = doubled(coarse.empty + 0 * coarse.exposure, coarse.optics, whole.optics) > 0.5
+        is_empty = is_empty if whole.empty is None else is_empty | whole.empty
+        whole = whole.changed(empty=is_empty, filling=coarse.filling)
+    images = doubled(dct2(fit.polar.coefficients, inverse=True), coarse.optics, whole.optics)
     laws = fit.laws and tuple(law.doubled() for law in fit.laws)
-    return SmoothFit(whole, fit.polar.with_coefficients(dct2(images)), laws)
+    polar = fit.polar.with_coefficients(dct2(images))
+    return SmoothFit(whole, polar, laws).with_curvature_from(fit)
 
 
 def doubled(images: Array, coarse: Optics, fine: Optics) -> Array:

@@ -15,14 +15,16 @@ from phaseless.backend import Array, dct2, like, power, to_numpy
 from phaseless.model.problem import Problem
 from phaseless.priors import Material
 from phaseless.solvers.polar import phase_difference
-from phaseless.solvers.search import converged, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.geometry import outer_eighth
 from phaseless.stacks.halos import halos_of, height_of
 
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
 _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11
-_ROUNDS = 4
+# Nats for each degree of freedom, by which a ratio may trail after each round but the last. In 35
+# simulations the winner trailed by up to 0.4, 0.1 and 0.05.
+_TRAILING = (1.0, 0.3, 0.15)
+_ROUNDS = len(_TRAILING) + 1
 # A beam has no shorter period, in pixels. With a finer one, it took up a bead's slow phase.
 _BEAM_PERIOD, _MOST_COSINES = 48, 5
 _OVER_OBJECT = 3  # nor one under so many radii of the widest object, whose middle it would take up
@@ -63,24 +65,37 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
         return replace(delay, absorption=float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung >= 0))
 
     @cache
-    def fitted(rung: float) -> SmoothFit:
-        fit = SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
-        return finished(converged(fit, _ROUNDS))
+    def fitted(rung: float, rounds: int) -> SmoothFit:
+        if not rounds:
+            return SmoothFit.starting(problem.changed(material=material(rung)), problem.empty_beam)
+        fit = fitted(rung, rounds - 1)
+        return fit if fit.has_converged else fit.advanced()
+
+    freedom = fitted(-1, _ROUNDS).freedom
 
     @cache
-    def cost(rung: float, least_share: float = _ONE_SIGN) -> float:
-        return cost_of(fitted(rung), fitted(-1).freedom, least_share)
+    def cost(rung: float, rounds: int = _ROUNDS, least_share: float = _ONE_SIGN) -> float:
+        return cost_of(fitted(rung, rounds), freedom, least_share)
 
-    def refined(rung: float) -> float:
-        for step in (0.5, 0.25, 0.125):
-            # Within one well no phase runs away, so the faintest halo still tells.
-            rung = min(rung - step, rung, rung + step, key=lambda one: cost(one, 0.0))
-        return rung
+    rungs = [-1, *(n for n in range(_RUNGS) if abs(material(n).absorption) >= least)]
+    for rounds, allowed in enumerate(_TRAILING, start=1):
+        most = min(cost(n, rounds) for n in rungs) + allowed * freedom
+        rungs = [n for n in rungs if cost(n, rounds) <= most]
+    best = min(rungs, key=cost)
+    if best < 0 or cost(best - 1) < cost(best):  # the well lies under the `least` ratio
+        return delay
+    # Within one well no phase runs away, so the faintest halo still tells.
+    near = (best - 0.5, best, best + 0.5)
+    return material(_lowest({one: cost(one, least_share=0.0) for one in near}))
 
-    rungs = (n for n in range(_RUNGS) if abs(material(n).absorption) >= least)
-    wells = [n for n in rungs if cost(n) < min(cost(n - 1), cost(n + 1))]
-    wells = [n for n in wells if not least or cost(n) < cost(-1)]
-    return material(min([-1, *map(refined, sorted(wells, key=cost)[:2])], key=cost))
+
+def _lowest(costs: dict[float, float]) -> float:
+    """Where the parabola through three `costs` is lowest, within their span."""
+    places = list(costs)
+    bend, slope, _ = np.polyfit(places, list(costs.values()), 2)
+    if bend <= 0:
+        return min(places, key=costs.__getitem__)
+    return float(np.clip(-slope / (2 * bend), min(places), max(places)))
 
 
 def cost_of(fit: SmoothFit, freedom: float, least_share: float = _ONE_SIGN) -> float:

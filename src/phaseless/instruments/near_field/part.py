@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,22 +14,30 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from .free_border import FreeBorder
 from .optics import near_field
 
-_LEAST_SIDE = 128  # pixels
-# A part's side in widths of the first fringe, and the least view that is worth it in such sides.
-# Some twenty fits find a material, but a few show the detector.
-_FOR_MATERIAL, _FOR_DETECTOR = (28, 1.4), (28, 2.0)
-_FOR_DETECTOR_OF_STACK = (12, 2.0)  # planes show it in their detail; one frame needs its empty beam
+
+class _Size(NamedTuple):
+    """A part's side is at least so many `pixels`, and so many widths of the first fringe."""
+
+    pixels: int
+    fringes: int
+    least_view: float
+    """In such sides. A narrower view is not worth a part."""
+
+
+_FOR_MATERIAL = _Size(128, 28, 1.4)  # some twenty fits find it, but a few show the detector
+_FOR_DETECTOR_OF_STACK = _Size(128, 12, 2.0)  # planes show it in their detail
+_FOR_DETECTOR = _Size(192, 16, 2.0)  # one frame needs its empty beam
 
 
 def part_of(problem: Problem) -> Problem | None:
     """Where the frames show most, with a free border. None if the view is hardly wider."""
-    window = _window(problem, *_FOR_MATERIAL)
+    window = _window(problem, _FOR_MATERIAL)
     return None if window is None else _cut(problem, window)
 
 
 def part_of_fit(fit: SmoothFit) -> SmoothFit | None:
     is_stack = fit.problem.optics.frames_shape[0] > 1
-    window = _window(fit.problem, *(_FOR_DETECTOR_OF_STACK if is_stack else _FOR_DETECTOR))
+    window = _window(fit.problem, _FOR_DETECTOR_OF_STACK if is_stack else _FOR_DETECTOR)
     if window is None:
         return None
     part = _cut(fit.problem, window)
@@ -36,10 +45,10 @@ def part_of_fit(fit: SmoothFit) -> SmoothFit | None:
     return SmoothFit.resuming(part, fit.polar.with_coefficients(dct2(images)), fit.laws).advanced()
 
 
-def _window(problem: Problem, fringes: int, least_width: float) -> tuple[slice, ...] | None:
+def _window(problem: Problem, size: _Size) -> tuple[slice, ...] | None:
     optics = near_field(problem.model)
-    side = max(_LEAST_SIDE, ceil(fringes * optics.fringe))
-    if min(optics.field_shape) < least_width * side or optics.masks is not None:
+    side = max(size.pixels, ceil(size.fringes * optics.fringe))
+    if min(optics.field_shape) < size.least_view * side or optics.masks is not None:
         return None
     frame, valid = to_numpy(problem.intensities[0]), to_numpy(problem.valid[0])
     contrast = abs(frame - np.median(frame[::4, ::4])) * valid

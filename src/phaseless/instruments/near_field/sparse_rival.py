@@ -28,7 +28,7 @@ from phaseless.solvers.total_variation import (
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.contest import Contest
 
-from .ladder import doubled, halved
+from .ladder import doubled, halved, under_model_of
 from .optics import near_field
 
 # In simulations, a pure object's weaker part stays under a tenth of the stronger, and a twin's is
@@ -82,10 +82,12 @@ def try_total_variation(contest: Contest) -> None:
         to_beat *= 1 - 2 * _GAIN
     else:
         to_beat *= _ALLOWED if has_twin or problem.optics.has_free_border else 1 - _GAIN / 2
-    for weight, field in _stages(problem):
+    for number, (weight, field) in enumerate(_stages(problem), start=1):
         if (misfit := amplitude_misfit(problem, field, pixels)) < min(to_beat, least):
             best = weight, field
         if misfit > (1 - _GAIN * (best is not None)) * least or _has_fitted_noise(problem, field):
+            break
+        if misfit * (misfit / least) ** (STAGES - number) > to_beat:  # even at its present pace
             break
         least = misfit
     # It would flatten particles that are larger than the fringes.
@@ -110,7 +112,8 @@ def _try_sharpened(contest: Contest, fit: SmoothFit) -> None:
 
 def doubled_sparse_fit(fit: SmoothFit, whole: Problem) -> SmoothFit:
     """A fit under total variation, carried on to the `whole` problem."""
-    weight, whole = fit.problem.variation_weight, whole.changed(material=fit.problem.material)
+    weight = fit.problem.variation_weight
+    whole = under_model_of(fit.problem, whole).changed(material=fit.problem.material)
     start = doubled(fit.polar.field, fit.problem.optics, whole.optics)
     field = fit_total_variation(whole, start, weight, _DETAIL_STEPS)
     return _fit_of(whole.changed(variation_weight=weight), field).with_curvature_from(fit)
