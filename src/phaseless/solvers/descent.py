@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from phaseless.backend import Array, complex_of, inner, like, namespace, single, to_numpy
+from phaseless.backend import Array, complex_of, inner, like, namespace, single, to_numpy, zeros
 from phaseless.model import Model
 from phaseless.model.likelihood import Likelihood, likelihood
 from phaseless.model.parameters import Coordinates
@@ -88,7 +88,7 @@ def _descend(
 
     def joined(coefficients: Array, moves: Array) -> Array:
         flat = coefficients.reshape(-1)
-        return xp.concat([flat, like(single(moves), flat)]) if unknowns.count else flat
+        return xp.concat([flat, moves]) if unknowns.count else flat
 
     def objective(point: Array) -> tuple[float, Array]:
         is_first = point is origin
@@ -101,14 +101,15 @@ def _descend(
         offset = trial.coefficients - prior.mean
         pull = prior.precision * offset
         energy, by_moves = prior_and_gradient(slopes.by_values)
-        gradient = joined(trial.gradient(by_field) + pull, by_moves)
-        return value + inner(offset, pull) / 2 + energy, gradient
+        energy += inner(offset, pull) / 2
+        pull += trial.gradient(by_field)
+        return value + energy, joined(pull, like(single(by_moves), pull))
 
     def precondition(gradient: Array) -> Array:
         coefficients = for_field(gradient[:count].reshape(start.shape))
-        return xp.concat([coefficients.reshape(-1), gradient[count:]])
+        return joined(coefficients, gradient[count:])
 
-    origin = joined(start, np.zeros(unknowns.count))
+    origin = joined(start, zeros((unknowns.count,), start))
     point = quasi_newton(objective, origin, precondition, steps, is_near=is_near)
     found = polar.with_coefficients(point[:count].reshape(start.shape))
     model = unknowns.model(to_numpy(point[count:]))
