@@ -128,10 +128,10 @@ def _surveyed(
             # Its haze, like stray light, is a share of the object's power.
             problem, unit = problem.under(followed.calibration.model.optics), unit * scale
         start, variance = first_guess(problem, either=request.optics.is_centered is None)
-        problem, left_open, calibration = surveyed(
+        problem, left_open, calibration, light = surveyed(
             instrument, problem.changed(start=start, start_variance=variance)
         )
-        problem, scale = normalized(with_detector_noise(problem))
+        problem, scale = normalized(with_detector_noise(problem, light))
         calibration, unit = replace(calibration, model=problem.model), unit * scale
     scatter = problem.scatter.scaled(unit) if followed is None else followed.scatter
     precedent = Precedent(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from phaseless.backend import Array, complex_of, inner, like, namespace, single, to_numpy, zeros
+from phaseless.backend import Array, inner, like, namespace, single, to_numpy, zeros
 from phaseless.model import Model
 from phaseless.model.likelihood import Likelihood, likelihood
 from phaseless.model.parameters import Coordinates
@@ -120,24 +120,28 @@ def descend_near(
     problem: Problem, mean: Array, strength: float, field: Array, curvature: Curvature, steps: int
 ) -> Array:
     """The same from `field`, under a prior on each pixel alone. That needs no cosine transforms."""
-    xp = namespace(field)
-    inverse = 1 / (strength + curvature.mean * problem.exposure)
+    xp, inverse = namespace(field), 1 / (strength + curvature.mean * problem.exposure)
 
     def parts(values: Array) -> Array:
-        return xp.stack([values.real, 0 * values.real if problem.is_real else values.imag])
+        return (values.real + 0j if problem.is_real else values).reshape(-1).view(xp.float32)
+
+    def whole(point: Array) -> Array:
+        return point.view(xp.complex64).reshape(field.shape)
 
     def objective(point: Array) -> tuple[float, Array]:
-        trial = complex_of(*point.reshape(2, *field.shape))
+        trial = whole(point)
         slopes = likelihood(problem, in_support(problem, trial))
         value, by_field = _with_knowledge(problem, trial, slopes, curvature)
-        pull = strength * (trial - mean)
-        return value + inner(pull, pull) / (2 * strength), parts(by_field + pull).reshape(-1)
+        offset = trial - mean
+        value += strength * inner(offset, offset) / 2
+        offset *= strength
+        offset += by_field
+        return value, parts(offset)
 
     def precondition(gradient: Array) -> Array:
-        return (inverse * gradient.reshape(2, *field.shape)).reshape(-1)
+        return parts(inverse * whole(gradient))
 
-    point = quasi_newton(objective, parts(field).reshape(-1), precondition, steps, is_near=True)
-    return complex_of(*point.reshape(2, *field.shape))
+    return whole(quasi_newton(objective, parts(field), precondition, steps, is_near=True))
 
 
 def _with_knowledge(

@@ -126,17 +126,24 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) ->
         fit = fit.denoised(stage, denoiser, final=number > judged or number == rounds)
         if fit.model is not problem.model:
             stage = problem = problem.changed(model=fit.model)
-        sharp = sharp + (fit.clean - sharp) / max(number - judged, 1)
-        plain = turned(smooth.polar.field, problem.exposure * sharp)
-        if number == judged and smooth.laws is not None:
-            weight = patch_weight(problem, plain, sharp, fit.noise)
-            # Errors that neighbours share also reach the validation pixels, and favour overfitting.
-            # A scan has too many frames for the field to follow any one's.
-            if problem.optics.scan is None:
-                weight = 1 - (1 - weight) / fit.redundancy
-        field = problem.confine(plain + weight * (sharp - plain))
+        sharp = sharp + (fit.clean - sharp) / (number - judged) if number > judged else fit.clean
+        field = sharp
+        if smooth.laws is not None and number >= judged:
+            plain = turned(smooth.polar.field, problem.exposure * sharp)
+            weight = _weight(problem, plain, sharp, fit) if number == judged else weight
+            field = plain + weight * (sharp - plain)
+        field = problem.confine(field)
         figures = _figures(stage, fit, field, weight, is_last=number == rounds)
         yield Iterate(field, denoiser.prior, None, figures, number >= judged, NAME, fit.model)
+
+
+def _weight(problem: Problem, smooth: Array, sharp: Array, fit: PatchFit) -> float:
+    """Errors that neighbours share also reach the validation pixels, and favour overfitting.
+
+    A scan has too many frames for the field to follow any one's.
+    """
+    weight = patch_weight(problem, smooth, sharp, fit.noise)
+    return 1 - (1 - weight) / fit.redundancy if problem.optics.scan is None else weight
 
 
 def patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -> float:
@@ -155,10 +162,10 @@ def _figures(
     problem: Problem, fit: PatchFit, field: Array, weight: float, *, is_last: bool
 ) -> dict[str, float]:
     """The full estimate of the error costs five rounds, so only the last has it."""
-    curvature, smooth = fit.curvature, fit.smooth
-    noise = 1 / np.maximum(curvature.amplitude, curvature.phase)
-    resolution = finest_period(field, noise, problem.exposure.clip(max=1))
-    figures = {"sigma": fit.noise**0.5, "resolution": resolution}
+    curvature, smooth, figures = fit.curvature, fit.smooth, {"sigma": fit.noise**0.5}
+    if is_last:
+        noise = 1 / np.maximum(curvature.amplitude, curvature.phase)
+        figures["resolution"] = finest_period(field, noise, problem.exposure.clip(max=1))
     if problem.bounds is not None:
         return figures
     precisions = fit.precisions(weight)

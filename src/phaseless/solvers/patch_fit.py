@@ -41,6 +41,7 @@ class PatchFit:
     smooth: SmoothFit
     curvature: Curvature
     polar: Polar
+    """It stays that of `smooth` where only the detail is refined."""
     coupling: float
     """The curvature by which the score is divided, and with which the two sides hold each other."""
     evidence: Array
@@ -104,9 +105,8 @@ class PatchFit:
         if self.slow_precision is None:  # nothing holds the slow phase, so the envelope moves alone
             mean = 2 * clean - noisy
             field = descend_near(problem, mean, self.coupling, clean, self.curvature, self.steps)
-            polar, model = self.polar.at(field), self.model
-        else:
-            polar, model = self._descended(problem, clean, noisy, free)
+            return replace(self, evidence=self.evidence + field - clean)
+        polar, model = self._descended(problem, clean, noisy, free)
         return replace(self, polar=polar, model=model, evidence=self.evidence + polar.field - clean)
 
     def _descended(

@@ -126,6 +126,8 @@ class Survey(NamedTuple):
     """With all that was found."""
     doubts: list[str]
     calibration: Calibration
+    light: Array = None
+    """That of the problem's `start`, if it is at hand."""
 
 
 def surveyed(instrument: Instrument[Any], problem: Problem) -> Survey:
@@ -147,7 +149,8 @@ def surveyed(instrument: Instrument[Any], problem: Problem) -> Survey:
         free=tuple(one for one in contest.free if one.follows_the_prior),
         curvature=fit.measured and fit.measured._replace(drift=0.0),
     )
-    return Survey(problem, doubts + of_instrument + effect_doubts(problem), Calibration.of(contest))
+    doubts += of_instrument + effect_doubts(problem)
+    return Survey(problem, doubts, Calibration.of(contest), fit.state.light)
 
 
 def _from_the_smallest(

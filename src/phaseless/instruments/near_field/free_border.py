@@ -9,7 +9,7 @@ import numpy as np
 from phaseless.backend import Array, fft2, ifft2, like, resident, to_numpy
 from phaseless.optics.base import AS_STATED, SCATTERED
 from phaseless.optics.checks import require_shape
-from phaseless.stages import Value, Values, linear, plain, product, shift_ramps, waves_of
+from phaseless.stages import Value, Values, linear, plain, shift_ramps, waves_of
 
 from .other_border import OtherBorder
 from .seam import joined
@@ -38,14 +38,18 @@ class FreeBorder(OtherBorder):
         return linear(field, self._to_spectrum, self._from_spectrum)
 
     def waves_from(self, common: Value, values: Values) -> Value:
-        spectra = product(common, like(self._transfer, plain(common)))
+        transfer = like(self._transfer, plain(common))
+        spectra = linear(common, lambda one: one * transfer, self._back)
         return waves_of(self.level.in_moved_planes(spectra, values), self.level.field_shape)
 
     def adjoint(self, frames: Array) -> Array:
-        spectra = fft2(frames, shape=self.field_shape)
-        spectra *= resident(self._conjugate, frames)
-        spectrum = spectra[0] if len(spectra) == 1 else spectra.sum(axis=0)
+        spectrum = self._back(fft2(frames, shape=self.field_shape))
         return self._from_spectrum(spectrum, overwrite=True)
+
+    def _back(self, spectra: Array) -> Array:
+        """From the planes to the object."""
+        spectra = spectra * resident(self._conjugate, spectra)
+        return spectra[0] if len(spectra) == 1 else spectra.sum(axis=0)
 
     def _to_spectrum(self, field: Array) -> Array:
         return fft2(joined(field + 0j, self.view), overwrite=True)

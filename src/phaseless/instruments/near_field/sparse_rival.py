@@ -42,7 +42,7 @@ _GAIN = 0.15  # of the validation misfit; after a stage that gains less, the nex
 # Held-out pixels favour the smoother field, and cannot see slow phase, which under a free border
 # is better left level. So total variation may leave this many times the misfit there.
 _ALLOWED = 1.5
-_DETAIL_STEPS = 6  # on measured holograms, 10 lowered the error by under 1%
+_DETAIL_STEPS = 5  # on measured holograms, more lowered the error by under 3%
 _SHARPENING_STEPS = 20  # more begin to flatten the slow phase
 LEAST_FRINGE = 5.0
 """In pixels. With narrower fringes too much scattered light is lost, and the contrast with it."""
