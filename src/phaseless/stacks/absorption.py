@@ -1,8 +1,11 @@
 """An object that absorbs where it delays. Its amplitude then shows the slow phase."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from phaseless.backend import blur, power, to_numpy
+from phaseless.model.parameters import Parameter
 from phaseless.priors import Material
 from phaseless.priors.parabola import nearest_parabola
 from phaseless.solvers.polar import Polar
@@ -21,34 +24,44 @@ _MOST_MOVED = 1.5  # of the deviation of the phase that no lamp could have made
 
 
 def try_tied_absorption(contest: Contest) -> None:
-    """As a tendency of the prior, if the detail of the two parts is alike."""
-    fit, problem = contest.fit, contest.fit.problem
-    if problem.is_real or problem.material or problem.is_undetermined or problem.empty is not None:
+    """Unless the slow phase that it brings may as well be a lamp's doing."""
+    fit, view = contest.fit, contest.fit.problem.optics.view
+    if (rival := with_tied_absorption(fit, contest.free)) is fit:
         return
-    brightness, view = power(fit.polar.field), problem.optics.view
-    logarithm = np.log(to_numpy(brightness / brightness.mean()).clip(min=0.01)) / 2
-    amplitude, phase = (
-        (blur(one, _BAND[0]) - blur(one, _BAND[1]))[view].ravel()
-        for one in (logarithm, to_numpy(fit.polar.unwrapped))
-    )
-    (own, shared), (_, other) = np.cov(phase, amplitude) + 1e-20 * np.eye(2)
-    is_alike = shared**2 > _LEAST_CORRELATION**2 * own * other
-    if not (is_alike and _LEAST_RATIO < abs(ratio := float(shared / own)) < _MOST_RATIO):
-        return
-    tied = problem.changed(material=Material(ratio, is_rough=True))
-    # From where the amplitude has it, since the frames hardly move the slow phase.
-    moves = blur(logarithm / ratio - to_numpy(fit.polar.unwrapped), _BAND[1] / 2)
-    polar = fit.polar.less_phase(-moves)
-    start = SmoothFit.resuming(tied, Polar(polar.coefficients, ratio).at(polar.field))
-    rival = finished(converged(start, TRIAL_ROUNDS, contest.free))
     before, after = (to_numpy(one.polar.unwrapped)[view] for one in (fit, rival))
-    if not beats(rival, fit):
-        return
-    moved = float(np.std(after - before))
+    moved, ratio = float(np.std(after - before)), rival.polar.absorption
     most = _MOST_MOVED * float(np.std(after - nearest_parabola(after - before)))
     if moved < most:
-        left = blur(logarithm - ratio * to_numpy(rival.polar.unwrapped), _BAND[1])[view].std()
+        untied = _log_amplitude(fit) - ratio * to_numpy(rival.polar.unwrapped)
+        left = blur(untied, _BAND[1])[view].std()
         contest.forget("beyond", "tilt")
         contest.fit, contest.errors["beam"] = rival, float(np.hypot(_UNEVEN, left) / abs(ratio))
     else:  # as likely a lamp that is dimmer towards the edges, so the truth may be either field
         contest.errors["beam"] = min(moved / 2, most)
+
+
+def with_tied_absorption(fit: SmoothFit, free: Sequence[Parameter]) -> SmoothFit:
+    """As a tendency of the prior, if the detail of the two parts is alike; else the same `fit`."""
+    problem = fit.problem
+    if problem.is_real or problem.material or problem.is_undetermined or problem.empty is not None:
+        return fit
+    logarithm, unwrapped = _log_amplitude(fit), to_numpy(fit.polar.unwrapped)
+    amplitude, phase = (
+        (blur(one, _BAND[0]) - blur(one, _BAND[1]))[problem.optics.view].ravel()
+        for one in (logarithm, unwrapped)
+    )
+    (own, shared), (_, other) = np.cov(phase, amplitude) + 1e-20 * np.eye(2)
+    is_alike = shared**2 > _LEAST_CORRELATION**2 * own * other
+    if not (is_alike and _LEAST_RATIO < abs(ratio := float(shared / own)) < _MOST_RATIO):
+        return fit
+    tied = problem.changed(material=Material(ratio, is_rough=True))
+    # From where the amplitude has it, since the frames hardly move the slow phase.
+    polar = fit.polar.less_phase(blur(unwrapped - logarithm / ratio, _BAND[1] / 2))
+    start = SmoothFit.resuming(tied, Polar(polar.coefficients, ratio).at(polar.field))
+    rival = finished(converged(start, TRIAL_ROUNDS, free))
+    return rival if beats(rival, fit) else fit
+
+
+def _log_amplitude(fit: SmoothFit) -> np.ndarray:
+    brightness = power(fit.polar.field)
+    return np.asarray(np.log(to_numpy(brightness / brightness.mean()).clip(min=0.01)) / 2)

@@ -10,6 +10,7 @@ from phaseless.model import Model, State
 from phaseless.model.problem import Problem
 from phaseless.solvers.search import escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
+from phaseless.stacks.absorption import with_tied_absorption
 from phaseless.stacks.planes import DISTANCES
 from phaseless.survey.choices import Choice
 from phaseless.survey.contest import Contest, tried
@@ -58,7 +59,8 @@ def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], 
     """The `contest`, or its like with the planes reversed.
 
     Both are compared with their contrast restored, since a wide source blurs the farthest plane,
-    which can then pass for the nearest.
+    which can then pass for the nearest. And matter that absorbs where it delays is far likelier
+    than its twin only under a prior that knows so.
     """
     other = replace(contest, errors=dict(contest.errors))
     if not other.guess(choice := _for_other_direction(contest.stated)):
@@ -70,7 +72,7 @@ def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], 
     for one in rivals:
         restore_contrast(one)
         one.settle()
-    reverse, stated = (one.fit for one in rivals)
+    reverse, stated = (with_tied_absorption(one.fit, one.free) for one in rivals)
     is_matter = stated.amplifies or not reverse.amplifies
     lead = (stated.negative_log_evidence - reverse.negative_log_evidence) / stated.freedom
     if is_matter and 0 < lead <= _UNDECIDED:
