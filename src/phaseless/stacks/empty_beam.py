@@ -1,6 +1,7 @@
 """Find where the beam passes untouched."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy import ndimage
@@ -9,6 +10,7 @@ from phaseless.backend import Array, dct2, like, to_numpy
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
+from phaseless.solvers.border import padded
 from phaseless.solvers.polar import phase_difference
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
@@ -68,10 +70,11 @@ def find_empty_beam(fit: SmoothFit) -> Array | None:
         return None
     phase, amplitude = to_numpy(dct2(fit.polar.phase, inverse=True)), to_numpy(abs(fit.polar.field))
     scale = 1 if is_own else 0.5  # so that larger pixels find the same lanes between cells
-    for width in _BLURS:
-        flat = _flat_places(
-            phase - phase.mean(), amplitude, view, scale * width, round(scale * _MARGIN)
-        )
+    pictures = [(phase - phase.mean(), amplitude)]
+    if problem.is_undetermined:  # a twin rings all over the field, but no fringes mean no object
+        pictures.append((0 * phase, to_numpy(padded(fit.state.light[0], problem.optics)) ** 0.5))
+    for (phase, amplitude), width in product(pictures, _BLURS):
+        flat = _flat_places(phase, amplitude, view, scale * width, round(scale * _MARGIN))
         if flat.mean() > _LEAST_SHARE:
             empty = np.zeros(phase.shape, bool)
             empty[view] = flat
@@ -98,7 +101,7 @@ def _flat_places(
     levels = ndimage.mean(phase[view], labels, np.arange(count + 1))
     largest = 1 + np.argmax(np.bincount(labels.ravel())[1:])
     level = levels[largest]
-    is_level = abs(levels - level) < _SAME_STEP * np.quantile(abs(phase[view] - level), 0.99)
+    is_level = abs(levels - level) <= _SAME_STEP * np.quantile(abs(phase[view] - level), 0.99)
     # One that is enclosed may be the top of a cell, whose slow phase the fit has missed.
     is_open = np.isin(np.arange(count + 1), [*labels[[0, -1]].flat, *labels[:, [0, -1]].flat])
     is_open[largest] = True
