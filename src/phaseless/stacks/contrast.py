@@ -18,6 +18,7 @@ from phaseless.backend import Array, dct2, inner, like, single
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.blur import derivative
 from phaseless.model.prediction import CLEARLY, advantage
+from phaseless.model.problem import Problem
 from phaseless.solvers.descent import in_support
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import Posterior
@@ -26,6 +27,8 @@ from phaseless.survey.contest import Contest
 # The background is a share of the light, and the blurs are variances in square pixels.
 _WIDTHS = {"background": 0.1, "blur": 0.5, "source": 1.0}  # of their priors
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
+# Cameras add an offset of some tens of times their read noise, or about so many photons.
+_OFFSET, _MOST_OFFSET = 100.0, 0.2  # and as a share of the light
 _FOUND_ERROR = 0.3  # of a background found before; the prior is centred on it if it is an offset
 _UNDERSTATED = 2.0  # in simulations the estimates scattered by this many of their standard errors
 # Pixels. The errors of one frame's material and empty beam do not average out over more.
@@ -58,9 +61,12 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     widths, harmless = (np.array([table[one] for one in names]) for table in (_WIDTHS, _HARMLESS))
     pixels = prod(problem.optics.frames_shape[1:])
     weight = (min(_MOST_TELLING / pixels, 1) if problem.is_undetermined else 1) / _UNDERSTATED**2
-    background = _present(contest.fit, names) * (np.array(names) == "background")
+    is_background = np.array(names) == "background"
+    background = _present(contest.fit, names) * is_background
     centres = background * problem.model.detector.has_offset
-    widths = np.hypot(widths, _FOUND_ERROR * background)
+    # An offset that has not shown is still likely, so the halving below must not apply to it.
+    unseen = np.where(background > 0, _FOUND_ERROR * background, 2 * _usual_offset(problem))
+    widths = np.hypot(widths, unseen * is_background)
     for number in range(_ROUNDS + 1):
         fit = contest.fit
         estimate, present = _estimated(fit, names), _present(fit, names)
@@ -93,6 +99,12 @@ def restore_contrast_by(part: SmoothFit, contest: Contest, names: Sequence[str])
         changes = _present(trial.fit, names) - _present(part, names)
         makeups = [_loss_and_makeup(fit, name)[1] for name in names]
         contest.fit = _changed(fit, names, changes, makeups).advanced(contest.free)
+
+
+def _usual_offset(problem: Problem) -> float:
+    """As a share of the light, for a camera that does not count photons."""
+    scatter = problem.scatter.variance(problem.level) / problem.level**2
+    return min(_OFFSET * scatter, _MOST_OFFSET) * problem.model.detector.has_offset
 
 
 def _least_positive(precision: np.ndarray, pull: np.ndarray, is_open: np.ndarray) -> np.ndarray:

@@ -21,9 +21,9 @@ from phaseless.stacks.halos import halos_of, height_of
 
 # Of absorption to delay. The evidence has a well around the right ratio, about a factor 2 wide.
 _LEAST_RATIO, _FACTOR, _RUNGS = 0.012, 1.7, 11
-# Nats for each degree of freedom, by which a ratio may trail after each round but the last. In 35
-# simulations the winner trailed by up to 0.4, 0.1 and 0.05.
-_TRAILING = (1.0, 0.3, 0.15)
+# Nats for each degree of freedom, by which a rung may trail after each round but the last. In 35
+# simulations the winner trailed by up to 0.4 and then 0.1, and a well between two rungs by 0.2.
+_TRAILING = (1.0, 0.4, 0.3)
 _ROUNDS = len(_TRAILING) + 1
 # A beam has no shorter period, in pixels. With a finer one, it took up a bead's slow phase.
 _BEAM_PERIOD, _MOST_COSINES = 48, 5
@@ -81,12 +81,14 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
     for rounds, allowed in enumerate(_TRAILING, start=1):
         most = min(cost(n, rounds) for n in rungs) + allowed * freedom
         rungs = [n for n in rungs if cost(n, rounds) <= most]
-    best = min(rungs, key=cost)
-    if best < 0 or cost(best - 1) < cost(best):  # the well lies under the `least` ratio
+    wells = [n for n in rungs if n >= 0 and cost(n) < min(cost(n - 1), cost(n + 1))]
+    wells = [n for n in wells if not least or cost(n) < cost(-1)]
+    spans = [(-1,), *((n - 0.5, n, n + 0.5) for n in sorted(wells, key=cost)[:2])]
+    best = min(spans, key=lambda span: min(map(cost, span)))
+    if len(best) == 1:
         return delay
     # Within one well no phase runs away, so the faintest halo still tells.
-    near = (best - 0.5, best, best + 0.5)
-    return material(_lowest({one: cost(one, least_share=0.0) for one in near}))
+    return material(_lowest({one: cost(one, least_share=0.0) for one in best}))
 
 
 def _lowest(costs: dict[float, float]) -> float:
