@@ -1,6 +1,6 @@
 """The level of white noise in an image, from its finest detail."""
 
-from math import hypot
+from math import hypot, prod
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from phaseless.backend import Array, is_complex, median, to_numpy
 from phaseless.sparse.patches import sample_patches
 
 _PATCH, _SAMPLE = 7, 20_000
+_DIFFERENCES = 1 << 16  # so many give their median to half a percent
 
 # The median modulus of a sum of four standard normal values.
 _MEDIAN_OF_FOUR = 1.349
@@ -29,6 +30,7 @@ def difference_noise(image: Array, where: Array | None = None) -> float:
         pairs = where[:, 1:] & where[:, :-1]
         if (inside := pairs[1:] & pairs[:-1]).any():
             detail = detail[inside]
+    detail = detail.reshape(-1)[:: prod(detail.shape) // _DIFFERENCES | 1]
     parts = (detail.real, detail.imag) if is_complex(image) else (detail,)
     return hypot(*(median(abs(part)) for part in parts)) / _MEDIAN_OF_FOUR
 

@@ -18,7 +18,7 @@ from phaseless.stacks.stack import Stack, used_frames
 
 @dataclass(frozen=True, kw_only=True)
 class Direct(Method):
-    """The formula is applied twice: without the held-out pixels, to be judged, and with them."""
+    """The formula is applied without any held-out pixels, to be judged, and then with them."""
 
     is_preview: ClassVar[bool] = True
     is_coherent: ClassVar[bool] = True
@@ -51,7 +51,8 @@ class Direct(Method):
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
         known = problem.changed(material=None) if self.keeps_material else problem
-        for current in (problem, problem.with_all_pixels)[: self.iterations]:
+        stages = [problem, problem.with_all_pixels] if problem.data.test.any() else [problem]
+        for current in stages[: self.iterations]:
             field = like(single(self.field(Stack.of(current), current), 1j), problem.valid)
             yield Iterate(known.constrain(padded(field, problem.optics)), settled=True)
 
