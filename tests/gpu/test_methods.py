@@ -14,6 +14,7 @@ from phaseless.sparse import twins
 from phaseless.sparse.patches import PatchGrid
 from phaseless.sparse.pursuit import approximator
 from phaseless.survey.calibration import Calibration
+from phaseless.survey.instrument import Survey
 
 SHAPE = (32, 37)
 TRUTH = np.exp(0.3j * pl.objects.surface("mountain", SHAPE))
@@ -75,7 +76,9 @@ def test_tensors_give_what_numpy_gives(method, optics, tensor):
 )
 def test_tensors_take_the_steps_that_numpy_takes(method, optics, tensor, monkeypatch):
     # The survey would take most of the time, and runs on these optics before the default method.
-    monkeypatch.setattr(preparation, "surveyed", lambda _, one: (one, [], Calibration(one.model)))
+    monkeypatch.setattr(
+        preparation, "surveyed", lambda _, one: Survey(one, [], Calibration(one.model))
+    )
     frames = pl.simulate(TRUTH, OPTICS[optics], pl.noise_for(TRUTH, OPTICS[optics], 200))
     plain = pl.reconstruct(frames, OPTICS[optics], method).field
     with StrictTensors():

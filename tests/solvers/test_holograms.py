@@ -369,9 +369,8 @@ def test_a_frame_of_one_value_is_not_trusted():
 
 
 def test_a_wide_view_shows_its_material_and_its_detector_in_a_part(monkeypatch):
-    monkeypatch.setattr(part, "_LEAST_SIDE", 56)
-    monkeypatch.setattr(part, "_FOR_MATERIAL", (1, 1.4))
-    monkeypatch.setattr(part, "_FOR_DETECTOR", (1, 2.0))
+    monkeypatch.setattr(part, "_FOR_MATERIAL", part._Size(56, 1, 1.4))
+    monkeypatch.setattr(part, "_FOR_DETECTOR", part._Size(56, 1, 2.0))
     cells = sum(np.roll(CELL, (20 * n, 35 * m), (0, 1)) for n, m in [(-1, -1), (2, 1), (-2, 1)])
     field, optics = np.exp((1.2j - 0.2) * cells), pl.NearField([12e-6], **LIGHT)
     cuts, cut = [], part._cut

@@ -25,7 +25,7 @@ _SMALL_IMAGE, _HUGE_IMAGE = 200 * 200, 700 * 700
 _LARGE = 15
 _LEAST_WEIGHT = 0.04
 _MORE = 4  # times the sample, for the last step of learning from a series; 6 gained no more
-_OWN = 0.5  # of the sample, at least, comes from the picture at hand
+_OWN = 0.3  # of the sample, at least, comes from the picture at hand
 _NOISIER = 1.5  # a cleaner picture, made this much noisier, still has about white noise
 
 # Filters told of this many times the noise keep ever fewer atoms, and offer a simpler phase.

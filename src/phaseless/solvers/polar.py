@@ -111,7 +111,7 @@ class Polar:
         """What such a `phase` multiplies the envelope by."""
         if not self.absorption:
             return phasor(phase)
-        return phasor(phase) * namespace(phase).exp((self.absorption * phase).clip(-20, 20))
+        return phasor(phase) * namespace(phase).exp((self.absorption * phase).clip(-15, 15))
 
     @property
     def envelope(self) -> Array:

@@ -30,10 +30,10 @@ def enlarged_contest(
     is_due = whole.is_undetermined or not whole.model.noise_floor.variance(whole.level)
     if contest.smooth is None:
         may_drift = whole.optics.frames_shape[0] > 1
-        add_slow_error(contest)
-        share_tilt(contest, may_drift=may_drift)
         # Slow phase comes to rest here for a quarter of the work.
         hold_empty_beam(contest, may_drift=may_drift)
+        add_slow_error(contest)
+        share_tilt(contest, may_drift=may_drift)
         if may_be_sparse(known) and is_due and near_field(coarse.model).fringe >= LEAST_FRINGE:
             try_total_variation(contest)
     if contest.smooth is not None:

@@ -202,8 +202,8 @@ class Holography(Instrument[NearField]):
     def _restore_contrast(self, contest: Contest) -> None:
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
-        if self.known is not None:  # the source stays as it was found, and so does its error
-            _restore(contest, ["background", *["blur"] * bool(effects)])
+        if self.known is not None:  # the blurs stay as they were found, and so does their error
+            _restore(contest, ["background"])
             errors = (one.get("contrast", 0.0) for one in (contest.errors, self.known.errors))
             contest.errors["contrast"] = max(errors)
             return

@@ -262,7 +262,7 @@ class PtychographicScan(Instrument[Ptychography]):
         """If a sound fit's residuals show one. It mends too little of the scatter for the rule."""
         problem = contest.fit.problem
         is_open = self.refine and problem.optics.is_scanned and self._geometry not in contest.free
-        if is_open and not problem.has_misfit and (rival := rotated(contest.fit, contest.free)):
+        if is_open and not misfit_of(problem) and (rival := rotated(contest.fit, contest.free)):
             contest.fit, contest.free = rival, [*contest.free, ROTATION]
             contest.settle()
 
@@ -270,7 +270,7 @@ class PtychographicScan(Instrument[Ptychography]):
         """The same for a slight, smooth drift. It would triple a large scan's time."""
         problem, is_free = contest.fit.problem, any(map(is_jitter, contest.free))
         is_open = self.refine and problem.optics.is_scanned and not (is_free or is_large(problem))
-        if is_open and not problem.has_misfit and has_drifted(problem, contest.fit.state):
+        if is_open and not misfit_of(problem) and has_drifted(problem, contest.fit.state):
             contest.free.append(jitter(contest.stated.model.value("places")))
             contest.fit = contest.fit.advanced(contest.free, 3 * STEPS)
             contest.settle()
