@@ -18,11 +18,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phaseless.backend import Array, inner
+from phaseless.backend import Array
 from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import Denoiser
 
-from .descent import in_support
+from .mixing import Mix
 from .patch_fit import PatchFit
 from .polar import turned
 from .resolution import finest_period
@@ -118,7 +118,7 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) ->
     """The last few rounds are averaged. They follow the one that is judged, and have all pixels."""
     problem, fit = smooth.problem, PatchFit.after(smooth, schedule.steps)
     rounds, judged = schedule.rounds, schedule.rounds - schedule.averaged
-    sharp, weight = fit.polar.field, 1.0
+    sharp, mix = fit.polar.field, Mix(1.0)
     for number in range(1, rounds + 1):
         stage = problem if number <= judged else problem.with_all_pixels
         if number > 1:
@@ -130,32 +130,15 @@ def _patch_rounds(smooth: SmoothFit, denoiser: Denoiser, schedule: _Schedule) ->
         field = sharp
         if smooth.laws is not None and number >= judged:
             plain = turned(smooth.polar.field, problem.exposure * sharp)
-            weight = _weight(problem, plain, sharp, fit) if number == judged else weight
-            field = plain + weight * (sharp - plain)
+            mix = (
+                Mix.judged(problem, plain, sharp, fit.noise, fit.redundancy)
+                if number == judged
+                else mix
+            )
+            field = mix.of(plain, sharp)
         field = problem.confine(field)
-        figures = _figures(stage, fit, field, weight, is_last=number == rounds)
+        figures = _figures(stage, fit, field, mix.weight, is_last=number == rounds)
         yield Iterate(field, denoiser.prior, None, figures, number >= judged, NAME, fit.model)
-
-
-def _weight(problem: Problem, smooth: Array, sharp: Array, fit: PatchFit) -> float:
-    """Errors that neighbours share also reach the validation pixels, and favour overfitting.
-
-    A scan has too many frames for the field to follow any one's.
-    """
-    weight = patch_weight(problem, smooth, sharp, fit.noise)
-    return 1 - (1 - weight) / fit.redundancy if problem.optics.scan is None else weight
-
-
-def patch_weight(problem: Problem, smooth: Array, sharp: Array, noise: float) -> float:
-    """The weight of `sharp` in the mix of two fields that best predicts the validation pixels.
-
-    Patches keep edges and clear backgrounds, but in very low light they take noise for detail.
-    """
-    first, second = (problem.state(in_support(problem, one)).light for one in (smooth, sharp))
-    lever = (second - first) * problem.data.validation / problem.deviance.variance(first)
-    fulfilled, predicted = (inner(lever, one - first) for one in (problem.intensities, second))
-    # Least squares, with a prior of 1 ± ½ that falls to ½ as the noise reaches the field.
-    return min(max((fulfilled + 4 / (1 + min(noise, 1))) / (predicted + 4), 0.0), 1.0)
 
 
 def _figures(

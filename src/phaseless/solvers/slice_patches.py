@@ -10,7 +10,8 @@ from phaseless.model.problem import Iterate, Problem
 from phaseless.priors import Denoiser
 
 from .descent import GaussianPrior, descend
-from .gradient import NAME, patch_weight
+from .gradient import NAME
+from .mixing import Mix
 from .patch_fit import denoised_where_lit, kept_of_laws
 from .polar import Polar
 from .resolution import finest_period
@@ -41,7 +42,7 @@ def fit_slices(
     evidence = slices.coefficients - pulled * slices.gradient(smooth.by_field) / (
         coupling + ~pulled
     )
-    fitted, weight = slices, 1.0
+    fitted, mix = slices, Mix(1.0)
     for number in range(1, rounds + 1):
         clean = evidence + 0
         for index, denoiser in enumerate(denoisers):
@@ -50,8 +51,8 @@ def fit_slices(
             )
         sharp = slices.with_coefficients(clean).field
         if number == max(rounds - 1, 1):
-            weight = patch_weight(problem, slices.field, sharp, 0.0)
-        stack = problem.confine(slices.field + weight * (sharp - slices.field))
+            mix = Mix.judged(problem, slices.field, sharp, 0.0)
+        stack = problem.confine(mix.of(slices.field, sharp))
         field, is_judged = stack.prod(axis=0), number >= rounds - 1
         figures = _figures(smooth, field)
         yield Iterate(field, denoisers[0].prior, None, figures, is_judged, NAME, slices=stack)
