@@ -15,6 +15,7 @@ _SAMPLE_PIXELS = 60_000  # enough to know a variance to 1%
 # Scatter within these factors of the noise is the noise. Predicted waves state their own error
 # only roughly, which blurs the comparison.
 _LEAST, _MOST, _MOST_IF_PREDICTED = 0.75, 1.1, 1.33
+_AS_COUNTS = (0.8, 1.5)  # times the variance of photon counts, which have no offset
 
 
 def with_fitted_scatter(problem: Problem, state: State) -> Problem:
@@ -41,6 +42,13 @@ def is_noise(
     light = np.array([level, level / 10 if model.detector.background else level])
     ratios = scatter.variance(light) / (model.noise_floor.variance(light) + 1e-30)
     return bool(limits[0] <= ratios.min() and ratios.max() < limits[1])
+
+
+def is_camera(problem: Problem) -> bool:
+    """Whether the readings do not scatter as counts of photons do, and so may hide an offset."""
+    model = problem.model
+    are_counts = is_noise(model.scatter, model, problem.level, _AS_COUNTS)
+    return model.detector.has_offset and not (model.noise_is_stated or are_counts)
 
 
 def _fitted_scatter(problem: Problem, state: State) -> PoissonGaussian:

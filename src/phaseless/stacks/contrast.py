@@ -19,6 +19,7 @@ from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.blur import derivative
 from phaseless.model.prediction import CLEARLY, advantage
 from phaseless.model.problem import Problem
+from phaseless.model.scatter import is_camera
 from phaseless.solvers.descent import in_support
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import Posterior
@@ -104,7 +105,7 @@ def restore_contrast_by(part: SmoothFit, contest: Contest, names: Sequence[str])
 def _usual_offset(problem: Problem) -> float:
     """As a share of the light, for a camera that does not count photons."""
     scatter = problem.scatter.variance(problem.level) / problem.level**2
-    return min(_OFFSET * scatter, _MOST_OFFSET) * problem.model.detector.has_offset
+    return min(_OFFSET * scatter, _MOST_OFFSET) * is_camera(problem)
 
 
 def _least_positive(precision: np.ndarray, pull: np.ndarray, is_open: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from phaseless.backend import angle, phasor, power, to_numpy
 from phaseless.model.empty_beam import EmptyBeam
-from phaseless.model.scatter import is_noise
+from phaseless.model.scatter import is_camera
 from phaseless.priors.material import HOLDING
 from phaseless.solvers.polar import phase_difference, turned
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -18,7 +18,6 @@ _BACKGROUND_ERROR = 0.05
 # Shares of one frame's phase, in simulations. A camera's offset mostly hides behind its blur, and
 # any background behind the ratio of absorption to delay that is found.
 _MISSED_OFFSET, _BY_RATIO = 0.2, 0.25
-_AS_COUNTS = (0.8, 1.5)  # times the variance of photon counts, which have no offset
 # What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
 _HIDDEN_DELAY = 0.25
 _LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
@@ -60,9 +59,7 @@ def _open_contrast(fit: SmoothFit) -> float:
         return _BACKGROUND_ERROR
     if not problem.is_undetermined:
         return 0.0
-    are_counts = is_noise(model.scatter, model, problem.level, _AS_COUNTS)
-    is_camera = model.detector.has_offset and not (model.noise_is_stated or are_counts)
-    return hypot(_MISSED_OFFSET * is_camera, _BY_RATIO * min(abs(fit.polar.absorption), 1))
+    return hypot(_MISSED_OFFSET * is_camera(problem), _BY_RATIO * min(abs(fit.polar.absorption), 1))
 
 
 def contrast_doubts(fit: SmoothFit) -> list[str]:

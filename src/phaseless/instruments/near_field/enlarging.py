@@ -3,7 +3,7 @@
 from phaseless.checks.misfit import misfit_of, with_detector_noise
 from phaseless.model.background import offset_in_noise
 from phaseless.model.problem import Problem
-from phaseless.model.scatter import sample_step
+from phaseless.model.scatter import is_camera, sample_step
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.tilt import hold_empty_beam, share_tilt
 from phaseless.survey.ambiguity import error_from_ties
@@ -58,7 +58,7 @@ def enlarged_contest(
     )
     problem = contest.fit.problem
     # In a series, a detector that has counted photons goes on doing so.
-    may_hide = problem.model.detector.has_offset or known is None
+    may_hide = is_camera(problem) or known is None
     is_shown = is_open and (
         problem.has_misfit or (may_hide and offset_in_noise(problem, contest.fit.state))
     )

@@ -14,6 +14,7 @@ from phaseless.model.brightness import BRIGHTNESS, guessed_brightness, shows_fli
 from phaseless.model.parameters import Parameter
 from phaseless.model.prediction import CLEARLY
 from phaseless.model.problem import Problem
+from phaseless.model.scatter import is_camera
 from phaseless.optics import Optics
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.search import converged, escaped, finished
@@ -152,7 +153,7 @@ class Holography(Instrument[NearField]):
         fit = tried(problem, free, absorbing=found.absorbed_share > 0.5)
         choices, errors = self._plane_choices(problem), dict(found.errors)
         contest = Contest(problem, fit, choices, free=free, errors=errors)
-        is_open = problem.model.detector.has_offset and FOR_BACKGROUND in detector_choices(problem)
+        is_open = is_camera(fit.problem) and FOR_BACKGROUND in detector_choices(problem)
         if is_open and offset_in_noise(fit.problem, fit.state):
             contest.guess(FOR_BACKGROUND)
         if misfit_of(contest.fit.problem):  # a thick object has false minima
@@ -202,8 +203,8 @@ class Holography(Instrument[NearField]):
     def _restore_contrast(self, contest: Contest) -> None:
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
-        if self.known is not None:  # the blurs stay as they were found, and so does their error
-            _restore(contest, ["background"])
+        if self.known is not None:  # a blur may have been found by chance, but none arises later
+            _restore(contest, ["background", *(one.parameter.name for one in effects if one.value)])
             errors = (one.get("contrast", 0.0) for one in (contest.errors, self.known.errors))
             contest.errors["contrast"] = max(errors)
             return
