@@ -68,6 +68,7 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
     # An offset that has not shown is still likely, so the halving below must not apply to it.
     unseen = np.where(background > 0, _FOUND_ERROR * background, 2 * _usual_offset(problem))
     widths = np.hypot(widths, unseen * is_background)
+    first = contest.fit
     for number in range(_ROUNDS + 1):
         fit = contest.fit
         estimate, present = _estimated(fit, names), _present(fit, names)
@@ -77,6 +78,9 @@ def restore_contrast(contest: Contest, names: Sequence[str]) -> None:
         errors = np.diag(np.linalg.inv(precision)) ** 0.5
         found = likeliest = _least_positive(precision, pull, np.ones(len(names), bool))
         is_clear = (found > np.maximum(2 * errors, harmless)) | (present > 0)
+        if number and not _present(first, names).any() and (found < errors).all():
+            contest.fit, present = first, 0 * present  # what chance had shown has gone again
+            break
         found = _least_positive(precision, pull, is_clear)
         if number == _ROUNDS or (abs(found - present) < np.maximum(errors, harmless / 2)).all():
             break
