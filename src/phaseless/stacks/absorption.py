@@ -17,8 +17,8 @@ from phaseless.survey.rule import beats
 _BAND = (1.5, 6.0)  # pixels; between these blurs, both parts are well measured
 _LEAST_CORRELATION = 0.5
 _LEAST_RATIO, _MOST_RATIO = 0.15, 2.0  # with less, an uneven beam would be radians of phase
-# Of the beam's amplitude, which then passes for the object's. It is the root mean square over
-# beams of which one in three is uneven by 1 to 4%.
+# RMS, of the beam's amplitude, which then passes for the object's. A beam is mostly even, but now
+# and then off by a few percent.
 _UNEVEN = 0.014
 _MOST_MOVED = 1.5  # of the deviation of the phase that no lamp could have made
 

@@ -27,18 +27,21 @@ def without_common_glow(problem: Problem, is_outside: np.ndarray) -> Problem:
 
 def _slope(image: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The plane that fits best. It would bias the median of a broken ring."""
-    _, down, across = np.indices(image.shape) - image.shape[-1] // 2
-    terms, roots = np.stack([down, across], axis=-1), weights[..., None] ** 0.5
+    terms, roots = _from_centre(image), weights[..., None] ** 0.5
     design, target = (terms * roots).reshape(image.size, -1), (image * roots[..., 0]).ravel()
     return np.asarray(terms @ np.linalg.lstsq(design, target)[0])
 
 
 def _ring_medians(image: np.ndarray, is_known: np.ndarray) -> np.ndarray:
     """What lies all around the bead may be its own light, from an engineered pupil."""
-    _, down, across = np.indices(image.shape) - image.shape[-1] // 2
-    rings = np.rint(np.hypot(down, across)).astype(int) * is_known
+    rings = np.rint(np.linalg.norm(_from_centre(image), axis=-1)).astype(int) * is_known
     numbers, inverse = np.unique(rings, return_inverse=True)
     return np.asarray(np.asarray(ndimage.median(image, rings, numbers))[inverse])
+
+
+def _from_centre(planes: np.ndarray) -> np.ndarray:
+    """Each pixel's row and column, on a last axis."""
+    return np.asarray(np.stack(list(np.indices(planes.shape)[1:]), axis=-1) - planes.shape[-1] // 2)
 
 
 def without_own_glows(fit: SmoothFit) -> Problem:

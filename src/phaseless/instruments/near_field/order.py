@@ -42,8 +42,9 @@ def _guesses(problem: Problem, _: State) -> Iterator[Model]:
 
 def in_order_of(fit: SmoothFit, stated: Problem) -> Problem:
     """The `stated` problem, with its distances in the order that the `fit` has them in."""
-    ordered = _ranked_as(fit.problem.model.value("distances"), stated)
-    if np.allclose(ordered, stated.model.value("distances"), atol=DISTANCES.least):
+    distances = stated.model.value("distances")
+    ordered = ranked_as(fit.problem.model.value("distances"), distances)
+    if np.allclose(ordered, distances, atol=DISTANCES.least):
         return stated
     return stated.changed(model=stated.model.with_value("distances", ordered))
 
@@ -89,16 +90,16 @@ def _for_other_direction(stated: Problem) -> Choice:
 
     def guesses(problem: Problem, _: State) -> Iterator[Model]:
         present = problem.model.value("distances")
-        other = _ranked_as(-present, stated)
+        other = ranked_as(-present, stated.model.value("distances"))
         if not np.allclose(other, -present, atol=DISTANCES.least):
             yield problem.model.with_value("distances", other)
 
     return Choice(DISTANCES, guesses, is_discrete=True)
 
 
-def _ranked_as(others: np.ndarray, stated: Problem) -> np.ndarray:
-    """The `stated` distances, in the order of the `others`."""
-    return np.sort(stated.model.value("distances"))[np.argsort(np.argsort(others))]
+def ranked_as(others: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """The `distances`, in the order of the `others`."""
+    return np.asarray(np.sort(distances)[np.argsort(np.argsort(others, kind="stable"))])
 
 
 def _reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
@@ -110,7 +111,7 @@ def _reversed_fit(contest: Contest, choice: Choice) -> SmoothFit | None:
     if (model := next(iter(choice.guesses(problem, contest.fit.state)), None)) is None:
         return None
     present = problem.model.value("distances")
-    refined = np.ptp(present - _ranked_as(present, contest.stated))
+    refined = np.ptp(present - ranked_as(present, contest.stated.model.value("distances")))
     if len(present) > 2 and np.ptp(present + model.value("distances")) > refined / 2:
         return None
     return finished(escaped(tried(problem.changed(model=model), contest.free)))

@@ -11,6 +11,7 @@ from phaseless.stacks.planes import drift_notes
 from phaseless.survey.instrument import Report
 
 from .optics import NearField, near_field
+from .order import ranked_as
 
 
 def plane_report(stated: NearField, model: Model) -> Report:
@@ -32,10 +33,10 @@ def plane_report(stated: NearField, model: Model) -> Report:
 
 def _notes(stated: NearField, found: NearField) -> Iterator[str]:
     before, after = stated.value("distances"), found.value("distances")
-    ranks = np.argsort(np.argsort(after, kind="stable"))
-    if (abs(np.sort(before)[ranks] - before) > 1e-6).any():
-        numbers = listed([str(number) for number in np.argsort(before)[ranks]])
+    ordered = ranked_as(after, before)
+    if (abs(ordered - before) > 1e-6).any():
+        numbers = listed([str(np.argmax(before == one)) for one in ordered])
         yield f"The frames are in another order. Their distances are numbers {numbers} (from 0)."
     yield from drift_notes(stated, found)
-    if largest := abs(after - np.sort(before)[ranks]).round(6).max() * found.pixel_size:
+    if largest := abs(after - ordered).round(6).max() * found.pixel_size:
         yield f"Refined the distances by up to {largest:.2g} m; the result's optics has them."
