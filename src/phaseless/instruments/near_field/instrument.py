@@ -203,8 +203,8 @@ class Holography(Instrument[NearField]):
     def _restore_contrast(self, contest: Contest) -> None:
         model = contest.fit.problem.model
         effects, distances = model.detector.effects, model.value("distances")
-        if self.known is not None:  # a blur may have been found by chance, but none arises later
-            _restore(contest, ["background", *(one.parameter.name for one in effects if one.value)])
+        if self.known is not None:  # the source stays as it was found, and so does its error
+            _restore(contest, ["background", *["blur"] * bool(effects)])
             errors = (one.get("contrast", 0.0) for one in (contest.errors, self.known.errors))
             contest.errors["contrast"] = max(errors)
             return
