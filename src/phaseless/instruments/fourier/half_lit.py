@@ -7,6 +7,9 @@ from .optics import FourierPtychography
 
 _SHARES = (0.12, 0.6)  # of a bright neighbour's light
 _RIM = (0.85, 1.3)  # apertures
+# Scattered light alone is speckle, whose variance is its mean squared or more. So in a frame that
+# is more even than this, a fainter share too is the direct beam.
+_EVEN, _FAINT_SHARE = 0.6, 0.03
 
 
 def half_lit(
@@ -21,9 +24,11 @@ def half_lit(
     # Outer LEDs are often dimmer, so each is measured by its brightest neighbour.
     around = KDTree(optics.directions).query(optics.directions, min(5, len(light)))[1]
     brightest = around[np.arange(len(light)), (light * (counts > 0))[around].argmax(axis=1)]
-    least, most = np.outer(_SHARES, light[brightest])
-    is_cut = (least < light) & (light < most) & (reach[brightest] < 1)
+    faint, least, most = np.outer((_FAINT_SHARE, *_SHARES), light[brightest])
+    is_cut = (faint < light) & (light < most) & (reach[brightest] < 1)
     is_cut &= (_RIM[0] < reach) & (reach < _RIM[1])
+    for number in np.flatnonzero(is_cut & (light <= least)):
+        is_cut[number] = frames[number].var(where=valid[number]) < _EVEN * light[number] ** 2
     numbers = ", ".join(map(str, np.flatnonzero(is_cut)))
     note = (
         f"Left out the half-lit frames of LEDs on the aperture's edge: {numbers} (counted from 0)."
