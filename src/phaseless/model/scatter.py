@@ -45,9 +45,10 @@ def is_noise(
 
 
 def is_camera(problem: Problem) -> bool:
-    """Whether the readings do not scatter as counts of photons do, and so may hide an offset."""
+    """Whether the noise is neither stated nor that of photon counts, so an offset may hide."""
     model = problem.model
-    are_counts = is_noise(model.scatter, model, problem.level, _AS_COUNTS)
+    is_as_expected = is_noise(model.scatter, model, problem.level, _AS_COUNTS)
+    are_counts = is_as_expected and not model.noise_is_fitted
     return model.detector.has_offset and not (model.noise_is_stated or are_counts)
 
 
