@@ -40,6 +40,8 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
     )
     findings = replace(findings, **values)
     notes += [note for _, note in effects.values()]
+    if (lamp := scan.instrument.lamp) is not None:
+        notes.append(f"Allowed for a beam that falls to {lamp.min() / lamp.max():.0%} of its peak.")
     notes += _detector_notes(findings, request)
     notes += [NONE_TO_SPARE] * (optics.is_bright_field and not problem.data.test.any())
     return replace(findings, notes=(*scan.notes, *notes))

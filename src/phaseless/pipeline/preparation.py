@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from phaseless.backend import Array, angle, like, namespace, phasor, power, to_numpy
 from phaseless.checks import knowledge
 from phaseless.checks.held_out import contrast
@@ -15,6 +17,7 @@ from phaseless.methods import Method
 from phaseless.model.problem import Iterate, Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
+from phaseless.priors import Material
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
 from phaseless.survey.calibration import Calibration
@@ -47,6 +50,8 @@ class Prepared:
         """The iterate at the scale of the intensities, with its global phase fixed."""
         field = iterate.field[self.problem.optics.view]
         stated = knowledge.checked_material(self.request.material, self.request.bounds)
+        if stated is None and (lamp := self.instrument.lamp) is not None:
+            field = field * like(lamp**0.5, field)
         if stated is not None and self.problem.material is None:  # it was set aside for the fit
             field = stated.nearest(field)
         if (unlit := self.instrument.unlit) is not None:
@@ -117,6 +122,9 @@ def _surveyed(
     frames = replace(frames, values=values, valid=valid)
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
+    if not method.is_preview and _may_have_lamp(problem):
+        instrument.lamp = instrument.found_lamp(frames.values, frames.valid)
+        problem = _over_lamp(problem, instrument.lamp)
     problem = _with_first_model(problem, has_effects=request.refine and method.models_detector)
     left_open: list[str] = []
     if method.is_preview and not instrument.is_rough:
@@ -160,6 +168,20 @@ def _surveyed(
         problem = problem.changed(prior=knowledge.InUserUnits(request.prior, unit**0.5))
     found = (*instrument.doubts, *left_open)
     return Prepared(request, instrument, problem, unit, precedent, frames.notes, found)
+
+
+def _may_have_lamp(problem: Problem) -> bool:
+    """Not if the user has said what the slow changes of brightness stand for."""
+    is_free = problem.bounds is None and not problem.start_is_given
+    return is_free and problem.material in (None, Material())
+
+
+def _over_lamp(problem: Problem, lamp: np.ndarray | None) -> Problem:
+    """Unlike a flat, it leaves photon counts known as such."""
+    if lamp is None:
+        return problem
+    readings = problem.data.readings
+    return problem.changed(data=replace(problem.data, readings=readings / like(lamp, readings)))
 
 
 def _with_first_model(problem: Problem, *, has_effects: bool) -> Problem:

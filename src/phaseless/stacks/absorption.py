@@ -1,6 +1,7 @@
 """An object that absorbs where it delays. Its amplitude then shows the slow phase."""
 
 from collections.abc import Sequence
+from math import hypot
 
 import numpy as np
 
@@ -23,8 +24,11 @@ _UNEVEN = 0.014
 _MOST_MOVED = 1.5  # of the deviation of the phase that no lamp could have made
 
 
-def try_tied_absorption(contest: Contest) -> None:
-    """Unless the slow phase that it brings may as well be a lamp's doing."""
+def try_tied_absorption(contest: Contest, lamp: np.ndarray | None = None) -> None:
+    """Unless the slow phase that it brings may as well be a lamp's doing.
+
+    Likewise, the `lamp` that the frames were divided by may have been the object's.
+    """
     fit, view = contest.fit, contest.fit.problem.optics.view
     if (rival := with_tied_absorption(fit, contest.free)) is fit:
         return
@@ -35,7 +39,8 @@ def try_tied_absorption(contest: Contest) -> None:
         untied = _log_amplitude(fit) - ratio * to_numpy(rival.polar.unwrapped)
         left = blur(untied, _BAND[1])[view].std()
         contest.forget("beyond", "tilt")
-        contest.fit, contest.errors["beam"] = rival, float(np.hypot(_UNEVEN, left) / abs(ratio))
+        removed = 0.0 if lamp is None else np.log(lamp).std() / 4  # half of the amplitude's
+        contest.fit, contest.errors["beam"] = rival, hypot(_UNEVEN, left, removed) / abs(ratio)
     else:  # as likely a lamp that is dimmer towards the edges, so the truth may be either field
         contest.errors["beam"] = min(moved / 2, most)
 

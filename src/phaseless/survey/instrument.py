@@ -47,6 +47,8 @@ class Instrument(Generic[Stated]):
         """Those of the direct estimate."""
         self.unlit: np.ndarray | None = None
         """The result's pixels that lie behind a field stop, and so have no phase."""
+        self.lamp: np.ndarray | None = None
+        """The smooth light that the frames were divided by, and that the result gets back."""
         self.is_rough = False
         """Whether that estimate is too rough to use, even for a preview, until it is surveyed."""
         self.known: Calibration | None = None
@@ -55,7 +57,7 @@ class Instrument(Generic[Stated]):
     def for_next_item(self, known: Calibration) -> Self:
         """A copy, with all that its survey has chosen."""
         twin = copy(self)
-        twin.known, twin.doubts, twin.unlit = known, [], None
+        twin.known, twin.doubts, twin.unlit, twin.lamp = known, [], None, None
         return twin
 
     def can_follow(self, last: Optics, frames: np.ndarray, valid: np.ndarray) -> bool:
@@ -68,6 +70,10 @@ class Instrument(Generic[Stated]):
 
     def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
         """Any pixels of which the optics has no model, and a note on them."""
+        return None
+
+    def found_lamp(self, frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
+        """Any uneven light that would mislead the fit."""
         return None
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Optics:

@@ -24,6 +24,7 @@ from phaseless.stacks.absorption import try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
+from phaseless.stacks.lamp import lamp_of
 from phaseless.stacks.pairs import are_close, without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import hold_empty_beam, share_tilt
@@ -74,6 +75,9 @@ class _Found(NamedTuple):
 
 class Holography(Instrument[NearField]):
     _found: _Found | None = None
+
+    def found_lamp(self, frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
+        return lamp_of(frames, valid) if self.stated.masks is None else None
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> NearField:
         if self.stated.is_complete:
@@ -181,7 +185,7 @@ class Holography(Instrument[NearField]):
             self._restore_contrast(contest)
         may_drift = self.stated.frames_shape[0] > 1
         hold_empty_beam(contest, may_drift=may_drift)
-        try_tied_absorption(contest)
+        try_tied_absorption(contest, self.lamp)
         add_slow_error(contest)
         share_tilt(contest, may_drift=may_drift)
         add_rim_error(contest)

@@ -1,0 +1,54 @@
+"""A lamp or a laser's beam that is dimmer towards the edges of the view.
+
+Left in the frames, it would pass for an object that crosses the border, for a blur, or for the slow
+phase of matter that absorbs. A beam is far smoother than any object, and that tells it from one.
+"""
+
+import numpy as np
+from numpy.polynomial.polynomial import polygrid2d, polyvander2d
+
+_BLOCKS, _SAMPLES = 12, 16  # each way: in the view, and at most in a block
+_IS_TERM = np.add.outer(range(3), range(3)) <= 2  # a Gaussian's logarithm is a parabola
+_ROUNDS = 12
+_LEAST = 0.03  # RMS, of the light; the fit itself takes up less
+_STANDS_OUT = 3.0  # times the deviation of the blocks from the parabola
+_DIMMEST = 0.2  # of the median; dividing by less would spread the noise too unevenly
+
+
+def lamp_of(frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
+    """Its light in each pixel over the median, if it stands out of the object's own shading."""
+    axes = [np.linspace(-1, 1, n) for n in frames.shape[1:]]
+    if min(map(len, axes)) < 4 * _BLOCKS:
+        return None
+    rows, columns = (_sampled(len(axis)) for axis in axes)
+    index = np.s_[:, rows[:, None, :, None], columns[:, None]]
+    readings = np.ma.array(frames[index], mask=~valid[index]).mean(axis=0)
+    light = np.ma.median(readings.reshape(_BLOCKS**2, -1), axis=1).filled(0)
+    if np.mean(is_lit := light > 0) < 0.5:
+        return None
+    middles = np.meshgrid(axes[0][rows].mean(axis=1), axes[1][columns].mean(axis=1), indexing="ij")
+    terms = polyvander2d(*(one.ravel()[is_lit] for one in middles), [2, 2]) * _IS_TERM.ravel()
+    sizes, deviation = _robust_fit(terms, np.log(light[is_lit]))
+    shading = terms @ sizes
+    middle = np.median(shading)
+    if shading.std() < max(_LEAST, _STANDS_OUT * deviation):
+        return None
+    lamp = np.exp(polygrid2d(*axes, sizes.reshape(3, 3)) - middle)
+    return np.asarray(lamp.clip(_DIMMEST, 1 / _DIMMEST), np.float32)
+
+
+def _sampled(length: int) -> np.ndarray:
+    """The indices of each block's samples along an axis."""
+    count = min(_SAMPLES, length // _BLOCKS)
+    return np.linspace(0, length - 1, _BLOCKS * count).round().astype(int).reshape(_BLOCKS, count)
+
+
+def _robust_fit(terms: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
+    """The terms' sizes under Cauchy's loss, and the deviation of the usual value from them."""
+    weights = np.ones(len(values))
+    for _ in range(_ROUNDS):
+        sizes = np.linalg.lstsq(weights[:, None] * terms, weights * values)[0]
+        residuals = values - terms @ sizes
+        deviation = 1.48 * float(np.median(abs(residuals))) + 1e-9
+        weights = (1 + (residuals / deviation) ** 2) ** -0.5
+    return sizes, deviation
