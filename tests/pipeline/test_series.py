@@ -53,6 +53,13 @@ def test_a_blur_that_sets_in_is_found():
     assert pl.metrics.phase_rmse(last.field, cells(1)) < min(0.03, 3 * last.phase_error)
 
 
+def test_a_camera_s_unseen_offset_counts_in_the_error_of_later_items_too():
+    optics = pl.NearField(PLANES[-1], **LENGTHS)
+    frames = [holograms(cells(t), 600)[-1:] // 2 + 40 for t in (0, 1)]
+    alone, (_, later) = pl.reconstruct(frames[1], optics), pl.reconstruct_series(frames, optics)
+    assert later.phase_error == pytest.approx(alone.phase_error, rel=0.3)
+
+
 def test_a_drift_that_jumps_is_found():
     frames = [holograms(cells(t), drift=(4, -3) if t else (0, 0)) for t in range(3)]
     for t, result in list(enumerate(pl.reconstruct_series(frames, HOLOGRAMS)))[1:]:

@@ -7,6 +7,7 @@ from scipy import ndimage
 import phaseless as pl
 from phaseless.catalogue import METHODS
 from phaseless.instruments.fourier import middle
+from phaseless.instruments.fourier.half_lit import half_lit
 
 SIDE, FACTOR = 24, 3
 LENGTHS = {"wavelength": 5e-7, "pixel_size": 1.6e-6, "numerical_aperture": 0.1}
@@ -151,6 +152,16 @@ def test_leds_that_dim_steadily_outward_are_not_half_lit():
     result = solve(frames_of(STATED, photons=1e3 * shares))
     assert result.trusted
     assert "half-lit" not in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(("has_beam", "is_left_out"), [(True, True), (False, False)])
+def test_a_faint_frame_at_the_rim_is_half_lit_unless_it_is_speckle(has_beam, is_left_out):
+    frames = frames_of(STATED, photons=1e4).astype(float)
+    speckle = frames[22] / frames[22].mean()
+    frames[22] = frames[24].mean() * (0.02 * speckle + 0.05 if has_beam else 0.07 * speckle)
+    optics = pl.FourierPtychography(STATED, **LENGTHS)
+    found = half_lit(optics, frames, np.ones(frames.shape, bool))
+    assert (found is not None and found[0][22].item()) == is_left_out
 
 
 def test_frames_merged_over_exposures_with_stray_light():

@@ -5,6 +5,7 @@ import numpy as np
 from phaseless.backend import (
     Array,
     angle,
+    cosines_of,
     dct2,
     inner,
     like,
@@ -22,15 +23,14 @@ _COSINES = 5  # each way; a lamp or a laser's beam has no finer structure that i
 class EmptyBeam:
     def __init__(self, empty: Array) -> None:
         self._empty = empty
-        down, across = (
-            np.cos(np.pi * np.outer(np.arange(_COSINES), np.arange(n) + 0.5) / n)
-            for n in empty.shape
-        )
+        down, across = (cosines_of(n, _COSINES).astype(float) for n in empty.shape)
         pairs = (one[:, None] * one for one in (down, across))
         gram = np.einsum(
             "iky,yx,jlx->ijkl", next(pairs), to_numpy(empty), next(pairs), optimize=True
         )
-        inverse = np.linalg.pinv(gram.reshape(_COSINES**2, -1), rtol=1e-4, hermitian=True)
+        inverse = np.linalg.pinv(
+            gram.reshape(len(down) * len(across), -1), rtol=1e-4, hermitian=True
+        )
         self._down, self._across, self._inverse = (
             like(single(one), empty) for one in (down, across, inverse)
         )
@@ -54,5 +54,5 @@ class EmptyBeam:
         empty, turn = self._empty, phasor(angle((field * self._empty).sum()))
         ripple = (change - (change * empty).sum() / total(empty)) * empty
         cosines = self._down @ (ripple * turn.conj()).real @ self._across.T
-        cosines = (self._inverse @ cosines.reshape(-1)).reshape(_COSINES, _COSINES)
+        cosines = (self._inverse @ cosines.reshape(-1)).reshape(cosines.shape)
         return ripple - turn * (empty * (self._down.T @ cosines @ self._across))

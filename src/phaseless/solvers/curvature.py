@@ -16,7 +16,7 @@ from phaseless.priors.power_law import Rings, rings_of
 _DIM = 0.03
 # in detail above this frequency. Slower changes reach into the well-lit part.
 _DETAIL = 0.05  # cycles a pixel
-_SLIGHT = 0.03  # of another image's; a prior that holds one so firmly leaves nothing to hasten
+_SLIGHT = 0.03  # of the largest; an image of coefficients that would gain less there is skipped
 # Of the mean curvature, which outweighs the data on phase that is slower than a fringe.
 _PINNING = 0.02
 _SAMPLE = 4  # groups of frames; a scan's all say about as much

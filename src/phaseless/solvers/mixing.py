@@ -47,5 +47,5 @@ class Mix(NamedTuple):
     def of(self, smooth: Array, sharp: Array) -> Array:
         change = sharp - smooth
         mixed = smooth + self.border_weight * change
-        mixed[self.view] = (smooth + self.weight * change)[self.view]
+        mixed[self.view] = smooth[self.view] + self.weight * change[self.view]
         return mixed

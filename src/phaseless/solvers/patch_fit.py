@@ -41,7 +41,7 @@ class PatchFit:
     smooth: SmoothFit
     curvature: Curvature
     polar: Polar
-    """It stays that of `smooth` where only the detail is refined."""
+    """After total variation only the `evidence` moves, and this stays the field of `smooth`."""
     coupling: float
     """The curvature by which the score is divided, and with which the two sides hold each other."""
     evidence: Array

@@ -20,8 +20,8 @@ from phaseless.survey.contest import Contest
 from .contrast_estimate import UNDERSTATED, WIDTHS, estimated, loss_and_makeup
 
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
-# Cameras add an offset of some tens of times their read noise, or about so many photons.
-_OFFSET, _MOST_OFFSET = 100.0, 0.2  # and as a share of the light
+_OFFSET = 200.0  # photons; the width of a camera's prior, which is twice the usual offset
+_MOST_OFFSET = 0.4  # of the light
 _FOUND_ERROR = 0.3  # of a background found before; the prior is centred on it if it is an offset
 # Pixels. The errors of one frame's material and empty beam do not average out over more.
 _MOST_TELLING = 128 * 128
@@ -85,8 +85,7 @@ def _prior(fit: SmoothFit, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray
     problem, is_background = fit.problem, np.array(names) == "background"
     background = _present(fit, names) * is_background
     photons = problem.level**2 / (problem.scatter.variance(problem.level) + 1e-30)
-    # Twice the usual one, since the error counts half of what has not shown.
-    offset = 2 * min(_OFFSET / photons, _MOST_OFFSET) * is_camera(problem) * is_background
+    offset = min(_OFFSET / photons, _MOST_OFFSET) * is_camera(problem) * is_background
     extra = np.where(background > 0, _FOUND_ERROR * background, offset)
     widths = np.hypot([WIDTHS[one] for one in names], extra)
     return background * problem.model.detector.has_offset, widths

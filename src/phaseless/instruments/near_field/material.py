@@ -62,7 +62,7 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
     delay = in_uneven_beam(problem)
 
     def material(rung: float) -> Material:
-        return replace(delay, absorption=float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung >= 0))
+        return replace(delay, absorption=float(sign * _LEAST_RATIO * _FACTOR**rung) * (rung > -1))
 
     @cache
     def fitted(rung: float, rounds: int) -> SmoothFit:

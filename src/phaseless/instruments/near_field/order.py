@@ -60,8 +60,8 @@ def in_either_direction(contest: Contest, restore_contrast: Callable[[Contest], 
     """The `contest`, or its like with the planes reversed.
 
     Both are compared with their contrast restored, since a wide source blurs the farthest plane,
-    which can then pass for the nearest. And matter that absorbs where it delays is far likelier
-    than its twin only under a prior that knows so.
+    which can then pass for the nearest. Their absorption is tied to their phase too, which suits
+    matter and not its twin.
     """
     other = replace(contest, errors=dict(contest.errors))
     if not other.guess(choice := _for_other_direction(contest.stated)):

@@ -11,7 +11,7 @@ _FADE = 12  # pixels; that leaves a thousandth of a step's light at a quarter cy
 
 
 def joined(field: Array, view: tuple[slice, ...]) -> Array:
-    """Fade opposite edges into each other, in place and outside the `view`. It is symmetric."""
+    """Fade opposite edges together, in place and outside the `view`. It is its own transpose."""
     xp = namespace(field)
     for axis, part in zip((-2, -1), view, strict=True):
         if width := min(part.start // 2, _FADE):

@@ -259,7 +259,7 @@ class PtychographicScan(Instrument[Ptychography]):
             contest.settle()
 
     def _free_rotation(self, contest: Contest) -> None:
-        """If a sound fit's residuals show one. It mends too little of the scatter for the rule."""
+        """If a nearly sound fit shows one. It mends too little of the scatter for the rule."""
         problem = contest.fit.problem
         is_open = self.refine and problem.optics.is_scanned and self._geometry not in contest.free
         if is_open and not misfit_of(problem) and (rival := rotated(contest.fit, contest.free)):

@@ -18,7 +18,7 @@ from phaseless.stacks.stack import Stack, used_frames
 
 @dataclass(frozen=True, kw_only=True)
 class Direct(Method):
-    """The formula is applied without any held-out pixels, to be judged, and then with them."""
+    """If pixels are held out, the formula is applied without them, to be judged, and then with."""
 
     is_preview: ClassVar[bool] = True
     is_coherent: ClassVar[bool] = True
