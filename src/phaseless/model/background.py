@@ -9,12 +9,13 @@ from phaseless.backend import to_numpy
 from .basis import Basis, shared
 from .parameters import Parameter
 from .problem import Problem
-from .scatter import sample_scatter, sample_step, unexplained_share
+from .scatter import is_camera, sample_scatter, sample_step, unexplained_share
 from .state import Model, State
 
 _MOST = 0.999  # of the mean reading; single precision needs the rest for the light
 _DEEP = 0.25  # of the mean; among fringes so deep, some would be black but for a background
 _LACKING = 0.1  # of the contrast; a background that leaves less is not worth a fit from the start
+_OFFSET, _MOST_OFFSET = 200.0, 0.4  # photons, and as a share of the light
 
 
 def _basis(problem: Problem, state: State) -> Basis:
@@ -56,6 +57,15 @@ def offset_in_noise(problem: Problem, state: State) -> float:
     offset, error = sample_scatter(problem, state, problem.valid).offset_from_variance()
     # A fit errs most in bright fringes, which put the estimate 10 to 30% too high.
     return 0.83 * offset if offset > 4 * error else 0.0
+
+
+def unseen_offset(problem: Problem) -> float:
+    """The share of the light that an offset may be, before the frames have been asked.
+
+    Cameras add some tens of times their read noise, so it matters only in dim light.
+    """
+    photons = problem.level**2 / (problem.scatter.variance(problem.level) + 1e-30)
+    return float(min(_OFFSET / photons, _MOST_OFFSET) * is_camera(problem))
 
 
 def regressed_background(problem: Problem, state: State) -> Model:

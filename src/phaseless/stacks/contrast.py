@@ -12,16 +12,14 @@ from scipy.optimize import nnls
 
 from phaseless.backend import Array, dct2, like, single
 from phaseless.checks.misfit import misfit_of, with_detector_noise
+from phaseless.model.background import unseen_offset
 from phaseless.model.prediction import CLEARLY, advantage
-from phaseless.model.scatter import is_camera
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
 
 from .contrast_estimate import UNDERSTATED, WIDTHS, estimated, loss_and_makeup
 
 _HARMLESS = {"background": 0.02, "blur": 0.08, "source": 0.08}
-_OFFSET = 200.0  # photons; the width of a camera's prior, which is twice the usual offset
-_MOST_OFFSET = 0.4  # of the light
 _FOUND_ERROR = 0.3  # of a background found before; the prior is centred on it if it is an offset
 # Pixels. The errors of one frame's material and empty beam do not average out over more.
 _MOST_TELLING = 128 * 128
@@ -84,9 +82,9 @@ def _prior(fit: SmoothFit, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray
     """Its centres and widths."""
     problem, is_background = fit.problem, np.array(names) == "background"
     background = _present(fit, names) * is_background
-    photons = problem.level**2 / (problem.scatter.variance(problem.level) + 1e-30)
-    offset = min(_OFFSET / photons, _MOST_OFFSET) * is_camera(problem) * is_background
-    extra = np.where(background > 0, _FOUND_ERROR * background, offset)
+    extra = np.where(
+        background > 0, _FOUND_ERROR * background, unseen_offset(problem) * is_background
+    )
     widths = np.hypot([WIDTHS[one] for one in names], extra)
     return background * problem.model.detector.has_offset, widths
 

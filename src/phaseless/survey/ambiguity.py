@@ -6,8 +6,8 @@ from math import hypot
 import numpy as np
 
 from phaseless.backend import angle, phasor, power, to_numpy
+from phaseless.model.background import unseen_offset
 from phaseless.model.empty_beam import EmptyBeam
-from phaseless.model.scatter import is_camera
 from phaseless.priors.material import HOLDING
 from phaseless.solvers.polar import phase_difference, turned
 from phaseless.solvers.smooth_fit import SmoothFit
@@ -15,9 +15,9 @@ from phaseless.solvers.smooth_fit import SmoothFit
 _LEAST_TELLING = 30  # coefficients, which fix the ratio of delay to absorption to a fifth
 # Simulated pictures' backgrounds were found to a tenth of the light, the phase to half that.
 _BACKGROUND_ERROR = 0.05
-# Shares of one frame's phase, in simulations. A camera's offset mostly hides behind its blur, and
-# any background behind the ratio of absorption to delay that is found.
-_MISSED_OFFSET, _BY_RATIO = 0.2, 0.25
+# Of one frame's phase, in simulations. A background hides behind the ratio of absorption to delay
+# that is found, as a camera's offset does behind its blur.
+_BY_RATIO = 0.25
 # What absorbs also delays, and one frame hid a slow delay of 0.1 to 0.6 of the absorption.
 _HIDDEN_DELAY = 0.25
 _LOST_LENS = 0.3  # radians; simulated fields that amplify were 0.2 to 0.8 off
@@ -59,7 +59,7 @@ def _open_contrast(fit: SmoothFit) -> float:
         return _BACKGROUND_ERROR
     if not problem.is_undetermined:
         return 0.0
-    return hypot(_MISSED_OFFSET * is_camera(problem), _BY_RATIO * min(abs(fit.polar.absorption), 1))
+    return hypot(unseen_offset(problem), _BY_RATIO * min(abs(fit.polar.absorption), 1))
 
 
 def contrast_doubts(fit: SmoothFit) -> list[str]:
