@@ -1,6 +1,7 @@
 """The survey of pictures: their focus, their border, their empty beam and their material."""
 
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ from .near_contact import NARROW_FRINGE
 from .optics import NearField, near_field
 from .order import FOR_ORDER, in_either_direction, in_order_of, may_be_reversed
 from .outline import body_error
-from .part import part_of_fit
+from .part import part_of, part_of_fit
 from .report import plane_report
 from .slow_contrast import absorption_doubts
 from .slow_rival import add_rim_error, add_slow_error
@@ -131,13 +132,16 @@ class Holography(Instrument[NearField]):
         """With what is stated of the object, and then without those parts that may mislead."""
         if self.stated.masks is None and (direct := by_transport(self, problem)):
             return direct
-        search, contest = self._searched_as_stated, None
-        if self.known is not None and self._found is not None:
-            search, contest = self._searched_as_before, self._searched_as_before(problem)
+        found = self._found_in_part(problem) if self.known is None else self._found
+        search: Search = self._searched_as_stated
+        contest = None
+        if found is not None:
+            search = partial(self._searched_as_before, found)
+            contest = search(problem, is_focused=True)
             # Planes in another order, or another kind of object, fit too. They absorb far more.
-            if _absorbed_share(contest.fit) > _OTHER_KIND * self._found.absorbed_share + _LITTLE:
+            if _absorbed_share(contest.fit) > _OTHER_KIND * found.absorbed_share + _LITTLE:
                 search, contest = self._searched_as_stated, None
-        is_anew = contest is None
+        is_anew = contest is None or self.known is None
         contest = contest or search(problem, is_focused=not self.is_rough)
         absorbed_share = _absorbed_share(contest.fit)
         if problem.empty is not None and contest.fit.problem.has_misfit:
@@ -149,10 +153,16 @@ class Holography(Instrument[NearField]):
             self._found = _Found(absorbed_share, is_wide, [*contest.free], lasting)
         return contest
 
-    def _searched_as_before(self, problem: Problem, *, is_focused: bool = True) -> Contest:
-        """For a later item of a series. Only what the frames call for is tried."""
-        found, free = self._found, [BRIGHTNESS] * (problem.model.detector.brightness is not None)
-        assert found is not None
+    def _found_in_part(self, problem: Problem) -> _Found | None:
+        """One wide frame has no planes to correct, and a part of it shows the object's kind."""
+        if self.is_rough or self.stated.frames_shape[0] > 1 or (part := part_of(problem)) is None:
+            return None
+        fit, ties = either_kind(part)
+        return None if ties else _Found(_absorbed_share(fit), False, [], {})
+
+    def _searched_as_before(self, found: _Found, problem: Problem, *, is_focused: bool) -> Contest:
+        """As an earlier item or a part has `found`. Only what the frames call for is tried."""
+        free = [BRIGHTNESS] * (problem.model.detector.brightness is not None)
         free += [one for one in found.free if one is not BRIGHTNESS]
         fit = tried(problem, free, absorbing=found.absorbed_share > 0.5)
         choices, errors = self._plane_choices(problem), dict(found.errors)
