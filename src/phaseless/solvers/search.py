@@ -37,6 +37,7 @@ def converged(fit: SmoothFit, rounds: int = MOST_ROUNDS, free: Sequence[Paramete
             or (fit.move < _CREEPING and _scatter_change(fit, earlier[-1]) < _STALLED / 2)
         )
         is_stalled = is_stalled or (number > 0 and _gains_nothing(fit, earlier[-1]))
+        is_stalled = is_stalled or (number > 1 and _has_come_round(fit, *earlier))
         if (fit.has_converged or is_stalled) and moved_by(free, earlier[-1], fit) <= 0.5:
             break
         earlier.append(fit)
@@ -109,6 +110,13 @@ def _gains_nothing(fit: SmoothFit, last: SmoothFit) -> bool:
     return (
         fit.has_roughly_converged
         and abs(last.negative_log_evidence - fit.negative_log_evidence) < _LEAST_GAIN * fit.freedom
+    )
+
+
+def _has_come_round(fit: SmoothFit, before_last: SmoothFit, last: SmoothFit) -> bool:
+    """Two power laws can each call for the other. The rounds then end with the likelier."""
+    return _gains_nothing(fit, before_last) and (
+        fit.negative_log_evidence < last.negative_log_evidence
     )
 
 
