@@ -56,7 +56,7 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
 
     X-rays' opposite sign fits any frame.
     """
-    sign = -np.sign(problem.model.value("distances")[0])
+    sign = -np.sign(problem.model.value("distances").max())
     # A fit whose scatter fell under the noise by chance would have another curvature and evidence.
     problem = problem.changed(model=replace(problem.model, noise_is_stated=True))
     delay = in_uneven_beam(problem)
@@ -77,10 +77,15 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
     def cost(rung: float, rounds: int = _ROUNDS, least_share: float = _ONE_SIGN) -> float:
         return cost_of(fitted(rung, rounds), freedom, least_share)
 
-    rungs = [-1, *(n for n in range(_RUNGS) if abs(material(n).absorption) >= least)]
+    offered = rungs = [-1, *(n for n in range(_RUNGS) if abs(material(n).absorption) >= least)]
     for rounds, allowed in enumerate(_TRAILING, start=1):
         most = min(cost(n, rounds) for n in rungs) + allowed * freedom
         rungs = [n for n in rungs if cost(n, rounds) <= most]
+    # A well's own rung may have been slow to start, and have dropped out.
+    while (lead := min(rungs, key=cost)) >= 0 and (
+        lower := [n for n in (lead - 1, lead + 1) if n in offered and cost(n) < cost(lead)]
+    ):
+        rungs += lower
     wells = [n for n in rungs if n >= 0 and cost(n) < min(cost(n - 1), cost(n + 1))]
     wells = [n for n in wells if not least or cost(n) < cost(-1)]
     spans = [(-1,), *((n - 0.5, n, n + 0.5) for n in sorted(wells, key=cost)[:2])]
