@@ -303,6 +303,15 @@ def test_an_uneven_beam_does_not_pass_for_slow_phase_in_one_frame():
     assert error(result, cell) < min(0.04, 3 * result.phase_error)
 
 
+@pytest.mark.parametrize(("planes", "most"), [([10, 4], 0.08), ([10, 6, 3.5], 0.03)])
+def test_a_stained_cell_in_dim_light_keeps_its_delay(planes, most):
+    """Without any, its error would be 0.12."""
+    cell = np.exp((0.5j - 0.5) * CELL)
+    result = solve(holograms(cell, planes, 200), planes)
+    assert error(result, cell) < min(most, 3 * result.phase_error)
+    assert result.optics.distances == pytest.approx(1e-6 * np.array(planes))
+
+
 def test_two_planes_under_a_wide_source_keep_their_order():
     tissue = np.exp(0.35j * HILLS)
     far, near = holograms(tissue, [25, 6], 1e6) / 200

@@ -1,5 +1,7 @@
 """What the gradient solver's stages decide, on holograms whose answer is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import ndimage, optimize
@@ -67,6 +69,18 @@ def test_a_free_border_is_weighed_apart_from_the_view(posed, is_view_right):
 def test_other_starts_are_tried_only_for_a_steep_object(posed, height, is_tried):
     truth = np.exp(1j * height * hills(48))
     assert any(True for _ in escaped(fitted(posed(truth), truth))) == is_tried
+
+
+def test_rounds_that_alternate_end_with_the_likelier():
+    class Alternating(SimpleNamespace):
+        problem = SimpleNamespace(has_misfit=False, model=None)
+        has_converged, has_roughly_converged, freedom = False, True, 1000
+
+        def advanced(self, *_):
+            return Alternating(negative_log_evidence=-self.negative_log_evidence)
+
+    rounds = list(converged(Alternating(negative_log_evidence=-50)))
+    assert [one.negative_log_evidence for one in rounds] == [50, -50, 50, -50]
 
 
 def test_absorption_is_tied_only_to_the_phase_that_it_follows(posed):

@@ -17,23 +17,23 @@ _DIMMEST = 0.2  # of the median; dividing by less would spread the noise too une
 
 def lamp_of(frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
     """Its light in each pixel over the median, if it stands out of the object's own shading."""
-    axes = [np.linspace(-1, 1, n) for n in frames.shape[1:]]
-    if min(map(len, axes)) < 4 * _BLOCKS:
+    if min(frames.shape[1:]) < 4 * _BLOCKS:
         return None
-    rows, columns = (_sampled(len(axis)) for axis in axes)
+    down, across = (np.linspace(-1, 1, n) for n in frames.shape[1:])
+    rows, columns = map(_sampled, frames.shape[1:])
     index = np.s_[:, rows[:, None, :, None], columns[:, None]]
     readings = np.ma.array(frames[index], mask=~valid[index]).mean(axis=0)
     light = np.ma.median(readings.reshape(_BLOCKS**2, -1), axis=1).filled(0)
     if np.mean(is_lit := light > 0) < 0.5:
         return None
-    middles = np.meshgrid(axes[0][rows].mean(axis=1), axes[1][columns].mean(axis=1), indexing="ij")
-    terms = polyvander2d(*(one.ravel()[is_lit] for one in middles), [2, 2]) * _IS_TERM.ravel()
+    y, x = np.meshgrid(down[rows].mean(axis=1), across[columns].mean(axis=1), indexing="ij")
+    terms = polyvander2d(y.ravel(), x.ravel(), [2, 2])[is_lit] * _IS_TERM.ravel()
     sizes, deviation = _robust_fit(terms, np.log(light[is_lit]))
     shading = terms @ sizes
     middle = np.median(shading)
     if shading.std() < max(_LEAST, _STANDS_OUT * deviation):
         return None
-    lamp = np.exp(polygrid2d(*axes, sizes.reshape(3, 3)) - middle)
+    lamp = np.exp(polygrid2d(down, across, sizes.reshape(3, 3)) - middle)
     return np.asarray(lamp.clip(_DIMMEST, 1 / _DIMMEST), np.float32)
 
 

@@ -41,6 +41,7 @@ from .border_rival import freed_at_once, left_by_border, try_free_border, widen
 from .direct_start import direct_field
 from .enlarging import enlarged_contest
 from .focus import ENOUGH_RINGS, LEAST_RINGS, focus_doubts, in_focus, refocus
+from .hidden_delay import try_one_material
 from .ladder import halved, is_smallest, loses_light
 from .material_rival import Search, or_of_one_material, renew_material_error
 from .near_contact import NARROW_FRINGE
@@ -192,6 +193,8 @@ class Holography(Instrument[NearField]):
         # One frame has readings to spare only once its empty beam is held.
         is_one = contest.fit.problem.is_undetermined
         if not is_one:
+            if self.stated.masks is None:
+                try_one_material(contest, self.stated.value("distances"))
             self._restore_contrast(contest)
         may_drift = self.stated.frames_shape[0] > 1
         hold_empty_beam(contest, may_drift=may_drift)
