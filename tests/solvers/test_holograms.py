@@ -386,7 +386,7 @@ def test_a_wide_view_shows_its_material_and_its_detector_in_a_part(monkeypatch):
     monkeypatch.setattr(part, "_cut", lambda *both: cuts.append(both) or cut(*both))
     frame = np.random.default_rng(0).poisson(2000 * pl.simulate(field, optics))
     result = pl.reconstruct(frame, optics)
-    assert len(cuts) == 2
+    assert len(cuts) == 3  # for its kind too
     assert result.trusted
     assert pl.metrics.phase_rmse(result.field, field) < min(0.05, 3 * result.phase_error)
 

@@ -49,4 +49,15 @@ def test_the_beam_bends_no_phase_and_stays_in_the_amplitude():
 def test_a_stated_absorber_keeps_all_of_its_shading():
     frames = hologram(np.exp(-0.5 * CELLS), BEAM)
     result = pl.reconstruct(frames, OPTICS, pl.Adaptive(iterations=2), material="absorbing")
-    assert not any("beam that falls" in note for note in result.notes)
+    assert not any("seems to fall" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("has_flat", [True, False])
+def test_a_dome_of_absorbing_matter_is_kept_under_a_flat_and_else_counts_as_error(has_flat):
+    field = np.exp((1j - 0.2) * (CELLS / 2 + 3 * BEAM))
+    optics = pl.NearField([30e-6, 80e-6], wavelength=500e-9, pixel_size=1e-6)
+    wide = pl.simulate(np.pad(field, 24, "reflect", reflect_type="odd"), optics)
+    frames = np.random.default_rng(0).poisson(10_000 * wide[:, 24:-24, 24:-24])
+    result = pl.reconstruct(frames, optics, flat=np.ones(BEAM.shape) if has_flat else None)
+    assert any("seems to fall" in note for note in result.notes) != has_flat
+    assert pl.metrics.phase_rmse(result.field, field) < 3 * result.phase_error

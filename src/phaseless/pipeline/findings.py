@@ -16,6 +16,7 @@ from .preparation import Prepared
 from .request import Request
 
 NONE_TO_SPARE = "The frames have no reading to spare, so none was held out to test the field."
+_UNEVEN = "The beam seems to fall to {:.0%} of its peak. With `flat=...` that would be known."
 _ALIKE = 0.01  # of the light
 
 
@@ -41,7 +42,7 @@ def survey_findings(scan: Prepared, state: State) -> Findings:
     findings = replace(findings, **values)
     notes += [note for _, note in effects.values()]
     if (lamp := scan.instrument.lamp) is not None:
-        notes.append(f"Allowed for a beam that falls to {lamp.min() / lamp.max():.0%} of its peak.")
+        notes.append(_UNEVEN.format(lamp.min() / lamp.max()))
     notes += _detector_notes(findings, request)
     notes += [NONE_TO_SPARE] * (optics.is_bright_field and not problem.data.test.any())
     return replace(findings, notes=(*scan.notes, *notes))

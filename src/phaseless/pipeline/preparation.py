@@ -17,7 +17,7 @@ from phaseless.methods import Method
 from phaseless.model.problem import Iterate, Problem
 from phaseless.noise import PoissonGaussian
 from phaseless.optics.zero_frequency import centered_from_field
-from phaseless.priors import Material
+from phaseless.priors.material import HOLDING
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
 from phaseless.survey.calibration import Calibration
@@ -50,16 +50,16 @@ class Prepared:
         """The iterate at the scale of the intensities, with its global phase fixed."""
         field = iterate.field[self.problem.optics.view]
         stated = knowledge.checked_material(self.request.material, self.request.bounds)
-        if stated is None and (lamp := self.instrument.lamp) is not None:
-            field = field * like(lamp**0.5, field)
+        lamp = self.instrument.lamp if stated is None else None
+        beam = 1 if lamp is None else like(lamp**0.5, field)
         if stated is not None and self.problem.material is None:  # it was set aside for the fit
             field = stated.nearest(field)
         if (unlit := self.instrument.unlit) is not None:
             field = field * like(~unlit, self.problem.valid)
         factor = self.unit**0.5 * (1 if self.problem.bounds else _upright(field))
-        patch_image = None if iterate.patch_image is None else factor * iterate.patch_image
+        patch_image = None if iterate.patch_image is None else factor * beam * iterate.patch_image
         # Adding 0 clears the signs of zeros, which would give them a phase of ±π.
-        field, slices = factor * field + 0, iterate.slices
+        field, slices = factor * beam * field + 0, iterate.slices
         if slices is not None:
             slices = _sharing(slices[:, *self.problem.optics.view], field)
         return replace(iterate, field=field, patch_image=patch_image, slices=slices)
@@ -122,7 +122,7 @@ def _surveyed(
     frames = replace(frames, values=values, valid=valid)
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
-    if not method.is_preview and _may_have_lamp(problem):
+    if not method.is_preview and request.flat is None and _may_have_lamp(problem):
         instrument.lamp = instrument.found_lamp(frames.values, frames.valid)
         problem = _over_lamp(problem, instrument.lamp)
     problem = _with_first_model(problem, has_effects=request.refine and method.models_detector)
@@ -171,14 +171,14 @@ def _surveyed(
 
 
 def _may_have_lamp(problem: Problem) -> bool:
-    """Not if the user has said what the slow changes of brightness stand for."""
-    is_free = problem.bounds is None and not problem.start_is_given
-    return is_free and problem.material in (None, Material())
+    """Not for X-rays' materials, in which all of a smooth shading is the object's thickness."""
+    absorption = abs(problem.material.absorption) if problem.material else 0.0
+    return not (problem.is_real or problem.start_is_given or 0 < absorption <= HOLDING)
 
 
 def _over_lamp(problem: Problem, lamp: np.ndarray | None) -> Problem:
-    """Unlike a flat, it leaves photon counts known as such."""
-    if lamp is None:
+    """After the noise is known, since divided counts are not whole. Stated absorption keeps it."""
+    if lamp is None or (problem.material is not None and problem.material.absorption):
         return problem
     readings = problem.data.readings
     return problem.changed(data=replace(problem.data, readings=readings / like(lamp, readings)))

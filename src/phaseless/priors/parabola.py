@@ -1,4 +1,4 @@
-"""The slowest part of an image: a lamp's light, or a wave's tilt and defocus."""
+"""The slowest part of an image, such as a wave's tilt and defocus."""
 
 import numpy as np
 

@@ -8,6 +8,7 @@ import numpy as np
 from phaseless.backend import blur, power, to_numpy
 from phaseless.model.parameters import Parameter
 from phaseless.priors import Material
+from phaseless.priors.material import HOLDING
 from phaseless.priors.parabola import nearest_parabola
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
@@ -24,11 +25,8 @@ _UNEVEN = 0.014
 _MOST_MOVED = 1.5  # of the deviation of the phase that no lamp could have made
 
 
-def try_tied_absorption(contest: Contest, lamp: np.ndarray | None = None) -> None:
-    """Unless the slow phase that it brings may as well be a lamp's doing.
-
-    Likewise, the `lamp` that the frames were divided by may have been the object's.
-    """
+def try_tied_absorption(contest: Contest) -> None:
+    """Unless the slow phase that it brings may as well be a lamp's doing."""
     fit, view = contest.fit, contest.fit.problem.optics.view
     if (rival := with_tied_absorption(fit, contest.free)) is fit:
         return
@@ -39,10 +37,16 @@ def try_tied_absorption(contest: Contest, lamp: np.ndarray | None = None) -> Non
         untied = _log_amplitude(fit) - ratio * to_numpy(rival.polar.unwrapped)
         left = blur(untied, _BAND[1])[view].std()
         contest.forget("beyond", "tilt")
-        removed = 0.0 if lamp is None else np.log(lamp).std() / 4  # half of the amplitude's
-        contest.fit, contest.errors["beam"] = rival, hypot(_UNEVEN, left, removed) / abs(ratio)
+        contest.fit, contest.errors["beam"] = rival, hypot(_UNEVEN, left) / abs(ratio)
     else:  # as likely a lamp that is dimmer towards the edges, so the truth may be either field
         contest.errors["beam"] = min(moved / 2, most)
+
+
+def lamp_error(fit: SmoothFit, lamp: np.ndarray) -> float:
+    """A dome of the object's matter would make that light too, so half of its phase counts."""
+    ratio = abs(fit.polar.absorption or _ratio_of_detail(fit))
+    shading = float(np.log(lamp).std()) / 2  # of the amplitude
+    return shading / ratio / 2 if ratio > HOLDING else 0.0
 
 
 def with_tied_absorption(fit: SmoothFit, free: Sequence[Parameter]) -> SmoothFit:
@@ -50,21 +54,25 @@ def with_tied_absorption(fit: SmoothFit, free: Sequence[Parameter]) -> SmoothFit
     problem = fit.problem
     if problem.is_real or problem.material or problem.is_undetermined or problem.empty is not None:
         return fit
-    logarithm, unwrapped = _log_amplitude(fit), to_numpy(fit.polar.unwrapped)
-    amplitude, phase = (
-        (blur(one, _BAND[0]) - blur(one, _BAND[1]))[problem.optics.view].ravel()
-        for one in (logarithm, unwrapped)
-    )
-    (own, shared), (_, other) = np.cov(phase, amplitude) + 1e-20 * np.eye(2)
-    is_alike = shared**2 > _LEAST_CORRELATION**2 * own * other
-    if not (is_alike and _LEAST_RATIO < abs(ratio := float(shared / own)) < _MOST_RATIO):
+    if not _LEAST_RATIO < abs(ratio := _ratio_of_detail(fit)) < _MOST_RATIO:
         return fit
+    logarithm, unwrapped = _log_amplitude(fit), to_numpy(fit.polar.unwrapped)
     tied = problem.changed(material=Material(ratio, is_rough=True))
     # From where the amplitude has it, since the frames hardly move the slow phase.
     polar = fit.polar.less_phase(blur(unwrapped - logarithm / ratio, _BAND[1] / 2))
     start = SmoothFit.resuming(tied, Polar(polar.coefficients, ratio).at(polar.field))
     rival = finished(converged(start, TRIAL_ROUNDS, free))
     return rival if beats(rival, fit) else fit
+
+
+def _ratio_of_detail(fit: SmoothFit) -> float:
+    """Of absorption to delay; 0 if the two are not alike."""
+    amplitude, phase = (
+        (blur(one, _BAND[0]) - blur(one, _BAND[1]))[fit.problem.optics.view].ravel()
+        for one in (_log_amplitude(fit), to_numpy(fit.polar.unwrapped))
+    )
+    (own, shared), (_, other) = np.cov(phase, amplitude) + 1e-20 * np.eye(2)
+    return float(shared / own) if shared**2 > _LEAST_CORRELATION**2 * own * other else 0.0
 
 
 def _log_amplitude(fit: SmoothFit) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A lamp or a laser's beam that is dimmer towards the edges of the view.
 
 Left in the frames, it would pass for an object that crosses the border, for a blur, or for the slow
-phase of matter that absorbs. A beam is far smoother than any object, and that tells it from one.
+phase of matter that absorbs. Few objects are as smooth as a beam, which is how it is known.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ _BLOCKS, _SAMPLES = 12, 16  # each way: in the view, and at most in a block
 _IS_TERM = np.add.outer(range(3), range(3)) <= 2  # a Gaussian's logarithm is a parabola
 _ROUNDS = 12
 _LEAST = 0.03  # RMS, of the light; the fit itself takes up less
-_STANDS_OUT = 3.0  # times the deviation of the blocks from the parabola
+_STANDS_OUT = 2.0  # times the blocks' deviation from the parabola; cells alone gave up to 1
 _DIMMEST = 0.2  # of the median; dividing by less would spread the noise too unevenly
 
 

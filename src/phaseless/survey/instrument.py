@@ -48,7 +48,7 @@ class Instrument(Generic[Stated]):
         self.unlit: np.ndarray | None = None
         """The result's pixels that lie behind a field stop, and so have no phase."""
         self.lamp: np.ndarray | None = None
-        """The smooth light that the frames were divided by, and that the result gets back."""
+        """Smooth light that is probably the beam's. It stays in the result's amplitude."""
         self.is_rough = False
         """Whether that estimate is too rough to use, even for a preview, until it is surveyed."""
         self.known: Calibration | None = None

@@ -25,10 +25,12 @@ def half_lit(
     around = KDTree(optics.directions).query(optics.directions, min(5, len(light)))[1]
     brightest = around[np.arange(len(light)), (light * (counts > 0))[around].argmax(axis=1)]
     faint, least, most = np.outer((_FAINT_SHARE, *_SHARES), light[brightest])
-    is_cut = (faint < light) & (light < most) & (reach[brightest] < 1)
+    is_cut = (light < most) & (reach[brightest] < 1)
     is_cut &= (_RIM[0] < reach) & (reach < _RIM[1])
+    own = light - light[counts > 0].min()  # stray light is even too
     for number in np.flatnonzero(is_cut & (light <= least)):
-        is_cut[number] = frames[number].var(where=valid[number]) < _EVEN * light[number] ** 2
+        is_even = frames[number].var(where=valid[number]) < _EVEN * own[number] ** 2
+        is_cut[number] = is_even and own[number] > faint[number]
     numbers = ", ".join(map(str, np.flatnonzero(is_cut)))
     note = (
         f"Left out the half-lit frames of LEDs on the aperture's edge: {numbers} (counted from 0)."

@@ -21,7 +21,7 @@ from phaseless.solvers.border import framed, padded
 from phaseless.solvers.search import converged, escaped, finished
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import DETAIL
-from phaseless.stacks.absorption import try_tied_absorption
+from phaseless.stacks.absorption import lamp_error, try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
@@ -198,7 +198,7 @@ class Holography(Instrument[NearField]):
             self._restore_contrast(contest)
         may_drift = self.stated.frames_shape[0] > 1
         hold_empty_beam(contest, may_drift=may_drift)
-        try_tied_absorption(contest, self.lamp)
+        try_tied_absorption(contest)
         add_slow_error(contest)
         share_tilt(contest, may_drift=may_drift)
         add_rim_error(contest)
@@ -207,6 +207,8 @@ class Holography(Instrument[NearField]):
             self._restore_contrast(contest)
             renew_material_error(contest)
             contest.errors["body"] = body_error(contest.fit)
+        if self.lamp is not None:
+            contest.errors["lamp"] = lamp_error(contest.smooth or contest.fit, self.lamp)
         if may_be_sparse(self.known):
             try_total_variation(contest)
         contest.doubts += focus_doubts(contest.fit) if self.is_rough else []
@@ -225,7 +227,8 @@ class Holography(Instrument[NearField]):
             errors = (one.get("contrast", 0.0) for one in (contest.errors, self.known.errors))
             contest.errors["contrast"] = max(errors)
             return
-        if effects and np.ptp(abs(distances)):
+        # A source's width would stand in for the error of a ratio that has been found.
+        if effects and np.ptp(abs(distances)) and "ratio" not in contest.errors:
             effects += (source_blur_of(distances),)
             model = replace(model, detector=replace(model.detector, effects=effects))
             contest.fit = replace(contest.fit, problem=contest.fit.problem.changed(model=model))

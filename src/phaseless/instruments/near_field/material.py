@@ -51,12 +51,12 @@ def in_uneven_beam(problem: Problem, ratio: float = 0.0) -> Material:
     return Material(ratio, beam_cosines=min(count, _MOST_COSINES))
 
 
-def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
+def likeliest_material(problem: Problem, least: float = 0.0, sign: float = 0.0) -> Material:
     """A pure delay, or one that absorbs by at `least` that ratio of its delay.
 
-    X-rays' opposite sign fits any frame.
+    Left out, the ratio's `sign` is that of cells downstream. X-rays' opposite one fits any frame.
     """
-    sign = -np.sign(problem.model.value("distances").max())
+    sign = sign or -np.sign(problem.model.value("distances")[0])
     # A fit whose scatter fell under the noise by chance would have another curvature and evidence.
     problem = problem.changed(model=replace(problem.model, noise_is_stated=True))
     delay = in_uneven_beam(problem)
@@ -77,7 +77,8 @@ def likeliest_material(problem: Problem, least: float = 0.0) -> Material:
     def cost(rung: float, rounds: int = _ROUNDS, least_share: float = _ONE_SIGN) -> float:
         return cost_of(fitted(rung, rounds), freedom, least_share)
 
-    offered = rungs = [-1, *(n for n in range(_RUNGS) if abs(material(n).absorption) >= least)]
+    offered = [n for n in range(_RUNGS) if abs(material(n).absorption) >= least]
+    rungs = [-1, *offered]
     for rounds, allowed in enumerate(_TRAILING, start=1):
         most = min(cost(n, rounds) for n in rungs) + allowed * freedom
         rungs = [n for n in rungs if cost(n, rounds) <= most]
