@@ -130,7 +130,9 @@ def positive(array: Array) -> Array:
 
 
 def blur(image: Array, width: float) -> Array:
-    """A real image convolved, around its edges, with a Gaussian of deviation `width` pixels."""
+    """An image convolved, around its edges, with a Gaussian of deviation `width` pixels."""
+    if is_complex(image):
+        return complex_of(blur(image.real, width), blur(image.imag, width))
     shape = tuple(image.shape[-2:])
     down, across = (_on_device(_gaussian, image, length, width) for length in shape)
     return irfft2(rfft2(image, shape) * (down[:, None] * across[: shape[1] // 2 + 1]), shape)

@@ -8,7 +8,6 @@ Operator = Callable[[Array], Array]
 
 _MEMORY = 8  # Nocedal and Wright (2006) advise 3 to 20; each pair costs two images of memory
 _MOST_REJECTED = 8  # steps; so many fail only once rounding has ended the descent
-_NEGLIGIBLE = 0.01
 
 
 def quasi_newton(
@@ -93,11 +92,16 @@ class _History:
 
 
 def conjugate_gradients(
-    apply: Operator, target: Array, precondition: Operator, steps: int, beside: float = 0.0
+    apply: Operator,
+    target: Array,
+    precondition: Operator,
+    steps: int,
+    beside: float = 0.0,
+    tolerance: float = 0.01,
 ) -> Array:
     """About the solution of ``apply(x) = target``, for a symmetric positive `apply`.
 
-    Each step adds to ``x·target``. They end when two add nothing to speak of to that and `beside`.
+    Each step adds to ``x·target``. They end when two add under a `tolerance` of that plus `beside`.
     """
     solution, residual = 0 * target, target
     direction = precondition(residual)
@@ -110,7 +114,7 @@ def conjugate_gradients(
             break
         solution = solution + size / curvature * direction
         gains.append(size**2 / curvature)
-        if len(gains) > 3 and sum(gains[-2:]) < _NEGLIGIBLE * (sum(gains) + beside):
+        if len(gains) > 3 and sum(gains[-2:]) < tolerance * (sum(gains) + beside):
             break
         residual = residual - size / curvature * image
         preconditioned = precondition(residual)

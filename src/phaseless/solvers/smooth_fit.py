@@ -252,7 +252,8 @@ class SmoothFit:
         """That of the last round serves again, scaled, while the field has hardly changed."""
         problem, last = self.problem, self.measured
         if last is not None and last.drift < _NEAR:
-            light = problem.level * np.array([1, _DARK])
+            dimmest = max(float(problem.intensities.min()), _DARK * problem.level)
+            light = np.array([problem.level, dimmest])
             bright, dark = last.deviance.variance(light) / problem.deviance.variance(light)
             if abs(log(bright / dark)) < _NEAR:
                 return last.curvature.scaled(bright), last.drift

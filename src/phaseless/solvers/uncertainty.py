@@ -16,6 +16,7 @@ from .polar import Polar, polar_precision
 DETAIL = 8.0
 """Phase that survives a Gaussian blur of this deviation, in pixels, is slow; the rest is detail."""
 _STEPS = 25
+_TOLERANCE = 0.03  # of the variance; a third of this raised the error by 5% at most
 # The solve gave 1.2 to 3.5 times the error of frequencies that are each measured alone. Beside an
 # ambiguity of this many times that error, it would change the whole by 15% at most.
 _OUTWEIGHED = 6.0
@@ -32,11 +33,11 @@ class Posterior:
         self._precision = polar_precision(curvature.rings.spread(single(precisions)), polar.phase)
         self.information = Information(problem, in_support(problem, polar.field))
 
-    def solved(self, by_field: Array, beside: float = 0.0, steps: int = _STEPS) -> Array:
-        """The covariance times a gradient, to a percent of their product plus `beside`."""
+    def solved(self, by_field: Array, steps: int, **ending: float) -> Array:
+        """The covariance times a gradient. The `ending` is that of `conjugate_gradients`."""
         precondition = self._curvature.preconditioner(self._problem, self._precision)
         target = self._polar.gradient(by_field)
-        return conjugate_gradients(self._apply, target, precondition, steps, beside)
+        return conjugate_gradients(self._apply, target, precondition, steps, **ending)
 
     def _apply(self, coefficients: Array) -> Array:
         problem, polar = self._problem, self._polar
@@ -75,7 +76,9 @@ def phase_errors(
     probe = (probe - probe.sum() / count) * lit  # a constant phase is no error
     turn = 1j * field * lit / (brightness + 1e-30)
 
-    solution = posterior.solved(turn * probe, count * problem.ambiguity**2)
+    solution = posterior.solved(
+        turn * probe, _STEPS, beside=count * problem.ambiguity**2, tolerance=_TOLERANCE
+    )
     response = (turn.conj() * polar.change(solution)).real
     response = (response - response.sum() / count) * lit
     by_cosine = dct2(response) * signs / count

@@ -4,7 +4,7 @@ The aperture's ringing takes the amplitude there through zero. Counted as turns 
 widens its prior for the whole view, and with it the expected error.
 """
 
-from phaseless.backend import blur, complex_of, power, total
+from phaseless.backend import blur, power, total
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.solvers.uncertainty import DETAIL
@@ -20,7 +20,7 @@ def try_slow_phase_alone(contest: Contest) -> None:
     brightness = power(fit.field[fit.problem.optics.view])
     if total(brightness < _DARK * brightness.mean()) < _LEAST_SHARE * total(brightness >= 0):
         return
-    slow = complex_of(blur(fit.field.real, DETAIL), blur(fit.field.imag, DETAIL))
+    slow = blur(fit.field, DETAIL)
     polar = Polar.unwrapping(fit.problem, slow).at(fit.field)
     rival = contest.converged(SmoothFit.resuming(fit.problem, polar))
     contest.fit = rival if beats(rival, fit) else fit

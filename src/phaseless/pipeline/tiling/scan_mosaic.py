@@ -66,7 +66,7 @@ class Mosaic:
             return field
         turn = np.exp(1j * np.angle(products.sum()))
         products /= turn
-        slow = np.arctan2(blur(products.imag, DETAIL), blur(products.real, DETAIL))[is_shared]
+        slow = np.angle(blur(products, DETAIL))[is_shared]
         self.seams.append(float(np.average(slow**2, weights=abs(products[is_shared]))) ** 0.5)
         return field * turn * (np.sum(both * power(earlier)) / np.sum(both * power(field))) ** 0.5
 
