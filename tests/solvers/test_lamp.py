@@ -52,12 +52,31 @@ def test_a_stated_absorber_keeps_all_of_its_shading():
     assert not any("seems to fall" in note for note in result.notes)
 
 
-@pytest.mark.parametrize("has_flat", [True, False])
-def test_a_dome_of_absorbing_matter_is_kept_under_a_flat_and_else_counts_as_error(has_flat):
-    field = np.exp((1j - 0.2) * (CELLS / 2 + 3 * BEAM))
+def in_two_planes(field, beam=1.0, **options):
     optics = pl.NearField([30e-6, 80e-6], wavelength=500e-9, pixel_size=1e-6)
     wide = pl.simulate(np.pad(field, 24, "reflect", reflect_type="odd"), optics)
-    frames = np.random.default_rng(0).poisson(10_000 * wide[:, 24:-24, 24:-24])
-    result = pl.reconstruct(frames, optics, flat=np.ones(BEAM.shape) if has_flat else None)
-    assert any("seems to fall" in note for note in result.notes) != has_flat
+    frames = np.random.default_rng(0).poisson(10_000 * beam * wide[:, 24:-24, 24:-24])
+    return pl.reconstruct(frames, optics, **options)
+
+
+def test_a_dome_of_absorbing_matter_is_no_beam():
+    field = np.exp((1j - 0.2) * (CELLS / 2 + 3 * BEAM))
+    result = in_two_planes(field)
+    assert not any("seems to fall" in note for note in result.notes)
     assert pl.metrics.phase_rmse(result.field, field) < 3 * result.phase_error
+
+
+@pytest.mark.parametrize("has_flat", [True, False])
+def test_a_wedge_of_absorbing_matter_is_kept_under_a_flat_and_else_counts_as_error(has_flat):
+    field = np.exp((1j - 0.2) * (CELLS / 2 + ACROSS))
+    result = in_two_planes(field, material=-5, flat=np.ones(BEAM.shape) if has_flat else None)
+    assert any("seems to fall" in note for note in result.notes) != has_flat
+    assert (result.phase_error < 0.05) == has_flat
+    assert pl.metrics.phase_rmse(result.field, field) < 3 * result.phase_error
+
+
+@pytest.mark.parametrize("fall", [0.2, 1], ids=["faint", "plain"])
+def test_a_beam_is_not_silently_taken_for_cells_of_a_stated_material(fall):
+    field = np.exp((1j - 0.1) * CELLS)
+    result = in_two_planes(field, BEAM**fall, material=-10)
+    assert pl.metrics.phase_rmse(result.field, field) < min(0.15, 3 * result.phase_error)

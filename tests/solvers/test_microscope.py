@@ -96,6 +96,16 @@ def test_differential_phase_contrast():
     assert result.trusted
 
 
+def test_sources_whose_light_slopes_make_a_bowl_that_counts_as_error():
+    optics = pl.Microscope(0, **LENS, sources=["top", "bottom", "left", "right"])
+    places = np.indices(RADII[VIEW].shape) / len(RADII[VIEW]) - 0.5
+    light = np.array([1 + sign * 0.15 * one for one in places for sign in (1, -1)])
+    frames = counts(optics, photons=5000 * light)
+    result = pl.reconstruct(frames, optics)
+    assert 0.2 < error(result) < 3 * result.phase_error
+    assert error(pl.reconstruct(frames, optics, flat=light)) < 0.08
+
+
 def test_two_close_planes_with_no_reading_to_spare():
     rough = PHASE + 0.15 * np.random.default_rng(2).normal(size=PHASE.shape) * (RADII < 18)
     optics = pl.NearField([0, 2.5e-6], wavelength=550e-9, pixel_size=1.4e-6)

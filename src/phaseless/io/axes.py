@@ -34,7 +34,8 @@ class Stack:
         if frames.ndim != 3:
             raise InputError(
                 f"The array in {file.path} is {shape_text(array.shape)}, "
-                "which is neither an image nor a stack of images. Is it a series of stacks?"
+                "which is neither an image nor a stack of images. If it has several channels, save "
+                "one. If it has several times or positions, reconstruct it as a series."
             )
         if file.series:
             return cls(frames, (0,), file)

@@ -31,6 +31,8 @@ class Method(ABC, Settings):
     """Whether it can fit a thick object."""
     is_preview: ClassVar[bool] = False
     """Whether it takes the optics as stated, and so waits for no survey."""
+    reads_behind_stop: ClassVar[bool] = False
+    """Whether the dark behind a field stop is its boundary condition, and so is not left out."""
     above_zero: ClassVar[tuple[str, ...]] = ()
     """The real settings that cannot be 0. No setting can be negative."""
     iterations: int = 50

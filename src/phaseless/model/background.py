@@ -15,7 +15,8 @@ from .state import Model, State
 _MOST = 0.999  # of the mean reading; single precision needs the rest for the light
 _DEEP = 0.25  # of the mean; among fringes so deep, some would be black but for a background
 _LACKING = 0.1  # of the contrast; a background that leaves less is not worth a fit from the start
-_OFFSET, _MOST_OFFSET = 200.0, 0.4  # photons, and as a share of the light
+# What an offset that does not show may be: in photons, and at most as a share of the light.
+_OFFSET, _MOST_OFFSET = 200.0, 0.4
 
 
 def _basis(problem: Problem, state: State) -> Basis:

@@ -16,7 +16,7 @@ from .preparation import Prepared
 from .request import Request
 
 NONE_TO_SPARE = "The frames have no reading to spare, so none was held out to test the field."
-_UNEVEN = "The beam seems to fall to {:.0%} of its peak. With `flat=...` that would be known."
+_UNEVEN = "The beam seems to fall to {:.0%} of its peak or less. Give `flat=...` to measure it."
 _ALIKE = 0.01  # of the light
 
 

@@ -116,13 +116,15 @@ def _surveyed(
     if followed is not None:
         instrument = followed.instrument.for_next_item(followed.calibration)
     if unusable := instrument.unusable(frames.values, frames.valid):
-        frames = frames.without(*unusable)
+        pixels, note = unusable
+        frames = frames.without(pixels & (not method.reads_behind_stop), note)
     optics = followed.completed if followed else instrument.completed(frames.values, frames.valid)
     values, valid = map(instrument.reframed, (frames.values, frames.valid))
     frames = replace(frames, values=values, valid=valid)
     problem, unit = posed(replace(request, optics=optics), frames)
     method.check(problem)
-    if not method.is_preview and request.flat is None and _may_have_lamp(problem):
+    instrument.has_flat = request.flat is not None
+    if not (method.is_preview or instrument.has_flat) and _may_have_lamp(problem):
         instrument.lamp = instrument.found_lamp(frames.values, frames.valid)
         problem = _over_lamp(problem, instrument.lamp)
     problem = _with_first_model(problem, has_effects=request.refine and method.models_detector)
@@ -172,13 +174,13 @@ def _surveyed(
 
 def _may_have_lamp(problem: Problem) -> bool:
     """Not for X-rays' materials, in which all of a smooth shading is the object's thickness."""
-    absorption = abs(problem.material.absorption) if problem.material else 0.0
+    absorption = problem.material.absorption if problem.material else 0.0
     return not (problem.is_real or problem.start_is_given or 0 < absorption <= HOLDING)
 
 
 def _over_lamp(problem: Problem, lamp: np.ndarray | None) -> Problem:
-    """After the noise is known, since divided counts are not whole. Stated absorption keeps it."""
-    if lamp is None or (problem.material is not None and problem.material.absorption):
+    """After the noise is known, since divided counts are not whole."""
+    if lamp is None:
         return problem
     readings = problem.data.readings
     return problem.changed(data=replace(problem.data, readings=readings / like(lamp, readings)))

@@ -12,6 +12,7 @@ _IS_TERM = np.add.outer(range(3), range(3)) <= 2  # a Gaussian's logarithm is a 
 _ROUNDS = 12
 _LEAST = 0.03  # RMS, of the light; the fit itself takes up less
 _STANDS_OUT = 2.0  # times the blocks' deviation from the parabola; cells alone gave up to 1
+_HOLLOW = 0.05  # of the light; no beam is that much dimmer in its middle than on both sides
 _DIMMEST = 0.2  # of the median; dividing by less would spread the noise too unevenly
 
 
@@ -24,7 +25,7 @@ def lamp_of(frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
     index = np.s_[:, rows[:, None, :, None], columns[:, None]]
     readings = np.ma.array(frames[index], mask=~valid[index]).mean(axis=0)
     light = np.ma.median(readings.reshape(_BLOCKS**2, -1), axis=1).filled(0)
-    if np.mean(is_lit := light > 0) < 0.5:
+    if np.mean(is_lit := light > _DIMMEST * np.quantile(light, 0.9)) < 0.5:
         return None
     y, x = np.meshgrid(down[rows].mean(axis=1), across[columns].mean(axis=1), indexing="ij")
     terms = polyvander2d(y.ravel(), x.ravel(), [2, 2])[is_lit] * _IS_TERM.ravel()
@@ -32,6 +33,9 @@ def lamp_of(frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
     shading = terms @ sizes
     middle = np.median(shading)
     if shading.std() < max(_LEAST, _STANDS_OUT * deviation):
+        return None
+    (_, _, xx), (_, xy, _), (yy, _, _) = sizes.reshape(3, 3)
+    if np.linalg.eigvalsh([[yy, xy / 2], [xy / 2, xx]]).max() > _HOLLOW:
         return None
     lamp = np.exp(polygrid2d(down, across, sizes.reshape(3, 3)) - middle)
     return np.asarray(lamp.clip(_DIMMEST, 1 / _DIMMEST), np.float32)

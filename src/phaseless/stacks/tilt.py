@@ -12,6 +12,7 @@ from scipy.spatial import ConvexHull
 
 from phaseless.backend import dct2, power, to_numpy
 from phaseless.optics import Optics
+from phaseless.priors.parabola import nearest_parabola
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.survey.contest import Contest
@@ -87,6 +88,21 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
     if may_drift:
         between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)
         contest.fit = _with_tilt_as_drift(fit, share * slopes, polar.with_coefficients(between))
+
+
+def bowl_error(fit: SmoothFit) -> float:
+    """Sources whose light slopes across the view make the same frames as a bowl of phase.
+
+    What it has beyond twice the rest of the slow phase is as likely theirs as the object's.
+    """
+    view = fit.problem.optics.view
+    phase, is_lit = (
+        to_numpy(fit.polar.levelled(view)[1].unwrapped)[view],
+        to_numpy(fit.problem.exposure)[view] > 0.5,
+    )
+    bowl = nearest_parabola(phase)
+    excess = float(np.var(bowl[is_lit])) - 4 * slow_variance(phase - bowl, is_lit)
+    return (max(excess, 0) / 2) ** 0.5
 
 
 def least_seen_by_shifts(optics: Optics) -> float:

@@ -47,6 +47,8 @@ class Instrument(Generic[Stated]):
         """Those of the direct estimate."""
         self.unlit: np.ndarray | None = None
         """The result's pixels that lie behind a field stop, and so have no phase."""
+        self.has_flat = False
+        """Whether the frames were divided by a measured beam."""
         self.lamp: np.ndarray | None = None
         """Smooth light that is probably the beam's. It stays in the result's amplitude."""
         self.is_rough = False

@@ -133,7 +133,7 @@ class Bead(Instrument[BeadStack]):
         if self._finds_focus:
             focus = self.stated.distances[0] - found.distances[0]
             notes.append(
-                f"The bead is in focus at {focus * 1e6:.2f} µm of the stated distances. The "
+                f"The bead is in focus at the stated distance {focus * 1e6:.2f} µm. The "
                 "result's optics counts them from there."
             )
         pupil = to_numpy(problem.start) * found.aperture

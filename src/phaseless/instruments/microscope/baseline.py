@@ -40,7 +40,10 @@ class WOTF(Method):
     def check(self, problem: Problem) -> None:
         super().check(problem)
         if not isinstance(problem.optics, Microscope):
-            raise InputError("Method wotf is for a `Microscope`. For holograms, choose ctf.")
+            raise InputError(
+                "Method wotf is for a microscope, and needs its `numerical_aperture=...`. For "
+                "holograms, choose ctf."
+            )
 
     def run(self, problem: Problem) -> Iterator[Iterate]:
         for field in self._fields(problem):

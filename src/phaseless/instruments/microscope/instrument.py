@@ -15,10 +15,10 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.absorption import try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
-from phaseless.stacks.field_stop import fixed_stop
+from phaseless.stacks.field_stop import fixed_stop, stop_note
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.pairs import without_holes
-from phaseless.stacks.tilt import hold_empty_beam, share_tilt
+from phaseless.stacks.tilt import bowl_error, hold_empty_beam, share_tilt
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.contest import Contest, cleared_of_outliers
 from phaseless.survey.instrument import Instrument, Reduction, Report
@@ -41,7 +41,7 @@ class BrightField(Instrument[Microscope]):
         if (stop := fixed_stop(light, self.stated.fringe)) is None:
             return None
         self.unlit = stop
-        return stop, f"Left out the {stop.mean():.0%} of the view that lies behind a field stop."
+        return stop, stop_note(stop)
 
     def completed(self, frames: np.ndarray, valid: np.ndarray) -> Microscope:
         stated = self.stated
@@ -97,6 +97,8 @@ class BrightField(Instrument[Microscope]):
         hold_empty_beam(contest, may_drift=may_drift, beam_slope=slope)
         try_tied_absorption(contest)
         share_tilt(contest, may_drift=may_drift, beam_slope=slope)
+        if self.stated.sources is not None and not self.has_flat:
+            contest.errors["bowl"] = bowl_error(contest.fit)
         return []
 
     def report(self, problem: Problem, unit: float, frames: Any) -> Report:

@@ -14,7 +14,7 @@ def microscope_report(stated: Microscope, found: Microscope) -> Report:
     notes = []
     if abs(shift := stated.distances[0] - found.distances[0]) > 1e-6 * found.depth_of_focus:
         notes.append(
-            f"The object is in focus at {shift * 1e6:.1f} µm of the stated distances. The result's "
+            f"The object is in focus at the stated distance {shift * 1e6:.1f} µm. The result's "
             "optics counts them from there."
         )
     if not stated.is_complete and len(set(stated.distances)) < 3:

@@ -27,12 +27,12 @@ _RATIO_ERROR = 0.15  # of the phase, in simulations
 
 
 def try_one_material(contest: Contest, stated: np.ndarray) -> None:
-    """At the `stated` distances, since a change of those or of their order can stand in for it."""
+    """At the `stated` distances, since others, or another order, can imitate the lost delay."""
     leader, problem = contest.fit, contest.fit.problem
     if not leader.mostly_absorbs or problem.is_real or problem.material is not None:
         return
     orders = np.unique([stated, ranked_as(problem.model.value("distances"), stated)], axis=0)
-    signs = (-1, 1) if stated.max() <= 0 else (-1,)  # they may all have been negated
+    signs = (-1, 1) if stated.max() <= 0 else (-1,)  # a user may have negated all distances
     free = [one for one in contest.free if one is not DISTANCES]
     problems = [problem.changed(model=problem.model.with_value("distances", one)) for one in orders]
     fits = (_of_one_material(one, sign, free) for one, sign in product(problems, signs))

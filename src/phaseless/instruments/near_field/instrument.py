@@ -25,10 +25,12 @@ from phaseless.stacks.absorption import lamp_error, try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
+from phaseless.stacks.field_stop import stop_note, stop_without_fringes
 from phaseless.stacks.lamp import lamp_of
 from phaseless.stacks.pairs import are_close, without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
 from phaseless.stacks.tilt import hold_empty_beam, share_tilt
+from phaseless.stacks.transport import CLOSE
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.choices import FOR_BACKGROUND, Choice, detector_choices
 from phaseless.survey.contest import Contest, either_kind, tried
@@ -77,6 +79,15 @@ class _Found(NamedTuple):
 
 class Holography(Instrument[NearField]):
     _found: _Found | None = None
+
+    def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
+        """In the direct formulas for narrow fringes, a stop is the boundary that they need."""
+        if self.stated.masks is not None or _has_narrow_fringes(self.stated):
+            return None
+        light, is_seen = frames.mean(axis=0), valid.any(axis=0)
+        light[~is_seen] = light.mean(where=is_seen)  # a mask is no stop
+        self.unlit = stop = stop_without_fringes(light)
+        return None if stop is None else (stop, stop_note(stop))
 
     def found_lamp(self, frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
         return lamp_of(frames, valid) if self.stated.masks is None else None
@@ -301,6 +312,13 @@ class Holography(Instrument[NearField]):
         if not problem.is_undetermined or self.stated.masks is not None:
             return contest
         return or_of_one_material(contest, problem, search, is_focused=not self.is_rough)
+
+
+def _has_narrow_fringes(optics: NearField) -> bool:
+    if not optics.is_complete:
+        return False
+    span = optics.wavelength_in_pixels * float(np.ptp(optics.value("distances")))
+    return span < CLOSE**2 if span else optics.fringe < NARROW_FRINGE
 
 
 def _restore(contest: Contest, names: list[str]) -> None:

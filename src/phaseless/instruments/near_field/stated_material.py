@@ -7,6 +7,7 @@ from phaseless.backend import Array
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import framed
+from phaseless.stacks.absorption import unseen_lamp_error
 from phaseless.stacks.planes import DISTANCES
 from phaseless.survey.ambiguity import contrast_doubts
 from phaseless.survey.choices import FOR_BACKGROUND, Choice
@@ -66,6 +67,8 @@ class StatedMaterial(Holography):
         if isinstance(contest.fit.problem.optics, MirroredBorder):
             return []
         doubts = super().concluded(contest)
+        if contest.fit.polar.absorption < 0 and not self.has_flat:  # X-rays always have a flat
+            contest.errors["beam"] = unseen_lamp_error(contest.fit)
         if not self._is_one_plane and is_near_contact(contest.fit.problem):
             compare_with_formula(contest)
         return doubts

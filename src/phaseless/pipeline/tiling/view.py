@@ -208,7 +208,7 @@ class ViewTiling(Tiling):
     def _field_stop(self) -> np.ndarray | None:
         """What lies behind one. A tile that is mostly dark could not tell."""
         request = self.request
-        if not isinstance(request.optics, Microscope):
+        if not isinstance(request.optics, Microscope | NearField):
             return None
         frames = usable_frames(request.intensities, request.optics, request.valid, request.dark)
         instrument = instrument_of(request.optics, refine=request.refine)

@@ -27,6 +27,7 @@ class TIE(Direct):
 
     name: ClassVar[str] = "tie"
     is_coherent: ClassVar[bool] = False
+    reads_behind_stop: ClassVar[bool] = True
     above_zero: ClassVar[tuple[str, ...]] = ("longest_period",)
     longest_period: float | None = None
 
