@@ -93,9 +93,10 @@ def _farther_in(length: int) -> np.ndarray:
 def _is_blank(light: np.ndarray, stop: np.ndarray) -> bool:
     """Whether the dark is even, and has no more detail than noise. Dense matter has either."""
     fine, coarse = (ndimage.uniform_filter(light, side) for side in (3, _WIDE))
-    if np.ptp(np.quantile(coarse[stop], [0.1, 0.6])) > _EVEN * _bright(light):
+    low, usual = np.quantile(coarse[stop], [0.1, 0.6])
+    if usual - low > _EVEN * _bright(light):
         return False
-    deep = ndimage.minimum_filter(stop, _WIDE)
+    deep = ndimage.minimum_filter(stop, _WIDE) & (coarse <= usual)  # clear of a soft edge
     detail, noise = (np.sum(one[deep] ** 2) for one in (fine - coarse, light - fine))
     return bool(detail <= _DETAIL_OF_NOISE * noise + deep.sum() * (_FAINT * _bright(light)) ** 2)
 
