@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import phaseless as pl
-from phaseless.stacks.field_stop import fixed_stop, stop_without_fringes
+from phaseless.stacks.field_stop import fixed_stop, seen_light, stop_without_fringes
 
 SIDE = 96
 DOWN, ACROSS = np.indices((SIDE, SIDE)) - SIDE / 2 + 0.5
@@ -49,7 +49,11 @@ def test_transport_of_intensity_takes_the_stop_as_its_boundary():
 @pytest.mark.parametrize("lamp", [1, np.exp(-((RADII / 110) ** 2))], ids=["even", "vignetted"])
 @pytest.mark.parametrize(("radius", "softness"), [(44, 1), (44, 3), (47, 1), (49, 1), (55, 1)])
 @pytest.mark.parametrize(
-    "found", [stop_without_fringes, lambda light: fixed_stop(np.stack([light, light]), 5)]
+    "found",
+    [
+        lambda light: stop_without_fringes(light, may_ring=False),
+        lambda light: fixed_stop(np.stack([light, light]), 5),
+    ],
 )
 def test_all_that_a_stop_dims_is_left_out_and_little_more(found, radius, softness, lamp):
     passed = opening(radius, softness)
@@ -69,4 +73,21 @@ def test_all_that_a_stop_dims_is_left_out_and_little_more(found, radius, softnes
     ids=["an edge with fringes", "dense matter", "dark cells", "cells in a dark slab"],
 )
 def test_a_dark_object_is_no_stop(field):
-    assert stop_without_fringes(read(pl.simulate(field + 0j, at(150)))[0].astype(float)) is None
+    assert (
+        stop_without_fringes(read(pl.simulate(field + 0j, at(150)))[0].astype(float), may_ring=True)
+        is None
+    )
+
+
+@pytest.mark.parametrize("photons", [30, 3000])
+def test_a_stop_is_found_in_dim_light_and_across_dead_lines(photons):
+    frames = np.random.default_rng(0).poisson(photons * opening(44))[None]
+    valid = ((DOWN != -40.5) & (ACROSS != -43.5))[None]
+    stop = stop_without_fringes(seen_light(1.0 * frames * valid, valid), may_ring=False)
+    assert stop[RADII > 44].all()
+    assert not stop[RADII < 37].any()
+
+
+def test_without_refinement_nothing_is_taken_for_a_stop():
+    frames = read(pl.simulate(np.exp(1j * CELLS), at(80)) * opening(45))
+    assert pl.reconstruct(frames, at(80), "backpropagation", refine=False).field.all()

@@ -67,12 +67,12 @@ def test_a_dome_of_absorbing_matter_is_no_beam():
 
 
 @pytest.mark.parametrize("has_flat", [True, False])
-def test_a_wedge_of_absorbing_matter_is_kept_under_a_flat_and_else_counts_as_error(has_flat):
+def test_a_wedge_of_absorbing_matter_is_kept_but_counts_as_error_without_a_flat(has_flat):
     field = np.exp((1j - 0.2) * (CELLS / 2 + ACROSS))
     result = in_two_planes(field, material=-5, flat=np.ones(BEAM.shape) if has_flat else None)
     assert any("seems to fall" in note for note in result.notes) != has_flat
     assert (result.phase_error < 0.05) == has_flat
-    assert pl.metrics.phase_rmse(result.field, field) < 3 * result.phase_error
+    assert pl.metrics.phase_rmse(result.field, field) < 0.05
 
 
 @pytest.mark.parametrize("fall", [0.2, 1], ids=["faint", "plain"])

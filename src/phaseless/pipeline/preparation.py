@@ -20,6 +20,7 @@ from phaseless.optics.zero_frequency import centered_from_field
 from phaseless.priors.material import HOLDING
 from phaseless.solvers.border import framed, padded
 from phaseless.solvers.first_guess import first_guess
+from phaseless.stacks.lamp import is_vignetted
 from phaseless.survey.calibration import Calibration
 from phaseless.survey.instrument import Instrument, surveyed
 
@@ -179,8 +180,12 @@ def _may_have_lamp(problem: Problem) -> bool:
 
 
 def _over_lamp(problem: Problem, lamp: np.ndarray | None) -> Problem:
-    """After the noise is known, since divided counts are not whole."""
-    if lamp is None:
+    """After the noise is known, since divided counts are not whole.
+
+    Under a stated δ/β, a plain slope is as likely a wedge of that matter, and stays.
+    """
+    absorbs = problem.material is not None and problem.material.absorption
+    if lamp is None or (absorbs and not is_vignetted(lamp)):
         return problem
     readings = problem.data.readings
     return problem.changed(data=replace(problem.data, readings=readings / like(lamp, readings)))

@@ -1,13 +1,14 @@
 """An object that absorbs where it delays. Its amplitude then shows the slow phase."""
 
 from collections.abc import Sequence
-from math import exp, hypot
+from math import hypot
 
 import numpy as np
 
 from phaseless.backend import blur, power, to_numpy
 from phaseless.model.parameters import Parameter
 from phaseless.priors import Material
+from phaseless.priors.material import HOLDING
 from phaseless.priors.parabola import nearest_parabola
 from phaseless.solvers.polar import Polar
 from phaseless.solvers.search import TRIAL_ROUNDS, converged, finished
@@ -21,7 +22,6 @@ _LEAST_RATIO, _MOST_RATIO = 0.15, 2.0  # with less, an uneven beam would be radi
 # RMS, of the beam's amplitude, which then passes for the object's. A beam is mostly even, but now
 # and then off by a few percent.
 _UNEVEN = 0.014
-_USUAL_WEDGE = 1.2  # radians RMS; few objects have much more
 _MOST_MOVED = 1.5  # of the deviation of the phase that no lamp could have made
 
 
@@ -42,11 +42,14 @@ def try_tied_absorption(contest: Contest) -> None:
         contest.errors["beam"] = min(moved / 2, most)
 
 
-def lamp_error(fit: SmoothFit, lamp: np.ndarray) -> float:
-    """A wedge of the object's matter would make that light too, so half of its phase counts."""
-    ratio = abs(fit.polar.absorption or _ratio_of_detail(fit))
-    phase = float(np.log(lamp).std()) / 2 / max(ratio, 1e-6)
-    return phase / 2 * exp(-((phase / _USUAL_WEDGE) ** 2) / 2)
+def lamp_error(fit: SmoothFit, lamp: np.ndarray, *, is_stated: bool = False) -> float:
+    """The object's matter could make that light too, so half of the phase that it takes counts.
+
+    A weak ratio that was only found is too unsure for that, unlike one that `is_stated`.
+    """
+    ratio = abs(fit.polar.absorption or (0 if is_stated else _ratio_of_detail(fit)))
+    shading = float(np.log(lamp).std()) / 2  # of the amplitude
+    return shading / ratio / 2 if ratio > (0 if is_stated else HOLDING) else 0.0
 
 
 def unseen_lamp_error(fit: SmoothFit) -> float:

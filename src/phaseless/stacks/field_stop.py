@@ -3,13 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
+from .gaps import filled
+
 _GRAZED = 0.9  # of the light a few pixels farther in
 _DARK, _BLACK = 0.2, 0.05  # of the bright pixels' light
 _WIDE = 9  # pixels
 _NEAR = 4  # pixels on either side of its edge
 _SAME = 0.03  # of the light, by which the planes may differ there if it does not defocus
-_DETAIL_OF_NOISE = 0.5  # white noise has 1/9, and a camera's processing smooths it
-_EVEN, _FAINT = 0.03, 0.001  # of the light
+_EVEN, _STRAY = 0.03, 0.04  # of the light
 _STEEPEST_LAMP = 0.005  # of the light, in a pixel
 _BRIGHT_FRINGE = 1.1  # times the light; the first beside a straight edge has 1.37
 LEAST_FRINGE = 2.0
@@ -28,6 +29,14 @@ def lit_weights(light: np.ndarray) -> np.ndarray:
         return np.ones(light.shape, np.float32)
     beyond = (ndimage.distance_transform_edt(~is_dark) - _WIDE) / (3 * _NEAR)
     return np.asarray(np.sin(np.pi / 2 * beyond.clip(0, 1)) ** 2 + 1e-6, np.float32)
+
+
+def seen_light(frames: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The mean frame. A mask is neither a stop nor a hole in one, so it is filled in."""
+    counts = valid.sum(axis=0, keepdims=True)
+    return np.asarray(
+        filled((frames * valid).sum(axis=0, keepdims=True) / counts.clip(min=1), counts > 0)[0]
+    )
 
 
 def stop_in_view(light: np.ndarray) -> np.ndarray | None:
@@ -62,20 +71,21 @@ def fixed_stop(frames: np.ndarray, fringe: float) -> np.ndarray | None:
     return distance <= max(_edge_width(light, distance), _NEAR) if np.ptp(shares) < _SAME else None
 
 
-def stop_without_fringes(light: np.ndarray) -> np.ndarray | None:
-    """The pixels that a stop dims or makes ring, if those lie in a narrow band along its edge.
+def stop_without_fringes(light: np.ndarray, *, may_ring: bool) -> np.ndarray | None:
+    """The pixels that a stop dims, and if it `may_ring`, a narrow band of fringes beside those.
 
-    Wider fringes are those of an opaque part of the object, and help to measure the rest.
+    Other fringes are those of an opaque part of the object, and help to measure the rest.
     """
     if (stop := stop_in_view(light)) is None or not _is_blank(light, stop):
         return None
     distance = _from_shadow(light, stop)
-    return distance <= width if (width := _edge_width(light, distance)) else None
+    width = _edge_width(light, distance, may_ring=may_ring)
+    return distance <= width if width else None
 
 
 def _from_shadow(light: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """In whole pixels, from where the `stop` takes half the light, or grazes the frame's edge."""
-    share = light / _bright(light)
+    share = ndimage.median_filter(light, 3) / _bright(light)
     dark = ndimage.binary_propagation(stop, mask=share < _DARK)
     # Farther from the dark, what is dim is dense matter.
     is_dim = (share < 0.5) & (ndimage.distance_transform_edt(~dark) < 2 * _WIDE)
@@ -91,30 +101,38 @@ def _farther_in(length: int) -> np.ndarray:
 
 
 def _is_blank(light: np.ndarray, stop: np.ndarray) -> bool:
-    """Whether the dark is even, and has no more detail than noise. Dense matter has either."""
-    fine, coarse = (ndimage.uniform_filter(light, side) for side in (3, _WIDE))
-    low, usual = np.quantile(coarse[stop], [0.1, 0.6])
-    if usual - low > _EVEN * _bright(light):
+    """Whether the dark is even, and holds no light. Unlike light, an offset has no shot noise."""
+    low, usual = np.quantile(light[stop], [0.1, 0.6])
+    noise = _noise(light, stop)
+    if usual - low > _EVEN * _bright(light) + 2 * noise:
         return False
-    deep = ndimage.minimum_filter(stop, _WIDE) & (coarse <= usual)  # clear of a soft edge
-    detail, noise = (np.sum(one[deep] ** 2) for one in (fine - coarse, light - fine))
-    return bool(detail <= _DETAIL_OF_NOISE * noise + deep.sum() * (_FAINT * _bright(light)) ** 2)
+    lit_noise = _noise(light, light > _bright(light) / 2)
+    return bool(usual < _STRAY * _bright(light) or noise**2 < _STRAY * lit_noise**2)
 
 
-def _edge_width(light: np.ndarray, distance: np.ndarray) -> int:
-    """The `distance` beyond which the light is even; 0 if it rings far, or little would be left."""
+def _noise(light: np.ndarray, where: np.ndarray) -> float:
+    """Its deviation, from a difference to which smooth light adds nothing."""
+    differences = ndimage.laplace(light)[where] / 20**0.5
+    return 1.48 * float(np.median(abs(differences)))
+
+
+def _edge_width(light: np.ndarray, distance: np.ndarray, *, may_ring: bool = True) -> int:
+    """The `distance` beyond which the light is even; 0 if it rings, or little would be left."""
     if distance.max() < 2 * _WIDE:
         return 0
+    is_lit = distance > 0
+    light = light / np.median(light[is_lit])
     profile = np.array(ndimage.median(light, distance, np.arange(distance.max() + 1)))
-    profile /= np.median(light[distance > 0])
     slope = np.median(np.diff(profile[: 4 * _WIDE])).clip(0, _STEEPEST_LAMP)
     profile -= slope * np.arange(len(profile))
+    even = _EVEN + 4 * _noise(light, is_lit) / np.sum(distance == _WIDE) ** 0.5
     ahead = np.lib.stride_tricks.sliding_window_view(profile, _WIDE)
-    is_even = (np.ptp(ahead, axis=1) < _EVEN) & (ahead.max(axis=1) < _BRIGHT_FRINGE)
+    is_even = (np.ptp(ahead, axis=1) < even) & (ahead.max(axis=1) < _BRIGHT_FRINGE)
     settled = int(is_even.argmax())
-    risen = int(np.argmax(profile > profile[settled] - _EVEN))
-    is_narrow = settled <= risen + _WIDE and settled < np.median(distance[distance > 0])
-    return settled + 1 if is_even.any() and is_narrow else 0
+    risen = int(np.argmax(profile > profile[settled] - even))
+    is_narrow = settled <= risen + _WIDE and settled < np.median(distance[is_lit])
+    rings = profile[: settled + 1].max() > _BRIGHT_FRINGE
+    return settled + 1 if is_even.any() and is_narrow and (may_ring or not rings) else 0
 
 
 def _bright(light: np.ndarray) -> float:

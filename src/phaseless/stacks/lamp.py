@@ -41,6 +41,13 @@ def lamp_of(frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:
     return np.asarray(lamp.clip(_DIMMEST, 1 / _DIMMEST), np.float32)
 
 
+def is_vignetted(lamp: np.ndarray) -> bool:
+    """Whether it is clearly brighter in the middle than a plain slope would be."""
+    height, width = lamp.shape
+    corners = np.log(lamp[:: height - 1, :: width - 1]).mean()
+    return bool(np.log(lamp[height // 2, width // 2]) - corners > _HOLLOW)
+
+
 def _sampled(length: int) -> np.ndarray:
     """The indices of each block's samples along an axis."""
     count = min(_SAMPLES, length // _BLOCKS)

@@ -25,7 +25,7 @@ from .halos import pin_halos
 from .planes import DRIFT
 
 _SEEN_SHIFT = 0.06  # pixels
-# Radians RMS. Dim frames lose the slow phase by which a tilt is judged, and few objects have less.
+# Radians RMS. Priors shrink the slow phase by which a tilt is judged, and few objects have less.
 _LEAST_WEDGE = 0.06
 
 
@@ -83,7 +83,7 @@ def share_tilt(contest: Contest, *, may_drift: bool, beam_slope: float = 0.0) ->
         return
     # Both variances are rough, so the tilt that is seen counts as much as they do for their scale.
     scale = 1 if is_askew else (1 + seen / (of_beam + of_object)) / 2
-    least = min(_LEAST_WEDGE**2, whole) * (DRIFT in contest.free)
+    least = min(_LEAST_WEDGE**2, whole) * share
     contest.errors["tilt"] = float(max(scale * share * of_object, least)) ** 0.5
     if may_drift:
         between = polar.coefficients + share * (levelled.coefficients - polar.coefficients)

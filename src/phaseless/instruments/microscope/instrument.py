@@ -15,7 +15,7 @@ from phaseless.solvers.smooth_fit import SmoothFit
 from phaseless.stacks.absorption import try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast
-from phaseless.stacks.field_stop import fixed_stop, stop_note
+from phaseless.stacks.field_stop import fixed_stop, seen_light, stop_note
 from phaseless.stacks.gaps import filled
 from phaseless.stacks.pairs import without_holes
 from phaseless.stacks.tilt import bowl_error, hold_empty_beam, share_tilt
@@ -37,7 +37,7 @@ _USUAL = 0.4  # of the objective's aperture: a condenser that is stopped down fo
 
 class BrightField(Instrument[Microscope]):
     def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
-        light = np.where(valid.any(axis=0), frames, frames.max())  # a mask is no stop
+        light = np.where(valid.any(axis=0), frames, seen_light(frames, valid))
         if (stop := fixed_stop(light, self.stated.fringe)) is None:
             return None
         self.unlit = stop

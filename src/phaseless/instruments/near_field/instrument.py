@@ -25,7 +25,7 @@ from phaseless.stacks.absorption import lamp_error, try_tied_absorption
 from phaseless.stacks.close_planes import by_transport
 from phaseless.stacks.contrast import restore_contrast, restore_contrast_by
 from phaseless.stacks.drift import FOR_DRIFT, try_drift_beside_blur
-from phaseless.stacks.field_stop import stop_note, stop_without_fringes
+from phaseless.stacks.field_stop import seen_light, stop_note, stop_without_fringes
 from phaseless.stacks.lamp import lamp_of
 from phaseless.stacks.pairs import are_close, without_holes
 from phaseless.stacks.planes import DISTANCES, DRIFT, anchor_drift
@@ -81,12 +81,14 @@ class Holography(Instrument[NearField]):
     _found: _Found | None = None
 
     def unusable(self, frames: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, str] | None:
-        """In the direct formulas for narrow fringes, a stop is the boundary that they need."""
-        if self.stated.masks is not None or _has_narrow_fringes(self.stated):
+        """In the direct formulas for narrow fringes, a stop is the boundary that they need.
+
+        Between planes, what crosses an edge with narrow fringes would pass for a tilt.
+        """
+        if not self.refine or self.stated.masks is not None or _has_narrow_fringes(self.stated):
             return None
-        light, is_seen = frames.mean(axis=0), valid.any(axis=0)
-        light[~is_seen] = light.mean(where=is_seen)  # a mask is no stop
-        self.unlit = stop = stop_without_fringes(light)
+        stop = stop_without_fringes(seen_light(frames, valid), may_ring=len(frames) > 1)
+        self.unlit = stop
         return None if stop is None else (stop, stop_note(stop))
 
     def found_lamp(self, frames: np.ndarray, valid: np.ndarray) -> np.ndarray | None:

@@ -7,7 +7,7 @@ from phaseless.backend import Array
 from phaseless.checks.misfit import misfit_of
 from phaseless.model.problem import Problem
 from phaseless.solvers.border import framed
-from phaseless.stacks.absorption import unseen_lamp_error
+from phaseless.stacks.absorption import lamp_error, unseen_lamp_error
 from phaseless.stacks.planes import DISTANCES
 from phaseless.survey.ambiguity import contrast_doubts
 from phaseless.survey.choices import FOR_BACKGROUND, Choice
@@ -67,7 +67,9 @@ class StatedMaterial(Holography):
         if isinstance(contest.fit.problem.optics, MirroredBorder):
             return []
         doubts = super().concluded(contest)
-        if contest.fit.polar.absorption < 0 and not self.has_flat:  # X-rays always have a flat
+        if self.lamp is not None:
+            contest.errors["lamp"] = lamp_error(contest.fit, self.lamp, is_stated=True)
+        elif contest.fit.polar.absorption < 0 and not self.has_flat:  # X-rays always have a flat
             contest.errors["beam"] = unseen_lamp_error(contest.fit)
         if not self._is_one_plane and is_near_contact(contest.fit.problem):
             compare_with_formula(contest)
